@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv --quiet --system-certs
+ENVIRONMENTS := $(patsubst constraints/%.in,.envs/%/.ready,$(wildcard constraints/airflow-*.in))
+
+.PHONY: build test quick lint envs constraints clean
+
+build: .venv/.ready ## Compile specs/ into generated/
+	$(BIN)/dagspec build specs
+
+test: envs ## Run every test, Airflow 2 and 3 side by side
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+quick: .venv/.ready ## Run the tests that need no Airflow
+	$(BIN)/pytest --numprocesses 2 -m "not airflow and not slow"
+
+lint: .venv/.ready ## Check style, types and import layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+envs: .venv/.ready $(ENVIRONMENTS) ## Create the environments that the tests use
+
+constraints: $(BIN)/uv ## Pin what pyproject.toml and constraints/*.in ask for, keeping the pins that still fit
+	$(UV) pip compile --no-header --no-annotate --universal --python-version 3.10 --extra dev pyproject.toml -o constraints/dev.txt
+	for wanted in constraints/*.in; do \
+		$(UV) pip compile --no-header --no-annotate --python-version 3.11 $$wanted -o $${wanted%.in}.txt || exit; \
+	done
+
+clean: ## Remove the environments
+	rm -rf .venv .envs
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints/dev.txt uv
+
+.venv/.ready: pyproject.toml constraints/dev.txt | $(BIN)/uv
+	$(UV) pip install --python .venv --constraint constraints/dev.txt --editable ".[dev]"
+	touch $@
+
+.envs/%/.ready: constraints/%.txt | $(BIN)/uv
+	$(UV) venv --allow-existing --python .venv $(@D)
+	$(UV) pip sync --python $(@D) $<
+	touch $@
