@@ -1,0 +1,14 @@
+"""Limits on input. Each is far above real use, and exists so that a refusal is quick."""
+
+FILE_BYTES = 5_000_000
+NESTING = 64
+GROUP_NESTING = 16  # Python refuses more than 20 nested blocks.
+VALUES_PER_WORKFLOW = 500_000
+TEXT_PER_WORKFLOW = 20_000_000
+FOR_EACH_MEMBERS = 5_000
+TASKS_PER_WORKFLOW = 20_000
+RUNS_PER_WAIT = 10_000
+MAPPED_FUNCTION_ARGUMENTS = 5
+DURATION_DAYS = 3_660
+FIRST_YEAR = 1970
+LAST_YEAR = 2200

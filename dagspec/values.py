@@ -1,0 +1,73 @@
+"""The values that arguments can have. Beside these, plain scalars, lists, dicts and timedeltas stand for themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from dagspec.source.node import Node
+
+Value = object
+Arguments = Mapping[str, Value]
+
+AIRFLOW = "<airflow>"
+RUNTIME = "dagspec_runtime"
+USER_CODE = "dagspec_code"
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """`name` imported from `module`, where `name` may go on with attributes. Without a module, `import` its head."""
+
+    module: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Ref:
+    """Something that the author names by a dotted path."""
+
+    name: str
+    where: Node = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Call:
+    function: Symbol | Ref
+    args: tuple[Value, ...] = ()
+    kwargs: Arguments = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Output:
+    """A task's XCom. `task` is the name as written until the resolver makes it a full id."""
+
+    task: str
+    key: str | None
+    where: Node = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A value that the file defines once, above the DAG."""
+
+    name: str
+    value: Value
+
+
+def airflow(name: str) -> Symbol:
+    """One of Airflow's own names, wherever the target version keeps it."""
+    return Symbol(AIRFLOW, name)
+
+
+def runtime(module: str, name: str) -> Symbol:
+    return Symbol(f"{RUNTIME}.{module}", name)
+
+
+def parts_of(value: Value) -> Iterator[Value]:
+    """A value and everything inside it."""
+    yield value
+    if isinstance(value, Call):
+        value = [value.function, *value.args, *value.kwargs.values()]
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, (list, tuple)) else ():
+        yield from parts_of(inner)

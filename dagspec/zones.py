@@ -1,0 +1,29 @@
+"""Time zones from the tzdata package, so that a build does not depend on the machine's own zone files."""
+
+from __future__ import annotations
+
+from datetime import datetime, timezone, tzinfo
+from functools import cache
+from importlib.resources import files
+from zoneinfo import ZoneInfo
+
+
+@cache
+def zone_names() -> tuple[str, ...]:
+    return tuple(files("tzdata").joinpath("zones").read_text(encoding="utf-8").split())
+
+
+@cache
+def zone(name: str) -> tzinfo:
+    if name == "UTC":
+        return timezone.utc
+    with files("tzdata").joinpath("zoneinfo/" + name).open("rb") as data:
+        return ZoneInfo.from_file(data, key=name)
+
+
+def localize(moment: datetime, local: tzinfo) -> datetime:
+    """In UTC. As in Airflow, a time that the clocks skip moves forward, and one they repeat is the second."""
+    if moment.tzinfo:
+        return moment.astimezone(timezone.utc)
+    first = moment.replace(tzinfo=local, fold=0).astimezone(timezone.utc)
+    return first if local is timezone.utc else max(first, moment.replace(tzinfo=local, fold=1).astimezone(timezone.utc))
