@@ -23,17 +23,17 @@ def parse_duration(text: str) -> float | None:
     # A capital M may mean months.
     if not parts or _PART.sub("", unsigned) or any(unit == "M" or unit.lower() not in _UNITS for _, unit in parts):
         return None
-    seconds: float = sum(float(amount) * _UNITS[unit.lower()] for amount, unit in parts)
-    return -seconds if text.startswith("-") else seconds
+    total: float = sum(float(amount) * _UNITS[unit.lower()] for amount, unit in parts)
+    return -total if text.startswith("-") else total
 
 
 def duration_parts(duration: timedelta) -> dict[str, float]:
     """The non-zero days, hours, minutes and seconds of a duration, each with its sign."""
-    minutes, seconds = divmod(abs(duration).total_seconds(), 60)
+    minutes, rest = divmod(abs(duration).total_seconds(), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
     sign = -1 if duration < timedelta() else 1
-    parts = {"days": days, "hours": hours, "minutes": minutes, "seconds": round(seconds, 6)}
+    parts = {"days": days, "hours": hours, "minutes": minutes, "seconds": round(rest, 6)}
     return {unit: sign * (int(amount) if amount.is_integer() else amount) for unit, amount in parts.items() if amount}
 
 
@@ -45,3 +45,8 @@ def show_duration(duration: timedelta) -> str:
 def show_moment(moment: datetime, zone: tzinfo) -> str:
     local = moment.astimezone(zone)
     return local.strftime("%Y-%m-%d %H:%M:%S %Z" if local.second else "%Y-%m-%d %H:%M %Z")
+
+
+def seconds(duration: timedelta) -> float:
+    total = duration.total_seconds()
+    return int(total) if total.is_integer() else total

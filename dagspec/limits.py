@@ -12,3 +12,4 @@ MAPPED_FUNCTION_ARGUMENTS = 5
 DURATION_DAYS = 3_660
 FIRST_YEAR = 1970
 LAST_YEAR = 2200
+MOST_SUGGESTIONS = 200  # Past this many errors, looking for similar names would take most of the time.

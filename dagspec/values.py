@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import keyword
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -22,6 +23,11 @@ class Symbol:
     module: str
     name: str
 
+    @staticmethod
+    def can_import(parts: list[str]) -> bool:
+        """Whether an import statement can spell a dotted name."""
+        return all(part.isascii() and not keyword.iskeyword(part) and part[:2] != "__" for part in parts)
+
 
 @dataclass(frozen=True)
 class Ref:
@@ -32,8 +38,15 @@ class Ref:
 
 
 @dataclass(frozen=True)
+class Code:
+    """A name that the emitter has made itself."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Call:
-    function: Symbol | Ref
+    function: Symbol | Ref | Call | Code
     args: tuple[Value, ...] = ()
     kwargs: Arguments = field(default_factory=dict)
 

@@ -43,7 +43,9 @@ def _excerpt(span: Span) -> list[str]:
 
 
 def _cells(text: str) -> int:
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in printable(text))
+    return sum(
+        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in printable(text)
+    )
 
 
 def _in_full(found: Diagnostic) -> str:

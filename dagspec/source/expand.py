@@ -72,7 +72,9 @@ class Expander:
             self._depth -= 1
 
     def _repeat(self, node: Node, scope: Scope) -> Node:
-        group = {key: self._references.substitute(node.value[key], scope) for key in ("for_each", "serial") if node.get(key)}
+        group = {
+            key: self._references.substitute(node.value[key], scope) for key in ("for_each", "serial") if node.get(key)
+        }
         if any(inner.value is Broken for inner in group["for_each"].walk()):
             return node.broken()
         body = node.with_value({key: value for key, value in node.value.items() if key not in group})

@@ -62,12 +62,14 @@ class Node:
     def key_span(self) -> Span:
         return (self.key or self).span
 
-    def span_of(self, fragment: str, first_line: int = 0) -> Span:
+    def span_of(self, fragment: str, first_line: int = 0, after: Span | None = None) -> Span:
         """Where a piece of this scalar stands, from its line `first_line` on; or the whole, if that is unclear."""
-        for index in range(self.start.line + first_line, self.end.line + 1):
-            line = self.source.line(index + 1)
-            start = self.start.column if index == self.start.line else 0
-            found = line.find(fragment, start, self.end.column if index == self.end.line else None)
+        earliest = max((self.start.line, self.start.column), (after.line - 1, after.column - 1) if after else (0, 0))
+        for index in range(max(earliest[0], self.start.line + first_line), self.end.line + 1):
+            start = earliest[1] if index == earliest[0] else 0
+            found = self.source.line(index + 1).find(
+                fragment, start, self.end.column if index == self.end.line else None
+            )
             if fragment and found >= 0:
                 return Span(self.source, index + 1, found + 1, len(fragment))
         return self.span
@@ -135,4 +137,6 @@ class Node:
             return f"the text {quoted(self.value)}"
         if isinstance(self.value, bool):
             return self.text
-        return f"the number {self.text}" if self.is_scalar else "a list" if isinstance(self.value, list) else "a mapping"
+        return (
+            f"the number {self.text}" if self.is_scalar else "a list" if isinstance(self.value, list) else "a mapping"
+        )

@@ -19,11 +19,14 @@ def explain_yaml_error(error: yaml.YAMLError, source: Source) -> Mistake:
     if isinstance(error, yaml.reader.ReaderError):
         offset = len(source.text.encode()[: error.position].decode(errors="ignore"))
         advice = "save the file as UTF-8, without control characters"
-        return Mistake(source.span_at(offset), "encoding", f"the file holds the character U+{error.character:04X}", advice)
+        return Mistake(
+            source.span_at(offset), "encoding", f"the file holds the character U+{error.character:04X}", advice
+        )
     assert isinstance(error, yaml.MarkedYAMLError)
     assert error.problem_mark
     span = Span(source, error.problem_mark.line + 1, error.problem_mark.column + 1)
-    opened = error.context_mark and Span(source, error.context_mark.line + 1, error.context_mark.column + 1)
+    context = error.context_mark
+    opened = Span(source, context.line + 1, context.column + 1) if context else None
     if opened and (span.line >= len(source.lines) or "simple key" in (error.context or "")):
         span = opened
     return _usual_cause(span, f"{error.context} {error.problem}") or _as_the_parser_says(error, span, opened)
@@ -67,7 +70,9 @@ def unquoted_jinja(span: Span) -> Mistake | None:
     found = _JINJA_AT_START.search(span.source.line(span.line))
     if not found:
         return None
-    return _needs_quotes(span._replace(column=found.start(1) + 1), f"a value that starts with {found[1]!r} needs quotes")
+    return _needs_quotes(
+        span._replace(column=found.start(1) + 1), f"a value that starts with {found[1]!r} needs quotes"
+    )
 
 
 def unquoted_star(span: Span, otherwise: str) -> Mistake:

@@ -7,6 +7,7 @@ process, and it would hide how much an alias expands to.
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import yaml
@@ -56,7 +57,7 @@ class _Reader:
     def __init__(self, source: Source, report: Report) -> None:
         self.source = source
         self.report = report
-        self.next_event = CParser(source.text).get_event
+        self.next_event: Callable[[], Any] = CParser(source.text).get_event
         # An anchor that is still being read maps to None.
         self.anchors: dict[str, Node | None] = {}
         self.aliased_values = 0
@@ -96,7 +97,7 @@ class _Reader:
         node.value = []
         while type(event := self.next_event()) is not events.SequenceEndEvent:
             node.value.append(self.node(event, depth))
-        node.end = event.end_mark
+        node.end = _end_of(event)
 
     def mapping(self, node: Node, depth: int) -> None:
         entries: dict[str, Node] = {}
@@ -110,7 +111,7 @@ class _Reader:
             if entries.setdefault(name, value) is not value:
                 first = Note(entries[name].key_span, "first written here")
                 self.report.add(key.span, "duplicate-key", f"{quoted(name)} is written twice", notes=(first,))
-        node.end = event.end_mark
+        node.end = _end_of(event)
         node.value = _with_merges(entries) if "<<" in entries else entries
 
     def alias(self, place: Node, anchor: str, depth: int) -> Node:
@@ -136,6 +137,10 @@ class _Reader:
     def check_depth(node: Node, depth: int) -> None:
         if depth > limits.NESTING:
             raise Mistake(node.span, "limit", f"values are nested more than {limits.NESTING} deep")
+
+
+def _end_of(event: Any) -> Any:
+    return event.end_mark
 
 
 def _with_merges(entries: dict[str, Node]) -> dict[str, Node]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Annotated, Any
 
-from dagspec.diagnostics import Mistake, closest, quoted, suggest
+from dagspec.diagnostics import Mistake, quoted, suggest
 from dagspec.source.inputs import BOOLEAN_WORDS
 from dagspec.source.node import Broken, Node
 from dagspec.spec.model import AlreadyReported, Model, Reader, Reading, key, reference
@@ -36,7 +37,7 @@ def read_value(node: Node, reading: Reading) -> Value:
 
 def _is_special(name: str) -> bool:
     """Other keys with a dollar, such as MongoDB's `$match`, are the operator's business."""
-    return name in SPECIAL_KEYS or (len(name) > 4 and closest(name, SPECIAL_KEYS) is not None and name[1:3] != "pr")
+    return bool(get_close_matches(name[:20], SPECIAL_KEYS, cutoff=0.8))
 
 
 def _read_special(kind: str, node: Node, reading: Reading) -> Value:
@@ -95,8 +96,13 @@ def read_object(node: Node, reading: Reading) -> Value:
     return read_fixed_value(node, reading)
 
 
+def _read_ref(node: Node, reading: Reading) -> Ref:
+    reading.refs.append(Ref(DOTTED_NAME(node, reading), node))
+    return reading.refs[-1]
+
+
 VALUE = Reader(read_value, {})
-REF = Reader(lambda node, reading: Ref(DOTTED_NAME(node, reading), node), DOTTED_NAME.schema)
+REF = Reader(_read_ref, DOTTED_NAME.schema)
 ARGUMENTS = Reader(_read_mapping, {"type": ["object", "null"]})
 FIXED_ARGUMENTS = Reader(lambda node, reading: without_outputs(_read_mapping(node, reading)), ARGUMENTS.schema)
 ENVIRONMENT = Reader(_read_environment, {"type": ["object", "null"]})
@@ -129,4 +135,6 @@ def _read_callback(node: Node, reading: Reading) -> Callback:
     return Callback(written.python, written.args)
 
 
-CALLBACKS = list_of(Reader(_read_callback, {"anyOf": [{"type": "string"}, reference("FunctionCallback"), OBJECT_SCHEMA]}))
+CALLBACKS = list_of(
+    Reader(_read_callback, {"anyOf": [{"type": "string"}, reference("FunctionCallback"), OBJECT_SCHEMA]})
+)

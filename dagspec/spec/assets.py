@@ -27,7 +27,9 @@ def _read_asset(node: Node, reading: Reading) -> Value:
         return read_object(node, reading)
     uri = read_filled_text(node, reading)
     if not uri.isascii() or len(uri) > _LONGEST_URI or re.match(r"(?i)airflow:", uri) or re.search(r"\{[{%]", uri):
-        advice = f"an asset's URI is fixed ASCII text of up to {_LONGEST_URI} characters, and its scheme is not 'airflow'"
+        advice = (
+            f"an asset's URI is fixed ASCII text of up to {_LONGEST_URI} characters, and its scheme is not 'airflow'"
+        )
         raise Mistake(node.span, "invalid-value", f"{quoted(uri)} cannot name an asset", advice)
     return uri
 

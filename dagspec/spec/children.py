@@ -44,7 +44,6 @@ def _read_max_failed(node: Node, reading: Reading) -> int | str:
 
 
 class Children(Model):
-    required = ("dag",)
     other_words = {"trigger_dag_id": "dag", "dag_id": "dag", "wait_for_completion": "wait", "poke_interval": "poll"}
 
     dag: Annotated[str, FILLED_TEXT] = key("The child DAG. Its `max_active_runs` caps how many run at once.")
@@ -59,6 +58,7 @@ class Children(Model):
 
 class Trigger(Children):
     noun = "a trigger"
+    required = ("dag",)
 
     wait: Annotated[bool, FLAG] = key("Whether to wait for the child, and fail if it fails.", False)
 

@@ -12,6 +12,7 @@ from pydantic_core import PydanticUseDefault, core_schema
 
 from dagspec.diagnostics import Mistake, Report, closest, listing, quoted, suggest
 from dagspec.source.node import Broken, Node
+from dagspec.values import Ref
 
 Schema = dict[str, Any]
 M = TypeVar("M", bound="Model")
@@ -22,11 +23,12 @@ class AlreadyReported(Exception):  # noqa: N818 - the counterpart of Mistake
 
 
 class Reading:
-    """What readers share: the report, and the nodes that were refused."""
+    """What readers share: the report, the nodes that were refused, and the Python that was named."""
 
     def __init__(self, report: Report) -> None:
         self.report = report
         self.refused: set[Node] = set()
+        self.refs: list[Ref] = []
 
     def attempt(self, read: Callable[[Node, Reading], Any], node: Node) -> Any:
         """The value, or `Broken` once its mistake is reported."""
@@ -80,6 +82,7 @@ class Model(BaseModel):
     other_words: ClassVar[Mapping[str, str]] = {}
 
     where: Node = Field(repr=False)
+    is_sound: bool = Field(True, description="False if one of its keys was refused.")
 
     @classmethod
     def read(cls: type[M], node: Node, reading: Reading) -> M:
@@ -102,7 +105,8 @@ class Model(BaseModel):
             raise AlreadyReported
         if is_whole and (not reading.refused or reading.refused.isdisjoint(entries.values())):
             model.check()
-        return model
+            return model
+        return model.model_copy(update={"is_sound": False})
 
     def check(self) -> None:
         """Raises a mistake that takes several keys to make. It runs only if each key was fine by itself."""
@@ -139,7 +143,7 @@ class Model(BaseModel):
 @cache
 def keys_of(model: type[Model]) -> dict[str, str]:
     """Each YAML key with the name of its field."""
-    return {field.alias or name: name for name, field in model.model_fields.items() if name != "where"}
+    return {field.alias or name: name for name, field in model.model_fields.items() if name not in Model.model_fields}
 
 
 def nested(model: type[Model]) -> Reader:

@@ -58,6 +58,9 @@ class Param(NamedTuple):
         return None
 
 
+_WANTED: dict[type, str] = {str: "text", list: "a list", dict: "a mapping"}
+
+
 def _json(node: Node) -> object:
     if node.value is Broken:
         raise AlreadyReported
@@ -77,7 +80,7 @@ def _read_param(node: Node, reading: Reading) -> Param:
             advice = suggest(name, _KEYWORDS) + "; a mapping as the value is written {default: {...}}"
             raise Mistake(inner.key_span, "unknown-key", f"a param has no key {quoted(name)}", advice)
         if not isinstance(schema[name], _KEYWORDS[name]):
-            raise wrong_type(inner, {str: "text", list: "a list", dict: "a mapping"}.get(_KEYWORDS[name][0], "a number"))
+            raise wrong_type(inner, _WANTED.get(_KEYWORDS[name][0], "a number"))
     if written := node.get("type"):
         names = ["null" if item.value is None else _TYPE(item, reading) for item in items_of(written) or [written]]
         schema["type"] = names if isinstance(written.value, list) else names[0]

@@ -91,7 +91,9 @@ def duration(least: timedelta | None) -> Reader:
         seconds = parse_duration(node.text)
         if seconds is None:
             bare = re.fullmatch(r"[\d.]+", node.text)
-            advice = f"add a unit: {node.text}s, {node.text}m or {node.text}h" if bare else "write 90s, 15m, 1h30m or 2d"
+            advice = (
+                f"add a unit: {node.text}s, {node.text}m or {node.text}h" if bare else "write 90s, 15m, 1h30m or 2d"
+            )
             raise Mistake(node.span, "invalid-duration", f"{quoted(node.text)} is not a duration", advice)
         if abs(seconds) > limits.DURATION_DAYS * 86_400:
             raise Mistake(node.span, "limit", f"a duration must be at most {limits.DURATION_DAYS:,} days")
@@ -141,7 +143,9 @@ def check_id(name: str, where: Node, what: str) -> str:
         raise Mistake(where.span, "invalid-id", f"{what} is longer than {LONGEST_ID} characters")
     if not _ID.fullmatch(name) or not all(name.split(".")):
         mended = re.sub(r"[^\w.-]+|\.\.+", "_", name).strip("._")
-        advice = "use letters, digits, '_', '-' and single dots inside" + (f", as in {quoted(mended)}" if mended else "")
+        advice = "use letters, digits, '_', '-' and single dots inside" + (
+            f", as in {quoted(mended)}" if mended else ""
+        )
         raise Mistake(where.span, "invalid-id", f"{quoted(name)} is not valid as {what}", advice)
     return name
 

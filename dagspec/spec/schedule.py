@@ -39,7 +39,9 @@ class ScheduleMapping(Model):
     other_words = {"datasets": "assets", "timedelta": "every", "interval": "every"}
 
     every: Annotated[timedelta | None, DURATION] = key("A fixed time between runs, counted from `start`.")
-    assets: Annotated[Assets | None, ASSETS] = key("Run when these assets are updated: a list, `{any: …}` or `{all: …}`.")
+    assets: Annotated[Assets | None, ASSETS] = key(
+        "Run when these assets are updated: a list, `{any: …}` or `{all: …}`."
+    )
     cron: Annotated[str | None, CRON] = key("A cron. Beside `assets`, either starts a run.")
 
     def check(self) -> None:
@@ -66,7 +68,13 @@ def _read_schedule(node: Node, reading: Reading) -> When:
 
 SCHEDULE = Reader(
     _read_schedule,
-    {"anyOf": [{"type": ["string", "null"], "examples": [*PRESETS, "@once"]}, reference("ScheduleMapping"), OBJECT_SCHEMA]},
+    {
+        "anyOf": [
+            {"type": ["string", "null"], "examples": [*PRESETS, "@once"]},
+            reference("ScheduleMapping"),
+            OBJECT_SCHEMA,
+        ]
+    },
 )
 
 
@@ -110,10 +118,6 @@ class Timed(Model):
     @property
     def last(self) -> datetime | None:
         return self.end and localize(self.end, zone(self.timezone))
-
-    def check_order_of_dates(self) -> None:
-        if self.first and self.last and self.last < self.first:
-            raise Mistake(self.where.at("end").span, "invalid-date", "'end' is before 'start'")
 
 
 PERIOD = Reader(_read_period, {"anyOf": [PERIOD_UNIT.schema, reference("Period")]})

@@ -75,7 +75,9 @@ _ACTIONS = {
     "if": ("then", "else", "defaults"),
     "switch": ("cases", "defaults"),
 }
-_OWNERS = {name: [action for action, keys in _ACTIONS.items() if name in keys] for keys in _ACTIONS.values() for name in keys}
+_OWNERS = {
+    name: [action for action, keys in _ACTIONS.items() if name in keys] for keys in _ACTIONS.values() for name in keys
+}
 _OWNERS |= {"inputs": ["use"], "serial": ["for_each"]}
 _PARTNERS = {"if": "then", "switch": "cases"}
 _CONTAINERS = ("tasks", "if", "switch")
@@ -87,7 +89,9 @@ class Settings(Model):
     other_words = {argument: name for name, argument in SETTING_ARGUMENTS.items() if argument != name}
 
     trigger_rule: Annotated[str, choice(*TRIGGER_RULES)] = key("What its needs must end as.", "all_success")
-    allow_failure: Annotated[bool, FLAG] = key("Its failure is expected: what needs it goes on, and the run is green.", False)
+    allow_failure: Annotated[bool, FLAG] = key(
+        "Its failure is expected: what needs it goes on, and the run is green.", False
+    )
     depends_on_past: Annotated[bool, FLAG] = key("Run only after this task succeeded in the previous run.", False)
     retries: Annotated[int | None, whole_number()] = key("How often to try again after a failure.")
     retry_delay: Annotated[timedelta | None, duration(least=timedelta())] = key("The time between tries.")
@@ -120,11 +124,15 @@ class Defaults(Settings):
 def _read_tasks(node: Node, reading: Reading) -> dict[str, Task | None]:
     """A task that cannot be read stays, as None, so that what needs it gets no second message."""
     if isinstance(node.value, list):
-        raise wrong_type(node, "a mapping of names to tasks", "leave out the dashes, and write each task as name: {...}")
+        raise wrong_type(
+            node, "a mapping of names to tasks", "leave out the dashes, and write each task as name: {...}"
+        )
     tasks = {}
     for name, inner in entries_in(node, "a mapping of names to tasks"):
         task = reading.attempt(Task.read, inner)
-        is_named = reading.attempt(lambda written, _: check_id(written.value, written, "a task name"), _name(name, inner))
+        is_named = reading.attempt(
+            lambda written, _: check_id(written.value, written, "a task name"), _name(name, inner)
+        )
         tasks[name] = None if task is Broken or is_named is Broken else task
     return tasks
 
@@ -144,7 +152,6 @@ def _read_expand(node: Node, reading: Reading) -> Arguments:
 
 
 TASKS = Reader(_read_tasks, {"type": ["object", "null"], "additionalProperties": reference("Task")})
-Tasks = Mapping[str, "Task | None"]
 
 
 class Task(Settings, Action):
@@ -176,7 +183,9 @@ class Task(Settings, Action):
     then: Annotated[Tasks | None, TASKS] = key("The tasks for yes.")
     else_: Annotated[Tasks | None, TASKS] = key("The tasks for no.", name="else")
     switch: Annotated[Check | None, nested(Check)] = key("Makes it a branch on the value of `python` or `expr`.")
-    cases: Annotated[Mapping[str, Tasks] | None, mapping_of(TASKS)] = key("The tasks per value; `default` takes the rest.")
+    cases: Annotated[Mapping[str, Tasks] | None, mapping_of(TASKS)] = key(
+        "The tasks per value; `default` takes the rest."
+    )
     needs: Annotated[tuple[Node, ...], list_of(NAME)] = key("What must succeed first: siblings, then outer scopes.", ())
     waits_for: Annotated[tuple[Wait, ...], WAITS] = key("Tasks in other runs that must succeed first.", ())
     done_if: Annotated[Check | None, nested(Check)] = key("If yes, the work is skipped but counts as done.")
@@ -222,7 +231,9 @@ class Task(Settings, Action):
     def _check_container(self, action: str) -> None:
         for name, node in self.where.value.items():
             if name in _NOT_FOR_CONTAINERS:
-                advice = "" if name == "teardown_for" else f"to set it on each task inside, write defaults: {{{name}: ...}}"
+                advice = (
+                    "" if name == "teardown_for" else f"to set it on each task inside, write defaults: {{{name}: ...}}"
+                )
                 raise Mistake(node.key_span, "conflicting-keys", f"a group or branch has no {quoted(name)}", advice)
         if action in _PARTNERS and not self.has(_PARTNERS[action]):
             raise Mistake(self.where.at(action).key_span, "missing-key", f"'{action}' needs '{_PARTNERS[action]}'")
@@ -231,6 +242,9 @@ class Task(Settings, Action):
         if self.switch and self.switch.kind not in {"python", "expr", ""}:
             advice = "a check that answers yes or no goes with 'if'"
             raise Mistake(self.switch.where.span, "invalid-value", "'switch' takes 'python' or 'expr'", advice)
+
+
+Tasks = Mapping[str, Task | None]
 
 
 def _advice_for_a_task(model: type[Model], word: str) -> str:

@@ -1,0 +1,3 @@
+from dagspec.cli import run
+
+run()

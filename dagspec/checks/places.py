@@ -1,0 +1,29 @@
+"""Where a workflow writes arguments, for the rules that look at all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dagspec.project import Workflow
+from dagspec.source.node import Node
+
+
+def entries(node: Node | None) -> Iterator[tuple[str, Node]]:
+    if node and isinstance(node.value, dict):
+        yield from node.value.items()
+
+
+def task_arguments(workflow: Workflow) -> Iterator[tuple[str, Node]]:
+    """Every key under the `with` of a task, a fetch, a wait or a `defaults`."""
+    holders = [workflow.spec.where.get("defaults")]
+    for step in workflow.steps.values():
+        spec = step.spec
+        if spec.with_ or spec.defaults or spec.requires or spec.waits_for:
+            holders += [spec.where.get("defaults"), *(one.where for one in (*step.actions(), *spec.waits_for))]
+    for holder in filter(None, holders):
+        yield from entries(holder.get("with"))
+
+
+def default_arguments(workflow: Workflow) -> Iterator[tuple[str, Node]]:
+    written = workflow.spec.where.get("with")
+    return entries(written and written.get("default_args"))

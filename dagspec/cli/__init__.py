@@ -1,0 +1,82 @@
+"""The command line. Each command's module has `add_arguments(parser)` and `run(arguments)`."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from dagspec import __version__
+
+COMMANDS = {
+    "build": "compile the specs into Airflow DAG files",
+    "lint": "check the specs and write nothing",
+    "verify": "load the output in your own Airflow",
+    "explain": "show a DAG's next runs, what each waits for, and its outcomes",
+    "graph": "draw the project or one DAG",
+    "diff": "say what a change to the specs does, as Markdown",
+    "clear": "list, or clear, everything that must rerun after a task",
+    "import": "convert dag-factory YAML into specs",
+    "init": "make a starter project",
+    "schema": "print the JSON Schema for editors",
+}
+_EPILOG = """\
+Start with 'dagspec init', then 'dagspec build specs'. 'dagspec COMMAND --help' tells more.
+Exit codes: 0 fine; 1 errors in specs, stale output, or warnings under --strict; 2 a wrong call."""
+_INTERRUPTED = 130
+
+
+class CommandError(Exception):
+    """Ends a command with one line. Exit code 2 is a wrong call, and 1 work that failed."""
+
+    def __init__(self, message: str, exit_code: int = 2) -> None:
+        super().__init__(message)
+        self.exit_code = exit_code
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="dagspec",
+        description="Compiles validated YAML to plain Airflow DAG files.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"dagspec {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, formatter_class=parser.formatter_class, allow_abbrev=False)
+        # Only the command that was asked for is imported.
+        if words[:1] == [name]:
+            module = import_module(f"dagspec.cli.{name}_command")
+            command.description = module.__doc__
+            command.set_defaults(run=module.run)
+            module.add_arguments(command)
+    arguments = parser.parse_args(words)
+    try:
+        return int(arguments.run(arguments))
+    except CommandError as error:
+        print(f"dagspec: error: {error}", file=sys.stderr)
+        return error.exit_code
+
+
+def run() -> None:
+    """The `dagspec` program."""
+    gc.disable()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        exit_code = main()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        exit_code = _INTERRUPTED
+    except BrokenPipeError:
+        exit_code = 1
+    sys.stderr.flush()
+    # Freeing a large project object by object would take a tenth of the build's time.
+    os._exit(exit_code)

@@ -1,0 +1,90 @@
+"""Arguments and printing that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from dagspec.cli import CommandError
+from dagspec.compiler import Compilation, compile_project
+from dagspec.diagnostics import Diagnostic, plural, quoted, suggest
+from dagspec.diagnostics.render import FORMATS, as_text
+from dagspec.lower.project import Lowered
+from dagspec.project import Workflow
+from dagspec.spec.readers import parse_moment
+from dagspec.zones import localize, zone
+
+
+def add_project_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("specs", metavar="SPECS", type=Path, help="the folder that holds the specs")
+    add_target_arguments(parser)
+
+
+def add_target_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--airflow", type=int, choices=(2, 3), help="the target version (default: dagspec.yaml's, or 3)"
+    )
+    parser.add_argument("--env", metavar="NAME", help="use the variables of this environment in dagspec.yaml")
+
+
+def add_report_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--format", choices=list(FORMATS), default="text", help="how to print diagnostics (default: text)"
+    )
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+
+
+def compile_specs(arguments: argparse.Namespace, specs: Path | None = None) -> Compilation:
+    folder = specs or arguments.specs
+    if not folder.is_dir():
+        hint = f"; name the folder that holds it, {quoted(folder.parent)}" if folder.exists() else ""
+        raise CommandError(f"{quoted(folder)} is not a folder{hint}")
+    return compile_project(folder, airflow=arguments.airflow, env=arguments.env)
+
+
+def sound_project(arguments: argparse.Namespace, specs: Path | None = None) -> Lowered:
+    """For commands that have something to say only about specs that build."""
+    compilation = compile_specs(arguments, specs)
+    if not compilation.ok:
+        print(as_text([found for found in compilation.diagnostics if found.severity == "error"]), file=sys.stderr)
+        raise CommandError("the specs have errors", 1)
+    return compilation.lowered
+
+
+def fails(diagnostics: Sequence[Diagnostic], arguments: argparse.Namespace) -> bool:
+    return any(found.severity == "error" or arguments.strict for found in diagnostics)
+
+
+def conclude(diagnostics: Sequence[Diagnostic], arguments: argparse.Namespace, if_fine: str) -> int:
+    """Prints the diagnostics and a closing line. Formats for machines have standard output to themselves."""
+    is_text = arguments.format == "text"
+    print(
+        FORMATS[arguments.format](diagnostics),
+        end="\n" * (is_text and bool(diagnostics)),
+        file=sys.stderr if is_text else sys.stdout,
+    )
+    counts = [(sum(found.severity == kind for found in diagnostics), kind) for kind in ("error", "warning")]
+    tally = ", ".join(plural(count, kind) for count, kind in counts if count)
+    if fails(diagnostics, arguments):
+        print(tally, file=sys.stderr)
+        return 1
+    print(f"{if_fine} ({tally})" if tally else if_fine, file=sys.stdout if is_text else sys.stderr)
+    return 0
+
+
+def find_workflow(lowered: Lowered, dag_id: str) -> Workflow:
+    if dag_id not in lowered.project.workflows:
+        raise CommandError(f"there is no DAG {quoted(dag_id)}; {suggest(dag_id, lowered.project.workflows)}")
+    return lowered.project.workflows[dag_id]
+
+
+def read_date(text: str, zone_name: str) -> datetime:
+    moment = parse_moment(text)
+    if moment is None:
+        raise CommandError(
+            f"{quoted(text)} is not a date; write 2026-01-31, 2026-01-31T06:30 or 2026-01-31T06:30+09:00"
+        )
+    return localize(moment, zone(zone_name))

@@ -1,0 +1,1 @@
+"""From task graphs to Python files, already formatted."""

@@ -1,0 +1,1 @@
+"""From workflows to task graphs: decides where each pattern goes and what it hangs on."""

@@ -1,0 +1,1 @@
+"""The outcome checker: a model of Airflow's trigger rules, branch skips, teardowns and run state."""

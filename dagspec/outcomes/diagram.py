@@ -1,0 +1,81 @@
+"""Binary decision diagrams, which hold a formula over many yes/no choices without listing their combinations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+FALSE, TRUE = 0, 1
+_MOST_STEPS = 300_000
+
+
+class TooIntricateError(Exception):
+    """The formulas outgrew their budget."""
+
+
+class Diagrams:
+    """A formula is an int. Later choices stand nearer the root, so extending a chain of conditions costs one node."""
+
+    def __init__(self) -> None:
+        self._nodes: list[tuple[int, int, int]] = [(0, FALSE, FALSE), (0, TRUE, TRUE)]
+        self._known: dict[tuple[int, int, int], int] = {}
+        self._results: dict[tuple[int, int, int], int] = {}
+        self._choices = 0
+
+    def choice(self) -> int:
+        self._choices += 1
+        return self._node(self._choices, FALSE, TRUE)
+
+    def all(self, values: Iterable[int]) -> int:
+        result = TRUE
+        for value in values:
+            result = self._if(value, result, FALSE)
+        return result
+
+    def any(self, values: Iterable[int]) -> int:
+        result = FALSE
+        for value in values:
+            result = self._if(value, TRUE, result)
+        return result
+
+    def negate(self, value: int) -> int:
+        return self._if(value, FALSE, TRUE)
+
+    def witness(self, formula: int) -> set[int]:
+        """The choices to make true for a formula that can hold; false is preferred."""
+        chosen = set()
+        while formula > TRUE:
+            choice, low, high = self._nodes[formula]
+            if low == FALSE:
+                chosen.add(choice)
+            formula = low or high
+        return chosen
+
+    def holds(self, formula: int, chosen: set[int]) -> bool:
+        while formula > TRUE:
+            choice, low, high = self._nodes[formula]
+            formula = high if choice in chosen else low
+        return formula == TRUE
+
+    def _node(self, choice: int, low: int, high: int) -> int:
+        if low == high:
+            return low
+        if (choice, low, high) not in self._known:
+            self._known[choice, low, high] = len(self._nodes)
+            self._nodes.append((choice, low, high))
+        return self._known[choice, low, high]
+
+    def _if(self, test: int, then: int, otherwise: int) -> int:
+        if test <= TRUE or then == otherwise:
+            return then if test else otherwise
+        if (then, otherwise) == (TRUE, FALSE):
+            return test
+        key = (test, then, otherwise)
+        if key not in self._results:
+            if len(self._results) > _MOST_STEPS:
+                raise TooIntricateError
+            top = max(self._nodes[formula][0] for formula in key)
+            low, high = (
+                self._if(*[self._nodes[f][side] if self._nodes[f][0] == top else f for f in key]) for side in (1, 2)
+            )
+            self._results[key] = self._node(top, low, high)
+        return self._results[key]

@@ -1,0 +1,1 @@
+"""One pattern per module: a piece of spec in, graph tasks out."""

@@ -1,0 +1,127 @@
+"""What every pattern needs to make tasks for one step."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from dagspec.diagnostics import Report, quoted
+from dagspec.graph import ALL_SUCCESS, Behaviour, Task
+from dagspec.project import Project, Step, Workflow
+from dagspec.source.node import Node
+from dagspec.spec.arguments import Callback
+from dagspec.spec.readers import LONGEST_ID
+from dagspec.spec.task import SETTING_ARGUMENTS
+from dagspec.values import Arguments, Call, Output, Ref, Symbol, Value, airflow, runtime
+
+EMPTY = airflow("EmptyOperator")
+DOES_NOTHING = Behaviour(can_fail=False)
+LOAD = runtime("loading", "load")
+# What a generated task that does work takes from `defaults`.
+INHERITED = ("retries", "retry_delay", "queue", "on_failure", "on_retry")
+
+
+class Values(NamedTuple):
+    """Turns the spec's values into ones that can be printed."""
+
+    user_modules: frozenset[str]
+    outputs: Mapping[str, str] | None = None
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [self(inner) for inner in value]
+        if isinstance(value, Ref):
+            return self.symbol(value)
+        if isinstance(value, Call):
+            return Call(self(value.function), tuple(self(list(value.args))), self(value.kwargs))
+        if isinstance(value, Output):
+            task_id = self.task_of(value)
+            return (
+                Call(runtime("functions", "OutputKey"), (task_id, value.key))
+                if value.key
+                else Output(task_id, None, value.where)
+            )
+        return value
+
+    def task_of(self, output: Output) -> str:
+        return (self.outputs or {})[output.task]
+
+    def symbol(self, ref: Ref) -> Symbol | Call:
+        """An import where it is plain which part of the name is the module, and a look-up elsewhere."""
+        parts = ref.name.split(".")
+        split = next(
+            (index for index, part in enumerate(parts) if index and part[0].isupper()), 1 if len(parts) == 2 else 0
+        )
+        if split and parts[0] not in self.user_modules and Symbol.can_import(parts):
+            return Symbol(".".join(parts[:split]), ".".join(parts[split:]))
+        return Call(LOAD, (ref.name,))
+
+    def callbacks(self, callbacks: tuple[Callback, ...]) -> Value:
+        made = [
+            Call(runtime("loading", "callback"), (one.function.name, *([self(one.args)] if one.args else [])))
+            if one.function
+            else self(one.notifier)
+            for one in callbacks
+        ]
+        return made[0] if len(made) == 1 else made or None
+
+    def settings(self, settings: Mapping[str, Any], names: Iterable[str]) -> dict[str, Value]:
+        """The operator arguments that these settings become."""
+        return {
+            SETTING_ARGUMENTS[name]: self.callbacks(settings[name]) if name.startswith("on_") else settings[name]
+            for name in names
+            if name in settings
+        }
+
+
+class Site(NamedTuple):
+    project: Project
+    workflow: Workflow
+    step: Step
+    values: Values
+    report: Report
+
+    def id_of(self, role: str) -> str:
+        return f"{self.step.id}__{role}"
+
+    def task(
+        self,
+        role: str,
+        operator: Symbol | Call,
+        arguments: Arguments,
+        upstream: Iterable[str],
+        origin: Node,
+        behaviour: Behaviour,
+        rule: str = ALL_SUCCESS,
+        comment: str = "",
+    ) -> Task:
+        step = self.step
+        task_id = self.id_of(role) if role else step.id
+        group = step.parent or ""
+        return Task(
+            task_id, operator, arguments, tuple(upstream), origin, behaviour, step.id, role, group, rule, comment
+        )
+
+    def placeholder(self, role: str, upstream: Iterable[str], rule: str = ALL_SUCCESS, comment: str = "") -> Task:
+        return self.task(role, EMPTY, {}, upstream, self.step.spec.where, DOES_NOTHING, rule, comment)
+
+    def inherited(self) -> dict[str, Value]:
+        return self.values.settings(self.step.defaults, INHERITED)
+
+    def with_arguments(self, generated: Arguments, written: Arguments | None, where: Node) -> dict[str, Value]:
+        """The generated arguments with the author's, of which none may fight them."""
+        for name in (written or {}).keys() & generated.keys():
+            message = f"dagspec already sets {quoted(name)} here, from the keys beside 'with'"
+            self.report.add(where.at("with", name).key_span, "argument-conflict", message, "remove it from 'with'")
+        return {**generated, **self.values(written)} if written else dict(generated)
+
+
+def fingerprint(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:6]
+
+
+def fit_id(task_id: str) -> str:
+    return task_id if len(task_id) <= LONGEST_ID else f"{task_id[: LONGEST_ID - 8]}__{fingerprint(task_id)}"

@@ -1,0 +1,104 @@
+"""`waits_for`: a sensor, whose id depends only on the wait and on the conditions under which it runs."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+from dagspec.durations import seconds, show_duration, show_moment
+from dagspec.graph import Answer, Behaviour, Task
+from dagspec.patterns.dates import schedule_constant
+from dagspec.patterns.site import INHERITED, Site, fingerprint, fit_id
+from dagspec.project import Step
+from dagspec.runtime.picking import Rule
+from dagspec.schedule.describe import describe_runs
+from dagspec.schedule.waits import PlannedWait
+from dagspec.values import Call, Value, runtime
+
+_DECIDED_BY_THE_WAIT = dict.fromkeys(
+    """external_task_id external_task_ids external_task_group_id execution_delta execution_date_fn allowed_states
+    failed_states skipped_states mode deferrable soft_fail check_existence""".split()  # noqa: SIM905
+)
+WAIT_ROLE = "wait"
+
+
+def sensor(site: Site, plan: PlannedWait, upstream: tuple[str, ...], conditions: frozenset[str]) -> Task:
+    wait = plan.wait
+    generated = _arguments(plan)
+    site.with_arguments(_DECIDED_BY_THE_WAIT | generated, wait.with_, wait.where)
+    # One retry, because a scheduler can lose a healthy sensor. A verdict does not use it up.
+    tuning = {"retries": 1, **site.inherited(), **site.values(wait.with_ or {})}
+    skips = [case for case in ("if_failed", "if_skipped", "if_none") if generated.get(case) == "skip"]
+    answers = (Answer("succeeds"), Answer(f"the wait for {plan.name} skips", skips=True)) if skips else ()
+    group = site.step.parent or "" if wait.id else ""
+    task_id = f"{group}.{wait.id}".lstrip(".") if wait.id else _sensor_id(site, plan, conditions)
+    operator = runtime("waits", "WaitForRuns")
+    arguments = generated | tuning
+    behaviour = Behaviour(answers=answers)
+    return Task(
+        task_id, operator, arguments, upstream, wait.where, behaviour, "", WAIT_ROLE, group, comment=_example(plan)
+    )
+
+
+def _arguments(plan: PlannedWait) -> dict[str, Value]:
+    wait, pair = plan.wait, plan.pair
+    choices = {"if_failed": wait.if_failed, "if_skipped": wait.if_skipped or "fail", "if_none": plan.if_none}
+    crosses_holes = plan.is_self and pair.rule.run == "previous" and not plan.workflow.timing.catchup
+    return {
+        "external_dag_id": plan.upstream.id,
+        **({"external_task_id": plan.sensed_id} if plan.sensed_id else {}),
+        "rule": _rule_value(pair.rule),
+        "own": schedule_constant(pair.own.schedule),
+        "upstream": schedule_constant(pair.upstream.schedule, None if plan.is_self else plan.upstream.id),
+        **({"cross_holes": True} if crosses_holes else {}),
+        **{case: choice for case, choice in choices.items() if choice != "fail"},
+        "poke_interval": seconds(wait.poll),
+        "timeout": plan.give_up_after,
+        **({"pool": wait.pool} if wait.pool else {}),
+    }
+
+
+def _rule_value(rule: Rule) -> Call:
+    plain = vars(Rule(rule.run))
+    return Call(runtime("picking", "Rule"), (rule.run,), {k: v for k, v in vars(rule).items() if v != plain[k]})
+
+
+def _sensor_id(site: Site, plan: PlannedWait, conditions: frozenset[str]) -> str:
+    wait, rule = plan.wait, plan.pair.rule
+    words = [WAIT_ROLE, plan.upstream.id, *([wait.task] if wait.task else []), rule.run]
+    words[-1] += f"_{show_duration(rule.delta)}" if rule.run == "delta" else ""
+    words += [f"back_{rule.back}"] if rule.back else []
+    words += [f"count_{rule.count}"] if rule.count != 1 else []
+    words += [f"if_failed_{wait.if_failed}"] if wait.if_failed != "fail" else []
+    words += [f"if_skipped_{wait.if_skipped}"] if wait.if_skipped not in {None, "fail"} else []
+    words += [f"if_none_{plan.if_none}"] if plan.if_none != ("pass" if plan.is_self else "fail") else []
+    words += ["after", min(conditions)] if conditions else []
+    rest = (
+        sorted(conditions)[1:],
+        wait.poll != timedelta(minutes=1) and seconds(wait.poll),
+        wait.give_up_after and seconds(wait.give_up_after),
+        wait.pool,
+        wait.with_,
+        _group_with_own_defaults(site),
+    )
+    words += [fingerprint(*(part or None for part in rest))] if any(rest) else []
+    return fit_id("__".join(words))
+
+
+def _group_with_own_defaults(site: Site) -> str | None:
+    """The nearest group whose `defaults` make this sensor differ from an equal one outside it."""
+    step: Step | None = site.step
+    while step:
+        if step.spec.defaults and any(map(step.spec.defaults.has, INHERITED)):
+            return step.id
+        step = site.workflow.steps.get(step.parent or "")
+    return None
+
+
+def _example(plan: PlannedWait) -> str:
+    pair = plan.pair
+    if not pair.example:
+        return ""
+    run, taken = pair.example
+    what = describe_runs(taken, pair.upstream.zone)
+    what = f"any of {what}" if pair.rule.run == "same_period" and len(taken) > 1 else what
+    return f"The run of {show_moment(run.logical, pair.own.zone)} waits for {plan.name} in {what}."

@@ -1,0 +1,42 @@
+"""The order in which steps begin and end, and the cycles that prevent one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from dagspec.diagnostics import Report, quoted
+from dagspec.ordering import in_order
+from dagspec.project import Event, Step
+
+
+def order_steps(steps: Mapping[str, Step], report: Report) -> tuple[Event, ...]:
+    def earlier(event: Event) -> list[Event]:
+        step = steps[event.id]
+        if event.is_end and step.arms is not None:
+            return [Event(step.id, False), *(Event(member, True) for member in step.members if member in steps)]
+        events = [Event(need.id, True) for need in step.needs + step.setups]
+        return [Event(step.parent, False), *events] if step.parent else events
+
+    order, cycles = in_order([Event(step.id, True) for step in steps.values() if not step.parent], earlier)
+    reported: set[Event] = set()
+    for cycle in cycles:
+        if reported.isdisjoint(cycle):
+            _report_cycle(cycle, steps, report)
+        reported.update(cycle)
+    return tuple(order)
+
+
+def _report_cycle(cycle: list[Event], steps: Mapping[str, Step], report: Report) -> None:
+    links, where = [], steps[cycle[0].id].spec.where
+    for event, following in zip(cycle, [*cycle[1:], cycle[0]], strict=True):
+        step = steps[event.id]
+        if step.arms is not None and event.is_end:
+            links += [f"contains {quoted(following.id)}"] if following.is_end else []
+        elif not following.is_end:
+            links.append(f"is inside {quoted(following.id)}")
+        else:
+            links.append(f"needs {quoted(following.id)}")
+            where = next(need.where for need in step.needs + step.setups if need.id == following.id)
+    report.add(
+        where.span, "cycle", f"tasks need each other in a circle: {quoted(cycle[0].id)} {', which '.join(links)}"
+    )

@@ -1,0 +1,176 @@
+"""Checks answer yes or no. Whatever is neither raises: an error is never a "no"."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from collections.abc import Callable, Mapping
+from fnmatch import fnmatchcase
+from numbers import Number
+from pathlib import Path
+from typing import Any
+
+from jinja2 import StrictUndefined, meta
+
+from .compat import AirflowSkipException, BaseHook, Context
+from .loading import call, load
+from .period_dag import period_names
+
+Check = Mapping[str, Any]
+
+HTTP_TIMEOUT_SECONDS = 60
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+class CheckError(Exception):
+    """The check could answer neither yes nor no."""
+
+
+def answer(check: Check, context: Context) -> bool:
+    if "not" in check:
+        return not answer(check["not"], context)
+    value = value_of(check, context)
+    if not isinstance(value, bool):
+        raise CheckError(f"{describe(check)} gave {value!r}, not True or False")
+    return value
+
+
+def value_of(check: Check, context: Context) -> Any:
+    kind = next(name for name in _KINDS if name in check)
+    try:
+        return _KINDS[kind](check, context)
+    except AirflowSkipException as skip:
+        raise CheckError(f"{describe(check)} skipped instead of answering") from skip
+
+
+def describe(check: Check) -> str:
+    if "not" in check:
+        return f"not {describe(check['not'])}"
+    return next(f"{kind} {check[kind]!r}" for kind in _KINDS if kind in check)
+
+
+def _file(check: Check, context: Context) -> bool:
+    path = Path(str(check["file"])).expanduser().absolute()
+    return _matches(Path(path.anchor), path.parts[1:])
+
+
+def _matches(base: Path, parts: tuple[str, ...]) -> bool:
+    """Like `glob`, which would take a folder that it cannot read for an empty one."""
+    try:
+        if not parts:
+            base.stat()
+            return True
+        part, rest = parts[0], parts[1:]
+        if part != "**" and _matches(base / part, rest):
+            return True
+        entries = list(base.iterdir()) if _WILDCARD.search(part) else []
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    # As in a shell, a wildcard leaves out hidden names, such as an upload in progress.
+    entries = [e for e in entries if part.startswith(".") or not e.name.startswith(".")]
+    if part != "**":
+        return any(_matches(e, rest) for e in entries if fnmatchcase(e.name, part))
+    deeper = (entry for entry in entries if not entry.is_symlink())
+    return _matches(base, rest or ("*",)) or any(_matches(e, parts) for e in deeper)
+
+
+def _s3(check: Check, context: Context) -> bool:
+    from airflow.providers.amazon.aws.hooks.s3 import S3Hook
+
+    if not check["s3"].startswith("s3://"):
+        raise CheckError(f"{check['s3']!r} is not an s3:// URI")
+    bucket, _, key = check["s3"].removeprefix("s3://").partition("/")
+    if conn := check.get("conn"):
+        # The hook would fall back on the machine's own credentials.
+        BaseHook.get_connection(conn)
+    client = S3Hook(aws_conn_id=conn or "aws_default").get_conn()
+    pattern = key + "*" if key.endswith("/") or not key else key
+    # A listing tells a missing bucket from a missing key; a HEAD request does not.
+    listing = client.get_paginator("list_objects_v2")
+    for page in listing.paginate(Bucket=bucket, Prefix=_WILDCARD.split(pattern)[0]):
+        names = [found["Key"] for found in page.get("Contents", ())]
+        if any(name == key or fnmatchcase(name, pattern) for name in names):
+            return True
+        if not _WILDCARD.search(pattern):
+            break
+    return False
+
+
+def _http(check: Check, context: Context) -> bool:
+    options = {"timeout": HTTP_TIMEOUT_SECONDS, "stream": True}
+    if conn := check.get("conn"):
+        from airflow.providers.http.hooks.http import HttpHook
+
+        hook = HttpHook(method="GET", http_conn_id=conn)
+        response = hook.run(
+            check["http"], extra_options={**options, "check_response": False}
+        )
+    else:
+        response = load("requests.get")(check["http"], **options)
+    status: int = response.status_code
+    response.close()
+    if status // 100 != 2 and status not in (404, 410):
+        raise CheckError(f"{describe(check)} answered with status {status}")
+    return status // 100 == 2
+
+
+def _sql(check: Check, context: Context) -> Any:
+    row = BaseHook.get_connection(check["conn"]).get_hook().get_first(check["sql"])
+    cells = list(row.values() if isinstance(row, Mapping) else row or ())
+    cell = cells[0] if cells else None
+    return bool(cell) if cell is None or isinstance(cell, Number) else cell
+
+
+def _bash(check: Check, context: Context) -> bool:
+    added = {name: str(value) for name, value in check.get("env", {}).items()}
+    result = subprocess.run(
+        ["bash", "-c", str(check["bash"])],
+        env={**os.environ, **added},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+    if result.stdout:
+        context["task"].log.info("%s", result.stdout.rstrip())
+    if result.returncode not in (0, 1):
+        raise CheckError(f"{describe(check)} exited with {result.returncode}")
+    return result.returncode == 0
+
+
+def _python(check: Check, context: Context) -> Any:
+    context.update(period_names(context))
+    return call(check["python"], check.get("args", {}), context)
+
+
+def _expr(check: Check, context: Context) -> Any:
+    environment = context["dag"].get_template_env().overlay(undefined=StrictUndefined)
+    used = meta.find_undeclared_variables(
+        environment.parse(f"{{{{ {check['expr']} }}}}")
+    )
+    names = {name: context[name] for name in used if name in context}
+    expression = environment.compile_expression(check["expr"], undefined_to_none=False)
+    value = expression(**(names | period_names(context)))
+    if isinstance(value, StrictUndefined):
+        raise CheckError(f"{describe(check)} is undefined")
+    return value
+
+
+def _sensor(check: Check, context: Context) -> bool:
+    sensor = load(check["sensor"])(task_id="check", **check.get("with", {}))
+    return bool(sensor.poke(context))
+
+
+_KINDS: dict[str, Callable[[Check, Context], Any]] = {
+    "file": _file,
+    "s3": _s3,
+    "http": _http,
+    "sql": _sql,
+    "bash": _bash,
+    "python": _python,
+    "expr": _expr,
+    "sensor": _sensor,
+}

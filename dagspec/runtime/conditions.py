@@ -1,0 +1,105 @@
+"""Tasks that act on a check's answer."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .checks import Check, answer, describe, value_of
+from .compat import (
+    AirflowFailException,
+    AirflowSkipException,
+    BaseBranchOperator,
+    BaseOperator,
+    BaseSensorOperator,
+    Context,
+    conf_says,
+)
+from .period_dag import periods_of
+
+
+class If(BaseBranchOperator):
+    """Follows the task `yes` or `no`. With `unless_forced`, conf `force` means no."""
+
+    template_fields = ("check",)
+
+    def __init__(
+        self,
+        *,
+        check: Check,
+        yes: str,
+        no: str,
+        unless_forced: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.check, self.yes, self.no = check, yes, no
+        self.unless_forced = unless_forced
+
+    def choose_branch(self, context: Context) -> str:
+        if self.unless_forced and conf_says(context, "force"):
+            self.log.info("The run's conf says force")
+            return self.no
+        is_true = answer(self.check, context)
+        self.log.info("%s: %s", describe(self.check), "yes" if is_true else "no")
+        return self.yes if is_true else self.no
+
+
+class Switch(BaseBranchOperator):
+    """Follows the task that `cases` gives for the check's value."""
+
+    template_fields = ("check",)
+
+    def __init__(
+        self, *, check: Check, cases: Mapping[str, str], **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.check, self.cases = check, cases
+
+    def choose_branch(self, context: Context) -> str:
+        value = value_of(self.check, context)
+        names = [str(value)]
+        if value is None or isinstance(value, bool):
+            names.append("null" if value is None else str(value).lower())
+        for name in [*names, "default"]:
+            if name in self.cases:
+                return self.cases[name]
+        raise AirflowFailException(
+            f"{describe(self.check)} gave {value!r}; the cases are {list(self.cases)}"
+        )
+
+
+class Require(BaseOperator):
+    """Succeeds on yes. On no it skips, unless it is overdue or a fetch came before."""
+
+    template_fields = ("check",)
+
+    def __init__(
+        self, *, check: Check, requirement: str, fetched: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.check, self.requirement, self.fetched = check, requirement, fetched
+
+    def execute(self, context: Context) -> None:
+        if answer(self.check, context):
+            return
+        unmet = f"Requirement {self.requirement!r} is not met ({describe(self.check)})"
+        if self.fetched:
+            # Not final: a fetched file may take a moment to show, so retries apply.
+            raise LookupError(f"{unmet}, although its fetch succeeded")
+        periods = periods_of(context)
+        if reason := periods and periods.why_overdue(context):
+            raise AirflowFailException(f"{unmet}, and {reason}")
+        raise AirflowSkipException(unmet)
+
+
+class WaitUntil(BaseSensorOperator):
+    template_fields = ("check",)
+
+    def __init__(self, *, check: Check, **kwargs: Any) -> None:
+        super().__init__(**(kwargs | {"mode": "reschedule"}))
+        self.check = check
+
+    def poke(self, context: Context) -> bool:
+        self.log.info("Waiting until %s", describe(self.check))
+        return answer(self.check, context)

@@ -1,0 +1,82 @@
+"""A DAG whose templates and tasks know the period that a run works on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import jinja2
+
+from .compat import DAG, Context
+from .periods import Period, local_day, period_of, start_of_day
+from .runs import Schedule
+from .timetables import acting_run, clock_of
+
+
+@dataclass(frozen=True)
+class Periods:
+    """A workflow's `period` setting. It is the DAG's macro of that name."""
+
+    unit: str
+    timezone: str = "UTC"
+    schedule: Schedule | None = None
+    back: int = 0
+    overdue_after: timedelta | None = None
+
+    def current(self, context: Context) -> Period:
+        due = acting_run(self.schedule, context).due
+        return period_of(self.unit, local_day(due, ZoneInfo(self.timezone)), self.back)
+
+    def why_overdue(self, context: Context) -> str | None:
+        """Why this run may not leave the work to a later one, if it may not."""
+        zone = ZoneInfo(self.timezone)
+        run = acting_run(self.schedule, context)
+        own = period_of(self.unit, local_day(run.due, zone))
+        if self.schedule:
+            following = clock_of(self.schedule).after(run)
+            if (
+                following is None
+                or following.logical > (self.schedule.end or following.logical)
+                or local_day(following.due, zone) >= own.end
+            ):
+                return f"this is the last run of {own.key}"
+        if self.overdue_after is not None:
+            # On the wall clock, so that a clock change does not move it by a run.
+            began = start_of_day(own.start, zone).astimezone(zone)
+            if run.due >= began + self.overdue_after:
+                return f"it is overdue since {self.overdue_after} into {own.key}"
+        return None
+
+
+def periods_of(context: Context) -> Periods | None:
+    macro = (context["dag"].user_defined_macros or {}).get("period")
+    return macro if isinstance(macro, Periods) else None
+
+
+def period_names(context: Context) -> dict[str, Period]:
+    periods = periods_of(context)
+    return {"period": periods.current(context)} if periods else {}
+
+
+def add_period_to_events(context: Context) -> None:
+    """A `pre_execute` hook that puts the period's key on the task's asset events."""
+    key = period_names(context)["period"].key
+    for asset in context["task"].outlets:
+        context["outlet_events"][asset].extra["period"] = key
+
+
+class _RunAwareContext(jinja2.runtime.Context):
+    def resolve_or_missing(self, key: str) -> Any:
+        value = super().resolve_or_missing(key)
+        return value.current(self.parent) if isinstance(value, Periods) else value
+
+
+class PeriodDAG(DAG):
+    """A macro is the same for every run. This makes `period` that of the run."""
+
+    def get_template_env(self, **options: Any) -> Any:
+        environment = super().get_template_env(**options)
+        environment.context_class = _RunAwareContext
+        return environment

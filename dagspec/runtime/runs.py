@@ -1,0 +1,136 @@
+"""The runs of a schedule."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone, tzinfo
+from functools import cache
+from operator import attrgetter
+from typing import NamedTuple
+
+EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+INSTANT = timedelta(microseconds=1)
+DAY = timedelta(days=1)
+
+_EARLIEST = datetime(1900, 1, 1, tzinfo=timezone.utc)
+_logical = attrgetter("logical")
+
+
+class Run(NamedTuple):
+    logical: datetime
+    due: datetime
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A cron, a fixed time between runs, or, with neither, one run at `start`."""
+
+    cron: str | None = None
+    every: timedelta | None = None
+    timezone: str = "UTC"
+    timetable: str = "interval"
+    start: datetime | None = None
+    end: datetime | None = None
+
+    @property
+    def is_once(self) -> bool:
+        return not (self.cron or self.every)
+
+    def covers(self, run: Run) -> bool:
+        return (self.start or run.logical) <= run.logical <= (self.end or run.logical)
+
+
+RunsBetween = Callable[[datetime, datetime], Sequence[Run]]
+
+
+def utc(moment: datetime) -> datetime:
+    """A plain datetime, since pendulum's own do arithmetic differently."""
+    return EPOCH + timedelta(
+        seconds=int(moment.replace(microsecond=0).timestamp()),
+        microseconds=moment.microsecond,
+    )
+
+
+class Clock:
+    """A schedule's runs, carried on before its start and past its end.
+
+    `cron_runs(start, end)` gives a cron's runs with `start <= logical < end`. It is
+    asked for one `block` of time at a time.
+    """
+
+    def __init__(
+        self,
+        schedule: Schedule,
+        zone: tzinfo,
+        cron_runs: RunsBetween,
+        block: timedelta = DAY,
+    ) -> None:
+        self.schedule = schedule
+        self.zone = zone
+        self._origin = utc(schedule.start or EPOCH)
+        self._span = max(block, schedule.every or block)
+        self._first_block = (_EARLIEST - EPOCH) // self._span
+        runs = cron_runs if schedule.cron else self._regular_runs
+        self._block = cache(
+            lambda n: runs(EPOCH + n * self._span, EPOCH + (n + 1) * self._span)
+        )
+
+    def at_or_before(self, logical: datetime, back: int = 0) -> Run | None:
+        """The newest run dated no later than this, or the one `back` runs before it."""
+        if self.schedule.is_once:
+            only = Run(self._origin, self._origin)
+            return only if only.logical <= logical and not back else None
+        number = (logical - EPOCH) // self._span
+        index = bisect_right(self._block(number), logical, key=_logical) - 1 - back
+        while index < 0:
+            number -= 1
+            if number < self._first_block:
+                return None
+            index += len(self._block(number))
+        return self._block(number)[index]
+
+    def at(self, logical: datetime) -> Run | None:
+        return next(self.between(logical, logical), None)
+
+    def before(self, run: Run) -> Run | None:
+        return self.at_or_before(run.logical, back=1)
+
+    def after(self, run: Run) -> Run | None:
+        return next(self.between(run.logical + INSTANT), None)
+
+    def newest_due(self, moment: datetime) -> Run | None:
+        run = self.at_or_before(moment)
+        while run and run.due > moment:
+            run = self.before(run)
+        return run
+
+    def between(self, first: datetime, last: datetime | None = None) -> Iterator[Run]:
+        """The runs dated from `first` to `last`, both included."""
+        if self.schedule.is_once:
+            if first <= self._origin <= (last or self._origin):
+                yield Run(self._origin, self._origin)
+            return
+        number = (first - EPOCH) // self._span
+        while last is None or EPOCH + number * self._span <= last:
+            block = self._block(number)
+            for index in range(bisect_left(block, first, key=_logical), len(block)):
+                if last and block[index].logical > last:
+                    return
+                yield block[index]
+            number += 1
+
+    def acting_run(self, logical: datetime | None, started: datetime) -> Run:
+        """The scheduled run that any run, manual ones too, stands for."""
+        moment = utc(logical or started)
+        run = (logical and self.at(moment)) or self.newest_due(moment)
+        return run or Run(moment, moment)
+
+    def _regular_runs(self, start: datetime, end: datetime) -> list[Run]:
+        every = self.schedule.every
+        assert every
+        length = every if self.schedule.timetable == "interval" else timedelta()
+        first, last = (-((self._origin - edge) // every) for edge in (start, end))
+        dates = (self._origin + count * every for count in range(first, last))
+        return [Run(logical, logical + length) for logical in dates]

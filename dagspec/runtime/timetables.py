@@ -1,0 +1,72 @@
+"""The worker's clock: a schedule's runs as Airflow's own timetables give them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cache, partial
+from zoneinfo import ZoneInfo
+
+import pendulum
+from airflow.timetables.base import TimeRestriction
+from airflow.timetables.interval import CronDataIntervalTimetable
+from airflow.timetables.trigger import CronTriggerTimetable
+
+from .compat import Context
+from .runs import DAY, Clock, Run, Schedule, utc
+
+
+@cache
+def clock_of(schedule: Schedule) -> Clock:
+    is_sparse = all(field.isdigit() for field in (schedule.cron or "*").split()[:2])
+    runs = partial(_cron_runs, schedule)
+    return Clock(
+        schedule, ZoneInfo(schedule.timezone), runs, DAY * (32 if is_sparse else 1)
+    )
+
+
+def acting_run(schedule: Schedule | None, context: Context) -> Run:
+    """The scheduled run that the current run stands for."""
+    run = context["dag_run"]
+    logical = run.logical_date
+    started = getattr(run, "run_after", None) or logical
+    if schedule:
+        return clock_of(schedule).acting_run(logical, started)
+    due = run.data_interval_end if run.run_type == "scheduled" else logical
+    return Run(utc(logical or started), utc(due or started))
+
+
+def _cron_runs(schedule: Schedule, start: datetime, end: datetime) -> list[Run]:
+    # Around a clock change a run's date depends on the run before it, so the walk has
+    # to begin at a run that is well before the stretch that is wanted.
+    zone = ZoneInfo(schedule.timezone)
+    seasons = (start + months * 30 * DAY for months in range(-12, 3))
+    changes = len({moment.astimezone(zone).utcoffset() for moment in seasons}) > 1
+    lead = DAY * (2 if changes else 0)
+    while changes and next(_walk(schedule, start - lead)).logical > start - DAY:
+        lead *= 2
+    runs = []
+    for run in _walk(schedule, start - lead):
+        if run.logical >= end:
+            break
+        if run.logical >= start:
+            runs.append(run)
+    return runs
+
+
+def _walk(schedule: Schedule, earliest: datetime) -> Iterator[Run]:
+    is_interval = schedule.timetable == "interval"
+    kind = CronDataIntervalTimetable if is_interval else CronTriggerTimetable
+    timetable = kind(schedule.cron, timezone=schedule.timezone)
+    limits = TimeRestriction(pendulum.instance(earliest), None, catchup=True)
+    last = None
+    while True:
+        info = timetable.next_dagrun_info(
+            last_automated_data_interval=last, restriction=limits
+        )
+        if last and info.data_interval.end <= last.end:
+            raise RuntimeError(
+                f"Airflow's timetable for {schedule} stops at {last.end}"
+            )
+        last = info.data_interval
+        yield Run(utc(info.logical_date), utc(info.run_after))

@@ -1,0 +1,159 @@
+"""The sensor behind `waits_for`."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any
+
+import pendulum
+
+from .compat import (
+    AirflowFailException,
+    AirflowSkipException,
+    Context,
+    ExternalTaskSensor,
+    conf_says,
+)
+from .metadata import batches, metadata_of
+from .picking import Rule, pick
+from .runs import Run, Schedule, utc
+from .timetables import acting_run, clock_of
+
+_TASK_STATES = {
+    "success": ["success"],
+    "failed": ["failed", "upstream_failed"],
+    "skipped": ["skipped"],
+}
+
+
+class AwaitedDates:
+    """An `execution_date_fn`: from a run's logical date to those that it waits for."""
+
+    def __init__(self, rule: Rule, own: Schedule, upstream: Schedule) -> None:
+        self.rule, self.own, self.upstream = rule, own, upstream
+
+    def __call__(self, logical_date: datetime) -> list[datetime]:
+        return self.of(clock_of(self.own).acting_run(logical_date, logical_date))
+
+    def of(self, run: Run) -> list[datetime]:
+        taken = pick(self.rule, run, clock_of(self.own), clock_of(self.upstream))
+        return [pendulum.instance(one.logical) for one in taken]
+
+
+class WaitForRuns(ExternalTaskSensor):
+    """Waits for one plain task, or for the whole run, in each run that `rule` takes.
+
+    The stock sensor passes on no dates, cannot ask about a month of short runs, and
+    hangs on a skipped task, so this one does its own counting.
+    """
+
+    def __init__(
+        self,
+        *,
+        rule: Rule,
+        own: Schedule,
+        upstream: Schedule,
+        if_failed: str = "fail",
+        if_skipped: str = "fail",
+        if_none: str = "fail",
+        cross_holes: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        awaited = AwaitedDates(rule, own, upstream)
+        fixed = {
+            "mode": "reschedule",
+            "deferrable": False,
+            "execution_date_fn": awaited,
+        }
+        super().__init__(**(kwargs | fixed))
+        self.awaited = awaited
+        self.choices = {"failed": if_failed, "skipped": if_skipped, "none": if_none}
+        self.cross_holes = cross_holes
+
+    def poke(self, context: Context) -> bool:
+        if conf_says(context, "skip_waits"):
+            self.log.info("The run's conf says skip_waits")
+            return True
+        run = acting_run(self.awaited.own, context)
+        dates = (
+            self._existing(run, context) if self.cross_holes else self.awaited.of(run)
+        )
+        if not dates:
+            return self._settle(
+                "none", f"{self.external_dag_id} has no run to wait for"
+            )
+        self.log.info("Waiting for %s", self._describe(dates))
+        if self.awaited.rule.run == "same_period":
+            if self._count(context, dates, "success"):
+                return True
+            dates = dates[-1:]
+        if self._is_over(context, dates):
+            return True
+        if self.external_dag_id == self.dag_id:
+            self._yield_run_slot(context, dates)
+        return False
+
+    def _is_over(self, context: Context, dates: list[datetime]) -> bool:
+        counts = {state: self._count(context, dates, state) for state in _TASK_STATES}
+        if self.choices["failed"] == "wait":
+            counts["failed"] = 0
+        is_over = sum(counts.values()) >= len(dates)
+        # A failure is final at once. A skip must not hide a failure that comes later.
+        for choice in ("fail", "skip", "pass") if is_over else ("fail",):
+            for state in ("failed", "skipped"):
+                if counts[state] and self.choices[state] == choice:
+                    self._settle(
+                        state, f"{self._describe(dates)}: {counts[state]} {state}"
+                    )
+        return is_over
+
+    def _settle(self, case: str, reason: str) -> bool:
+        choice = self.choices[case]
+        message = f"{reason} (if_{case}: {choice})"
+        if choice == "pass":
+            self.log.info(message)
+            return True
+        raise (AirflowSkipException if choice == "skip" else AirflowFailException)(
+            message
+        )
+
+    def _count(self, context: Context, dates: list[datetime], state: str) -> int:
+        upstream = metadata_of(context, self.external_dag_id)
+        if task_id := self.external_task_id:
+            states = _TASK_STATES[state]
+            return sum(upstream.count_tasks(task_id, b, states) for b in batches(dates))
+        if state == "skipped":
+            return 0
+        return sum(upstream.count_runs([state], batch) for batch in batches(dates))
+
+    def _existing(self, run: Run, context: Context) -> list[datetime]:
+        """Earlier runs that were really made. Without catchup a pause leaves holes."""
+        rule, clock = self.awaited.rule, clock_of(self.awaited.own)
+        wanted = rule.back + (rule.count if isinstance(rule.count, int) else 1)
+        own = metadata_of(context, self.dag_id)
+        found: list[datetime] = []
+        date: datetime | None = run.logical
+        while len(found) < wanted and date and (date := own.own_run_before(date)):
+            # A manual run between two ticks is no link of the chain.
+            scheduled = clock.at(utc(date))
+            if scheduled and clock.schedule.covers(scheduled):
+                found.append(scheduled.logical)
+        return found[rule.back :][::-1]
+
+    def _yield_run_slot(self, context: Context, dates: list[datetime]) -> None:
+        own = metadata_of(context, self.dag_id)
+        slots = context["dag"].max_active_runs
+        is_queued = any(own.count_runs(["queued"], batch) for batch in batches(dates))
+        if is_queued and own.count_runs(["running"]) >= slots:
+            raise AirflowFailException(
+                f"Giving up this run's slot: {self._describe(dates)} is queued and "
+                f"cannot start while later runs hold all {slots} of max_active_runs. "
+                "Clear this task once that run is through; `dagspec clear` does both."
+            )
+
+    def _describe(self, dates: list[datetime]) -> str:
+        target = "/".join(filter(None, [self.external_dag_id, self.external_task_id]))
+        if len(dates) == 1:
+            return f"{target} of {dates[0].isoformat()}"
+        span = f"{dates[0].isoformat()} to {dates[-1].isoformat()}"
+        return f"{target} of {len(dates)} runs, {span}"

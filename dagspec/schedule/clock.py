@@ -1,0 +1,119 @@
+"""The compiler's clock: a cron's runs as Airflow makes them, computed without Airflow.
+
+croniter says on which days and at which times a cron fires. The stepping from one run to the next repeats what
+Airflow's cron timetables do, because around a clock change that, and not the cron alone, decides the dates.
+"""
+
+from __future__ import annotations
+
+import calendar
+from bisect import bisect_left, bisect_right
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from functools import cache, lru_cache, partial
+
+from dagspec.runtime.runs import DAY, Clock, Run, Schedule
+from dagspec.zones import localize, zone
+
+_WIDER_THAN_ANY_CHANGE = timedelta(hours=3)
+
+
+@cache
+def clock_of(schedule: Schedule) -> Clock:
+    runs = partial(_cron_runs, schedule.cron, schedule.timezone, schedule.timetable == "interval")
+    return Clock(schedule, zone(schedule.timezone), runs)
+
+
+@cache
+def cron_of(expression: str) -> Cron:
+    return Cron(expression)
+
+
+class Cron:
+    """A cron on the wall clock."""
+
+    def __init__(self, expression: str) -> None:
+        from croniter import croniter
+
+        minutes, hours = croniter(expression).expanded[:2]
+        self.is_every_hour = hours == ["*"]
+        self.times = [
+            time(int(hour), int(minute))
+            for hour in (range(24) if self.is_every_hour else sorted(hours))
+            for minute in (range(60) if minutes == ["*"] else sorted(minutes))
+        ]
+        day, month, weekday = expression.split()[2:]
+        self.days = f"{day} {month} {weekday}"
+        self.follows_weekdays = weekday != "*"
+        self.follows_calendar = (day, month) != ("*", "*") or "#" in weekday or "l" in weekday.lower()
+
+    def fires_on(self, day: date) -> bool:
+        return self.days == "* * *" or day.day in _firing_days(self.days, day.year, day.month)
+
+    def after(self, moment: datetime) -> datetime:
+        day, index = moment.date(), bisect_right(self.times, moment.time())
+        while index == len(self.times) or not self.fires_on(day):
+            day, index = day + DAY, 0
+        return datetime.combine(day, self.times[index])
+
+    def before(self, moment: datetime) -> datetime:
+        day, index = moment.date(), bisect_left(self.times, moment.time())
+        while index == 0 or not self.fires_on(day):
+            day, index = day - DAY, len(self.times)
+        return datetime.combine(day, self.times[index - 1])
+
+
+@cache
+def _firing_days(days: str, year: int, month: int) -> frozenset[int]:
+    from croniter import croniter
+
+    first = datetime.combine(date(year, month, 1), time())
+    ticks, found = croniter(f"0 0 {days}", first - timedelta(seconds=1)), []
+    while (tick := ticks.get_next(datetime)) < first + calendar.monthrange(year, month)[1] * DAY:
+        found.append(tick.day)
+    return frozenset(found)
+
+
+class _Ticks:
+    """Steps between real instants. A cron for every hour goes by elapsed time; any other by the wall clock."""
+
+    def __init__(self, cron: Cron, local: tzinfo) -> None:
+        self.cron, self.local = cron, local
+
+    def wall(self, moment: datetime) -> datetime:
+        return moment.astimezone(self.local).replace(tzinfo=None)
+
+    def step(self, moment: datetime, forward: bool = True) -> datetime:
+        wall = self.wall(moment)
+        target = self.cron.after(wall) if forward else self.cron.before(wall)
+        return moment + (target - wall) if self.cron.is_every_hour else localize(target, self.local)
+
+    def align(self, moment: datetime) -> datetime:
+        previous = self.step(moment, forward=False)
+        return moment if self.step(previous) == moment else previous
+
+
+@lru_cache(maxsize=50_000)
+def _cron_runs(expression: str, zone_name: str, is_interval: bool, start: datetime, end: datetime) -> list[Run]:
+    ticks = _Ticks(cron_of(expression), zone(zone_name))
+    cron = ticks.cron
+    if ticks.local is timezone.utc:
+        return _utc_runs(cron, is_interval, start)
+    if not any(cron.fires_on(start.date() + offset * DAY) for offset in range(-2, 3)):
+        return []
+    logical = localize(cron.before(cron.before(ticks.wall(start - _WIDER_THAN_ANY_CHANGE))), ticks.local)
+    runs = []
+    while logical < end:
+        following = ticks.step(logical)
+        if logical >= start:
+            runs.append(Run(logical, following if is_interval else logical))
+        aligned = ticks.align(following) if is_interval else following
+        logical = aligned if aligned > logical else following
+    return runs
+
+
+def _utc_runs(cron: Cron, is_interval: bool, day: datetime) -> list[Run]:
+    if not cron.fires_on(day):
+        return []
+    dates = [datetime.combine(day, at, timezone.utc) for at in cron.times]
+    dues = [*dates[1:], cron.after(dates[-1]).replace(tzinfo=timezone.utc)] if is_interval else dates
+    return list(map(Run, dates, dues))

@@ -1,0 +1,45 @@
+import pytest
+
+from tests.harness.installation import Installation
+from tests.harness.stack import Stack
+from tests.harness.stepper import Stepper
+
+_NEED_AIRFLOW = {"version", "airflow", "stack"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if not _NEED_AIRFLOW.isdisjoint(item.fixturenames):
+            item.add_marker(pytest.mark.airflow)
+        if "stack" in item.fixturenames:
+            item.add_marker(pytest.mark.scheduler)
+
+
+@pytest.fixture(
+    scope="session", params=[pytest.param(n, id=f"airflow{n}", marks=pytest.mark.xdist_group(str(n))) for n in (2, 3)]
+)
+def version(request):
+    """Each version's tests share one worker, and so one Airflow."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def _stepper(version, tmp_path_factory):
+    stepper = Stepper(Installation(version, tmp_path_factory.mktemp("stepper")))
+    yield stepper
+    stepper.close()
+
+
+@pytest.fixture
+def airflow(_stepper):
+    """Airflow with an empty database, whose runs a test makes and advances itself."""
+    _stepper.reset()
+    return _stepper
+
+
+@pytest.fixture(scope="package")
+def stack(version, tmp_path_factory):
+    """A running scheduler with its REST API. Tests share it, so their DAG ids must differ."""
+    with Stack(version, tmp_path_factory.mktemp("stack")) as running:
+        yield running

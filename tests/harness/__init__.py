@@ -1,0 +1,1 @@
+"""What tests need to build specs and to run the output in real Airflow."""

@@ -1,0 +1,207 @@
+"""A real scheduler with its REST API, on loopback, with authentication on."""
+
+import contextlib
+import itertools
+import json
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+from urllib.parse import quote
+
+import httpx
+
+from tests.harness.installation import Installation
+from tests.harness.projects import build, write_files
+
+FINISHED = ("success", "failed")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def _settings(version, port, parallelism):
+    shared = {
+        "CORE__EXECUTOR": "LocalExecutor",
+        "CORE__PARALLELISM": str(parallelism),
+        "CORE__DEFAULT_TASK_RETRY_DELAY": "1",
+        "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.3",
+    }
+    on_2 = {
+        "API__AUTH_BACKENDS": "airflow.api.auth.backend.basic_auth",
+        "API__MAXIMUM_PAGE_LIMIT": "7",
+        "SCHEDULER__DAG_DIR_LIST_INTERVAL": "1",
+        "SCHEDULER__MIN_FILE_PROCESS_INTERVAL": "3600",
+        "SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION": "False",
+        "DATABASE__SQL_ALCHEMY_CONNECT_ARGS": "airflow_local_settings.PATIENT",
+        "WEBSERVER__WORKER_REFRESH_BATCH_SIZE": "0",
+    }
+    on_3 = {
+        "CORE__EXECUTION_API_SERVER_URL": f"http://127.0.0.1:{port}/execution/",
+        "CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin",
+        "API_AUTH__JWT_SECRET": secrets.token_hex(32),
+        "API__BASE_URL": f"http://127.0.0.1:{port}",
+        "API__MAXIMUM_PAGE_LIMIT": "7",
+        "DAG_PROCESSOR__REFRESH_INTERVAL": "1",
+        "DAG_PROCESSOR__BUNDLE_REFRESH_CHECK_INTERVAL": "1",
+        "DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
+        "DATABASE__SQL_ALCHEMY_CONNECT_ARGS": "airflow_local_settings.PATIENT",
+    }
+    settings = {f"AIRFLOW__{name}": value for name, value in (shared | (on_2 if version == 2 else on_3)).items()}
+    # SQLite in WAL mode copes with a few workers, which Airflow 2 does not expect.
+    return settings | {"_AIRFLOW__SKIP_DATABASE_EXECUTOR_COMPATIBILITY_CHECK": "1"}
+
+
+class Stack:
+    def __init__(self, environment, home, parallelism=4, settings=None):
+        self.version = int(str(environment)[0])
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.password = secrets.token_hex(8)
+        self.installation = Installation(
+            environment, home, _settings(self.version, self.port, parallelism) | (settings or {})
+        )
+        self.query = self.installation.query
+        self._date = "execution_date" if self.version == 2 else "logical_date"
+        self._numbers = itertools.count()
+        self._processes = []
+
+    def __enter__(self):
+        try:
+            self._start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
+        for process in self._processes:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(10)
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    def _start(self):
+        installation, port = self.installation, str(self.port)
+        write_files(
+            installation.home,
+            {"config/airflow_local_settings.py": 'PATIENT = {"timeout": 60, "check_same_thread": False}'},
+        )
+        installation.migrate()
+        if self.version == 2:
+            names = ["--firstname", "a", "--lastname", "a", "--email", "admin@example.com"]
+            installation.airflow("users", "create", "-u", "admin", "-p", self.password, "-r", "Admin", *names)
+            self._spawn("webserver", "--hostname", "127.0.0.1", "--port", port, "--workers", "1")
+        else:
+            passwords = installation.home / "simple_auth_manager_passwords.json.generated"
+            passwords.write_text(json.dumps({"admin": self.password}))
+            self._spawn("api-server", "--host", "127.0.0.1", "--port", port, "--workers", "1")
+            self._spawn("dag-processor")
+        self._spawn("scheduler", "--skip-serve-logs")
+        self.client = httpx.Client(base_url=f"{self.url}/api/v{self.version - 1}", timeout=120, trust_env=False)
+        self.wait_until(self._logs_in, "the API to answer")
+
+    def _spawn(self, *arguments):
+        with (self.installation.home / f"{arguments[0]}.log").open("w") as log:
+            command, env = self.installation.command(*arguments), self.installation.env
+            self._processes.append(subprocess.Popen(command, env=env, stdout=log, stderr=log, start_new_session=True))
+
+    def _logs_in(self):
+        with contextlib.suppress(httpx.TransportError):
+            if self.version == 2:
+                self.client.auth = ("admin", self.password)
+            else:
+                login = self.client.post(
+                    f"{self.url}/auth/token", json={"username": "admin", "password": self.password}
+                )
+                self.token = login.json()["access_token"]
+                self.client.headers["Authorization"] = f"Bearer {self.token}"
+            return self.client.get("/dags").is_success
+
+    def wait_until(self, condition, what, seconds=300):
+        """The limit only keeps a broken test from hanging."""
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            assert all(process.poll() is None for process in self._processes), (
+                f"Airflow stopped; see {self.installation.home}"
+            )
+            unfinished = (
+                "select dag_id, run_id, task_id, state from task_instance where state is not 'success' limit 40"
+            )
+            assert time.monotonic() < deadline, f"gave up waiting for {what}: {self.query(unfinished)}"
+            time.sleep(0.25)
+        return result
+
+    def api(self, method, path, **body):
+        response = self.client.request(method, path, json=body or None)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def deploy(self, files):
+        """Builds the specs into the DAGs folder, waits until all are parsed, and returns the specs folder."""
+        number, home = next(self._numbers), self.installation.home
+        specs = files if isinstance(files, Path) else write_files(home / f"specs{number}", files)
+        built = build(specs, home / f"built{number}", self.version)
+        wanted = {path.stem for path in built.glob("*.py")}
+        built.rename(self.installation.dags / f"team{number}")
+
+        def parsed():
+            assert self.query("select stacktrace from import_error") == []
+            return wanted <= {dag_id for (dag_id,) in self.query("select dag_id from serialized_dag")}
+
+        self.wait_until(parsed, f"{wanted} to be parsed")
+        return specs
+
+    def unpause(self, *dag_ids, paused=False):
+        for dag_id in dag_ids:
+            self.api("PATCH", f"/dags/{dag_id}", is_paused=paused)
+
+    def trigger(self, dag_id, logical_date=None, conf=None):
+        self.unpause(dag_id)
+        date = {"logical_date": logical_date} if logical_date or self.version == 3 else {}
+        return self.api("POST", f"/dags/{dag_id}/dagRuns", conf=conf or {}, **date)["dag_run_id"]
+
+    def clear(self, dag_id, run_id, task_id, **options):
+        body = {"dag_run_id": run_id, "task_ids": [task_id], "dry_run": False, "only_failed": False}
+        body |= {"reset_dag_runs": True, "include_downstream": True, **options}
+        return self.api("POST", f"/dags/{dag_id}/clearTaskInstances", **body)["task_instances"]
+
+    def delete_run(self, dag_id, run_id):
+        self.api("DELETE", f"/dags/{dag_id}/dagRuns/{quote(run_id, safe='')}")
+
+    def runs(self, dag_id):
+        """Each run's state by its id, oldest first."""
+        return dict(self.query(f"select run_id, state from dag_run where dag_id = ? order by {self._date}, id", dag_id))
+
+    def tasks(self, dag_id, run_id):
+        return dict(
+            self.query("select task_id, state from task_instance where dag_id = ? and run_id = ?", dag_id, run_id)
+        )
+
+    def finished(self, dag_id, count):
+        """Waits until the DAG has so many runs and all are over."""
+
+        def over():
+            runs = self.runs(dag_id)
+            return len(runs) >= count and all(state in FINISHED for state in runs.values()) and runs
+
+        return self.wait_until(over, f"{count} finished runs of {dag_id}")
+
+    def xcom(self, dag_id, task_id):
+        sql = "select value from xcom where dag_id = ? and task_id = ? and key = 'return_value'"
+        ((value,),) = self.query(sql, dag_id, task_id)
+        return json.loads(value)
+
+    def log(self, dag_id, task_id):
+        paths = sorted(self.installation.home.glob(f"logs/dag_id={dag_id}/*/task_id={task_id}/*.log"))
+        return "".join(path.read_text() for path in paths)

@@ -1,0 +1,105 @@
+"""Real Airflow without a scheduler's waiting: runs are made for chosen dates and advanced step by step."""
+
+import itertools
+import json
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.harness.projects import build, write_files
+
+INSIDE = Path(__file__).with_name("inside")
+
+
+class Run(NamedTuple):
+    dag_id: str
+    run_id: str
+    state: str
+    tasks: dict
+    log: str
+
+    def having(self, state):
+        return {task for task, its in self.tasks.items() if its == state}
+
+    @property
+    def sensor(self):
+        """The state of its one generated sensor."""
+        (state,) = (state for task, state in self.tasks.items() if task.startswith("wait__"))
+        return state
+
+
+class Stepper:
+    def __init__(self, installation):
+        self.installation = installation
+        self.version = installation.version
+        self._numbers = itertools.count()
+        installation.migrate()
+        self._log = installation.home / "driver.log"
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                [installation.python, INSIDE / "driver.py"],
+                env=installation.env | {"PYTHONUNBUFFERED": "1", "PYTHONSAFEPATH": "1"},
+                cwd=installation.home,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+
+    def close(self):
+        self._process.kill()
+        self._process.communicate()
+
+    def ask(self, do, **arguments):
+        print(json.dumps({"do": do, **arguments}), file=self._process.stdin, flush=True)
+        line = self._process.stdout.readline()
+        assert line, self._log.read_text()[-5000:]
+        answer = json.loads(line)
+        assert "error" not in answer, answer["error"]
+        return answer["value"]
+
+    def reset(self):
+        self.ask("reset")
+
+    def deploy(self, files, *options, store=True):
+        """Builds specs, given as a folder or by name, into a nested folder, and loads that without a complaint."""
+        number = next(self._numbers)
+        specs = self.installation.home / f"specs{number}"
+        shutil.copytree(files, specs) if isinstance(files, Path) else write_files(specs, files)
+        self.folder = build(specs, self.installation.dags / f"team{number}" / "generated", self.version, *options)
+        loaded = self.ask("load", folder=str(self.folder), store=store)
+        assert (loaded["errors"], loaded["warnings"]) == ({}, [])
+        return loaded
+
+    def evaluate(self, expression):
+        """With the parsed `dags` and their `stored`, serialized forms."""
+        return self.ask("evaluate", expression=expression)
+
+    def script(self, name, argument):
+        return self.ask("script", path=str(INSIDE / name), argument=argument)
+
+    def start(self, dag_id, date="2026-01-01", *, conf=None, manual=False, run_after=None):
+        return self.ask("start", dag_id=dag_id, date=date, conf=conf or {}, manual=manual, run_after=run_after)
+
+    def advance(self, dag_id, run_id, seed=0):
+        logged = self._log.stat().st_size
+        result = self.ask("advance", dag_id=dag_id, run_id=run_id, seed=seed)
+        with self._log.open(errors="replace") as log:
+            log.seek(logged)
+            return Run(dag_id, run_id, result["state"], result["tasks"], log.read())
+
+    def resume(self, run):
+        return self.advance(run.dag_id, run.run_id)
+
+    def run(self, dag_id, date="2026-01-01", *, seed=0, **options):
+        """A scheduled run of that logical date."""
+        return self.advance(dag_id, self.start(dag_id, date, **options), seed)
+
+    def trigger(self, dag_id, date="2026-01-01", **options):
+        return self.run(dag_id, date, manual=True, **options)
+
+    def xcom(self, run, task_id, key="return_value"):
+        sql = "select value from xcom where dag_id = ? and run_id = ? and task_id = ? and key = ? order by map_index"
+        values = [json.loads(value) for (value,) in self.installation.query(sql, *run[:2], task_id, key)]
+        return values[0] if len(values) == 1 else values
