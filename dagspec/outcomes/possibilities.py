@@ -7,6 +7,7 @@ from typing import NamedTuple
 from dagspec.graph import ALL_SUCCESS, JOIN, NONE_FAILED, TEARDOWN, Answer, Dag, Task
 from dagspec.outcomes.diagram import FALSE, TRUE, Diagrams, TooIntricateError
 from dagspec.outcomes.rules import setups_around, verdict
+from dagspec.outcomes.simulate import FAILS
 
 # Under these rules a failure upstream never makes a task run or be skipped, so failures need not be modelled.
 _BLIND_TO_FAILURE = {ALL_SUCCESS, NONE_FAILED, JOIN, TEARDOWN, "one_success", "all_done", "always", "one_done"}
@@ -29,6 +30,7 @@ class Possibilities:
         self._runs: dict[str, int] = {}
         self._ends: dict[str, _When] = {}
         self._answers: dict[str, list[tuple[Answer, int]]] = {}
+        self._failures: dict[str, int] = {}
         tasks = dag.tasks.values()
         self.has_conditions = any(task.rule not in _HARMLESS or task.behaviour.answers for task in tasks)
         if not self.has_conditions:
@@ -49,14 +51,11 @@ class Possibilities:
         return task_id in self._ends and self._ends[task_id].skipped != FALSE
 
     def situation_that_runs(self, task_id: str) -> dict[str, Answer]:
-        """The unusual answers that lead to this task."""
+        """The unusual answers and failures that lead to this task."""
         chosen = self._logic.witness(self._runs.get(task_id, TRUE))
-        return {
-            other: answer
-            for other, answers in self._answers.items()
-            for answer, when in answers[1:]
-            if self._logic.holds(when, chosen)
-        }
+        options = [(other, *option) for other, answers in self._answers.items() for option in answers[1:]]
+        options += [(other, FAILS, when) for other, when in self._failures.items()]
+        return {other: answer for other, answer, when in options if self._logic.holds(when, chosen)}
 
     def _add(self, task: Task) -> None:
         logic = self._logic
@@ -72,6 +71,7 @@ class Possibilities:
         runs = logic.all([by_rule.runs, by_setups.runs, logic.negate(passed_over)])
         # One choice stands for this task's own failure and for any that reaches it from further up.
         fails = logic.choice() if task.id in self._may_fail else FALSE
+        self._failures |= {task.id: fails} if fails else {}
         bad = logic.any([by_rule.blocked, by_setups.blocked, fails])
         success = logic.all([runs, logic.negate(fails), logic.negate(self._choose_answer(task))])
         self._runs[task.id] = runs

@@ -28,13 +28,15 @@ class Outcome(NamedTuple):
     states: dict[str, frozenset[str]]
     can_be_green: bool
     can_be_red: bool
+    running: set[str]
 
-    def ran(self, task_id: str) -> bool:
-        return bool(self.states[task_id] & {SUCCESS, FAILED})
+    def started(self, task_id: str) -> bool:
+        return task_id in self.running
 
 
 def simulate(dag: Dag, situation: Situation) -> Outcome:
     states: dict[str, frozenset[str]] = {}
+    running: set[str] = set()
     around = setups_around(dag)
 
     def answer_of(task: Task) -> Answer:
@@ -51,9 +53,10 @@ def simulate(dag: Dag, situation: Situation) -> Outcome:
             if SUCCESS in states[parent] and answer_of(dag.tasks[parent]).follows not in {None, task.id}:
                 ends = {SKIPPED if end is None else end for end in ends}
         states[task.id] = frozenset(end or own for end in ends)
+        running |= {task.id} if None in ends else set()
     leaves = [states[leaf] for leaf in deciding_tasks(dag)]
     bad = {FAILED, UPSTREAM_FAILED}
-    return Outcome(states, all(leaf - bad for leaf in leaves), any(leaf & bad for leaf in leaves))
+    return Outcome(states, all(leaf - bad for leaf in leaves), any(leaf & bad for leaf in leaves), running)
 
 
 def _endings(

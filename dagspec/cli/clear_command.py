@@ -1,0 +1,116 @@
+"""Lists everything that must rerun after a task: what follows it in its run, the tasks of other DAGs and later
+runs that waited for it, and so on. With --apply it clears them through Airflow's REST API, upstream first.
+
+A DATE is a logical date; without an offset it is in the DAG's zone. Credentials come from the environment:
+AIRFLOW_API_TOKEN, or AIRFLOW_API_USERNAME and AIRFLOW_API_PASSWORD.
+
+examples:
+  dagspec clear specs hourly_totals/total --at 2026-03-09T14:00
+  dagspec clear specs hourly_totals --at 2026-03-09T14:00 --url https://airflow.example.com --apply
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+from datetime import datetime, timezone
+
+from dagspec.cli import CommandError
+from dagspec.cli.common import add_project_arguments, find_workflow, read_date, sound_project
+from dagspec.diagnostics import listing, plural, quoted, suggest
+from dagspec.lower.project import Lowered
+from dagspec.patterns.marker import MARKER_ROLE
+from dagspec.project import ExternalDag, Workflow
+from dagspec.rerun.plan import Batch, Instance, plan_clearing, tasks_of
+from dagspec.runtime.runs import Run
+from dagspec.schedule.clock import clock_of
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_project_arguments(parser)
+    parser.add_argument("target", metavar="DAG[/TASK]", help="a task, a group or a whole run")
+    parser.add_argument("--at", metavar="DATE", required=True, help="the logical date of the run to redo")
+    parser.add_argument("--until", metavar="DATE", help="the last logical date of later runs to include (default: now)")
+    parser.add_argument("--url", help="Airflow's address, for --apply")
+    parser.add_argument("--apply", action="store_true", help="clear the tasks; without it nothing changes")
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="how to print the plan")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.apply and not arguments.url:
+        raise CommandError("--apply needs --url, the address of Airflow")
+    lowered = sound_project(arguments)
+    dag_id, _, task_id = arguments.target.partition("/")
+    dag = lowered.project.external.get(dag_id) or find_workflow(lowered, dag_id)
+    first = _run_at(dag, read_date(arguments.at, dag.spec.timezone))
+    until = read_date(arguments.until, dag.spec.timezone) if arguments.until else datetime.now(timezone.utc)
+    if arguments.until and until < first.logical:
+        raise CommandError("--until is before --at")
+    batches = plan_clearing(lowered, [Instance(dag_id, first, task) for task in _tasks(lowered, dag, task_id)], until)
+    _print_plan(batches, lowered, arguments.format)
+    if arguments.apply:
+        _apply(batches, lowered, arguments.url)
+    else:
+        print("Nothing was changed. Add --url URL --apply to clear these.", file=sys.stderr)
+    return 0
+
+
+def _run_at(dag: Workflow | ExternalDag, date: datetime) -> Run:
+    schedule = dag.timing.schedule
+    if not schedule:
+        return Run(date, date)
+    clock = clock_of(schedule)
+    found = clock.at(date)
+    if found and schedule.covers(found):
+        return found
+    around = [
+        clock.at_or_before(min(date, schedule.end or date)),
+        next(clock.between(max(date, schedule.start or date)), None),
+    ]
+    nearest = [one.logical.astimezone(clock.zone).isoformat() for one in around if one and schedule.covers(one)]
+    raise CommandError(f"{quoted(dag.id)} has no run of that logical date; the nearest: {listing(nearest) or 'none'}")
+
+
+def _tasks(lowered: Lowered, dag: Workflow | ExternalDag, task_id: str) -> list[str]:
+    if isinstance(dag, ExternalDag):
+        if not task_id:
+            raise CommandError(f"{quoted(dag.id)} is external, so name one of its tasks")
+        return [task_id]
+    tasks = lowered.dags[dag.id].tasks
+    if task_id in tasks:
+        return [task_id]
+    if task_id and task_id not in dag.steps:
+        raise CommandError(f"{quoted(dag.id)} has no task {quoted(task_id)}; {suggest(task_id, dag.steps)}")
+    return [one for one in tasks if not task_id or one.startswith(task_id + ".")] or [dag.steps[task_id].sensed_id]
+
+
+def _print_plan(batches: list[Batch], lowered: Lowered, style: str) -> None:
+    if style == "json":
+        rows = [{"dag": dag, "task": task, "logical_date": date.isoformat()} for dag, date, task in tasks_of(batches)]
+        print(json.dumps({"clear": rows}, indent=2), flush=True)
+        return
+    width = max(len(batch.dag) for batch in batches)
+    for batch in batches:
+        known = lowered.dags[batch.dag].tasks if batch.dag in lowered.dags else {}
+        markers = [task for task in batch.tasks if task in known and known[task].role == MARKER_ROLE]
+        named = [task for task in batch.tasks if task not in markers] + [plural(len(markers), "marker")] * bool(markers)
+        print(f"{batch.dag:{width}}  {batch.logical_date.isoformat()}  {', '.join(named)}")
+    runs = {batch[:2] for batch in batches}
+    print(f"{plural(len(list(tasks_of(batches))), 'task')} in {plural(len(runs), 'run')}", flush=True)
+
+
+def _apply(batches: list[Batch], lowered: Lowered, url: str) -> None:
+    # Imported late: a plan alone needs no HTTP client.
+    from dagspec.rerun.api import AirflowApi, ApiError
+    from dagspec.rerun.apply import apply_plan
+
+    try:
+        api = AirflowApi(url, lowered.project.airflow, os.environ)
+        cleared = apply_plan(batches, lowered, api, lambda line: print(line, file=sys.stderr, flush=True))
+    except ApiError as error:
+        raise CommandError(str(error), 1) from None
+    except KeyboardInterrupt:
+        raise CommandError("interrupted; run the same command again to finish", 130) from None
+    print(f"Cleared {plural(cleared, 'task')}.", file=sys.stderr)

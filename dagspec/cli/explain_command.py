@@ -1,0 +1,57 @@
+"""Shows a DAG's next runs, which upstream runs each waits for, and a table of its outcomes.
+
+examples:
+  dagspec explain specs daily_report
+  dagspec explain specs child --at 2026-03-08T09:00
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterable
+
+from dagspec.cli.common import add_project_arguments, find_workflow, read_date, sound_project
+from dagspec.diagnostics.render import printable
+from dagspec.explain.outcomes import outcome_table
+from dagspec.explain.runs import describe_run, describe_wait, next_runs
+from dagspec.schedule.describe import describe_schedule
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_project_arguments(parser)
+    parser.add_argument("dag", metavar="DAG", help="the DAG's id")
+    parser.add_argument(
+        "--at", metavar="DATE", help="begin at this logical date, in the DAG's zone (default: the next run)"
+    )
+    parser.add_argument(
+        "--runs", metavar="N", type=int, choices=range(1, 1001), default=3, help="how many runs (default: 3)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    lowered = sound_project(arguments)
+    workflow = find_workflow(lowered, arguments.dag)
+    at = read_date(arguments.at, workflow.spec.timezone) if arguments.at else None
+    print(printable(f"{workflow.id} ({workflow.file}): {describe_schedule(workflow.spec)}"))
+    if schedule := workflow.timing.schedule:
+        runs = next_runs(schedule, at, arguments.runs)
+        lines = [line for one in runs for line in describe_run(one, workflow, schedule, lowered)]
+        _section("Runs", lines or ["  none from this date on"])
+    else:
+        _section("Runs", [f"  cannot be computed: it {workflow.timing.why_not}"])
+    _section("Waits", [line for sensor in lowered.sensors[workflow.id] for line in describe_wait(sensor, lowered)])
+    waiting = [
+        plan for plans in lowered.plans.values() for plan in plans if plan.upstream is workflow and not plan.is_self
+    ]
+    _section(
+        "Waited for by", sorted({f"  {plan.workflow.id}, on {plan.wait.task or 'the whole run'}" for plan in waiting})
+    )
+    overdue = ["  On the period's last run, and once it is overdue, an unmet requirement is red."]
+    has_deadline = workflow.spec.period and any(step.spec.requires for step in workflow.steps.values())
+    _section("Outcomes", [*outcome_table(lowered.dags[workflow.id]), *(overdue if has_deadline else [])])
+    return 0
+
+
+def _section(title: str, lines: Iterable[str]) -> None:
+    if body := [printable(line) for line in lines]:
+        print("", title, *body, sep="\n")

@@ -1,0 +1,33 @@
+"""Draws the project, or one DAG with the tasks that the compiler added, to standard output.
+
+examples:
+  dagspec graph specs
+  dagspec graph specs monthly_c --format dot | dot -Tsvg > monthly_c.svg
+  dagspec graph specs --format html > graph.html
+"""
+
+from __future__ import annotations
+
+import argparse
+
+from dagspec.cli.common import add_project_arguments, find_workflow, sound_project
+from dagspec.draw.page import as_page
+from dagspec.draw.text_formats import as_dot, as_mermaid
+from dagspec.draw.views import dag_view, project_view
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_project_arguments(parser)
+    parser.add_argument("dag", metavar="DAG", nargs="?", help="one DAG's id (default: the whole project)")
+    parser.add_argument("--format", choices=("mermaid", "dot", "html"), default="mermaid", help="(default: mermaid)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    lowered = sound_project(arguments)
+    dag_id = find_workflow(lowered, arguments.dag).id if arguments.dag else None
+    if arguments.format == "html":
+        print(as_page(lowered, dag_id), end="")
+    else:
+        view = dag_view(lowered, dag_id) if dag_id else project_view(lowered)
+        print((as_dot if arguments.format == "dot" else as_mermaid)(view), end="")
+    return 0

@@ -1,0 +1,42 @@
+"""Makes DIR/specs: two small workflows that build, with the JSON Schema wired in for editors. It overwrites nothing.
+
+example:
+  dagspec init my-pipelines
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+from pathlib import Path
+
+from dagspec.cli import CommandError
+from dagspec.cli.schema_command import schema_text
+from dagspec.diagnostics import quoted
+from dagspec.emit.layout import TEMPLATES, template
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", metavar="DIR", nargs="?", type=Path, default=Path(), help="(default: the current folder)"
+    )
+    parser.add_argument("--airflow", type=int, choices=(2, 3), default=3, help="the target version (default: 3)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    specs: Path = arguments.folder / "specs"
+    starters = sorted((TEMPLATES / "starter").glob("*.jinja"))
+    files = {specs / path.stem: template(f"starter/{path.name}").render(airflow=arguments.airflow) for path in starters}
+    files[specs / "dagspec.schema.json"] = schema_text()
+    if taken := next(filter(os.path.lexists, files), None):
+        raise CommandError(f"{quoted(taken)} exists already, so nothing was written", 1)
+    try:
+        specs.mkdir(parents=True, exist_ok=True)
+        for path, text in files.items():
+            path.write_text(text, "utf-8")
+            print(f"Wrote {path}")
+    except OSError as error:
+        raise CommandError(f"cannot write {quoted(specs)}: {error.strerror}", 1) from None
+    print(f"Next: dagspec build {shlex.quote(str(specs))}")
+    return 0

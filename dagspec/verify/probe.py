@@ -1,0 +1,96 @@
+"""Runs in the user's Python, which has Airflow and need not have dagspec.
+
+It executes each DAG file a statement at a time, so that one misspelt operator does not hide the next.
+"""
+
+from __future__ import annotations
+
+import ast
+import json
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+Failure = dict[str, Any]
+_HOOKS = {"s3": "airflow.providers.amazon.aws.hooks.s3", "http": "airflow.providers.http.hooks.http"}
+
+
+def main(request_file: str, answer_file: str) -> None:
+    request = json.loads(Path(request_file).read_text("utf-8"))
+    try:
+        version = import_module("airflow").__version__
+    except ImportError:
+        version = None
+    is_target = str(version).startswith(f"{request['airflow']}.")
+    failures = {dag_id: list(_probe(dag)) for dag_id, dag in request["dags"].items()} if is_target else {}
+    Path(answer_file).write_text(json.dumps({"version": version, "failures": failures}), "utf-8")
+
+
+def _attempt(action: Callable[[], object], **place: object) -> Iterator[Failure]:
+    try:
+        action()
+    except (Exception, SystemExit) as error:
+        cause = error.__cause__ or error.__context__ if "Failed to serialize" in str(error) else None
+        yield {"kind": type(cause or error).__name__, "message": str(cause or error), **place}
+
+
+def _probe(request: dict[str, Any]) -> Iterator[Failure]:
+    path = request["path"]
+    names: dict[str, Any] = {"__file__": path, "__name__": "dag_under_test"}
+    *preamble, block = ast.parse(Path(path).read_text("utf-8")).body
+    assert isinstance(block, ast.With)
+
+    def execute(statement: ast.stmt) -> list[Failure]:
+        code = compile(ast.Module([statement], []), path, "exec")
+        return list(_attempt(partial(exec, code, names), line=statement.lineno))
+
+    # What the specs name is looked up by itself below, where its place is known.
+    failures = [failure for statement in preamble for failure in execute(statement)]
+    unknown = [one for name in request["names"] for one in _attempt(partial(_look_up, name), name=name)]
+    failures = unknown or failures
+    opening = execute(ast.copy_location(ast.With(block.items, [ast.copy_location(ast.Pass(), block)]), block))
+    if not opening:
+        with names["dag"]:
+            opening = [failure for statement in block.body for failure in execute(statement)]
+    failures += [failure for failure in opening if failure["kind"] != "NameError" or not (failures or len(opening) > 1)]
+    yield from failures or _inspect(names["dag"])
+
+
+def _look_up(name: str) -> object:
+    return import_module("dagspec_probe_loading").load(name)
+
+
+def _inspect(dag: Any) -> Iterator[Failure]:
+    for task in dag.tasks:
+        yield from _attempt(partial(_try_check, getattr(task, "check", None)), task=task.task_id)
+        for name, value in vars(task).items():
+            is_output = any(kind.__name__ in {"XComArg", "OutputKey"} for kind in type(value).__mro__)
+            if is_output and name not in task.template_fields and not name.startswith("_"):
+                message = f"'{name}' is not a templated argument, so it would never get the value of its $output"
+                yield {"kind": "TypeError", "message": message, "task": task.task_id}
+    yield from _attempt(partial(_serialize, dag))
+
+
+def _try_check(check: Any) -> None:
+    while isinstance(check, dict) and "not" in check:
+        check = check["not"]
+    if isinstance(check, dict) and "sensor" in check:
+        sensor: Any = _look_up(check["sensor"])
+        sensor(task_id="check", **check.get("with", {}))
+    for kind, hook in _HOOKS.items():
+        if isinstance(check, dict) and kind in check and (kind == "s3" or "conn" in check):
+            import_module(hook)
+
+
+def _serialize(dag: Any) -> None:
+    module = import_module("airflow.serialization.serialized_objects")
+    serialization = getattr(module, "DagSerialization", None) or module.SerializedDAG
+    dag.validate()
+    serialization.from_dict(serialization.to_dict(dag))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

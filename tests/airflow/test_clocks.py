@@ -1,0 +1,55 @@
+"""The compiler's clock against Airflow's timetables, and build-time picks against the sensors' own."""
+
+import os
+import random
+
+import pytest
+
+from dagspec.schedule.clock import clock_of
+from dagspec.schedule.inverse import inverse_of
+from tests.harness.projects import compiled
+from tests.harness.schedules import first_runs, random_pairs
+
+PAIRS = int(os.environ.get("DAGSPEC_SCHEDULE_PAIRS", "40"))
+TRICKY = ["30 2 * * *", "30 1 * * *", "0,30 2 * * *", "*/30 1-3 * * *", "0 * * * *", "0 * * * 1-5", "0 * 1 * *"]
+
+
+def compare(airflow, tmp_path, files, days):
+    lowered = compiled(tmp_path, files).lowered
+    airflow.deploy(files, store=False)
+    runs = {name: first_runs(clock_of(one.timing.schedule), days) for name, one in lowered.project.workflows.items()}
+    stride = {name: len(some) // 25 + 1 for name, some in runs.items()}
+    until = {name: some[-1].logical.isoformat() for name, some in runs.items()}
+    theirs = airflow.script("timetable_runs.py", {"until": until, "stride": stride})
+    for name, ours in runs.items():
+        assert [[run.logical.timestamp(), run.due.timestamp()] for run in ours] == theirs[name]["runs"], files[name]
+        for sensor in lowered.sensors[name]:
+            picks = [
+                [one.logical.timestamp() for one in sensor.plan.pair.taken_by(run)] for run in ours[:: stride[name]]
+            ]
+            assert picks == theirs[name]["picks"][sensor.id], (files[name], files[sensor.plan.upstream.id])
+    return lowered, runs
+
+
+def test_random_schedules_have_airflows_runs_and_the_same_picks_on_the_worker(airflow, tmp_path):
+    lowered, runs = compare(airflow, tmp_path, random_pairs(random.Random(1), PAIRS), days=12)
+
+    dates = {name: [run.logical for run in some[:: len(some) // 40 + 1]] for name, some in runs.items() if "up" in name}
+    rendered = airflow.script(
+        "marker_dates.py", {name: [one.timestamp() for one in some] for name, some in dates.items()}
+    )
+    for (plan,) in filter(None, lowered.plans.values()):
+        formulas = inverse_of(plan.pair) or ()
+        expected = [[formula.apply(date).timestamp() for formula in formulas] for date in dates[plan.upstream.id]]
+        assert rendered[plan.upstream.id] == expected, formulas
+
+
+@pytest.mark.parametrize("start", ["2026-02-27", "2026-10-28"])
+def test_crons_that_meet_a_clock_change(airflow, tmp_path, start):
+    files = {}
+    for number, cron in enumerate(TRICKY):
+        for timetable in ("interval", "trigger"):
+            timing = {"schedule": cron, "timezone": "America/New_York", "timetable": timetable, "start": start}
+            tasks = {"t": {"waits_for": {"task": "t", "run": "previous", "count": 2}}}
+            files[f"{timetable}{number}"] = {**timing, "catchup": True, "tasks": tasks}
+    compare(airflow, tmp_path, files, days=36)

@@ -1,0 +1,77 @@
+"""Seeded random schedules and waits, placed just before clock changes and month ends."""
+
+from datetime import timedelta
+
+from dagspec.runtime.runs import INSTANT
+
+ZONES = ["UTC", "UTC", "America/New_York", "Europe/London", "Asia/Tokyo", "Australia/Lord_Howe", "America/Santiago"]
+STARTS = [
+    "2026-03-04",
+    "2026-03-25",
+    "2026-03-31",
+    "2026-09-02",
+    "2026-09-29",
+    "2026-10-21",
+    "2026-10-28",
+    "2028-02-24",
+]
+MINUTES = ["0", "0", "30", "15", "0,30", "*/20"]
+HOURS = ["*", "0", "1", "2", "2", "23", "*/6", "1-3", "3,9,15,21", "8-18/5"]
+DAYS = ["* * *"] * 6 + [
+    "* * 1-5",
+    "* * MON,thu",
+    "* * 0",
+    "1 * *",
+    "L * *",
+    "*/2 * 1",
+    "1,15 * *",
+    "8 mar,NOV *",
+    "* * 0#2",
+]
+RULES = [
+    {"run": "latest"},
+    {"run": "latest", "count": "all"},
+    {"run": "previous"},
+    {"run": "previous", "back": 2},
+    {"run": "same_day"},
+    {"run": "same_day", "count": "all"},
+    {"run": "same_logical_day"},
+    {"run": "latest", "count": 3},
+]
+
+
+def random_timing(rng, start):
+    cron = f"{rng.choice(MINUTES)} {rng.choice(HOURS)} {rng.choice(DAYS)}"
+    schedule = {"every": rng.choice(["5h", "1d", "90m"])} if rng.random() < 0.1 else cron
+    timetable = rng.choice(["interval", "trigger"])
+    return {
+        "schedule": schedule,
+        "timezone": rng.choice(ZONES),
+        "timetable": timetable,
+        "start": start,
+        "catchup": True,
+    }
+
+
+def random_pairs(rng, count):
+    """Specs for `count` pairs of an `up` and a `down` that waits for it."""
+    files = {"dagspec": {"ignore": ["long-wait"]}}
+    for number in range(count):
+        start = rng.choice(STARTS)
+        wait = {"dag": f"up{number}", "task": "t", "if_none": "pass", **rng.choice(RULES)}
+        up, down = random_timing(rng, start), random_timing(rng, start)
+        if "mar" in str(down["schedule"]):
+            wait.pop("count", None)
+        files[f"up{number}"] = {**up, "tasks": {"t": {}}}
+        files[f"down{number}"] = {**down, "tasks": {"t": {"waits_for": wait}}}
+    return files
+
+
+def first_runs(clock, days):
+    """Its runs over so many days, and at least its first three."""
+    runs = []
+    for run in clock.between(clock.schedule.start):
+        if len(runs) >= 3 and run.logical > clock.schedule.start + timedelta(days=days) - INSTANT:
+            return runs
+        runs.append(run)
+    raise AssertionError("the schedule ended")
