@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pendulum
 from airflow.providers.standard.operators.bash import BashOperator
+from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.providers.standard.sensors.external_task import ExternalTaskMarker
 from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
@@ -30,6 +31,13 @@ with DAG(
     extract = BashOperator(
         task_id="extract",
         bash_command="echo extract {{ data_interval_start }}",
+    )
+
+    # Holds total back until every earlier run of it has succeeded or been skipped.
+    total_past = EmptyOperator(
+        task_id="total__past",
+        depends_on_past=True,
+        wait_for_downstream=True,
     )
 
     total = BashOperator(
@@ -75,7 +83,7 @@ with DAG(
         recursion_depth=1000,
     )
 
-    extract >> total
+    [extract, total_past] >> total
     extract >> wait_hourly_totals_total_previous
     [extract, wait_hourly_totals_total_previous] >> compare_with_last_hour
     total >> marker_daily_report_wait_hourly

@@ -1,16 +1,13 @@
 import pytest
 
 from tests.harness.installation import Installation
-from tests.harness.stack import Stack
 from tests.harness.stepper import Stepper
-
-_NEED_AIRFLOW = {"version", "airflow", "stack"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if not _NEED_AIRFLOW.isdisjoint(item.fixturenames):
+        if "version" in item.fixturenames:
             item.add_marker(pytest.mark.airflow)
         if "stack" in item.fixturenames:
             item.add_marker(pytest.mark.scheduler)
@@ -36,10 +33,3 @@ def airflow(_stepper):
     """Airflow with an empty database, whose runs a test makes and advances itself."""
     _stepper.reset()
     return _stepper
-
-
-@pytest.fixture(scope="package")
-def stack(version, tmp_path_factory):
-    """A running scheduler with its REST API. Tests share it, so their DAG ids must differ."""
-    with Stack(version, tmp_path_factory.mktemp("stack")) as running:
-        yield running

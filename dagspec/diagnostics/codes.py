@@ -65,6 +65,7 @@ WARNINGS = {
     "catchup-before-upstream": "A workflow catches up from before its upstream's start.",
     "count-without-catchup": "A wait takes several runs of an upstream that may leave holes.",
     "long-wait": "The schedules force a wait of over 24 hours.",
+    "stalling-cron": "Airflow's interval timetable gets stuck on this cron at a clock change.",
     "ds-not-local-day": "`ds` is a UTC date, and here it is not the local logical day.",
     "shell-injection": "A run's params or conf are pasted into a shell command.",
     "not-carried-over": "The importer left something out or changed its meaning.",

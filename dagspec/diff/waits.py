@@ -30,8 +30,8 @@ def wait_changes(old: Lowered, new: Lowered) -> Iterator[str]:
     for upstream, effects in sorted(groups.items()):
         affected = plural(len(set().union(*effects.values())), "workflow")
         yield from ["", f"Waits for {code(upstream)} change in {affected}:", ""]
-        for (_, _, effect), workflows in sorted(effects.items()):
-            yield f"- **{effect}**: {codes(sorted(workflows), _EVERY_WORKFLOW)}"
+        for (_, _, words), workflows in sorted(effects.items()):
+            yield f"- **{words}**: {codes(sorted(workflows), _EVERY_WORKFLOW)}"
 
 
 def _by_place(lowered: Lowered) -> dict[tuple[str, str, str, int], PlannedWait]:

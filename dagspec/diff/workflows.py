@@ -26,7 +26,8 @@ def workflow_changes(old: Project, new: Project) -> Iterator[str]:
     for was, name in renamed.items():
         yield f"- {code(was)} is renamed to {code(name)}. {_LOSES_HISTORY}."
     for name in sorted(after.keys() - before.keys() - set(renamed.values())):
-        yield f"- {code(name)} is added: {plural(len(after[name].steps), 'task')}, {code(describe_schedule(after[name].spec))}."
+        size = plural(len(after[name].steps), "task")
+        yield f"- {code(name)} is added: {size}, {code(describe_schedule(after[name].spec))}."
     # While a file cannot be read, its workflows only seem to be gone.
     for name in sorted(before.keys() - after.keys() - renamed.keys()) if new.is_complete else ():
         yield f"- {code(name)} is removed."

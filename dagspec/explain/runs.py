@@ -46,11 +46,11 @@ def _what_it_takes(plan: PlannedWait, run: Run) -> str:
     taken, zone = plan.pair.taken_by(run), plan.pair.upstream.zone
     if not taken:
         return f"no run to take (if_none: {plan.if_none})"
-    dates = f"the run of {local_and_utc(taken[0].logical, zone)}"
+    first, last = local_and_utc(taken[0].logical, zone), local_and_utc(taken[-1].logical, zone)
     any_will_do = plan.pair.rule.run == "same_period"
+    dates = f"the run of {first}"
     if len(taken) > 1:
-        dates = f"{plural(len(taken), 'run')}, {local_and_utc(taken[0].logical, zone)} to {local_and_utc(taken[-1].logical, zone)}"
-        dates = f"any of {dates}" if any_will_do else dates
+        dates = f"{'any of ' * any_will_do}{plural(len(taken), 'run')}, {first} to {last}"
     late = taken[0 if any_will_do else -1].due - run.due
     if not late:
         return f"{dates}, due at the same time"
@@ -64,10 +64,8 @@ def describe_wait(sensor: Sensor, lowered: Lowered) -> Iterator[str]:
     forced, _ = plan.pair.forced
     yield f"  {users} waits for {plan.name} ({describe_rule(plan.pair.rule)})"
     yield f"    sensor {sensor.id}"
-    yield (
-        f"    {f'the schedules force a wait of up to {show_duration(forced)}' if forced else 'the schedules force no wait'}"
-        f"; it gives up after {show_duration(plan.give_up_after)}"
-    )
+    least = f"a wait of up to {show_duration(forced)}" if forced else "no wait"
+    yield f"    the schedules force {least}; it gives up after {show_duration(plan.give_up_after)}"
     yield f"    {_markers(plan, lowered)}"
 
 

@@ -13,6 +13,7 @@ from dagspec.lower.teardown import check_teardown
 from dagspec.patterns import branch
 from dagspec.patterns.action import work
 from dagspec.patterns.assets import outlets
+from dagspec.patterns.past import past_gate
 from dagspec.patterns.requires import requirement
 from dagspec.patterns.site import Site, Values
 from dagspec.patterns.wait import sensor
@@ -60,8 +61,12 @@ class StepLowering:
             tasks = work(site, start.upstream, TEARDOWN, outlets(site))
             tasks[-1] = tasks[-1]._replace(setups=tuple(dict.fromkeys(setup.id for setup in step.setups)))
         else:
-            start, rule = self._enter(site, self._has_gates(step) or bool(step.settings.get("allow_failure")))
-            tasks = work(site, start.upstream, rule, outlets(site))
+            is_chained = bool(step.settings.get("depends_on_past"))
+            start, rule = self._enter(
+                site, self._has_gates(step) or is_chained or bool(step.settings.get("allow_failure"))
+            )
+            past = builder.add(past_gate(site)) if is_chained and start.upstream else ()
+            tasks = work(site, start.upstream + past, rule, outlets(site))
         (worked,) = builder.add(*tasks)
         if step.settings.get("allow_failure"):
             (worked,) = self._allow_failure(site, start.upstream)

@@ -72,7 +72,6 @@ def work(site: Site, upstream: Iterable[str], rule: str, extra: Arguments) -> li
     if settings:
         own = site.values.settings(settings, SETTING_ARGUMENTS)
         if settings.get("depends_on_past"):
-            # Otherwise a skipped run would count as a link of the chain, and the next could pass a failure.
             own["wait_for_past_depends_before_skipping"] = True
         arguments |= own
         # What a task says itself wins over what `defaults` say for all.

@@ -16,7 +16,7 @@ from dagspec.lower.project import Lowered
 from dagspec.rerun.api import AirflowApi, DagRun
 from dagspec.rerun.plan import Batch
 
-# Left in the note of a DAG's first cleared run while the DAG is paused, so that an apply that was killed can be finished.
+# Stands in a run's note while its DAG is paused, so that an apply that was killed can be finished.
 PAUSED_MARK = "[paused by dagspec clear]"
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from dagspec.lower.project import Lowered, Sensor
 from dagspec.ordering import in_order, reachable
 from dagspec.outcomes.rules import setups_around
+from dagspec.patterns.past import PAST_ROLE
 from dagspec.runtime.runs import Run
 from dagspec.schedule.clock import clock_of
 
@@ -70,7 +71,9 @@ class _Dependents:
         if dag := self._lowered.dags.get(instance.dag):
             found += [instance._replace(task=task) for task in dag.downstream[instance.task]]
             if dag.tasks[instance.task].arguments.get("depends_on_past"):
-                found += self._successor(instance)
+                gates = [one for one in dag.tasks[instance.task].upstream if dag.tasks[one].role == PAST_ROLE]
+                for later in self._successor(instance):
+                    found += [later._replace(task=task) for task in (*gates, instance.task)]
         return found
 
     def _takers_of(self, dag_id: str, run: Run, task_id: str | None) -> list[Instance]:

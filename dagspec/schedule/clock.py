@@ -10,6 +10,7 @@ import calendar
 from bisect import bisect_left, bisect_right
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from functools import cache, lru_cache, partial
+from itertools import pairwise
 
 from dagspec.runtime.runs import DAY, Clock, Run, Schedule
 from dagspec.zones import localize, zone
@@ -109,6 +110,24 @@ def _cron_runs(expression: str, zone_name: str, is_interval: bool, start: dateti
         aligned = ticks.align(following) if is_interval else following
         logical = aligned if aligned > logical else following
     return runs
+
+
+@cache
+def first_stall(schedule: Schedule) -> Run | None:
+    """A run within a year after which Airflow's own timetable steps back, not on. Here the runs simply continue."""
+    if not (schedule.cron and schedule.start) or schedule.timetable != "interval" or schedule.timezone == "UTC":
+        return None
+    clock, ticks = clock_of(schedule), _Ticks(cron_of(schedule.cron), zone(schedule.timezone))
+    if ticks.cron.is_every_hour and ticks.cron.days == "* * *":
+        return None
+    for day, following in pairwise(schedule.start + number * DAY for number in range(367)):
+        if day.astimezone(clock.zone).utcoffset() != following.astimezone(clock.zone).utcoffset():
+            before = clock.at_or_before(day)
+            across = clock.at_or_before(following)
+            for run in clock.between(before.logical, across.due) if before and across else ():
+                if schedule.covers(run) and ticks.align(run.due) <= run.logical:
+                    return run
+    return None
 
 
 def _utc_runs(cron: Cron, is_interval: bool, day: datetime) -> list[Run]:

@@ -8,11 +8,12 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, timezone
+from datetime import datetime
 from typing import Any
 
 from .compat import AirflowFailException, BaseSensorOperator, Context, PokeReturnValue
 from .metadata import Api, Database, batches, metadata_of
+from .runs import UTC
 
 UNFINISHED = ["queued", "running"]
 MOST_NAMES_IN_ERROR = 20
@@ -85,7 +86,7 @@ class ChildRuns(BaseSensorOperator):
         self.log.info(
             "%d of %d runs of %s are unfinished", unfinished, len(items), self.child
         )
-        now = datetime.now(timezone.utc)
+        now = datetime.now(UTC)
         time_left = self.give_up_after - (now - (first_look or now)).total_seconds()
         if unfinished and time_left > 0:
             self._refuse_paused(child)

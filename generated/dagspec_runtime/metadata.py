@@ -4,11 +4,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, timezone
+from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
 from .compat import IS_AIRFLOW_2, AirflowFailException, Context
+from .runs import UTC
 
 T = TypeVar("T")
 
@@ -65,7 +66,7 @@ class Api:
         return bool(self._ti.get_dag(self._dag_id).is_paused)
 
     def create_run(self, run_id: str, conf: dict[str, Any], dated: bool) -> None:
-        logical_date = datetime.now(timezone.utc) if dated else None
+        logical_date = datetime.now(UTC) if dated else None
         send_trigger(self._dag_id, run_id, conf=conf, logical_date=logical_date)
 
     def rerun(self, run_id: str, conf: dict[str, Any]) -> None:
@@ -163,7 +164,7 @@ class Database:
 
     def create_run(self, run_id: str, conf: dict[str, Any], dated: bool) -> None:
         # On Airflow 2 every run needs a logical date of its own.
-        now = datetime.now(timezone.utc)
+        now = datetime.now(UTC)
         dag, dag_hash = self._serialized
         dag.create_dagrun(
             run_id=run_id,

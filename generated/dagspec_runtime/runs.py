@@ -11,11 +11,12 @@ from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
 
-EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+UTC = timezone(timedelta())  # Python 3.10 has no datetime.UTC.
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 INSTANT = timedelta(microseconds=1)
 DAY = timedelta(days=1)
 
-_EARLIEST = datetime(1900, 1, 1, tzinfo=timezone.utc)
+_EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 _logical = attrgetter("logical")
 
 

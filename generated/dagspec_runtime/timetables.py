@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cache, partial
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import pendulum
@@ -61,13 +62,20 @@ def _walk(schedule: Schedule, earliest: datetime) -> Iterator[Run]:
     timetable = kind(schedule.cron, timezone=schedule.timezone)
     limits = TimeRestriction(pendulum.instance(earliest), None, catchup=True)
     last = None
+    info: Any
     while True:
-        info = timetable.next_dagrun_info(
-            last_automated_data_interval=last, restriction=limits
-        )
-        if last and info.data_interval.end <= last.end:
-            raise RuntimeError(
-                f"Airflow's timetable for {schedule} stops at {last.end}"
+        try:
+            info = timetable.next_dagrun_info(
+                last_automated_data_interval=last, restriction=limits
             )
+        except ValueError:
+            if last is None:
+                raise
+            info = None
+        if last and (info is None or info.logical_date <= last.start):
+            # At a clock change a few crons make the timetable step back, on which
+            # Airflow 3 raises. A fresh walk from here goes on as the compiler does.
+            limits, last = TimeRestriction(last.end, None, catchup=True), None
+            continue
         last = info.data_interval
         yield Run(utc(info.logical_date), utc(info.run_after))

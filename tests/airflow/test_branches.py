@@ -91,7 +91,7 @@ def test_a_skip_does_not_break_a_depends_on_past_chain(airflow):
     tasks = {"pick": {"if": {"expr": "ds != '2026-01-02'"}, "then": {"total": total}}}
     airflow.deploy({"chain": {"schedule": "@daily", "start": "2026-01-01", "catchup": True, "tasks": tasks}})
     states = [airflow.run("chain", f"2026-01-0{day}").tasks["pick.total"] for day in (1, 2, 3)]
-    assert states == ["failed", None, None]
+    assert states == ["failed", "skipped", None]
 
 
 def test_a_depends_on_past_task_is_still_skipped_when_its_past_is_fine(airflow):

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from dagspec.schedule.clock import clock_of
+from dagspec.schedule.clock import clock_of, first_stall
 from dagspec.schedule.inverse import inverse_of
 from tests.harness.projects import compiled
 from tests.harness.schedules import first_runs, random_pairs
@@ -23,6 +23,11 @@ def compare(airflow, tmp_path, files, days):
     theirs = airflow.script("timetable_runs.py", {"until": until, "stride": stride})
     for name, ours in runs.items():
         assert [[run.logical.timestamp(), run.due.timestamp()] for run in ours] == theirs[name]["runs"], files[name]
+        stall = first_stall(lowered.project.workflows[name].timing.schedule)
+        expected = [stall.logical.timestamp()] if stall and stall in ours[:-1] else []
+        assert [date for date in theirs[name]["stalls"] if date < ours[-1].logical.timestamp()][:1] == expected, files[
+            name
+        ]
         for sensor in lowered.sensors[name]:
             picks = [
                 [one.logical.timestamp() for one in sensor.plan.pair.taken_by(run)] for run in ours[:: stride[name]]

@@ -50,5 +50,5 @@ class Installation:
         self.query("pragma journal_mode = wal")
 
     def query(self, sql, *parameters):
-        with contextlib.closing(sqlite3.connect(self.database, timeout=60)) as connection:
+        with contextlib.closing(sqlite3.connect(self.database, timeout=60, isolation_level=None)) as connection:
             return connection.execute(sql, parameters).fetchall()

@@ -128,7 +128,7 @@ class Stack:
                 self.client.headers["Authorization"] = f"Bearer {self.token}"
             return self.client.get("/dags").is_success
 
-    def wait_until(self, condition, what, seconds=300):
+    def wait_until(self, condition, what, seconds=180, pause=0.25):
         """The limit only keeps a broken test from hanging."""
         deadline = time.monotonic() + seconds
         while not (result := condition()):
@@ -139,7 +139,7 @@ class Stack:
                 "select dag_id, run_id, task_id, state from task_instance where state is not 'success' limit 40"
             )
             assert time.monotonic() < deadline, f"gave up waiting for {what}: {self.query(unfinished)}"
-            time.sleep(0.25)
+            time.sleep(pause)
         return result
 
     def api(self, method, path, **body):
@@ -197,10 +197,37 @@ class Stack:
 
         return self.wait_until(over, f"{count} finished runs of {dag_id}")
 
+    def xcoms(self, dag_id, task_id):
+        sql = "select cast(value as text) from xcom where dag_id = ? and task_id = ? and key = 'return_value'"
+        return [json.loads(value) for (value,) in self.query(sql, dag_id, task_id)]
+
     def xcom(self, dag_id, task_id):
-        sql = "select value from xcom where dag_id = ? and task_id = ? and key = 'return_value'"
-        ((value,),) = self.query(sql, dag_id, task_id)
-        return json.loads(value)
+        (value,) = self.xcoms(dag_id, task_id)
+        return value
+
+    def kill_task(self, dag_id, task_id):
+        ((pid,),) = self.query("select pid from task_instance where dag_id = ? and task_id = ?", dag_id, task_id)
+        ancestor = pid
+        while ancestor not in [process.pid for process in self._processes]:
+            assert ancestor > 1, "that process is not one of this stack's"
+            ancestor = int(Path(f"/proc/{ancestor}/stat").read_text().rpartition(")")[2].split()[1])
+        os.kill(pid, signal.SIGKILL)
+
+    def times(self, dag_id, task_id):
+        """When the task began and ended in each run, oldest run first."""
+        sql = f"""select task.start_date, task.end_date from task_instance task join dag_run using (dag_id, run_id)
+            where dag_id = ? and task_id = ? order by dag_run.{self._date}"""
+        return self.query(sql, dag_id, task_id)
+
+    def tries(self, *dag_ids):
+        """How often each of the authors' tasks has run, by DAG, logical date to the minute, and task."""
+        sql = f"""select dag_id, substr(dag_run.{self._date}, 1, 16), task_id, try_number
+            from task_instance join dag_run using (dag_id, run_id) where instr(task_id, '__') = 0"""
+        return {row[:3]: row[3] for row in self.query(sql) if row[0] in dag_ids}
+
+    @property
+    def credentials(self):
+        return {"AIRFLOW_API_USERNAME": "admin", "AIRFLOW_API_PASSWORD": self.password}
 
     def log(self, dag_id, task_id):
         paths = sorted(self.installation.home.glob(f"logs/dag_id={dag_id}/*/task_id={task_id}/*.log"))

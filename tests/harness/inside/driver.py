@@ -145,10 +145,10 @@ def _states(run, session):
 def _run(run, ti, session):
     ti.task = run.dag.get_task(ti.task_id)
     # This is what marks an empty task as done without running it.
-    is_real = run.schedule_tis([ti], session=session)
+    run.schedule_tis([ti], session=session)
     session.commit()
     session.refresh(ti)
-    if not is_real:
+    if ti.state == "success":
         return
     try:
         if IS_2:
