@@ -58,7 +58,9 @@ def fails(diagnostics: Sequence[Diagnostic], arguments: argparse.Namespace) -> b
     return any(found.severity == "error" or arguments.strict for found in diagnostics)
 
 
-def conclude(diagnostics: Sequence[Diagnostic], arguments: argparse.Namespace, if_fine: str) -> int:
+def conclude(
+    diagnostics: Sequence[Diagnostic], arguments: argparse.Namespace, summary: str, always: bool = False
+) -> int:
     """Prints the diagnostics and a closing line. Formats for machines have standard output to themselves."""
     is_text = arguments.format == "text"
     print(
@@ -69,9 +71,9 @@ def conclude(diagnostics: Sequence[Diagnostic], arguments: argparse.Namespace, i
     counts = [(sum(found.severity == kind for found in diagnostics), kind) for kind in ("error", "warning")]
     tally = ", ".join(plural(count, kind) for count, kind in counts if count)
     if fails(diagnostics, arguments):
-        print(tally, file=sys.stderr)
+        print(f"{summary} ({tally})" if always else tally, file=sys.stderr)
         return 1
-    print(f"{if_fine} ({tally})" if tally else if_fine, file=sys.stdout if is_text else sys.stderr)
+    print(f"{summary} ({tally})" if tally else summary, file=sys.stdout if is_text else sys.stderr)
     return 0
 
 

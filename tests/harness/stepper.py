@@ -100,7 +100,7 @@ class Stepper:
         return self.run(dag_id, date, manual=True, **options)
 
     def xcom(self, run, task_id, key="return_value"):
-        sql = "select cast(value as text) from xcom where (dag_id, run_id, task_id, key) = (?, ?, ?, ?) order by map_index"
-        rows = self.installation.query(sql, *run[:2], task_id, key)
+        sql = "select cast(value as text) from xcom where (dag_id, run_id, task_id, key) = (?, ?, ?, ?)"
+        rows = self.installation.query(f"{sql} order by map_index", *run[:2], task_id, key)
         values = [json.loads(value) for (value,) in rows]
         return values[0] if len(values) == 1 else values

@@ -1,0 +1,1 @@
+"""`dagspec import dag-factory`: converts dag-factory YAML, as data, into specs."""
