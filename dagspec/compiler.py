@@ -51,7 +51,7 @@ def compile_project(
     with _without_collection():
         project = load_project(Folder(Path(specs), report), airflow, env, report)
         plans = plan_waits(project, report)
-        lowered = lower_project(project, plans, report)
+        lowered = lower_project(project, plans, TARGETS[project.airflow].has_dateless_runs, report)
         run_checks(lowered, report)
     diagnostics = tuple(found for found in report.diagnostics() if not is_silenced(found, project.settings.ignore))
     return Compilation(diagnostics, lowered, Path(os.path.normpath(Path(specs) / project.settings.out)))

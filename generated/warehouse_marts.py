@@ -6,6 +6,7 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 
+import pendulum
 from airflow.providers.common.sql.operators.sql import (
     SQLCheckOperator,
     SQLExecuteQueryOperator,
@@ -24,6 +25,7 @@ with DAG(
         Asset("warehouse://staging/customers"),
         Asset("warehouse://staging/orders"),
     ),
+    start_date=pendulum.datetime(2000, 1, 1, tz="Europe/Berlin"),
     catchup=False,
     max_active_runs=1,
     tags=["warehouse"],

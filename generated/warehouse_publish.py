@@ -6,6 +6,7 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 
+import pendulum
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 from airflow.sdk import DAG, Asset, AssetAny, Param
 
@@ -21,6 +22,7 @@ with DAG(
         Asset("warehouse://marts/revenue"),
         Asset("warehouse://finance/corrections"),
     ),
+    start_date=pendulum.datetime(2000, 1, 1, tz="Europe/Berlin"),
     catchup=False,
     max_active_runs=1,
     tags=["warehouse"],

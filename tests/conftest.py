@@ -1,4 +1,5 @@
 import pytest
+from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from tests.harness.installation import Installation
 from tests.harness.stepper import Stepper
@@ -33,3 +34,14 @@ def airflow(_stepper):
     """Airflow with an empty database, whose runs a test makes and advances itself."""
     _stepper.reset()
     return _stepper
+
+
+class TextFile(SingleFileSnapshotExtension):
+    _write_mode = WriteMode.TEXT
+    file_extension = "txt"
+
+
+@pytest.fixture
+def text_snapshot(snapshot):
+    """One plain file per snapshot, to be read before it is accepted."""
+    return snapshot.use_extension(TextFile)

@@ -66,6 +66,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run() -> None:
     """The `dagspec` program."""
+    if sys.getfilesystemencoding() != "utf-8":
+        # Files' names become DAG ids, which must not depend on the locale.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "dagspec", *sys.argv[1:]])
     gc.disable()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
 from dagspec.diagnostics import Report, quoted
 from dagspec.patterns.assets import asset_value
 from dagspec.patterns.dates import moment_value, schedule_constant
@@ -11,9 +13,12 @@ from dagspec.spec.params import Param
 from dagspec.spec.schedule import Timed
 from dagspec.spec.workflow import DAG_ARGUMENTS
 from dagspec.values import Call, Value, airflow, runtime
+from dagspec.zones import localize, zone
 
 # Settings that every task that does work takes, so that the DAG can say them once.
 SHARED_SETTINGS = ("retries", "retry_delay", "queue")
+# Airflow 2 wants a start date even for a DAG that runs on assets.
+_LONG_AGO = datetime(2000, 1, 1)  # noqa: DTZ001
 _MERGED_WITH_THE_AUTHORS = ("default_args", "user_defined_macros")
 
 
@@ -24,10 +29,11 @@ def shared_arguments(workflow: Workflow) -> dict[str, Value]:
 
 def dag_arguments(workflow: Workflow, is_child: bool, values: Values, report: Report) -> dict[str, Value]:
     spec = workflow.spec
+    start = spec.first or (localize(_LONG_AGO, zone(spec.timezone)) if any(spec.schedule) else None)
     optional: dict[str, Value] = {
         "description": spec.description,
         "doc_md": spec.doc,
-        "start_date": spec.first and moment_value(spec.first, spec.timezone),
+        "start_date": start and moment_value(start, spec.timezone),
         "end_date": spec.last and moment_value(spec.last, spec.timezone),
         "max_active_runs": spec.max_active_runs
         or (1 if spec.period and "max_active_runs" not in (spec.with_ or ()) else None),

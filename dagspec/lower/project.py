@@ -35,7 +35,9 @@ class Lowered:
     sensors: Mapping[str, list[Sensor]]
 
 
-def lower_project(project: Project, plans: Mapping[str, list[PlannedWait]], report: Report) -> Lowered:
+def lower_project(
+    project: Project, plans: Mapping[str, list[PlannedWait]], has_dateless_runs: bool, report: Report
+) -> Lowered:
     values = Values(frozenset(path.partition("/")[0].removesuffix(".py") for path in project.code))
     sound = [workflow for workflow in project.workflows.values() if not workflow.is_broken]
     lowerings, sensors = {}, {}
@@ -47,7 +49,7 @@ def lower_project(project: Project, plans: Mapping[str, list[PlannedWait]], repo
             firsts = dict(reversed([(sensor_id, plan) for plan, sensor_id in lowering.sensors]))
             sensors[workflow.id] = [Sensor(*first) for first in reversed(firsts.items())]
     if project.settings.markers:
-        _add_markers([sensor for some in sensors.values() for sensor in some], lowerings, project)
+        _add_markers([sensor for some in sensors.values() for sensor in some], lowerings, has_dateless_runs)
     dags = {
         dag_id: _dag(project.workflows[dag_id], lowering, dag_id in project.children, values, report)
         for dag_id, lowering in lowerings.items()
@@ -55,7 +57,7 @@ def lower_project(project: Project, plans: Mapping[str, list[PlannedWait]], repo
     return Lowered(project, plans, dags, sensors)
 
 
-def _add_markers(sensors: list[Sensor], lowerings: Mapping[str, StepLowering], project: Project) -> None:
+def _add_markers(sensors: list[Sensor], lowerings: Mapping[str, StepLowering], has_dateless_runs: bool) -> None:
     made = []
     for sensor in sorted(sensors, key=lambda one: (one.plan.workflow.id, one.id)):
         plan = sensor.plan
@@ -65,7 +67,7 @@ def _add_markers(sensors: list[Sensor], lowerings: Mapping[str, StepLowering], p
             else:
                 is_allowed = plan.target.settings.get("allow_failure")
                 after = (upstream.exits[plan.target.id].done if is_allowed else plan.target.sensed_id,)
-            made.append((upstream, markers(plan, sensor.id, after, runs_may_lack_dates=project.airflow == 3)))
+            made.append((upstream, markers(plan, sensor.id, after, has_dateless_runs)))
     for upstream, tasks in made:
         if tasks:
             upstream.builder.add(*tasks)

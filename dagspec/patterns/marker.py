@@ -16,10 +16,10 @@ MARKER_ROLE = "marker"
 _RECURSION_DEPTH = 1000
 
 
-def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], runs_may_lack_dates: bool) -> list[Task]:
+def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], has_dateless_runs: bool) -> list[Task]:
     formulas = inverse_of(plan.pair) or ()
     waiting = plan.workflow.id
-    guard = " if logical_date is defined" if runs_may_lack_dates else ""
+    guard = " if logical_date is defined" if has_dateless_runs else ""
     return [
         Task(
             fit_id(f"{MARKER_ROLE}__{waiting}__{sensor_id}{f'__{number}' if number > 1 else ''}"),

@@ -7,7 +7,7 @@ reach every taker.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import cache
 from itertools import islice
@@ -41,6 +41,9 @@ class Formula(NamedTuple):
         return localize(_add_months(start, self.months) + self.then, zone(self.zone))
 
 
+_Candidates = Callable[[Pairing, _Link], Iterator[Formula]]
+
+
 @cache
 def inverse_of(pair: Pairing) -> tuple[Formula, ...] | None:
     """None if up to 32 formulas cannot say it exactly."""
@@ -52,10 +55,20 @@ def inverse_of(pair: Pairing) -> tuple[Formula, ...] | None:
     upstream_runs = [*upstream_runs, *{end for _, *ends in pair.sampled_ends for end in ends}]
     if _most_takers(links) > MOST_MARKERS:
         return None
+    if not links:
+        return ()
+    # Plain offsets read best, but across months of different lengths they leave gaps that take many more to fill.
+    return _cover(pair, links, upstream_runs, _candidates) or _cover(pair, links, upstream_runs, _monthly_candidates)
+
+
+def _cover(
+    pair: Pairing, links: list[_Link], upstream_runs: list[Run], candidates: _Candidates
+) -> tuple[Formula, ...] | None:
+    """Greedily: for the first link that is left, the sound formula that serves most others too."""
     formulas: list[Formula] = []
     while links and len(formulas) < MOST_MARKERS:
         best = None
-        for formula in dict.fromkeys(_candidates(pair, links[0])):
+        for formula in dict.fromkeys(candidates(pair, links[0])):
             apply = cache(formula.apply)
             left = [link for link in links if any(apply(date) != link[0] for date in link[1])]
             if len(left) < len(best[1] if best else links) and _is_sound(formula, pair, upstream_runs):
@@ -113,6 +126,10 @@ def _candidates(pair: Pairing, link: _Link) -> Iterator[Formula]:
             # Counted from the next month's start, a formula can say "the last day".
             for added in (months, months + 1) if unit in {"month", "year"} else (0,):
                 yield Formula(target - _add_months(base, added), unit, zone_name, shift, added)
+
+
+def _monthly_candidates(pair: Pairing, link: _Link) -> Iterator[Formula]:
+    return (formula for formula in _candidates(pair, link) if formula.unit == "month")
 
 
 def _wall(moment: datetime, zone_name: str) -> datetime:

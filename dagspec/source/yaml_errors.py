@@ -6,6 +6,7 @@ import re
 
 import yaml
 
+from dagspec import limits
 from dagspec.diagnostics import Mistake, Note, Source, Span
 
 _VALUE_START = r"(?:^\s*(?:- +)?|:\s+|[\[,]\s*)"
@@ -35,6 +36,8 @@ def explain_yaml_error(error: yaml.YAMLError, source: Source) -> Mistake:
 def _usual_cause(span: Span, complaint: str) -> Mistake | None:
     line = span.source.line(span.line)
     here = line[span.column - 1 : span.column]
+    if "nesting depth" in complaint:
+        return too_deep(span)
     if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         return Mistake(span, "yaml-syntax", "a merge conflict is still marked here", "resolve it and remove the marks")
     if "\t" in line[: len(line) - len(line.lstrip())]:
@@ -64,6 +67,10 @@ def _as_the_parser_says(error: yaml.MarkedYAMLError, span: Span, opened: Span | 
         advice = "check that this line is indented like its neighbours, and that each key ends with ': '"
     notes = (Note(opened, error.context or ""),) if opened and opened.line != span.line else ()
     return Mistake(span, "yaml-syntax", f"invalid YAML: {problem}", advice, notes)
+
+
+def too_deep(span: Span) -> Mistake:
+    return Mistake(span, "limit", f"values are nested more than {limits.NESTING} deep")
 
 
 def unquoted_jinja(span: Span) -> Mistake | None:

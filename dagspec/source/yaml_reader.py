@@ -17,7 +17,7 @@ from yaml.cyaml import CParser  # type: ignore[attr-defined]
 from dagspec import limits
 from dagspec.diagnostics import Mistake, Note, Report, Source, quoted
 from dagspec.source.node import Node
-from dagspec.source.yaml_errors import explain_yaml_error, unquoted_jinja, unquoted_star
+from dagspec.source.yaml_errors import explain_yaml_error, too_deep, unquoted_jinja, unquoted_star
 
 _WORDS: dict[str, object] = {
     **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
@@ -136,7 +136,7 @@ class _Reader:
     @staticmethod
     def check_depth(node: Node, depth: int) -> None:
         if depth > limits.NESTING:
-            raise Mistake(node.span, "limit", f"values are nested more than {limits.NESTING} deep")
+            raise too_deep(node.span)
 
 
 def _end_of(event: Any) -> Any:

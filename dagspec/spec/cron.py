@@ -46,7 +46,7 @@ def _fault_of(cron: str) -> tuple[str, str] | None:
     for index, field in enumerate(fields):
         alone = " ".join(field if other == index else "*" for other in range(len(_FIELDS)))
         if not field.isascii() or _RANDOM.search(field) or not croniter.is_valid(alone):
-            return "is not a valid cron", f"{quoted(field)} is not a {_FIELDS[index]}"
+            return "is not a valid cron", f"{quoted(field)} is no {_FIELDS[index]}"
     try:
         croniter(cron, datetime(2000, 1, 1)).get_next()  # noqa: DTZ001 - crons run on wall-clock time
     except ValueError:

@@ -48,7 +48,7 @@ def _probe(request: dict[str, Any]) -> Iterator[Failure]:
         return list(_attempt(partial(exec, code, names), line=statement.lineno))
 
     # What the specs name is looked up by itself below, where its place is known.
-    failures = [failure for statement in preamble for failure in execute(statement)]
+    failures = [failure for statement in _one_name_each(preamble) for failure in execute(statement)]
     unknown = [one for name in request["names"] for one in _attempt(partial(_look_up, name), name=name)]
     failures = unknown or failures
     opening = execute(ast.copy_location(ast.With(block.items, [ast.copy_location(ast.Pass(), block)]), block))
@@ -57,6 +57,16 @@ def _probe(request: dict[str, Any]) -> Iterator[Failure]:
             opening = [failure for statement in block.body for failure in execute(statement)]
     failures += [failure for failure in opening if failure["kind"] != "NameError" or not (failures or len(opening) > 1)]
     yield from failures or _inspect(names["dag"])
+
+
+def _one_name_each(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
+    for statement in statements:
+        if isinstance(statement, ast.ImportFrom):
+            yield from (
+                ast.copy_location(ast.ImportFrom(statement.module, [name], 0), statement) for name in statement.names
+            )
+        else:
+            yield statement
 
 
 def _look_up(name: str) -> object:

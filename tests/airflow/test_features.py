@@ -156,7 +156,8 @@ def test_settings_reach_the_authors_tasks_and_only_some_reach_generated_ones(air
     ],
 )
 def test_each_kind_of_schedule_survives_serialization(airflow, schedule, timetable):
-    airflow.deploy({"flow": {"schedule": schedule, "start": "2026-01-01", "tasks": {"t": {}}}})
+    start = {} if timetable in {"Triggered", "CronT"} else {"start": "2026-01-01"}
+    airflow.deploy({"flow": {"schedule": schedule, **start, "tasks": {"t": {}}}})
     assert timetable in airflow.evaluate("type(stored['flow'].timetable).__name__")
 
 

@@ -14,6 +14,7 @@ from dagspec.diagnostics.render import as_text
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 SPECS = REPOSITORY / "specs"
+EXAMPLES = REPOSITORY / "tests" / "examples"
 DAGSPEC = [sys.executable, "-m", "dagspec"]
 
 

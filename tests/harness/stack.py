@@ -10,7 +10,6 @@ import socket
 import subprocess
 import time
 from pathlib import Path
-from urllib.parse import quote
 
 import httpx
 
@@ -26,7 +25,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def _settings(version, port, parallelism):
+def _settings(version, port, execution_port, parallelism):
     shared = {
         "CORE__EXECUTOR": "LocalExecutor",
         "CORE__PARALLELISM": str(parallelism),
@@ -43,7 +42,7 @@ def _settings(version, port, parallelism):
         "WEBSERVER__WORKER_REFRESH_BATCH_SIZE": "0",
     }
     on_3 = {
-        "CORE__EXECUTION_API_SERVER_URL": f"http://127.0.0.1:{port}/execution/",
+        "CORE__EXECUTION_API_SERVER_URL": f"http://127.0.0.1:{execution_port}/execution/",
         "CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin",
         "API_AUTH__JWT_SECRET": secrets.token_hex(32),
         "API__BASE_URL": f"http://127.0.0.1:{port}",
@@ -61,11 +60,11 @@ def _settings(version, port, parallelism):
 class Stack:
     def __init__(self, environment, home, parallelism=4, settings=None):
         self.version = int(str(environment)[0])
-        self.port = free_port()
+        self.port, self._execution_port = free_port(), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.password = secrets.token_hex(8)
         self.installation = Installation(
-            environment, home, _settings(self.version, self.port, parallelism) | (settings or {})
+            environment, home, _settings(self.version, self.port, self._execution_port, parallelism) | (settings or {})
         )
         self.query = self.installation.query
         self._date = "execution_date" if self.version == 2 else "logical_date"
@@ -105,14 +104,16 @@ class Stack:
         else:
             passwords = installation.home / "simple_auth_manager_passwords.json.generated"
             passwords.write_text(json.dumps({"admin": self.password}))
-            self._spawn("api-server", "--host", "127.0.0.1", "--port", port, "--workers", "1")
+            # In one process, a REST call that waits for SQLite's lock blocks the very task call that holds it.
+            for apps, its_port in (("core", port), ("execution", str(self._execution_port))):
+                self._spawn("api-server", "--apps", apps, "--host", "127.0.0.1", "--port", its_port, "--workers", "1")
             self._spawn("dag-processor")
         self._spawn("scheduler", "--skip-serve-logs")
         self.client = httpx.Client(base_url=f"{self.url}/api/v{self.version - 1}", timeout=120, trust_env=False)
         self.wait_until(self._logs_in, "the API to answer")
 
     def _spawn(self, *arguments):
-        with (self.installation.home / f"{arguments[0]}.log").open("w") as log:
+        with (self.installation.home / f"{arguments[0]}.log").open("a") as log:
             command, env = self.installation.command(*arguments), self.installation.env
             self._processes.append(subprocess.Popen(command, env=env, stdout=log, stderr=log, start_new_session=True))
 
@@ -121,6 +122,7 @@ class Stack:
             if self.version == 2:
                 self.client.auth = ("admin", self.password)
             else:
+                httpx.get(f"http://127.0.0.1:{self._execution_port}/execution/health", trust_env=False, timeout=120)
                 login = self.client.post(
                     f"{self.url}/auth/token", json={"username": "admin", "password": self.password}
                 )
@@ -175,9 +177,6 @@ class Stack:
         body = {"dag_run_id": run_id, "task_ids": [task_id], "dry_run": False, "only_failed": False}
         body |= {"reset_dag_runs": True, "include_downstream": True, **options}
         return self.api("POST", f"/dags/{dag_id}/clearTaskInstances", **body)["task_instances"]
-
-    def delete_run(self, dag_id, run_id):
-        self.api("DELETE", f"/dags/{dag_id}/dagRuns/{quote(run_id, safe='')}")
 
     def runs(self, dag_id):
         """Each run's state by its id, oldest first."""

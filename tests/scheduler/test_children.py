@@ -113,7 +113,8 @@ def test_a_deleted_child_is_reported_as_missing(stack, folder):
     stack.trigger("fan_deleted")
     (child,) = stack.wait_until(lambda: stack.runs("kid_deleted"), "the child run")
     stack.wait_until(lambda: stack.tasks("kid_deleted", child) == {"t": "up_for_reschedule"}, "the child to settle")
-    stack.delete_run("kid_deleted", child)
+    # Airflow 3's API refuses to delete a run that is not over, and one that is over would end the fan-out.
+    stack.query("delete from dag_run where dag_id = 'kid_deleted'")
     state, summary = outcome(stack, "deleted")
     assert (state, summary["missing_items"], stack.runs("kid_deleted")) == ("success", ["gone"], {})
 

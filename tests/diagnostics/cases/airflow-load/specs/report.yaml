@@ -1,0 +1,6 @@
+tasks:
+  load:
+    operator: airflow.providers.http.operators.http.HtpOperator
+  send:
+    operator: airflow.providers.http.operators.http.HttpOperator
+    with: {endpont: /send}

@@ -1,0 +1,4 @@
+tasks:
+  send:
+    bash: send
+    with: {bash_command: other}

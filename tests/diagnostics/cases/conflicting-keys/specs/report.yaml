@@ -1,0 +1,4 @@
+tasks:
+  send:
+    bash: send
+    python: jobs.send

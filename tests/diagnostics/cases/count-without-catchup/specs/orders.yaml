@@ -1,0 +1,4 @@
+schedule: "@hourly"
+start: 2026-01-01
+tasks:
+  load: {bash: load}

@@ -1,0 +1,4 @@
+tasks:
+  load: {needs: send}
+  check: {needs: load}
+  send: {needs: check}

@@ -1,0 +1,3 @@
+id: Report
+tasks:
+  send: {bash: send}

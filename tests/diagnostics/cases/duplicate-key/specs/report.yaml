@@ -1,0 +1,3 @@
+tasks:
+  send: {bash: one}
+  send: {bash: two}

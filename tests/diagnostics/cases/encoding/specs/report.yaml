@@ -1,0 +1,3 @@
+description: Café
+tasks:
+  send: {bash: send}

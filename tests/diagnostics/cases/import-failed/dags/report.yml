@@ -1,0 +1,3 @@
+report:
+  tasks:
+    send: {bash_command: send}

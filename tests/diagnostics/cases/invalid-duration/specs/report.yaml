@@ -1,0 +1,2 @@
+tasks:
+  send: {bash: send, timeout: 300}

@@ -1,0 +1,2 @@
+tasks:
+  send mail: {bash: send}

@@ -1,0 +1,3 @@
+timezone: Tokyo
+tasks:
+  send: {bash: send}

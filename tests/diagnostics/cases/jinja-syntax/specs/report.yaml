@@ -1,0 +1,5 @@
+tasks:
+  send:
+    bash: |
+      files=(a b)
+      echo ${#files[@]}

@@ -1,0 +1,2 @@
+set -e
+send {{ logical_dat }}

@@ -1,0 +1,3 @@
+schedule: "@daily"
+tasks:
+  send: {bash: send}

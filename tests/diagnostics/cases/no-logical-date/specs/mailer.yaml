@@ -1,0 +1,3 @@
+tasks:
+  post:
+    bash: post {{ ds }}

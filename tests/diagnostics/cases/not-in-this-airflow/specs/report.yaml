@@ -1,0 +1,4 @@
+with: {fail_stop: true}
+tasks:
+  send:
+    bash: send {{ execution_date }}

@@ -1,0 +1,2 @@
+tasks:
+  inner: {use: outer}

@@ -1,0 +1,4 @@
+params: {address: nobody}
+tasks:
+  send:
+    bash: send {{ params.address }}

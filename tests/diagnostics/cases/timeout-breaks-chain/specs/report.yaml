@@ -1,0 +1,5 @@
+schedule: "0 4 * * *"
+start: 2026-01-01
+timeout: 2h
+tasks:
+  total: {bash: add, depends_on_past: true}

@@ -1,0 +1,3 @@
+params: {address: nobody}
+tasks:
+  send: {bash: send}

@@ -1,0 +1,3 @@
+tasks:
+  send:
+    trigger: {dag: mailer, conf: {adress: me}}

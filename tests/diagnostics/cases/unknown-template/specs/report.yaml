@@ -1,0 +1,2 @@
+tasks:
+  send: {use: mial}

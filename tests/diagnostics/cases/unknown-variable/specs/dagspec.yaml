@@ -1,0 +1,1 @@
+vars: {bucket: data}

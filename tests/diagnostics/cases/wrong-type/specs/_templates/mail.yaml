@@ -1,0 +1,5 @@
+inputs:
+  copies: {type: integer}
+tasks:
+  post:
+    bash: post ${{ inputs.copies }}

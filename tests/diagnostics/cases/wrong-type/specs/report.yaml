@@ -1,0 +1,2 @@
+tasks:
+  send: {use: mail, inputs: {copies: many}}

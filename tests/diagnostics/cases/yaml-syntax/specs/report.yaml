@@ -1,0 +1,4 @@
+tasks:
+  send:
+    bash: send
+   retries: 2
