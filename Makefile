@@ -36,7 +36,7 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet --constraint constraints/dev.txt uv
 
 .venv/.ready: pyproject.toml constraints/dev.txt | $(BIN)/uv
-	$(UV) pip install --python .venv --constraint constraints/dev.txt --editable ".[dev]"
+	$(UV) pip install --python .venv --compile-bytecode --constraint constraints/dev.txt --editable ".[dev]"
 	touch $@
 
 .envs/%/.ready: constraints/%.txt | $(BIN)/uv

@@ -38,6 +38,21 @@ for path in sorted(pathlib.Path(sys.argv[1]).glob("flow*.py")):
     assert os.wait()[1] == 0
 print(time.perf_counter() - began)
 """
+BY_HAND = f"""
+import pendulum
+from airflow.sdk import DAG
+from airflow.timetables.interval import CronDataIntervalTimetable
+from {BASH} import BashOperator
+
+schedule = CronDataIntervalTimetable("0 2 * * *", timezone="UTC")
+with DAG("flowNUMBER", schedule=schedule, start_date=pendulum.datetime(2026, 1, 1), catchup=False) as dag:
+"""
+WAIT_BY_HAND = """
+    from airflow.providers.standard.sensors.external_task import ExternalTaskMarker, ExternalTaskSensor
+
+    ExternalTaskSensor(task_id="wait", external_dag_id="up", external_task_id="t", mode="reschedule") >> t0
+    t19 >> ExternalTaskMarker(task_id="marker", external_dag_id="down", external_task_id="wait")
+"""
 
 
 def spec(number, tasks=20, cron="0 2 * * *", rich=False):
@@ -49,15 +64,12 @@ def spec(number, tasks=20, cron="0 2 * * *", rich=False):
     return "\n".join(lines) + "\n"
 
 
-def by_hand(number):
-    tasks = "".join(
-        f'    t{n} = BashOperator(task_id="task_{n}", bash_command="echo flow {number} step {n}")\n' for n in range(20)
-    )
-    opening = f'with DAG("flow{number}", schedule="0 2 * * *", start_date=pendulum.datetime(2026, 1, 1)) as dag:\n'
-    edges = " >> ".join(f"t{n}" for n in range(20))
-    return (
-        f"import pendulum\nfrom airflow.sdk import DAG\nfrom {BASH} import BashOperator\n{opening}{tasks}    {edges}\n"
-    )
+def by_hand(number, rich):
+    """The same DAG with stock operators only."""
+    text = BY_HAND.replace("NUMBER", str(number))
+    for n in range(20):
+        text += f'    t{n} = BashOperator(task_id="task_{n}", bash_command="echo flow {number} step {n}")\n'
+    return text + f"    {' >> '.join(f't{n}' for n in range(20))}\n" + WAIT_BY_HAND * rich
 
 
 def for_dag_factory():
@@ -76,7 +88,7 @@ class Bench:
     def __init__(self, scratch, repeats):
         self.scratch, self.repeats = scratch, repeats
         quiet = {"DO_NOT_TRACK": "true", "AIRFLOW__DAG_FACTORY__ENABLE_TELEMETRY": "False"}
-        self.env = os.environ | quiet | {"AIRFLOW_HOME": str(scratch / "home")}
+        self.env = os.environ | quiet | {"AIRFLOW_HOME": str(scratch / "home"), "PYTHONDONTWRITEBYTECODE": ""}
 
     def specs(self, name, count, **options):
         return write_files(self.scratch / name, {f"flow{n}": spec(n, **options) for n in range(count)})
@@ -137,16 +149,13 @@ def main():
             for name, cron in (("d", "@daily"), ("m", "* * * * *"))
         )
         row("10 minutely specs with waits", minutely, "the same, daily", daily)
-        written = write_files(bench.scratch / "by_hand", {f"flow{n}.py": by_hand(n) for n in range(100)})
-        baseline = bench.inside(python_of(3), PARSE_DAGS, written, written / "flow0.py")
-        for name, rich in (("100 generated DAGs", False), ("100 generated DAGs with a wait and a marker", True)):
+        for rich in (False, True):
+            written = write_files(bench.scratch / f"hand{rich}", {f"flow{n}.py": by_hand(n, rich) for n in range(100)})
             generated = build(bench.specs(f"parse{rich}", 100, rich=rich), bench.scratch / f"generated{rich}")
-            row(
-                f"Parsing {name}",
-                bench.inside(python_of(3), PARSE_DAGS, generated, written / "flow0.py"),
-                "100 written by hand",
-                baseline,
+            ours, theirs = (
+                bench.inside(python_of(3), PARSE_DAGS, one, written / "flow0.py") for one in (generated, written)
             )
+            row(f"Parsing 100 generated DAGs{', each with a wait' * rich}", ours, "the same by hand", theirs)
 
 
 if __name__ == "__main__":

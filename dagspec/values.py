@@ -16,7 +16,7 @@ RUNTIME = "dagspec_runtime"
 USER_CODE = "dagspec_code"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Symbol:
     """`name` imported from `module`, where `name` may go on with attributes. Without a module, `import` its head."""
 
@@ -44,7 +44,7 @@ class Code:
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Call:
     function: Symbol | Ref | Call | Code
     args: tuple[Value, ...] = ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ AIRFLOW_FILTERS = ("ds", "ds_nodash", "ts", "ts_nodash", "ts_nodash_with_tz")
 _ENVIRONMENT = jinja2.Environment(extensions=["jinja2.ext.do"])
 FILTERS = frozenset([*_ENVIRONMENT.filters, *AIRFLOW_FILTERS])
 TESTS = frozenset(_ENVIRONMENT.tests)
+_SIMPLE_TAG = re.compile(r"(\{\{[\w .|]*\}\})")
 _PROVIDED = frozenset([*_ENVIRONMENT.globals, "loop", "self", "caller", "varargs", "kwargs"])
 _FORGIVING = {"default", "d", "defined", "undefined"}
 _YIELDS_NO_TEXT = {"int", "float", "length", "count", "round", "abs", "urlencode"}
@@ -35,8 +37,16 @@ class Usage(NamedTuple):
     error: Use | None = None
 
 
-@lru_cache(maxsize=8192)
 def usage_of(text: str) -> Usage:
+    # Commands differ in their plain text far more than in their Jinja, and parsing is slow.
+    parts = _SIMPLE_TAG.split(text)
+    if "\n" not in text and "{" not in "".join(parts[::2]):
+        text = "".join(parts[1::2])
+    return _usage_of(text)
+
+
+@lru_cache(maxsize=8192)
+def _usage_of(text: str) -> Usage:
     try:
         tree = _ENVIRONMENT.parse(text)
         everything = list(tree.find_all(nodes.Node))

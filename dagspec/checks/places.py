@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dagspec.project import Workflow
 from dagspec.source.node import Node
 
+_HOLDING_ARGUMENTS = frozenset(["with", "defaults", "requires", "waits_for"])
+
 
 def entries(node: Node | None) -> Iterator[tuple[str, Node]]:
     if node and isinstance(node.value, dict):
@@ -18,7 +20,7 @@ def task_arguments(workflow: Workflow) -> Iterator[tuple[str, Node]]:
     holders = [workflow.spec.where.get("defaults")]
     for step in workflow.steps.values():
         spec = step.spec
-        if spec.with_ or spec.defaults or spec.requires or spec.waits_for:
+        if not _HOLDING_ARGUMENTS.isdisjoint(spec.where.value or ()):
             holders += [spec.where.get("defaults"), *(one.where for one in (*step.actions(), *spec.waits_for))]
     for holder in filter(None, holders):
         yield from entries(holder.get("with"))

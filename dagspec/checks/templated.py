@@ -46,17 +46,19 @@ def templated_texts(workflow: Workflow) -> Iterator[Templated]:
         yield from _in_mapping(step.spec.where, frozenset(params) if isinstance(params, dict) else frozenset())
 
 
-def _in_mapping(mapping: Node, own_params: frozenset[str]) -> Iterator[Templated]:
-    for key, node in entries(mapping):
-        if key == "expr" and isinstance(node.value, str):
-            yield Templated(node, key, own_params)
-        elif key in _RENDERED:
-            yield from _in_value(node, key, own_params)
+def _in_mapping(mapping: Node, own_params: frozenset[str]) -> list[Templated]:
+    found: list[Templated] = []
+    for key, node in mapping.value.items() if isinstance(mapping.value, dict) else ():
+        if key in _RENDERED:
+            if type(node.value) is not str or "{" in node.value:
+                found += _in_value(node, key, own_params)
+        elif key == "expr" and isinstance(node.value, str):
+            found.append(Templated(node, key, own_params))
         elif key in _HOLDING_CHECKS:
-            yield from _in_mapping(node, own_params)
+            found += _in_mapping(node, own_params)
         elif key == "requires":
-            for _, requirement in entries(node):
-                yield from _in_mapping(requirement, own_params)
+            found += [one for _, requirement in entries(node) for one in _in_mapping(requirement, own_params)]
+    return found
 
 
 def _in_value(node: Node, key: str, own_params: frozenset[str]) -> Iterator[Templated]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator
+from itertools import groupby
 
 from dagspec.emit.layout import template
 from dagspec.emit.literals import Printer, escaped
@@ -43,8 +44,7 @@ class DagFile:
             user_code=USER_CODE if dag.uses_user_code else None,
             constants=constants,
             opening=opening,
-            statements=[text for _, text in self.statements],
-            edges=edges,
+            paragraphs=[*_paragraphs([text for _, text in self.statements]), *(["\n".join(edges)] if edges else [])],
         )
 
     def _placed(self, group_id: str, argument: str) -> dict[str, Value]:
@@ -102,3 +102,9 @@ class DagFile:
                 yield self._printer.statement(
                     "", Call(Code(f"{variables[task.id]}.as_teardown"), (), {"setups": setups}), _BODY
                 )
+
+
+def _paragraphs(statements: list[str]) -> Iterator[str]:
+    """Statements of one line stand together, and each longer one by itself."""
+    for is_long, some in groupby(statements, lambda text: "\n" in text):
+        yield ("\n\n" if is_long else "\n").join(some)

@@ -9,8 +9,8 @@ from __future__ import annotations
 import keyword
 import math
 import re
-from collections.abc import Mapping
 from datetime import timedelta
+from functools import cache
 from typing import NamedTuple
 
 from dagspec.durations import duration_parts
@@ -43,7 +43,7 @@ def escaped(text: str) -> str:
 
 
 def string(text: str) -> str:
-    body = escaped(text)
+    body = text if text.isascii() and text.isprintable() and "\\" not in text else escaped(text)
     if '"' not in body:
         return f'"{body}"'
     quote = "'" if body.count('"') > body.count("'") else '"'
@@ -72,12 +72,12 @@ class Printer:
 
     def _shape(self, value: Value) -> _Brackets | str | _Text:
         if type(value) is str:
-            return _Text(value) if "\n" in value[:-1] else string(value)
+            return _Text(value) if "\n" in value and "\n" in value[:-1] else string(value)
         if isinstance(value, Call):
             return self._call(value)
         if isinstance(value, Code):
             return value.text
-        if isinstance(value, Mapping):
+        if isinstance(value, dict):
             return _Brackets("{", [(f"{string(key)}: ", self._shape(inner)) for key, inner in value.items()], "}")
         if isinstance(value, (list, tuple)):
             return _Brackets("[", [("", self._shape(inner)) for inner in value], "]")
@@ -113,7 +113,7 @@ class Printer:
         items = [("", self._shape(value)) for value in call.args]
         others = {}
         for name, value in kwargs.items():
-            if name.isascii() and name.isidentifier() and not keyword.iskeyword(name) and name != "__debug__":
+            if _can_be_keyword(name):
                 items.append((name + "=", self._shape(value)))
             else:
                 others[name] = value
@@ -123,10 +123,17 @@ class Printer:
 
     def name_of(self, function: Value) -> str:
         """One that has to be looked up gets a name above the DAG."""
+        if type(function) is Symbol:
+            return self._names.of(function)
         if isinstance(function, Call):
             self._shape(function)
             return self._constant(Constant(_name_for(function), function))
         return function.text if isinstance(function, Code) else self._atom(function)
+
+
+@cache
+def _can_be_keyword(name: str) -> bool:
+    return name.isascii() and name.isidentifier() and not keyword.iskeyword(name) and name != "__debug__"
 
 
 def _name_for(loaded: Call) -> str:
@@ -139,7 +146,8 @@ def _flat(shape: _Brackets | str | _Text) -> str:
         return shape
     if isinstance(shape, _Text):
         return string(shape.value)
-    return shape.opening + ", ".join([label + _flat(item) for label, item in shape.items]) + shape.closing
+    items = [label + (item if type(item) is str else _flat(item)) for label, item in shape.items]
+    return shape.opening + ", ".join(items) + shape.closing
 
 
 def _laid_out(shape: _Brackets | str | _Text, indent: str, room: int, spread: bool = False) -> str:

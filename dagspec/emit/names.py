@@ -34,7 +34,7 @@ class Names:
         self._target = target
         self._taken: dict[str, int] = dict.fromkeys(["sys", "pendulum", "Path", "HERE", "dag"], 1)
         self._imports: dict[tuple[str, str], str] = {}
-        self._printed: dict[Symbol, str] = {}
+        self._printed: dict[tuple[str, str], str] = {}
 
     def claim(self, name: str) -> str:
         free = name
@@ -48,16 +48,16 @@ class Names:
         return self.claim(_variable_for(text))
 
     def of(self, symbol: Symbol) -> str:
-        if symbol not in self._printed:
-            module, name = symbol.module, symbol.name
+        key = module, name = symbol.module, symbol.name
+        if key not in self._printed:
             if module == AIRFLOW:
                 module, _, name = self._target.paths[name].rpartition(".")
             head, dot, attributes = name.partition(".")
             if (module, head) not in self._imports:
                 is_own = not module or (module, head) == ("pathlib", "Path")
                 self._imports[module, head] = head if is_own else self.claim(head)
-            self._printed[symbol] = self._imports[module, head] + dot + attributes
-        return self._printed[symbol]
+            self._printed[key] = self._imports[module, head] + dot + attributes
+        return self._printed[key]
 
     @property
     def uses_runtime(self) -> bool:
@@ -65,16 +65,21 @@ class Names:
 
     def import_lines(self) -> tuple[list[str], list[str], list[str]]:
         """Those of the standard library, of other packages, and of the support package, each in isort's order."""
-        sections: tuple[list[str], list[str], list[str]] = ([], [], [])
-        statements: dict[tuple[str, str], list[str]] = {}
-        for (module, name), local in self._imports.items():
-            alias = "" if local == name and module else name
-            statements.setdefault((module, alias), []).append(name if local == name else f"{name} as {local}")
-        for (module, alias), names in sorted(statements.items(), key=_statement_order):
-            top = (module or alias).partition(".")[0]
-            section = sections[0 if top in sys.stdlib_module_names else 2 if top == RUNTIME else 1]
-            section.append(_statement(module, sorted(names, key=_name_order)))
-        return sections
+        return _import_lines(frozenset(self._imports.items()))
+
+
+@lru_cache(maxsize=256)
+def _import_lines(imports: frozenset[tuple[tuple[str, str], str]]) -> tuple[list[str], list[str], list[str]]:
+    sections: tuple[list[str], list[str], list[str]] = ([], [], [])
+    statements: dict[tuple[str, str], list[str]] = {}
+    for (module, name), local in sorted(imports):
+        alias = "" if local == name and module else name
+        statements.setdefault((module, alias), []).append(name if local == name else f"{name} as {local}")
+    for (module, alias), names in sorted(statements.items(), key=_statement_order):
+        top = (module or alias).partition(".")[0]
+        section = sections[0 if top in sys.stdlib_module_names else 2 if top == RUNTIME else 1]
+        section.append(_statement(module, sorted(names, key=_name_order)))
+    return sections
 
 
 def _natural(text: str) -> list[object]:

@@ -19,6 +19,11 @@ from dagspec.patterns.site import Site, Values
 from dagspec.patterns.wait import sensor
 from dagspec.project import Need, Project, Step, Workflow
 from dagspec.schedule.waits import PlannedWait
+from dagspec.spec.task import SETTING_ARGUMENTS
+
+_PLAIN_KEYS = frozenset(
+    ["needs", "bash", "env", "python", "args", "sql", "conn", "operator", "with", "with_", *SETTING_ARGUMENTS]
+) - {"depends_on_past"}
 
 
 class Scope(NamedTuple):
@@ -41,9 +46,7 @@ class StepLowering:
         self._scopes: dict[tuple[str | None, str], Scope] = {(None, ""): Scope()}
         for event in workflow.order:
             step = workflow.steps[event.id]
-            site = Site(
-                project, workflow, step, Values(values.user_modules, step.outputs) if step.outputs else values, report
-            )
+            site = Site(project, workflow, step, values.for_step(step, workflow), report)
             if step.arms is None:
                 self.exits[step.id] = self._task(site)
             elif event.is_end:
@@ -56,6 +59,9 @@ class StepLowering:
 
     def _task(self, site: Site) -> Exit:
         step, builder = site.step, self.builder
+        if (upstream := self._plain_upstream(step)) is not None:
+            builder.add(*work(site, upstream, ALL_SUCCESS, {}))
+            return Exit(step.id, step.id, step.id, (step.id,))
         if step.setups:
             start = self._teardown_start(site)
             tasks = work(site, start.upstream, TEARDOWN, outlets(site))
@@ -73,6 +79,17 @@ class StepLowering:
         elif step.spec.expand and not step.spec.done_if:
             builder.add(site.placeholder("end", [step.id], comment="A sensor can ask about a plain task only."))
         return self._finish(site, Exit(worked, worked, step.id, (step.id,), (), start.sources, start.once))
+
+    def _plain_upstream(self, step: Step) -> tuple[str, ...] | None:
+        """Most tasks only do something after others. This is the same as the long way, at a third of the cost."""
+        if (
+            step.parent
+            or not _PLAIN_KEYS.issuperset(step.spec.where.value or ())
+            or not _PLAIN_KEYS.issuperset(step.settings)
+        ):
+            return None
+        needed = [self.exits[need.id] for need in step.needs]
+        return None if any(one.sources for one in needed) else tuple({one.worked: None for one in needed})
 
     def _teardown_start(self, site: Site) -> Start:
         step = site.step

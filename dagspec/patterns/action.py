@@ -119,7 +119,7 @@ def _mapped(task: Task, site: Site) -> list[Task]:
         if name in ((spec.args or ()) if spec.python else task.arguments):
             site.report.add(where.key_span, "argument-conflict", f"{quoted(name)} is both given and expanded over")
         lists[name] = site.values(value)
-        if isinstance(value, Output) and value.key:
+        if isinstance(value, Output) and not isinstance(lists[name], Output):
             picker = runtime("functions", "ReturnValue")
             arguments = {"value": lists[name], **site.inherited()}
             tasks.append(site.task(f"over__{name}", picker, arguments, task.upstream, where, Behaviour(), task.rule))

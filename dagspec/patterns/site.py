@@ -27,6 +27,15 @@ class Values(NamedTuple):
 
     user_modules: frozenset[str]
     outputs: Mapping[str, str] | None = None
+    # Tasks from which a direct edge would override a trigger rule or an allowed failure.
+    without_edge: frozenset[str] = frozenset()
+
+    def for_step(self, step: Step, workflow: Workflow) -> Values:
+        if not step.outputs:
+            return self
+        sources = [workflow.steps[one] for one in step.outputs.values()]
+        apart = (one.id for one in sources if step.rule != ALL_SUCCESS or one.settings.get("allow_failure"))
+        return Values(self.user_modules, step.outputs, frozenset(apart))
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -39,11 +48,9 @@ class Values(NamedTuple):
             return Call(self(value.function), tuple(self(list(value.args))), self(value.kwargs))
         if isinstance(value, Output):
             task_id = self.task_of(value)
-            return (
-                Call(runtime("functions", "OutputKey"), (task_id, value.key))
-                if value.key
-                else Output(task_id, None, value.where)
-            )
+            if value.key or task_id in self.without_edge:
+                return Call(runtime("functions", "OutputOf"), (task_id, value.key) if value.key else (task_id,))
+            return Output(task_id, None, value.where)
         return value
 
     def task_of(self, output: Output) -> str:

@@ -10,6 +10,9 @@ from dagspec.project import Event, Step
 
 
 def order_steps(steps: Mapping[str, Step], report: Report) -> tuple[Event, ...]:
+    if _is_flat_and_in_order(steps):
+        return tuple([Event(step_id, True) for step_id in steps])
+
     def earlier(event: Event) -> list[Event]:
         step = steps[event.id]
         if event.is_end and step.arms is not None:
@@ -24,6 +27,19 @@ def order_steps(steps: Mapping[str, Step], report: Report) -> tuple[Event, ...]:
             _report_cycle(cycle, steps, report)
         reported.update(cycle)
     return tuple(order)
+
+
+def _is_flat_and_in_order(steps: Mapping[str, Step]) -> bool:
+    """As most workflows are, which then need no search."""
+    seen = set()
+    for step in steps.values():
+        if step.arms is not None or step.setups:
+            return False
+        for need in step.needs:
+            if need.id not in seen:
+                return False
+        seen.add(step.id)
+    return True
 
 
 def _report_cycle(cycle: list[Event], steps: Mapping[str, Step], report: Report) -> None:

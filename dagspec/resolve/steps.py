@@ -34,9 +34,9 @@ def resolve_steps(spec: Workflow, reading: Reading) -> tuple[dict[str, Step], tu
 
 def _laid_over(inherited: Mapping[str, Any], own: Settings | None) -> Mapping[str, Any]:
     fields = keys_of(Defaults)
-    written = [fields[key] for key in own.where.value or () if key in fields] if own else []
-    if not written:
+    if own is None or fields.keys().isdisjoint(own.where.value or ()):
         return inherited
+    written = [fields[key] for key in own.where.value if key in fields]
     arguments = getattr(own, "with_", None) or {}
     settings = {name: value for name, value in inherited.items() if SETTING_ARGUMENTS.get(name) not in arguments}
     for name in written:
@@ -110,7 +110,7 @@ class _Table:
         spec = step.spec
         needs = self._needs(step, spec.needs)
         outputs = {}
-        for name in _outputs_in(spec.where):
+        for name in _outputs_in(spec.where) if self.reading.has_outputs else ():
             for need in self._needs(step, (name,)):
                 outputs[name.text] = need.id
                 needs += (need,)
@@ -125,6 +125,9 @@ class _Table:
     def _needs(self, step: Step, names: tuple[Node, ...]) -> tuple[Need, ...]:
         needs = []
         for name in names:
+            if not step.parent and name.value in self.steps:
+                needs.append(Need(name.value, name))
+                continue
             candidates = [prefix + name.text for prefix in self._scopes(step)]
             known = [candidate for candidate in candidates if candidate in self.steps]
             if known:

@@ -1,57 +1,44 @@
-"""Airflow's names, from wherever the installed version keeps them."""
+"""Airflow's names, from wherever the installed version keeps them.
+
+Each is imported on first use, so that parsing a DAG pays only for what it uses.
+"""
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Any
 
 from airflow import __version__
 
 IS_AIRFLOW_2 = __version__.startswith("2.")
-
-if IS_AIRFLOW_2:
-    from airflow import DAG
-    from airflow.exceptions import AirflowFailException, AirflowSkipException
-    from airflow.hooks.base import BaseHook
-    from airflow.models.baseoperator import BaseOperator
-    from airflow.operators.branch import BaseBranchOperator
-    from airflow.operators.python import PythonOperator
-    from airflow.sensors.base import BaseSensorOperator, PokeReturnValue
-    from airflow.sensors.external_task import ExternalTaskSensor
-    from airflow.utils.mixins import ResolveMixin
-else:
-    from airflow.providers.standard.operators.branch import BaseBranchOperator
-    from airflow.providers.standard.operators.python import PythonOperator
-    from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
-    from airflow.sdk import (
-        DAG,
-        BaseHook,
-        BaseOperator,
-        BaseSensorOperator,
-        PokeReturnValue,
-    )
-    from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
-
-    # Airflow 3 resolves anything that has a `resolve` method.
-    ResolveMixin = object
-
 Context = Any
 
-__all__ = [
-    "DAG",
-    "IS_AIRFLOW_2",
-    "AirflowFailException",
-    "AirflowSkipException",
-    "BaseBranchOperator",
-    "BaseHook",
-    "BaseOperator",
-    "BaseSensorOperator",
-    "Context",
-    "ExternalTaskSensor",
-    "PokeReturnValue",
-    "PythonOperator",
-    "ResolveMixin",
-    "conf_says",
-]
+_STANDARD = "airflow.providers.standard"
+# Each name with its module on Airflow 2 and on Airflow 3.
+_MODULES = {
+    "DAG": ("airflow", "airflow.sdk"),
+    "AirflowFailException": ("airflow.exceptions", "airflow.sdk.exceptions"),
+    "AirflowSkipException": ("airflow.exceptions", "airflow.sdk.exceptions"),
+    "BaseBranchOperator": ("airflow.operators.branch", f"{_STANDARD}.operators.branch"),
+    "BaseHook": ("airflow.hooks.base", "airflow.sdk"),
+    "BaseOperator": ("airflow.models.baseoperator", "airflow.sdk"),
+    "BaseSensorOperator": ("airflow.sensors.base", "airflow.sdk"),
+    "ExternalTaskSensor": (
+        "airflow.sensors.external_task",
+        f"{_STANDARD}.sensors.external_task",
+    ),
+    "PokeReturnValue": ("airflow.sensors.base", "airflow.sdk"),
+    "PythonOperator": ("airflow.operators.python", f"{_STANDARD}.operators.python"),
+    # Airflow 3 resolves anything that has a `resolve` method.
+    "ResolveMixin": ("airflow.utils.mixins", None),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(name)
+    module = _MODULES[name][0 if IS_AIRFLOW_2 else 1]
+    return getattr(import_module(module), name) if module else object
 
 
 def conf_says(context: Context, flag: str) -> bool:

@@ -1,4 +1,4 @@
-"""`python` tasks, and the parts of other tasks' outputs."""
+"""`python` tasks, and other tasks' outputs."""
 
 from __future__ import annotations
 
@@ -46,17 +46,22 @@ class PythonTask(PythonOperator):
 
 
 @dataclass(frozen=True)
-class OutputKey(ResolveMixin):
-    """One key of the mapping that a task returned, or else its XCom of that key."""
+class OutputOf(ResolveMixin):
+    """A task's output, without the edge that Airflow's own reference would add.
+
+    With `key`: that key of the mapping that it returned, or else its XCom of that key.
+    """
 
     task_id: str
-    key: str
+    key: str | None = None
 
     def iter_references(self) -> Iterator[Any]:
         return iter(())
 
     def resolve(self, context: Context, **_: Any) -> Any:
         returned = context["ti"].xcom_pull(task_ids=self.task_id)
+        if self.key is None:
+            return returned
         if isinstance(returned, Mapping) and self.key in returned:
             return returned[self.key]
         pushed = context["ti"].xcom_pull(task_ids=self.task_id, key=self.key)

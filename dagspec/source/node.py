@@ -75,7 +75,7 @@ class Node:
         return self.span
 
     def get(self, key: str) -> Node | None:
-        return self.value.get(key) if isinstance(self.value, dict) else None
+        return self.value.get(key) if type(self.value) is dict else None
 
     def at(self, *route: str) -> Node:
         """The node at the end of a route of keys, or the nearest to it that exists."""

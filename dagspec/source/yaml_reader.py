@@ -28,6 +28,7 @@ _NUMBER = re.compile(
     r"(?P<whole>[-+]?[0-9]{1,100})|(?P<based>0o[0-7]{1,100}|0x[0-9a-fA-F]{1,100})"
     r"|(?P<real>[-+]?(\.[0-9]+|[0-9]{1,100}(\.[0-9]*)?)([eE][-+]?[0-9]+)?)|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)"
 )
+_SCALAR = events.ScalarEvent
 _NUMBER_STARTS = frozenset("0123456789+-.")
 
 
@@ -73,46 +74,61 @@ class _Reader:
 
     def node(self, event: Any, depth: int) -> Node:
         kind = type(event)
+        if kind is _SCALAR and event.tag is None and not event.anchor:
+            return self.scalar(event)
         node = Node(None, self.source, event.start_mark, event.end_mark)
         if kind is events.AliasEvent:
             return self.alias(node, event.anchor, depth)
         if event.tag is not None:
             advice = "quote a value that starts with '!'; build an object with {$object: dotted.Class}"
             raise Mistake(node.span, "yaml-tag", f"YAML tags such as {quoted(event.tag)} are not supported", advice)
-        if kind is events.ScalarEvent:
-            if event.style:
-                node.value = event.value
-            else:
-                node.plain, node.value = event.value, scalar_value(event.value)
+        if kind is _SCALAR:
+            node = self.scalar(event)
+        elif depth > limits.NESTING:
+            raise too_deep(node.span)
         else:
-            self.check_depth(node, depth)
             if event.anchor:
                 self.anchors[event.anchor] = None
-            (self.mapping if kind is events.MappingStartEvent else self.sequence)(node, depth + 1)
+            node.end = (self.mapping if kind is events.MappingStartEvent else self.sequence)(node, depth + 1).end_mark
         if event.anchor:
             self.anchors[event.anchor] = node
         return node
 
-    def sequence(self, node: Node, depth: int) -> None:
+    def scalar(self, event: Any) -> Node:
+        text = event.value
+        if event.style:
+            return Node(text, self.source, event.start_mark, event.end_mark)
+        value = scalar_value(text) if text in _WORDS or text[0] in _NUMBER_STARTS else text
+        return Node(value, self.source, event.start_mark, event.end_mark, text)
+
+    def sequence(self, node: Node, depth: int) -> Any:
+        """Fills the node, and returns the event that closes it."""
         node.value = []
         while type(event := self.next_event()) is not events.SequenceEndEvent:
             node.value.append(self.node(event, depth))
-        node.end = _end_of(event)
+        return event
 
-    def mapping(self, node: Node, depth: int) -> None:
+    def mapping(self, node: Node, depth: int) -> Any:
         entries: dict[str, Node] = {}
-        while type(event := self.next_event()) is not events.MappingEndEvent:
-            key = self.node(event, depth)
+        next_event, read = self.next_event, self.node
+        while type(event := next_event()) is not events.MappingEndEvent:
+            is_plain = type(event) is _SCALAR and not (event.style or event.anchor or event.tag)
+            # Keys are most of a file's scalars, and are always text.
+            key = (
+                Node(event.value, self.source, event.start_mark, event.end_mark, event.value)
+                if is_plain
+                else read(event, depth)
+            )
             name = key.value if key.plain is None else key.plain
             if type(name) is not str:
                 raise unquoted_jinja(node.span) or Mistake(key.span, "yaml-syntax", "a key must be text")
-            value = self.node(self.next_event(), depth)
+            value = read(next_event(), depth)
             value.key = key
             if entries.setdefault(name, value) is not value:
                 first = Note(entries[name].key_span, "first written here")
                 self.report.add(key.span, "duplicate-key", f"{quoted(name)} is written twice", notes=(first,))
-        node.end = _end_of(event)
         node.value = _with_merges(entries) if "<<" in entries else entries
+        return event
 
     def alias(self, place: Node, anchor: str, depth: int) -> Node:
         if anchor not in self.anchors:
@@ -129,18 +145,10 @@ class _Reader:
         if self.aliased_values > limits.VALUES_PER_WORKFLOW or self.aliased_text > limits.TEXT_PER_WORKFLOW:
             sizes = f"{limits.VALUES_PER_WORKFLOW:,} values or {limits.TEXT_PER_WORKFLOW:,} characters"
             raise Mistake(alias.span, "limit", f"the aliases of this file expand to more than {sizes}")
-        self.check_depth(alias, depth)
+        if depth > limits.NESTING:
+            raise too_deep(alias.span)
         for child in node.children():
             self.weigh(child, alias, depth + 1)
-
-    @staticmethod
-    def check_depth(node: Node, depth: int) -> None:
-        if depth > limits.NESTING:
-            raise too_deep(node.span)
-
-
-def _end_of(event: Any) -> Any:
-    return event.end_mark
 
 
 def _with_merges(entries: dict[str, Node]) -> dict[str, Node]:

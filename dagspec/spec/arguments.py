@@ -52,6 +52,7 @@ def _read_special(kind: str, node: Node, reading: Reading) -> Value:
     if kind == "$duration":
         return _ANY_DURATION(head, reading)
     if kind == "$output":
+        reading.has_outputs = True
         return Output(TEXT(head, reading), TEXT(node.value["key"], reading) if node.get("key") else None, head)
     if kind == "$ref":
         return REF(head, reading)

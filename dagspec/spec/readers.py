@@ -16,7 +16,7 @@ from dagspec.spec.model import AlreadyReported, Reader, Reading
 from dagspec.zones import zone_names
 
 LONGEST_ID = 250
-_ID = re.compile(r"[\w.-]+")
+_ID = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)+")
 _MOMENT = re.compile(
     r"(\d{4})-(\d\d?)-(\d\d?)(?:[Tt ]+(\d\d?):(\d\d)(?::(\d\d)(?:\.0+)?)?\s*(?:([Zz])|([-+])(\d\d)(?::?([0-5]\d))?)?)?",
@@ -138,10 +138,14 @@ def _read_zone(node: Node, reading: Reading) -> str:
     return name
 
 
+def is_id(name: str) -> bool:
+    return len(name) <= LONGEST_ID and _ID.fullmatch(name) is not None
+
+
 def check_id(name: str, where: Node, what: str) -> str:
     if len(name) > LONGEST_ID:
         raise Mistake(where.span, "invalid-id", f"{what} is longer than {LONGEST_ID} characters")
-    if not _ID.fullmatch(name) or not all(name.split(".")):
+    if not is_id(name):
         mended = re.sub(r"[^\w.-]+|\.\.+", "_", name).strip("._")
         advice = "use letters, digits, '_', '-' and single dots inside" + (
             f", as in {quoted(mended)}" if mended else ""
@@ -162,6 +166,10 @@ def read_dotted_name(node: Node, reading: Reading) -> str:
     return name
 
 
+def _read_name(node: Node, reading: Reading) -> Node:
+    return node if type(node.value) is str else node.with_value(read_text(node, reading))
+
+
 def items_of(node: Node) -> list[Node]:
     """A list's items. A single value stands for a list of one."""
     return node.value if isinstance(node.value, list) else [] if node.value is None else [node]
@@ -169,8 +177,7 @@ def items_of(node: Node) -> list[Node]:
 
 def list_of(item: Reader) -> Reader:
     def read(node: Node, reading: Reading) -> tuple[Any, ...]:
-        values = [reading.attempt(item.read, inner) for inner in items_of(node)]
-        return tuple(value for value in values if value is not Broken)
+        return tuple([value for inner in items_of(node) if (value := reading.attempt(item.read, inner)) is not Broken])
 
     return Reader(read, {"anyOf": [item.schema, {"type": ["array", "null"], "items": item.schema}]})
 
@@ -197,4 +204,4 @@ MOMENT = Reader(_read_moment, {"type": "string", "examples": ["2026-01-31", "202
 ZONE = Reader(_read_zone, {"type": "string", "examples": ["UTC", "Asia/Tokyo", "America/New_York"]})
 DOTTED_NAME = Reader(read_dotted_name, {"type": "string"})
 AS_WRITTEN = Reader(lambda node, reading: node, {})
-NAME = Reader(lambda node, reading: node.with_value(read_text(node, reading)), _SCALAR)
+NAME = Reader(_read_name, _SCALAR)

@@ -25,6 +25,7 @@ from dagspec.spec.readers import (
     choice,
     duration,
     entries_in,
+    is_id,
     list_of,
     mapping_of,
     whole_number,
@@ -79,6 +80,7 @@ _OWNERS = {
     name: [action for action, keys in _ACTIONS.items() if name in keys] for keys in _ACTIONS.values() for name in keys
 }
 _OWNERS |= {"inputs": ["use"], "serial": ["for_each"]}
+_NEVER_IN_CONFLICT = {"bash", "needs", "waits_for", *SETTING_ARGUMENTS}
 _PARTNERS = {"if": "then", "switch": "cases"}
 _CONTAINERS = ("tasks", "if", "switch")
 _NOT_FOR_CONTAINERS = {*SETTING_ARGUMENTS, "allow_failure", "with", "teardown_for"} - {"doc"}
@@ -130,11 +132,13 @@ def _read_tasks(node: Node, reading: Reading) -> dict[str, Task | None]:
     tasks = {}
     for name, inner in entries_in(node, "a mapping of names to tasks"):
         task = reading.attempt(Task.read, inner)
-        is_named = reading.attempt(
-            lambda written, _: check_id(written.value, written, "a task name"), _name(name, inner)
-        )
-        tasks[name] = None if task is Broken or is_named is Broken else task
+        is_named = is_id(name) or reading.attempt(_read_task_name, _name(name, inner)) is not Broken
+        tasks[name] = task if is_named and task is not Broken else None
     return tasks
+
+
+def _read_task_name(node: Node, reading: Reading) -> str:
+    return check_id(node.value, node, "a task name")
 
 
 def _name(name: str, value: Node) -> Node:
@@ -210,6 +214,8 @@ class Task(Settings, Action):
 
     def check(self) -> None:
         keys = self.where.value or {}
+        if keys.keys() <= _NEVER_IN_CONFLICT:
+            return
         actions = [name for name in keys if name in _ACTIONS]
         if len(actions) > 1:
             message = f"a task has one action, but this has {listing(map(quoted, actions))}"

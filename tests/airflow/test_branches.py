@@ -108,6 +108,12 @@ def test_an_allowed_failure_is_green_and_the_flow_goes_on(run):
     assert (ran(result), result.state) == ({"load.first", "load.try", "load.fallback", "publish"}, "success")
 
 
+def test_the_output_of_a_task_that_may_fail_does_not_bring_its_failure_along(airflow, run):
+    use = {"python": "jobs.same", "args": {"value": [{"$output": "try"}]}}
+    result = run({"try": {"allow_failure": True, **FAILS}, "use": use}, **{"jobs.py": "def same(value): return value"})
+    assert (result.state, airflow.xcom(result, "use")) == ("success", [None])
+
+
 def test_allowing_a_failure_does_not_allow_one_before_it(run):
     result = run(
         {"first": FAILS, "try": {"needs": "first", "allow_failure": True, **OK}, "next": {"needs": "try", **OK}}

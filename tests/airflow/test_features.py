@@ -35,6 +35,12 @@ def test_the_reference_specs_load_from_a_nested_folder_without_dagspec(airflow):
     assert airflow.evaluate("__import__('importlib.util').util.find_spec('dagspec')") is None
 
 
+def test_a_chain_of_five_thousand_tasks_loads(airflow):
+    tasks = {f"t{n}": {"bash": "x", "needs": [f"t{n - 1}"] * (n > 0)} for n in range(5000)}
+    airflow.deploy({"long": {"tasks": tasks}}, store=False)
+    assert airflow.evaluate("len(stored['long'].tasks)") == 5000
+
+
 def test_python_gets_its_args_and_the_context_that_it_names(airflow):
     tasks = {
         "dated": {"python": "pkg.jobs.dated", "args": {"name": "{{ dag.dag_id }}"}},

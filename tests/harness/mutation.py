@@ -89,12 +89,12 @@ def mutated_project(rng):
         return files
     documents = list(yaml.load_all(files[name], yaml.CSafeLoader))
     for _ in range(rng.randint(1, 3)):
-        _change(rng, documents)
+        change_at_random(rng, documents)
     files[name] = "\n---\n".join(json.dumps(document, default=str) for document in documents).encode()
     return files
 
 
-def _change(rng, documents):
+def change_at_random(rng, documents):
     places = [(documents, index) for index in range(len(documents))]
     for holder, key in places:
         inner = holder[key]

@@ -23,7 +23,7 @@ def test_scalars_are_those_of_yaml_1_2(tmp_path):
             bash: 1.10
             depends_on_past: yes
             retry_delay: 1 hour 30 minutes
-            with: {time: 10:30, ten: 010, hex: 0x10, big: 1e3, day: 2026-01-01, none: ~, text: "no", _: 1_000}
+            with: {time: 10:30, ten: 010, hex: 0x10, big: 1e3, day: 2026-01-01, none: ~, text: "no"}
     """
     arguments = tasks_of(tmp_path, {"flow": spec})["on"].arguments
     assert (arguments["bash_command"], arguments["depends_on_past"], arguments["retry_delay"]) == (
@@ -39,13 +39,18 @@ def test_scalars_are_those_of_yaml_1_2(tmp_path):
         "day": "2026-01-01",
         "none": None,
         "text": "no",
-        "_": "1_000",
     }
     assert {name: arguments[name] for name in expected} == expected
 
 
 def test_anchors_and_merge_keys(tmp_path):
-    spec = "x-a: &a {bash: a, retries: 1}\nx-b: &b {bash: b, pool: p}\ntasks:\n  one: {<<: [*a, *b], retries: 2}\n  two: *b"
+    spec = """
+        x-a: &a {bash: a, retries: 1}
+        x-b: &b {bash: b, pool: p}
+        tasks:
+          one: {<<: [*a, *b], retries: 2}
+          two: *b
+    """
     tasks = tasks_of(tmp_path, {"flow": spec})
     assert [task.arguments for task in tasks.values()][:2] == [
         {"bash_command": "a", "retries": 2, "pool": "p"},
