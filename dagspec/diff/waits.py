@@ -57,7 +57,8 @@ def _effect(old: Pairing, new: Pairing) -> tuple[int, timedelta, str] | None:
 
 
 def _other_runs(old: Pairing, new: Pairing) -> str:
-    for run in new.samples:
+    # A run that takes something shows the change better than one at the very start.
+    for run in sorted(new.samples, key=lambda one: not new.taken_by(one)):
         counterpart = _counterpart(run, old, new)
         if counterpart is None or not old.own.schedule.covers(counterpart):
             continue

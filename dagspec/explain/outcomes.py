@@ -8,6 +8,7 @@ from itertools import islice, zip_longest
 
 from dagspec.diagnostics import listing
 from dagspec.graph import Answer, Dag, Task
+from dagspec.ordering import reachable
 from dagspec.outcomes.possibilities import Possibilities
 from dagspec.outcomes.simulate import FAILS, Situation, simulate
 from dagspec.patterns.wait import WAIT_ROLE
@@ -44,8 +45,15 @@ def _situations(dag: Dag) -> Iterator[Situation]:
     for fails in (False, True):
         for task in dag.tasks.values():
             for answer in [FAILS] * task.behaviour.can_fail if fails else task.behaviour.answers[1:]:
-                before = possible.situation_that_runs(task.id)
+                needed = possible.situation_that_runs(task.id).items()
+                before = {_culprit(one, dag) if what is FAILS else one: what for one, what in needed}
                 yield {one: before[one] for one in dag.tasks if one in before} | {task.id: answer}
+
+
+def _culprit(task_id: str, dag: Dag) -> str:
+    """A placeholder cannot fail, but passes on the failure of a task above it."""
+    above = reachable([task_id], lambda one: dag.tasks[one].upstream)
+    return next((one for one in above if dag.tasks[one].behaviour.can_fail), task_id)
 
 
 def _event(task: Task, answer: Answer) -> str:

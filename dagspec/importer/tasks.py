@@ -55,10 +55,14 @@ def _output(value: Any, name_of: NameOf, pattern: re.Pattern[str] | None = None)
     return value
 
 
+def _names_a_function(arguments: Data) -> bool:
+    function = arguments.get("python_callable")
+    return isinstance(function, dict) and "$ref" in function
+
+
 def _taskflow(decorator: Node, arguments: Data, name_of: NameOf) -> Data:
-    if (
-        not (decorator.text.startswith("airflow.") and decorator.text.endswith(".task"))
-        or "python_callable" not in arguments
+    if not (decorator.text.startswith("airflow.") and decorator.text.endswith(".task")) or not _names_a_function(
+        arguments
     ):
         advice = "only Airflow's plain @task with a function converts; write this one with 'operator' by hand"
         raise Mistake(decorator.span, "import-failed", "this decorator has no equal in a spec", advice)
@@ -73,7 +77,7 @@ def _operator(operator: Node, arguments: Data, mapped: Data, keys: Keys) -> Data
     kind = operator.text.rpartition(".")[2] if operator.text.startswith("airflow.") else ""
     if kind in {"EmptyOperator", "DummyOperator"} and not mapped:
         return {}
-    if kind == "PythonOperator" and "python_callable" in arguments and not mapped:
+    if kind == "PythonOperator" and _names_a_function(arguments) and not mapped:
         args = arguments.pop("op_kwargs", None)
         return {"python": arguments.pop("python_callable")["$ref"], **({"args": args} if args else {})}
     if kind in {"HttpOperator", "SimpleHttpOperator"}:

@@ -58,7 +58,7 @@ class Keys:
             self.report.add(file.span, "not-carried-over", message, f"put {path.name} beside the specs")
             if name not in self.left:
                 return f"{path.stem}.{function.text}"
-        return self.left.pop(name).text if name in self.left and isinstance(self.left[name].value, str) else None
+        return self.left.pop(name).text if name in self.left and self.left[name].is_scalar else None
 
 
 def convert(node: Node, report: Report, is_shell: bool = False) -> Any:

@@ -68,7 +68,9 @@ def load(folder, store):
         "dags": sorted(bag.dags),
         "files": sorted(Path(stat.file).name for stat in bag.dagbag_stats),
         "errors": bag.import_errors,
-        "warnings": [warning for some in bag.captured_warnings.values() for warning in some],
+        "warnings": [
+            warning for some in bag.captured_warnings.values() for warning in some if "ResourceWarning" not in warning
+        ],
     }
 
 

@@ -1,0 +1,125 @@
+"""Takes a large fan-out to completion under a real scheduler, beside Airflow's own way to start child runs.
+
+.venv/bin/python -m benchmarks.fan_out {2,3} [--children 1100]
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from datetime import datetime
+from pathlib import Path
+
+from tests.harness.stack import Stack
+
+CAP = 13
+STOCK_CHILDREN = 40
+TRIGGER = {2: "airflow.operators", 3: "airflow.providers.standard.operators"}
+# A real fan-out over made-up finished runs, because starting and running 10,000 would take hours.
+POLLING = """
+    import json, time, tracemalloc
+    from dagspec_runtime.children import FanOut, child_run_id
+
+    def run_ids(count, run_id):
+        return [child_run_id(("polling", f"poll_{count}", run_id), f"table_{n}") for n in range(count)]
+
+    def measure(count, **context):
+        fan_out = FanOut(task_id="unattached", child="polled", over=[], param="item", max_failed="all")
+        items = dict(zip(run_ids(count, context["run_id"]), (f"table_{n}" for n in range(count))))
+        from dagspec_runtime.metadata import metadata_of
+        child = metadata_of(context, "polled")
+        child.count_runs(None)
+        tracemalloc.start()
+        began = time.perf_counter()
+        summary = fan_out._conclude(child, items, context)
+        seconds, peak = time.perf_counter() - began, tracemalloc.get_traced_memory()[1]
+        found = summary["succeeded"] + summary["failed"]
+        return {"found": found, "seconds": round(seconds, 1), "peak_kb": peak // 1024, "xcom_bytes": len(json.dumps(summary))}
+"""
+
+
+def specs(version, children):
+    items = [f"table_{n}" for n in range(children)]
+    child = {"max_active_runs": CAP, "params": {"item": ""}, "tasks": {"t": {"bash": "true"}}}
+    stock = {"operator": f"{TRIGGER[version]}.trigger_dagrun.TriggerDagRunOperator", "with": {"trigger_dag_id": "idle"}}
+    stock["expand"] = {"conf": [{"item": item} for item in items[:STOCK_CHILDREN]]}
+    stock["with"]["max_active_tis_per_dag"] = 1
+    polls = {}
+    for count in (1000, 10_000):
+        polls[f"ids_{count}"] = {"python": "polling_probe.run_ids", "args": {"count": count}}
+        polls[f"poll_{count}"] = {"python": "polling_probe.measure", "args": {"count": count}, "needs": "made"}
+    return {
+        "parent": {"tasks": {"all": {"fan_out": {"dag": "child", "over": items, "poll": ["15s", "60s"]}}}},
+        "stock": {"tasks": {"all": stock}},
+        "polling": {"tasks": polls | {"made": {"wait_until": {"bash": "test -e $AIRFLOW_HOME/made"}, "poll": "2s"}}},
+        **dict.fromkeys(["child", "idle", "polled"], child),
+        "polling_probe.py": POLLING,
+    }
+
+
+def seconds_between(first, last):
+    return (datetime.fromisoformat(last) - datetime.fromisoformat(first)).total_seconds()
+
+
+def seconds_per_launch(stack, dag_id):
+    """From the first run's creation to the last's."""
+    ((first, last, count),) = stack.query(
+        "select min(queued_at), max(queued_at), count(*) from dag_run where dag_id = ?", dag_id
+    )
+    return seconds_between(first, last) / (count - 1)
+
+
+def run_fan_out(stack, children):
+    began, most_running, samples, holding = time.monotonic(), 0, 0, 0
+    run = stack.trigger("parent")
+    while stack.runs("parent")[run] in {"queued", "running"}:
+        states = list(stack.runs("child").values())
+        most_running = max(most_running, states.count("running"))
+        if len(states) == children:
+            samples, holding = samples + 1, holding + (stack.tasks("parent", run)["all"] in {"queued", "running"})
+        time.sleep(0.5)
+    print(f"children: {stack.xcom('parent', 'all')['succeeded']} of {children} in {time.monotonic() - began:.0f} s")
+    print(
+        f"most running at once: {most_running}; the parent held a slot in {holding} of {samples} samples after the launch"
+    )
+
+
+def run_polling(stack):
+    stack.trigger("polled")
+    (like,) = stack.finished("polled", 1)
+    stack.trigger("polling")
+    columns = [name for _, name, *_ in stack.query("pragma table_info(dag_run)") if name != "id"]
+    date = "execution_date" if stack.version == 2 else "logical_date"
+    made = {"run_id": "value", "state": "iif(key % 100, 'success', 'failed')", date: "datetime(?2, key || ' minutes')"}
+    copied = ", ".join(made.get(name, f"dag_run.{name}") for name in columns)
+    for count in (1000, 10_000):
+        (ids,) = stack.wait_until(lambda count=count: stack.xcoms("polling", f"ids_{count}"), "the run ids")
+        sql = (
+            f"insert into dag_run ({', '.join(columns)}) select {copied} from json_each(?1), dag_run where run_id = ?3"
+        )
+        stack.query(sql, json.dumps(ids), f"{2000 + count // 1000}-01-01", like)
+    (stack.installation.home / "made").touch()
+    stack.finished("polling", 1)
+    for count in (1000, 10_000):
+        print(f"naming the outcomes of {count} runs, 1% failed: {stack.xcom('polling', f'poll_{count}')}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("version", type=int, choices=(2, 3))
+    parser.add_argument("--children", type=int, default=1100)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as home, Stack(arguments.version, Path(home), parallelism=6) as stack:
+        stack.deploy(specs(arguments.version, arguments.children))
+        run_polling(stack)
+        stack.trigger("stock")
+        stack.wait_until(lambda: len(stack.runs("idle")) == STOCK_CHILDREN, "the stock operator", seconds=900)
+        run_fan_out(stack, arguments.children)
+        ours, theirs = seconds_per_launch(stack, "child"), seconds_per_launch(stack, "idle")
+        print(
+            f"launch per child: {ours:.3f} s, mapped TriggerDagRunOperator {theirs:.3f} s, {theirs / ours:.1f} times cheaper"
+        )
+
+
+if __name__ == "__main__":
+    main()
