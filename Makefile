@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv --quiet --system-certs
 ENVIRONMENTS := $(patsubst constraints/%.in,.envs/%/.ready,$(wildcard constraints/airflow-*.in))
 
-.PHONY: build test quick lint envs constraints clean
+.PHONY: build test quick lint snapshots envs constraints clean
 
 build: .venv/.ready ## Compile specs/ into generated/
 	$(BIN)/dagspec build specs
@@ -13,6 +13,9 @@ test: envs ## Run every test, Airflow 2 and 3 side by side
 
 quick: .venv/.ready ## Run the tests that need no Airflow
 	$(BIN)/pytest --numprocesses 2 -m "not airflow and not slow"
+
+snapshots: envs build ## Rewrite the snapshots and the generated parts of the docs
+	$(BIN)/pytest --snapshot-update tests/unit tests/diagnostics tests/commands tests/docs
 
 lint: .venv/.ready ## Check style, types and import layers
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ TRIGGER = {2: "airflow.operators", 3: "airflow.providers.standard.operators"}
 POLLING = """
     import json, time, tracemalloc
     from dagspec_runtime.children import FanOut, child_run_id
+    from dagspec_runtime.metadata import metadata_of
 
     def run_ids(count, run_id):
         return [child_run_id(("polling", f"poll_{count}", run_id), f"table_{n}") for n in range(count)]
@@ -26,15 +27,14 @@ POLLING = """
     def measure(count, **context):
         fan_out = FanOut(task_id="unattached", child="polled", over=[], param="item", max_failed="all")
         items = dict(zip(run_ids(count, context["run_id"]), (f"table_{n}" for n in range(count))))
-        from dagspec_runtime.metadata import metadata_of
         child = metadata_of(context, "polled")
         child.count_runs(None)
         tracemalloc.start()
         began = time.perf_counter()
         summary = fan_out._conclude(child, items, context)
         seconds, peak = time.perf_counter() - began, tracemalloc.get_traced_memory()[1]
-        found = summary["succeeded"] + summary["failed"]
-        return {"found": found, "seconds": round(seconds, 1), "peak_kb": peak // 1024, "xcom_bytes": len(json.dumps(summary))}
+        found, size = summary["succeeded"] + summary["failed"], len(json.dumps(summary))
+        return {"found": found, "seconds": round(seconds, 1), "peak_kb": peak // 1024, "xcom_bytes": size}
 """
 
 
@@ -80,7 +80,7 @@ def run_fan_out(stack, children):
         time.sleep(0.5)
     print(f"children: {stack.xcom('parent', 'all')['succeeded']} of {children} in {time.monotonic() - began:.0f} s")
     print(
-        f"most running at once: {most_running}; the parent held a slot in {holding} of {samples} samples after the launch"
+        f"most running at once: {most_running}; after the launch the parent had a slot in {holding} of {samples} looks"
     )
 
 
@@ -116,9 +116,7 @@ def main():
         stack.wait_until(lambda: len(stack.runs("idle")) == STOCK_CHILDREN, "the stock operator", seconds=900)
         run_fan_out(stack, arguments.children)
         ours, theirs = seconds_per_launch(stack, "child"), seconds_per_launch(stack, "idle")
-        print(
-            f"launch per child: {ours:.3f} s, mapped TriggerDagRunOperator {theirs:.3f} s, {theirs / ours:.1f} times cheaper"
-        )
+        print(f"launch per child: {ours:.3f} s; mapped TriggerDagRunOperator: {theirs:.3f} s ({theirs / ours:.1f}x)")
 
 
 if __name__ == "__main__":

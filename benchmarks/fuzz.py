@@ -1,4 +1,4 @@
-"""Feeds mutated projects to the compiler, and mutated dag-factory files to the importer, and reports each kind of crash.
+"""Feeds mutated specs to the compiler, and mutated dag-factory files to the importer, and reports crashes.
 
 .venv/bin/python -m benchmarks.fuzz SECONDS [FIRST_SEED]
 """

@@ -16,7 +16,7 @@ def describe_schedule(spec: Timed) -> str:
     if when.timetable:
         return "a timetable of its own"
     if not when.is_timed:
-        return "on assets" if when.assets else "by hand only"
+        return "on assets" if when.assets else "no schedule"
     times = when.cron or (f"every {show_duration(when.every)}" if when.every else "once")
     kind = "" if spec.timetable == "interval" or when.once else ", trigger timetable"
     return f"{times} {spec.timezone}{kind}{' or on assets' if when.assets else ''}"

@@ -44,6 +44,9 @@ def _settings(version, port, execution_port, parallelism):
     on_3 = {
         "CORE__EXECUTION_API_SERVER_URL": f"http://127.0.0.1:{execution_port}/execution/",
         "CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin",
+        # A worker may report a look's end this long after it. If the next look has begun by then, the scheduler takes
+        # the report for that one and fails it, so this has to stay well below the tests' polls.
+        "WORKERS__MIN_HEARTBEAT_INTERVAL": "1",
         "API_AUTH__JWT_SECRET": secrets.token_hex(32),
         "API__BASE_URL": f"http://127.0.0.1:{port}",
         "API__MAXIMUM_PAGE_LIMIT": "7",

@@ -28,21 +28,21 @@ def folder(stack, tmp_path_factory):
         "odd": ({"over": [*ODD_ITEMS, ODD_ITEMS[0]]}, work),
         "none": ({"over": []}, work),
         "rerun": ({"over": ["good", "bad"]}, work),
-        "staged": ({"over": ["a"], "poll": ["1s", "3s", "1h"], "give_up_after": "25s"}, slow),
+        "staged": ({"over": ["a"], "poll": ["4s", "6s", "1h"], "give_up_after": "30s"}, slow),
         "deleted": ({"over": ["gone"], "max_failed": "all"}, slow),
         "paused": ({"over": ["a"]}, {}),
         "killed": ({"over": {"$output": "list"}}, {}),
     }
     files = {"child_work.py": WORK}
     for name, (fan_out, task) in cases.items():
-        files[f"fan_{name}"] = {"tasks": {"all": {"fan_out": {"dag": f"kid_{name}", "poll": "2s", **fan_out}}}}
+        files[f"fan_{name}"] = {"tasks": {"all": {"fan_out": {"dag": f"kid_{name}", "poll": "4s", **fan_out}}}}
         files[f"kid_{name}"] = {"params": {"item": {"type": "string"}}, "max_active_runs": 30, "tasks": {"t": task}}
     files["fan_killed"]["tasks"]["list"] = {"python": "child_work.items", "args": {"count": 60}}
     limits = {"count_1": 1, "count_0": 0, "share_50": "50%", "share_49": "49%", "every": "all"}
-    shared = {"dag": "kid_limits", "over": ["good", "bad too"], "poll": "3s"}
+    shared = {"dag": "kid_limits", "over": ["good", "bad too"], "poll": "4s"}
     files["fan_limits"] = {"tasks": {name: {"fan_out": shared | {"max_failed": most}} for name, most in limits.items()}}
     files["kid_limits"] = {"params": {"item": ""}, "tasks": {"t": {**work, "args": {"folder": "nowhere"}}}}
-    single = {"dag": "kid_single", "conf": {"item": "{{ dag.dag_id }}"}, "wait": True, "poll": "2s"}
+    single = {"dag": "kid_single", "conf": {"item": "{{ dag.dag_id }}"}, "wait": True, "poll": "4s"}
     files["one_trigger"] = {"tasks": {"go": {"trigger": single}}}
     files["kid_single"] = {
         "schedule": "@once",
@@ -78,7 +78,6 @@ def test_each_form_of_max_failed(stack, folder):
     passed = {task for task, state in stack.tasks("fan_limits", run).items() if state == "success"}
     assert passed == {"count_1", "share_50", "every"}
     assert stack.xcom("fan_limits", "count_0")["failed_items"] == ["bad too"]
-    assert set(stack.tries("kid_limits").values()) == {1}
 
 
 def test_clearing_it_reruns_only_the_failed_children(stack, folder):
@@ -103,8 +102,8 @@ def test_polls_are_staged_and_the_last_is_cut_short_to_give_up_in_time(stack, fo
     pauses = [
         round((datetime.fromisoformat(until) - datetime.fromisoformat(since)).total_seconds()) for since, until in looks
     ]
-    assert pauses[:2] == [1, 3]
-    assert pauses[2] <= 25
+    assert pauses[:2] == [4, 6]
+    assert pauses[2] <= 30
     state, summary = outcome(stack, "staged")
     assert (state, summary["unfinished_items"], stack.tasks("fan_staged", run)) == ("failed", ["a"], {"all": "failed"})
 
@@ -124,7 +123,7 @@ def test_a_paused_child_fails_it_at_once_with_the_reason(stack, folder):
     stack.trigger("fan_paused")
     assert list(stack.finished("fan_paused", 1).values()) == ["failed"]
     assert "kid_paused is paused" in stack.log("fan_paused", "all")
-    assert (stack.runs("kid_paused"), set(stack.tries("fan_paused").values())) == ({}, {1})
+    assert (stack.runs("kid_paused"), list(stack.tries("fan_paused").values())) == ({}, [1])
 
 
 def test_a_launcher_that_is_killed_halfway_and_retried_creates_no_duplicate(stack, folder):

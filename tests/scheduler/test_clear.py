@@ -14,7 +14,7 @@ from tests.harness.stack import free_port
 JANUARY = {"start": "2026-01-01", "catchup": True}
 CHAINS = {
     "past": {"depends_on_past": True},
-    "waiting": {"waits_for": {"task": "t", "poll": "2s", "if_failed": "wait"}},
+    "waiting": {"waits_for": {"task": "t", "poll": "4s", "if_failed": "wait"}},
 }
 
 
@@ -31,7 +31,7 @@ def apply(stack, specs, target, at, **options):
 
 
 def wait(dag, **rule):
-    return {"dag": dag, "task": "t", "poll": "2s", **rule}
+    return {"dag": dag, "task": "t", "poll": "4s", **rule}
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from tests.harness.stack import Stack
 
 pytestmark = [pytest.mark.airflow, pytest.mark.scheduler]
 FILES = {
-    "parent": {"tasks": {"all": {"fan_out": {"dag": "kid", "over": ["good", "bad"], "poll": "2s"}}}},
+    "parent": {"tasks": {"all": {"fan_out": {"dag": "kid", "over": ["good", "bad"], "poll": "4s"}}}},
     "kid": {"params": {"item": ""}, "tasks": {"t": {"bash": 'test "$A" = good', "env": {"A": "{{ params.item }}"}}}},
     "again": {"tasks": {"t": {"python": "internals.send_again"}}},
     "gone": {"tasks": {"t": {"python": "internals.send_without_it"}}},

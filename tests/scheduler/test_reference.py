@@ -20,9 +20,9 @@ def data(stack, tmp_path_factory):
     for dag_id, spec in specs.items():
         if "schedule" in spec:
             spec |= {"start": "2026-01-01", "end": ends.get(dag_id, "2026-01-01T09:00"), "catchup": True}
-    specs["hourly_totals"]["tasks"]["compare_with_last_hour"]["waits_for"]["poll"] = "2s"
-    specs["child"]["tasks"]["merge"]["waits_for"] = [{"dag": f"parent_{p}", "task": "load", "poll": "2s"} for p in "ab"]
-    specs["refresh_tables"]["tasks"]["refresh"]["fan_out"]["poll"] = "2s"
+    specs["hourly_totals"]["tasks"]["compare_with_last_hour"]["waits_for"]["poll"] = "4s"
+    specs["child"]["tasks"]["merge"]["waits_for"] = [{"dag": f"parent_{p}", "task": "load", "poll": "4s"} for p in "ab"]
+    specs["refresh_tables"]["tasks"]["refresh"]["fan_out"]["poll"] = "4s"
     stack.deploy({"dagspec": {"vars": {"data": str(folder)}}, **specs})
     return folder
 

@@ -1,0 +1,100 @@
+"""Gives a docs page as it should be: with its tables, graphs and command output made afresh from the product."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from dagspec import limits
+from dagspec.diagnostics.codes import ERRORS, WARNINGS
+from dagspec.spec.json_schema import MODELS, descriptions
+from tests.harness.projects import REPOSITORY, SPECS, dagspec, write_files
+
+BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+SECTION = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+FILE = re.compile(r"(?:#|--) ((?:specs|dags)/\S+)\n(.*)", re.DOTALL)
+TITLES = {
+    "ProjectSettings": "`dagspec.yaml`",
+    "Environment": "An entry of `environments`",
+    "External": "An entry of `external`",
+    "Workflow": "A workflow, or `_defaults.yaml`",
+    "ScheduleMapping": "`schedule`, as a mapping",
+    "Period": "`period`, as a mapping",
+    "Task": "A task",
+    "Defaults": "`defaults`",
+    "FunctionCallback": "A callback with arguments",
+    "Wait": "An entry of `waits_for`",
+    "Check": "A check",
+    "Requirement": "An entry of `requires`",
+    "Fetch": "`fetch`",
+    "Trigger": "`trigger`",
+    "FanOut": "`fan_out`",
+}
+LIMITS = {
+    "Bytes in a file": limits.FILE_BYTES,
+    "Depth of YAML": limits.NESTING,
+    "Depth of groups and templates": limits.GROUP_NESTING,
+    "Values that a file's aliases, or a workflow, expand to": limits.VALUES_PER_WORKFLOW,
+    "Characters that they expand to": limits.TEXT_PER_WORKFLOW,
+    "Members of a `for_each`": limits.FOR_EACH_MEMBERS,
+    "Tasks in a workflow": limits.TASKS_PER_WORKFLOW,
+    "Runs that one wait takes, or steps back": limits.RUNS_PER_WAIT,
+    "Arguments that a function is expanded over": limits.MAPPED_FUNCTION_ARGUMENTS,
+    "Days in a duration": limits.DURATION_DAYS,
+}
+
+
+def table(left, right, rows):
+    return f"| {left} | {right} |\n|---|---|\n" + "".join(f"| {one} | {other} |\n" for one, other in rows)
+
+
+def keys_of(model):
+    rows = [(f"`{key}`" + " (required)" * (key in model.required), text) for key, text in descriptions(model).items()]
+    return f"## {TITLES[model.__name__]}\n\n{table('Key', 'Meaning', rows)}"
+
+
+SECTIONS = {
+    "keys": lambda: "\n".join(map(keys_of, MODELS)),
+    "errors": lambda: table("Code", "Meaning", ((f"`{code}`", text) for code, text in ERRORS.items())),
+    "warnings": lambda: table("Code", "Meaning", ((f"`{code}`", text) for code, text in WARNINGS.items())),
+    "limits": lambda: table("What", "At most", ((what, f"{most:,}") for what, most in LIMITS.items())),
+}
+
+
+def files_of(text):
+    """The blocks that begin with a comment naming their file."""
+    return {found[1]: found[2] for _, body in BLOCK.findall(text) if (found := FILE.match(body))}
+
+
+def set_up(page):
+    """Fills the working folder. A page without files of its own, and the README, speak of the example specs."""
+    files = files_of(page.read_text())
+    if page.name == "README.md" or not files:
+        shutil.copytree(SPECS, "specs")
+    write_files(Path(), files)
+
+
+def run(command):
+    program, *words = shlex.split(command)
+    if program == "cat":
+        return Path(*words).read_text()
+    result = dagspec(*words)
+    assert result.code == 0, result.err
+    return result.out
+
+
+def fresh_block(match):
+    language, body = match.groups()
+    first = body.partition("\n")[0]
+    if language == "console":
+        body = "".join(f"{line}\n{run(line[2:])}" for line in body.splitlines() if line.startswith("$ "))
+    elif language == "mermaid":
+        body = f"{first}\n{run(first.removeprefix('%% '))}"
+    elif first.startswith("# generated/"):
+        text = (REPOSITORY / first[2:].split(",")[0]).read_text()
+        body = f"{first}\n{text[text.index('with DAG(') :]}"
+    return f"```{language}\n{body}```"
+
+
+def fresh(text):
+    return SECTION.sub(lambda match: match[1] + SECTIONS[match[2]]() + match[3], BLOCK.sub(fresh_block, text))
