@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -95,7 +95,13 @@ class Workflow:
     is_broken: bool
 
     def may_have(self, task_id: str) -> bool:
-        return any(name in {task_id, ""} or task_id.startswith(name + ".") for name in self.unread)
+        return is_within(task_id, self.unread)
+
+
+def is_within(task_id: str, ids: Container[str]) -> bool:
+    """Whether it is one of these or inside one. The empty id stands for the whole workflow."""
+    parts = task_id.split(".")
+    return any(".".join(parts[:depth]) in ids for depth in range(len(parts) + 1))
 
 
 @dataclass(frozen=True)

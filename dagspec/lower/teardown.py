@@ -28,18 +28,19 @@ def check_teardown(site: Site, gates: tuple[str, ...], exits: Mapping[str, Exit]
 
 
 def with_relays(tasks: Mapping[str, Task]) -> Iterator[Task]:
-    """Airflow allows only the default rule directly below a setup, so other rules hang on a task in between."""
+    """Puts a task between a setup and what may not hang on it directly.
+
+    Airflow allows only the default rule there, and takes a teardown there for one of that setup's own.
+    """
     setups = {setup for task in tasks.values() for setup in task.setups}
-    relayed = {one for task in tasks.values() if _needs_relay(task) for one in task.upstream if one in setups}
+
+    def kept_apart(task: Task) -> set[str]:
+        return setups.intersection(task.upstream).difference(task.setups) if task.rule != ALL_SUCCESS else set()
+
+    relayed = {setup for task in tasks.values() for setup in kept_apart(task)}
     for task in tasks.values():
-        if _needs_relay(task) and not relayed.isdisjoint(task.upstream):
-            task = task._replace(upstream=tuple(f"{one}__set_up" if one in relayed else one for one in task.upstream))
-        yield task
+        apart = kept_apart(task)
+        yield task._replace(upstream=tuple(f"{one}__set_up" if one in apart else one for one in task.upstream))
         if task.id in relayed:
-            yield Task(
-                f"{task.id}__set_up", EMPTY, {}, (task.id,), task.origin, DOES_NOTHING, task.step, "set_up", task.group
-            )
-
-
-def _needs_relay(task: Task) -> bool:
-    return task.rule != ALL_SUCCESS and not task.setups
+            relay = f"{task.id}__set_up"
+            yield Task(relay, EMPTY, {}, (task.id,), task.origin, DOES_NOTHING, task.step, "set_up", task.group)

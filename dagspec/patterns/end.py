@@ -12,7 +12,7 @@ END_ID = "dagspec__end"
 
 
 def end_tasks(dag: Dag) -> list[Task]:
-    losing = tasks_that_lose_failures(dag)
+    losing = list(dict.fromkeys(one for task in tasks_that_lose_failures(dag) for one in _watchable(dag.tasks[task])))
     if not losing:
         return []
     skippers = skippers_above(dag)
@@ -27,7 +27,12 @@ def end_tasks(dag: Dag) -> list[Task]:
     ]
     if len(apart) < len(losing):
         leaves = [one for one in deciding_tasks(dag) if dag.tasks[one].role != MARKER_ROLE]
-        upstream = tuple(one for one in [*losing, *leaves] if one not in skippers and one not in setups)
+        upstream = tuple(one for one in dict.fromkeys([*losing, *leaves]) if one not in skippers and one not in setups)
         comment = "Airflow takes a run's state from its last tasks. This one keeps any failure red."
         tasks.append(Task(END_ID, EMPTY, {}, upstream, dag.origin, DOES_NOTHING, "", "end", "", NONE_FAILED, comment))
     return tasks
+
+
+def _watchable(task: Task) -> tuple[str, ...]:
+    """A branch would skip an end below it. Its own failure reaches its arms; one from above is watched up there."""
+    return task.upstream if any(answer.follows for answer in task.behaviour.answers) else (task.id,)

@@ -8,7 +8,7 @@ from typing import Any
 from dagspec import limits
 from dagspec.diagnostics import Note, Report, closest, quoted, suggest
 from dagspec.ordering import reachable
-from dagspec.project import Event, Need, Step
+from dagspec.project import Event, Need, Step, is_within
 from dagspec.resolve.order import order_steps
 from dagspec.source.node import Node
 from dagspec.spec.model import Reading, keys_of
@@ -134,7 +134,7 @@ class _Table:
                 # A task that names itself, or a group around it, means an outer one of that name if there is one.
                 outer = (other for other in known if other != step.id and not step.id.startswith(other + "."))
                 needs.append(Need(next(outer, known[0]), name))
-            elif not any(c == other or c.startswith(other + ".") for c in candidates for other in self.unread):
+            elif not any(is_within(candidate, self.unread) for candidate in candidates):
                 self.report.add(
                     name.span, "unknown-task", f"there is no task {quoted(name.text)}", self._advice(step, name)
                 )

@@ -77,6 +77,8 @@ class Clock:
         self._block = cache(
             lambda n: runs(EPOCH + n * self._span, EPOCH + (n + 1) * self._span)
         )
+        # A yearly cron has hundreds of empty blocks between two runs.
+        self._counted_back = cache(self._count_back)
 
     def at_or_before(self, logical: datetime, back: int = 0) -> Run | None:
         """The newest run dated no later than this, or the one `back` runs before it."""
@@ -85,6 +87,13 @@ class Clock:
             return only if only.logical <= logical and not back else None
         number = (logical - EPOCH) // self._span
         index = bisect_right(self._block(number), logical, key=_logical) - 1 - back
+        return (
+            self._counted_back(number, index)
+            if index < 0
+            else self._block(number)[index]
+        )
+
+    def _count_back(self, number: int, index: int) -> Run | None:
         while index < 0:
             number -= 1
             if number < self._first_block:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dagspec.diagnostics import Mistake, Note, Report, closest, listing, quoted, suggest
+from dagspec.diagnostics import Mistake, Note, Report, closest, quoted, suggest
 from dagspec.source.node import Broken, Node
 
 INPUT_TYPES: dict[str, tuple[type, ...]] = {
@@ -85,6 +85,6 @@ def _type_of(declaration: Node) -> str:
     if kind is None or kind.value is None:
         return "any"
     if kind.text not in INPUT_TYPES:
-        advice = suggest(kind.text, INPUT_TYPES) + "; a default is written {type: string, default: ...}"
-        raise Mistake(kind.span, "invalid-value", f"an input's type is {listing(INPUT_TYPES, 'or')}", advice)
+        advice = suggest(kind.text, INPUT_TYPES, "a default is written {type: string, default: ...}")
+        raise Mistake(kind.span, "invalid-value", f"{quoted(kind.text)} is not a type of input", advice)
     return kind.text

@@ -13,7 +13,8 @@ _VALUE_START = r"(?:^\s*(?:- +)?|:\s+|[\[,]\s*)"
 _JINJA_AT_START = re.compile(_VALUE_START + r"(\{[{%])")
 _BRACES = re.compile(r"\$?\{\{")
 _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
-_FULL_WIDTH = {"\u3000": "space", "\uff1a": "colon", "\u00a0": "no-break space"}
+_LOOK_ALIKE = re.compile("[^:#]*?:?([\u3000\uff1a\u00a0])")
+_LOOK_ALIKES = {"\u3000": "full-width space", "\uff1a": "full-width colon", "\u00a0": "no-break space"}
 
 
 def explain_yaml_error(error: yaml.YAMLError, source: Source) -> Mistake:
@@ -40,6 +41,8 @@ def _usual_cause(span: Span, complaint: str) -> Mistake | None:
         return too_deep(span)
     if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         return Mistake(span, "yaml-syntax", "a merge conflict is still marked here", "resolve it and remove the marks")
+    if line.startswith("```"):
+        return Mistake(span, "yaml-syntax", "a Markdown fence was copied along with the YAML", "remove the ``` lines")
     if "\t" in line[: len(line) - len(line.lstrip())]:
         tab = span._replace(column=line.index("\t") + 1)
         return Mistake(tab, "yaml-tab", "this line is indented with a tab", "YAML is indented with spaces only")
@@ -52,11 +55,16 @@ def _usual_cause(span: Span, complaint: str) -> Mistake | None:
         return Mistake(span, "needs-quotes", "inside {...} or [...], a value that holds '{{' needs quotes", advice)
     if "mapping values are not allowed" in complaint and ": " in line[: span.column - 1]:
         return _needs_quotes(span._replace(column=line.index(": ") + 3), "a value that holds ': ' needs quotes")
-    for character, name in _FULL_WIDTH.items():
-        if character in line:
-            at = span._replace(column=line.index(character) + 1)
-            return Mistake(at, "yaml-syntax", f"this {name} (U+{ord(character):04X}) is not the ASCII one YAML needs")
-    return unquoted_jinja(span)
+    return _look_alike(span) or _look_alike(span._replace(line=span.line - 1)) or unquoted_jinja(span)
+
+
+def _look_alike(span: Span) -> Mistake | None:
+    """Where one hides a key, the parser notices only on the next line."""
+    found = _LOOK_ALIKE.match(span.source.line(span.line))
+    if not found:
+        return None
+    message = f"this {_LOOK_ALIKES[found[1]]} (U+{ord(found[1]):04X}) is not the ASCII one that YAML needs"
+    return Mistake(span._replace(column=found.start(1) + 1), "yaml-syntax", message)
 
 
 def _as_the_parser_says(error: yaml.MarkedYAMLError, span: Span, opened: Span | None) -> Mistake:

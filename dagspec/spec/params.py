@@ -77,7 +77,7 @@ def _read_param(node: Node, reading: Reading) -> Param:
     schema = {name: _json(inner) for name, inner in node.value.items()}
     for name, inner in node.value.items():
         if name not in _KEYWORDS:
-            advice = suggest(name, _KEYWORDS) + "; a mapping as the value is written {default: {...}}"
+            advice = suggest(name, _KEYWORDS, "a mapping as the value is written {default: {...}}")
             raise Mistake(inner.key_span, "unknown-key", f"a param has no key {quoted(name)}", advice)
         if not isinstance(schema[name], _KEYWORDS[name]):
             raise wrong_type(inner, _WANTED.get(_KEYWORDS[name][0], "a number"))

@@ -197,6 +197,10 @@ def mapping_of(item: Reader, wanted: str = "a mapping") -> Reader:
 
 
 TEXT = Reader(read_text, {"anyOf": [_SCALAR, {"type": "object", "required": ["$file"]}]})
+PROSE = Reader(
+    lambda node, reading: None if node.value is None else read_text(node, reading),
+    {"anyOf": [TEXT.schema, {"type": "null"}]},
+)
 FILLED_TEXT = Reader(read_filled_text, TEXT.schema)
 FLAG = Reader(_read_flag, {"anyOf": [{"type": "boolean"}, {"enum": ["yes", "no", "on", "off"]}]})
 DURATION = duration(least=timedelta(seconds=1))

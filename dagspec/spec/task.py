@@ -20,6 +20,7 @@ from dagspec.spec.readers import (
     FILLED_TEXT,
     FLAG,
     NAME,
+    PROSE,
     TEXT,
     check_id,
     choice,
@@ -101,7 +102,7 @@ class Settings(Model):
     pool: Annotated[str | None, FILLED_TEXT] = key("The Airflow pool.")
     queue: Annotated[str | None, FILLED_TEXT] = key("The executor's queue.")
     priority: Annotated[int | None, whole_number(-(2**31), 2**31 - 1)] = key("The priority weight; higher goes first.")
-    doc: Annotated[str | None, TEXT] = key("Markdown that Airflow shows for it.")
+    doc: Annotated[str | None, PROSE] = key("Markdown that Airflow shows for it.")
     on_success: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when it succeeds.", ())
     on_failure: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when it fails for good.", ())
     on_retry: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when it will be tried again.", ())

@@ -11,7 +11,7 @@ from dagspec.source.node import Node
 from dagspec.spec.arguments import CALLBACKS, FIXED_ARGUMENTS, Callback
 from dagspec.spec.model import Reader, Reading, key, keys_of, nested
 from dagspec.spec.params import PARAMS, Param
-from dagspec.spec.readers import DURATION, FILLED_TEXT, TEXT, identifier, list_of, whole_number
+from dagspec.spec.readers import DURATION, FILLED_TEXT, PROSE, TEXT, identifier, list_of, whole_number
 from dagspec.spec.schedule import PERIOD, Period, Timed
 from dagspec.spec.task import TASKS, Defaults, Tasks
 from dagspec.values import Arguments
@@ -57,8 +57,8 @@ class Workflow(Timed):
     }
 
     id: Annotated[str | None, identifier("a DAG id")] = key("The DAG id. Default: the file's name without its suffix.")
-    description: Annotated[str | None, TEXT] = key("One line that Airflow shows beside the DAG.")
-    doc: Annotated[str | None, TEXT] = key("Markdown that Airflow shows on the DAG's page.")
+    description: Annotated[str | None, PROSE] = key("One line that Airflow shows beside the DAG.")
+    doc: Annotated[str | None, PROSE] = key("Markdown that Airflow shows on the DAG's page.")
     owner: Annotated[str | None, FILLED_TEXT] = key("The owner of every task.")
     tags: Annotated[tuple[str, ...], list_of(Reader(_read_tag, TEXT.schema))] = key("Tags to filter by in Airflow.", ())
     period: Annotated[Period | None, PERIOD] = key("The calendar period that runs work on; gives templates `period`.")

@@ -132,6 +132,13 @@ def test_a_teardown_without_needs_waits_for_the_work_and_its_own_failure_is_red(
     assert (result.having("failed"), result.state, "exit code 7" in result.log) == ({"drop"}, "failed", True)
 
 
+def test_a_teardown_in_an_arm_not_taken_stays_skipped_although_it_needs_another_setup(run):
+    arm = {"make": OK, "remove": {"teardown_for": "make", "needs": "create", **OK}}
+    tasks = {"create": OK, "pick": {"needs": "create", "if": NO, "then": arm}, "drop": {"teardown_for": "create", **OK}}
+    result = run(tasks)
+    assert (ran(result), result.tasks["dagspec__end"]) == ({"create", "drop"}, "success")
+
+
 def test_conditions_on_a_group(airflow, tmp_path):
     members = {"one": OK, "two": {"needs": "one", "bash": f"touch {tmp_path}/out"}}
     group = {"done_if": {"file": f"{tmp_path}/out"}, "requires": {"in": {"file": f"{tmp_path}/in"}}, "tasks": members}
