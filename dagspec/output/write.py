@@ -55,35 +55,30 @@ def check_output(folder: Path, files: Mapping[str, bytes], report: Report) -> No
 
 
 def _apply(folder: Path, files: Mapping[str, bytes], changes: Changes) -> None:
-    # Support files go first, so that no DAG file is newer than what it imports.
-    names = sorted(changes.changed, key=lambda name: (name != COPIED_LIST, "/" not in name))
-    moves = [(name, files[name]) for name in names]
-    leaving = [name for name in changes.stale if name in changes.copied]
+    new = {name: files[name] for name in changes.changed}
+    leaving = [name.removeprefix(f"{USER_CODE}/") for name in changes.stale if name in changes.copied]
     if leaving and COPIED_LIST in files:
         # Until they are gone the list still names them, so that a killed build does not disown them.
-        both = files[COPIED_LIST] + b"".join(
-            os.fsencode(name.removeprefix(f"{USER_CODE}/")) + b"\n" for name in leaving
-        )
-        moves = [
-            (COPIED_LIST, both),
-            *(move for move in moves if move[0] != COPIED_LIST),
-            (COPIED_LIST, files[COPIED_LIST]),
-        ]
-    root = os.fspath(folder)
-    for number, (_, content) in enumerate(moves):
-        with open(f"{root}/{TEMPORARY_PREFIX}{number}", "xb") as file:  # noqa: PTH123 - pathlib would double the cost
-            file.write(content)
-    last_list = len(moves) - 1 if leaving and COPIED_LIST in files else None
-    for number, (name, _) in enumerate(moves):
-        if number == last_list:
-            _remove(folder, leaving)
-        if "/" in name:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        os.replace(f"{root}/{TEMPORARY_PREFIX}{number}", f"{root}/{name}")  # noqa: PTH105
+        new[COPIED_LIST] = files[COPIED_LIST] + b"".join(os.fsencode(name) + b"\n" for name in leaving)
+    _replace(folder, new)
     # On a disk that ignores case, a file renamed only by case is the new file itself.
     kept = {name.casefold(): name for name in files}
     stale = [name for name in changes.stale if not _is_same(folder, name, kept.get(name.casefold()))]
     _remove(folder, sorted(stale, key=lambda name: ("/" in name, name == COPIED_LIST)))
+    if leaving and COPIED_LIST in files:
+        _replace(folder, {COPIED_LIST: files[COPIED_LIST]})
+
+
+def _replace(folder: Path, contents: Mapping[str, bytes]) -> None:
+    # Support files go first, so that no DAG file is newer than what it imports.
+    names = sorted(contents, key=lambda name: (name != COPIED_LIST, "/" not in name))
+    temporaries = [folder / f"{TEMPORARY_PREFIX}{number}" for number in range(len(names))]
+    for name, temporary in zip(names, temporaries, strict=True):
+        temporary.write_bytes(contents[name])
+    for name, temporary in zip(names, temporaries, strict=True):
+        if "/" in name:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        temporary.replace(folder / name)
 
 
 def _is_same(folder: Path, name: str, other: str | None) -> bool:

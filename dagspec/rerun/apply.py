@@ -75,13 +75,14 @@ def _free_slots(dag: _Live, planned: set[datetime], api: AirflowApi, progress: C
         }
     elif len(active) <= dag.slots or all(run.state in {"success", "failed"} for run in active[1:]):
         return
+    first = dag.marked or active[0]
     if not dag.is_paused:
         if not dag.marked:
-            dag.marked = active[0]
+            dag.marked = first
             api.set_note(dag.id, dag.marked.id, f"{dag.marked.note} {PAUSED_MARK}".strip())
         api.set_paused(dag.id, True)
     # Read again: until the pause, the scheduler may have started another.
-    for run in api.runs_from(dag.id, active[0].logical_date)[1:]:
+    for run in api.runs_from(dag.id, first.logical_date)[1:]:
         if run.state == "running":
             progress(f"{dag.id} {run.logical_date.isoformat()}: stopping it, to free its slot for an earlier run")
             api.mark_failed(dag.id, run.id)

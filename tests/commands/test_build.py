@@ -63,6 +63,12 @@ def test_its_own_stale_files_go_and_nothing_else(specs, out):
     assert not (out / "dagspec_runtime").exists()
 
 
+def test_a_module_that_is_no_longer_named_goes(specs, out):
+    write_files(specs, {"a": "tasks: {t: {python: other.go}}", "other.py": "def go(): 1"})
+    assert [dagspec("build", specs).code, dagspec("build", specs, "--check").code] == [0, 0]
+    assert [path.name for path in (out / "dagspec_code").glob("*.py")] == ["other.py"]
+
+
 @pytest.mark.parametrize("name", ["c.py", "dagspec_code/helper.py"])
 def test_a_file_that_it_did_not_write_is_not_overwritten_and_nothing_else_changes(specs, out, name):
     before = read_files(write_files(out, {name: "# by hand"}))

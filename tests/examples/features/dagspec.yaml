@@ -1,4 +1,3 @@
-# With specs/, these use every key of the language.
-vars: {image: "python:3.12"}
+# The parts of the language that specs/ does not use.
 external:
   legacy: {schedule: "0 1 * * *", timezone: UTC, timetable: interval, start: 2024-01-01, tasks: [load]}
