@@ -102,13 +102,14 @@ class StepLowering:
         if step.spec.done_if:
             message = "a task with 'done_if' cannot allow failure: a failed run would count as done"
             site.report.add(step.spec.where.at("allow_failure").key_span, "conflicting-keys", message)
+            return (step.id,)
         rule = "all_done" if step.spec.expand else "one_done"
         comment = "Succeeds once the task has run, whether or not it failed."
         if not upstream or step.setups:
             return self.builder.add(site.placeholder("end", [step.id], rule, comment))
         ran = site.placeholder("ran", [step.id], rule, comment)
         # The edges from further up keep a failure there from turning into a skip.
-        return self.builder.add(ran, site.placeholder("passed" if step.spec.done_if else "end", [ran.id, *upstream]))
+        return self.builder.add(ran, site.placeholder("end", [ran.id, *upstream]))
 
     def _open(self, site: Site) -> None:
         step, scope = site.step, self._scope_of(site.step)
@@ -156,7 +157,10 @@ class StepLowering:
         return bool(task and task.setups)
 
     def _enter(self, site: Site, has_gates: bool) -> tuple[Start, str]:
-        """Adds all that stands before a step's work. Returns what the work hangs on, and by which rule."""
+        """Adds all that stands before a step's work. Returns what the work hangs on, and by which rule.
+
+        With `has_gates`, more will hang on the step than its needs, so a rule of the author's gets a task of its own.
+        """
         step, scope = site.step, self._scope_of(site.step)
         within = (*scope.within, step.id) if step.spec.done_if else scope.within
         if step.spec.done_if and scope.gate.once is not None:

@@ -48,7 +48,8 @@ def simulate(dag: Dag, situation: Situation) -> Outcome:
         ends = set(_endings(task.rule, task.upstream, task.setups, states))
         if setups := around.get(task.id):
             by_setups = set(_endings(ALL_SUCCESS, tuple(setups), (), states))
-            ends = (by_setups | ends) - ({None} - (by_setups & ends))
+            # It runs only if both let it, and either may be the one that ends it otherwise.
+            ends = ((by_setups | ends) - {None}) | (by_setups & ends)
         for parent in task.upstream:
             if SUCCESS in states[parent] and answer_of(dag.tasks[parent]).follows not in {None, task.id}:
                 ends = {SKIPPED if end is None else end for end in ends}

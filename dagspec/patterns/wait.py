@@ -29,8 +29,9 @@ def sensor(site: Site, plan: PlannedWait, upstream: tuple[str, ...], conditions:
     tuning = {"retries": 1, **site.inherited(), **site.values(wait.with_ or {})}
     skips = [case for case in ("if_failed", "if_skipped", "if_none") if generated.get(case) == "skip"]
     answers = (Answer("succeeds"), Answer(f"the wait for {plan.name} skips", skips=True)) if skips else ()
-    group = site.step.parent or "" if wait.id else ""
-    task_id = f"{group}.{wait.id}".lstrip(".") if wait.id else _sensor_id(site, plan, conditions)
+    # An id of the author's stands behind its groups' names. A generated one is shared by the whole DAG.
+    group = (wait.id and site.step.parent) or ""
+    task_id = f"{group}.{wait.id}" if group else wait.id or _sensor_id(site, plan, conditions)
     operator = runtime("waits", "WaitForRuns")
     arguments = generated | tuning
     behaviour = Behaviour(answers=answers)
