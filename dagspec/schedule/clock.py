@@ -97,9 +97,10 @@ class _Ticks:
 def _cron_runs(expression: str, zone_name: str, is_interval: bool, start: datetime, end: datetime) -> list[Run]:
     ticks = _Ticks(cron_of(expression), zone(zone_name))
     cron = ticks.cron
-    if ticks.local is timezone.utc:
-        return _utc_runs(cron, is_interval, start)
-    if not any(cron.fires_on(start.date() + offset * DAY) for offset in range(-2, 3)):
+    offset, later_offset = (ticks.wall(edge) - edge.replace(tzinfo=None) for edge in (start - 2 * DAY, end + 2 * DAY))
+    if ticks.local is timezone.utc or (cron.days == "* * *" and offset == later_offset):
+        return _runs_of_a_steady_day(cron, is_interval, start, offset)
+    if not any(cron.fires_on(start.date() + days * DAY) for days in range(-2, 3)):
         return []
     logical = localize(cron.before(cron.before(ticks.wall(start - _WIDER_THAN_ANY_CHANGE))), ticks.local)
     runs = []
@@ -130,9 +131,15 @@ def first_stall(schedule: Schedule) -> Run | None:
     return None
 
 
-def _utc_runs(cron: Cron, is_interval: bool, day: datetime) -> list[Run]:
-    if not cron.fires_on(day):
-        return []
-    dates = [datetime.combine(day, at, timezone.utc) for at in cron.times]
-    dues = [*dates[1:], cron.after(dates[-1]).replace(tzinfo=timezone.utc)] if is_interval else dates
-    return list(map(Run, dates, dues))
+def _runs_of_a_steady_day(cron: Cron, is_interval: bool, start: datetime, offset: timedelta) -> list[Run]:
+    """The 24 hours from `start`, with no clock change near. Stepping would give the same, ten times slower."""
+    wall = start + offset
+    split = bisect_left(cron.times, wall.time())
+    days = ((wall.date(), cron.times[split:]), (wall.date() + DAY, cron.times[:split]))
+    dates = [
+        datetime.combine(day, at, timezone.utc) - offset for day, times in days if cron.fires_on(day) for at in times
+    ]
+    if not (dates and is_interval):
+        return list(map(Run, dates, dates))
+    last_due = cron.after(dates[-1] + offset).replace(tzinfo=timezone.utc) - offset
+    return list(map(Run, dates, [*dates[1:], last_due]))
