@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from dagspec.diagnostics import Report, quoted
-from dagspec.ordering import in_order
-from dagspec.project import Event, Step
+from dagspec.ordering import in_order, reachable
+from dagspec.project import Event, Need, Step
 
 
 def order_steps(steps: Mapping[str, Step], report: Report) -> tuple[Event, ...]:
@@ -27,6 +27,27 @@ def order_steps(steps: Mapping[str, Step], report: Report) -> tuple[Event, ...]:
             _report_cycle(cycle, steps, report)
         reported.update(cycle)
     return tuple(order)
+
+
+def users_of_setups(teardown: Step, steps: Mapping[str, Step]) -> tuple[Need, ...]:
+    """A teardown without `needs` waits for all that uses what it tears down, or it would run under their feet."""
+    users: dict[str, list[str]] = {}
+    for step in steps.values():
+        for need in step.needs + step.setups:
+            users.setdefault(need.id, []).append(step.id)
+
+    def later(event: Event) -> list[Event]:
+        step = steps[event.id]
+        if not event.is_end:
+            return [Event(step.id, True), *(Event(member, False) for member in step.members if member in steps)]
+        events = [Event(user, False) for user in users.get(step.id, ())]
+        return [Event(step.parent, True), *events] if step.parent else events
+
+    outlasting = {event.id for event in reachable([Event(teardown.id, True)], later)}
+    after_setups = reachable([Event(setup.id, True) for setup in teardown.setups], later)
+    using = [steps[one] for one, is_end in after_setups if not (is_end or one in outlasting or steps[one].setups)]
+    ids = {step.id for step in using}
+    return tuple(Need(step.id, teardown.setups[0].where) for step in using if step.parent not in ids)
 
 
 def _is_flat_and_in_order(steps: Mapping[str, Step]) -> bool:

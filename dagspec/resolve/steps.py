@@ -7,9 +7,8 @@ from typing import Any
 
 from dagspec import limits
 from dagspec.diagnostics import Note, Report, closest, quoted, suggest
-from dagspec.ordering import reachable
 from dagspec.project import Event, Need, Step, is_within
-from dagspec.resolve.order import order_steps
+from dagspec.resolve.order import order_steps, users_of_setups
 from dagspec.source.node import Node
 from dagspec.spec.model import Reading, keys_of
 from dagspec.spec.task import SETTING_ARGUMENTS, Defaults, Settings, Task, Tasks
@@ -103,7 +102,7 @@ class _Table:
                         needs = (*steps[member].needs, Need(before, step.spec.where.at("serial")))
                         steps[member] = steps[member]._replace(needs=needs)
         for step in [step for step in steps.values() if step.setups and not step.spec.has("needs")]:
-            steps[step.id] = step._replace(needs=step.needs + _users_of_setups(step, steps))
+            steps[step.id] = step._replace(needs=step.needs + users_of_setups(step, steps))
         return steps
 
     def _link(self, step: Step) -> Step:
@@ -167,16 +166,3 @@ def _outputs_in(task: Node) -> Iterator[Node]:
             for node in value.walk():
                 if (name := node.get("$output")) and name.is_scalar:
                     yield name
-
-
-def _users_of_setups(teardown: Step, steps: Mapping[str, Step]) -> tuple[Need, ...]:
-    """A teardown without `needs` waits for all that uses what it tears down, or it would run under their feet."""
-    users: dict[str, list[str]] = {}
-    for step in steps.values():
-        for need in step.needs:
-            users.setdefault(need.id, []).append(step.id)
-    around = reachable([teardown.id], lambda one: filter(None, [steps[one].parent]))
-    later = set(reachable(around, lambda one: users.get(one, ())))
-    setups = [setup.id for setup in teardown.setups]
-    using = reachable(setups, lambda one: users.get(one, ()))[len(set(setups)) :]
-    return tuple(Need(one, teardown.setups[0].where) for one in using if one not in later and not steps[one].setups)

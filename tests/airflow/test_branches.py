@@ -132,6 +132,18 @@ def test_a_teardown_without_needs_waits_for_the_work_and_its_own_failure_is_red(
     assert (result.having("failed"), result.state, "exit code 7" in result.log) == ({"drop"}, "failed", True)
 
 
+def test_a_teardown_without_needs_does_not_wait_for_a_group_that_comes_after_it(run):
+    after = {"needs": "drop", "tasks": {"report": {"needs": "create", **OK}}}
+    result = run({"create": OK, "drop": {"teardown_for": "create", **OK}, "after": after})
+    assert (ran(result), result.state) == ({"create", "drop", "after.report"}, "success")
+
+
+def test_a_teardown_without_needs_waits_for_what_uses_the_setup_through_a_group(run, tmp_path):
+    tasks = {"drop": {"teardown_for": "create", "bash": f"test -e {tmp_path}/worked"}, "create": OK}
+    tasks |= {"load": {"tasks": {"copy": {"needs": "create", **OK}}}}
+    assert run(tasks | {"work": {"needs": "load", "bash": f"touch {tmp_path}/worked"}}).state == "success"
+
+
 def test_a_teardown_in_an_arm_not_taken_stays_skipped_although_it_needs_another_setup(run):
     arm = {"make": OK, "remove": {"teardown_for": "make", "needs": "create", **OK}}
     tasks = {"create": OK, "pick": {"needs": "create", "if": NO, "then": arm}, "drop": {"teardown_for": "create", **OK}}
