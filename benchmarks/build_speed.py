@@ -2,12 +2,13 @@
 
     .venv/bin/python -m benchmarks.build_speed --dagfactory-python EXE [--estate SPECS]
 
-EXE is a Python with Airflow 3 and dag-factory. Each time is the best of several runs of a whole new process.
+EXE is a Python with Airflow 3 and dag-factory. Each time is the median of several runs of a whole new process.
 """
 
 import argparse
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -26,15 +27,23 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
     yaml.load(path.read_bytes(), yaml.CSafeLoader)
 print(time.perf_counter() - began)
 """
-# Each file is parsed in a fork of a process that has Airflow loaded, as the DAG processor does it.
-PARSE_DAGS = f"""
-import os, pathlib, runpy, sys, time
-import airflow.sdk, airflow.timetables.interval, {BASH}, airflow.providers.standard.sensors.external_task
-runpy.run_path(sys.argv[2])
+# As the DAG processor does it: each file is loaded and serialized in a fork of a process that has Airflow imported.
+PARSE_DAGS = """
+import gc, os, pathlib, sys, time
+from airflow.dag_processing.dagbag import DagBag
+from airflow.serialization.serialized_objects import DagSerialization
+
+def parse(path):
+    (dag,) = DagBag(path).dags.values()
+    DagSerialization.to_dict(dag)
+
+parse(sys.argv[2])
+gc.freeze()
 began = time.perf_counter()
 for path in sorted(pathlib.Path(sys.argv[1]).glob("flow*.py")):
     if os.fork() == 0:
-        os._exit(0 if runpy.run_path(str(path))["dag"].tasks else 1)
+        parse(path)
+        os._exit(0)
     assert os.wait()[1] == 0
 print(time.perf_counter() - began)
 """
@@ -85,8 +94,10 @@ def for_dag_factory():
 
 
 class Bench:
+    """`process`, `build` and `inside` each return a function that takes one measurement, in seconds."""
+
     def __init__(self, scratch, repeats):
-        self.scratch, self.repeats = scratch, repeats
+        self.scratch, self.repeats, self.peak_megabytes = scratch, repeats, 0
         quiet = {"DO_NOT_TRACK": "true", "AIRFLOW__DAG_FACTORY__ENABLE_TELEMETRY": "False"}
         self.env = os.environ | quiet | {"AIRFLOW_HOME": str(scratch / "home"), "PYTHONDONTWRITEBYTECODE": ""}
 
@@ -94,68 +105,68 @@ class Bench:
         return write_files(self.scratch / name, {f"flow{n}": spec(n, **options) for n in range(count)})
 
     def process(self, *command):
-        """Seconds, and peak memory in MB."""
-        results = []
-        for _ in range(self.repeats):
+        def measure():
             shutil.rmtree(self.scratch / "out", ignore_errors=True)
             began = time.perf_counter()
             process = subprocess.Popen(command, env=self.env, stdout=subprocess.DEVNULL)
             _, status, usage = os.wait4(process.pid, 0)
             assert status == 0, command
-            results.append((time.perf_counter() - began, usage.ru_maxrss / 1024))
-        return min(results)
+            self.peak_megabytes = max(self.peak_megabytes, usage.ru_maxrss // 1024)
+            return time.perf_counter() - began
+
+        return measure
 
     def build(self, specs):
         return self.process(DAGSPEC, "build", specs, "--out", self.scratch / "out")
 
     def inside(self, python, script, *arguments):
-        """The seconds that a script reports for its own work."""
-        command = [python, "-c", script, *arguments]
-        return min(float(subprocess.check_output(command, env=self.env).split()[-1]) for _ in range(self.repeats))
+        """For a script that times its own work."""
+        return lambda: float(subprocess.check_output([python, "-c", script, *arguments], env=self.env).split()[-1])
 
-
-def row(what, seconds, baseline_name, baseline):
-    print(f"| {what} | {seconds:.2f} s | {baseline_name}: {baseline:.2f} s | {seconds / baseline:.2f} |", flush=True)
+    def row(self, what, ours, baseline_name, theirs):
+        # In turns, so that a slow spell of the machine hits both.
+        pairs = [(ours(), theirs()) for _ in range(self.repeats)]
+        seconds, baseline = map(statistics.median, zip(*pairs, strict=True))
+        print(
+            f"| {what} | {seconds:.2f} s | {baseline_name}: {baseline:.2f} s | {seconds / baseline:.2f} |", flush=True
+        )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dagfactory-python", type=Path, required=True)
     parser.add_argument("--estate", type=Path, help="a large real project, to time as well")
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=7)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), arguments.repeats)
         print("| Workload | Time | Baseline | Ratio |\n|---|---|---|---|")
         plain, rich = bench.specs("plain", 1000), bench.specs("rich", 1000, rich=True)
-        thousand, _ = bench.build(plain)
-        row("1,000 specs", thousand, "PyYAML's C loader", bench.inside(sys.executable, LOAD_YAML, plain))
-        row(
-            "1,000 specs with Jinja and waits",
-            bench.build(rich)[0],
-            "PyYAML's C loader",
-            bench.inside(sys.executable, LOAD_YAML, rich),
-        )
+        for what, specs in (("1,000 specs", plain), ("1,000 specs with Jinja and waits", rich)):
+            bench.row(what, bench.build(specs), "PyYAML's C loader", bench.inside(sys.executable, LOAD_YAML, specs))
         factory_file = write_files(bench.scratch, {"factory.yml": for_dag_factory()}) / "factory.yml"
-        lint, _ = bench.process(arguments.dagfactory_python.with_name("dagfactory"), "lint", factory_file)
-        row("One spec", bench.build(bench.specs("one", 1))[0], "`dagfactory lint`, one file", lint)
+        lint = bench.process(arguments.dagfactory_python.with_name("dagfactory"), "lint", factory_file)
+        bench.row("One spec", bench.build(bench.specs("one", 1)), "`dagfactory lint`, one file", lint)
         if arguments.estate:
-            row("The estate", bench.build(arguments.estate)[0], "`dagfactory lint`, one file", lint)
-        seconds, megabytes = bench.build(bench.specs("large", 10_000))
-        row(f"10,000 specs ({megabytes:.0f} MB)", seconds, "1,000 specs", thousand)
-        row("One spec of 5,000 tasks", bench.build(bench.specs("long", 1, tasks=5000))[0], "1,000 specs", thousand)
+            bench.row("The estate", bench.build(arguments.estate), "`dagfactory lint`, one file", lint)
+        thousand = bench.build(plain)
+        bench.row("10,000 specs", bench.build(bench.specs("large", 10_000)), "1,000 specs", thousand)
+        bench.row("One spec of 5,000 tasks", bench.build(bench.specs("long", 1, tasks=5000)), "1,000 specs", thousand)
         daily, minutely = (
-            bench.build(bench.specs(name, 10, cron=cron, rich=True))[0]
-            for name, cron in (("d", "@daily"), ("m", "* * * * *"))
+            bench.build(bench.specs(name, 10, cron=cron, rich=True))
+            for name, cron in (("daily", "@daily"), ("minutely", "* * * * *"))
         )
-        row("10 minutely specs with waits", minutely, "the same, daily", daily)
-        for rich in (False, True):
-            written = write_files(bench.scratch / f"hand{rich}", {f"flow{n}.py": by_hand(n, rich) for n in range(100)})
-            generated = build(bench.specs(f"parse{rich}", 100, rich=rich), bench.scratch / f"generated{rich}")
+        bench.row("10 minutely specs with waits", minutely, "the same, daily", daily)
+        for waits in (False, True):
+            written = write_files(
+                bench.scratch / f"hand{waits}", {f"flow{n}.py": by_hand(n, waits) for n in range(100)}
+            )
+            generated = build(bench.specs(f"parse{waits}", 100, rich=waits), bench.scratch / f"generated{waits}")
             ours, theirs = (
                 bench.inside(python_of(3), PARSE_DAGS, one, written / "flow0.py") for one in (generated, written)
             )
-            row(f"Parsing 100 generated DAGs{', each with a wait' * rich}", ours, "the same by hand", theirs)
+            bench.row(f"Parsing 100 generated DAGs{', each with a wait' * waits}", ours, "the same by hand", theirs)
+        print(f"\nPeak memory of any one process: {bench.peak_megabytes} MB")
 
 
 if __name__ == "__main__":

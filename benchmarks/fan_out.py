@@ -41,8 +41,9 @@ POLLING = """
 def specs(version, children):
     items = [f"table_{n}" for n in range(children)]
     child = {"max_active_runs": CAP, "params": {"item": ""}, "tasks": {"t": {"bash": "true"}}}
-    stock = {"operator": f"{TRIGGER[version]}.trigger_dagrun.TriggerDagRunOperator", "with": {"trigger_dag_id": "idle"}}
+    stock = {"operator": f"{TRIGGER[version]}.trigger_dagrun.TriggerDagRunOperator", "with": {"trigger_dag_id": "twin"}}
     stock["expand"] = {"conf": [{"item": item} for item in items[:STOCK_CHILDREN]]}
+    # One worker slot, as the fan-out has.
     stock["with"]["max_active_tis_per_dag"] = 1
     polls = {}
     for count in (1000, 10_000):
@@ -52,7 +53,7 @@ def specs(version, children):
         "parent": {"tasks": {"all": {"fan_out": {"dag": "child", "over": items, "poll": ["15s", "60s"]}}}},
         "stock": {"tasks": {"all": stock}},
         "polling": {"tasks": polls | {"made": {"wait_until": {"bash": "test -e $AIRFLOW_HOME/made"}, "poll": "2s"}}},
-        **dict.fromkeys(["child", "idle", "polled"], child),
+        **dict.fromkeys(["child", "twin", "polled"], child),
         "polling_probe.py": POLLING,
     }
 
@@ -79,9 +80,8 @@ def run_fan_out(stack, children):
             samples, holding = samples + 1, holding + (stack.tasks("parent", run)["all"] in {"queued", "running"})
         time.sleep(0.5)
     print(f"children: {stack.xcom('parent', 'all')['succeeded']} of {children} in {time.monotonic() - began:.0f} s")
-    print(
-        f"most running at once: {most_running}; after the launch the parent had a slot in {holding} of {samples} looks"
-    )
+    print(f"most running at once: {most_running}")
+    print(f"after the launch the parent had a slot in {holding} of {samples} samples")
 
 
 def run_polling(stack):
@@ -112,10 +112,12 @@ def main():
     with tempfile.TemporaryDirectory() as home, Stack(arguments.version, Path(home), parallelism=6) as stack:
         stack.deploy(specs(arguments.version, arguments.children))
         run_polling(stack)
+        stack.unpause("twin")
         stack.trigger("stock")
-        stack.wait_until(lambda: len(stack.runs("idle")) == STOCK_CHILDREN, "the stock operator", seconds=900)
+        stack.wait_until(lambda: len(stack.runs("twin")) == STOCK_CHILDREN, "the stock operator", seconds=900)
+        stack.finished("twin", STOCK_CHILDREN)
         run_fan_out(stack, arguments.children)
-        ours, theirs = seconds_per_launch(stack, "child"), seconds_per_launch(stack, "idle")
+        ours, theirs = seconds_per_launch(stack, "child"), seconds_per_launch(stack, "twin")
         print(f"launch per child: {ours:.3f} s; mapped TriggerDagRunOperator: {theirs:.3f} s ({theirs / ours:.1f}x)")
 
 
