@@ -34,6 +34,8 @@ class Usage(NamedTuple):
     # The uses whose values end up in the rendered text.
     pasted: tuple[Use, ...] = ()
     includes: tuple[int, ...] = ()
+    # The ids of the tasks of this run that it pulls XComs from.
+    pulled: tuple[Use, ...] = ()
     error: Use | None = None
 
 
@@ -73,7 +75,21 @@ def _usage_of(text: str) -> Usage:
             for node in everything
             if isinstance(node, (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends))
         ),
+        tuple(use for node in everything if isinstance(node, nodes.Call) for use in _pulled_by(node)),
     )
+
+
+def _pulled_by(call: nodes.Call) -> list[Use]:
+    given = dict(zip(("task_ids", "dag_id"), call.args, strict=False)) | {one.key: one.value for one in call.kwargs}
+    is_pull = isinstance(call.node, nodes.Getattr) and call.node.attr == "xcom_pull"
+    if not is_pull or call.dyn_kwargs or "dag_id" in given or "include_prior_dates" in given:
+        return []
+    ids = given.get("task_ids")
+    return [
+        Use(one.value, None, one.lineno - 1)
+        for one in (ids.items if isinstance(ids, (nodes.List, nodes.Tuple)) else [ids])
+        if isinstance(one, nodes.Const) and isinstance(one.value, str)
+    ]
 
 
 def _uses(root: nodes.Node, only_pasted: bool = False) -> list[Use]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import cached_property
 
 from dagspec.checks.airflow_version import report_lack
@@ -30,6 +31,17 @@ def check(lowered: Lowered, report: Report) -> None:
             checker = _Checker(workflow, TARGETS[project.airflow], workflow.id in project.children, report)
             for templated in templated_texts(workflow):
                 checker.check(templated)
+                if "xcom_pull" in templated.text and workflow.id in lowered.dags:
+                    _check_pulls(templated, lowered.dags[workflow.id].tasks, report)
+
+
+def _check_pulls(templated: Templated, task_ids: Collection[str], report: Report) -> None:
+    for use in usage_of(templated.text).pulled:
+        if use.name not in task_ids:
+            full_id = next((one for one in task_ids if one.endswith(f".{use.name}")), None)
+            advice = f"write its full id, {quoted(full_id)}" if full_id else suggest(use.name, task_ids)
+            message = f"there is no task {quoted(use.name)}, so this XCom will be None"
+            report.add(_span(templated, use), "unknown-xcom-task", message, advice)
 
 
 def _span(templated: Templated, use: Use, fragment: str | None = None) -> Span:

@@ -68,6 +68,7 @@ WARNINGS = {
     "stalling-cron": "Airflow's interval timetable gets stuck on this cron at a clock change.",
     "ds-not-local-day": "`ds` is a UTC date, and here it is not the local logical day.",
     "shell-injection": "A run's params or conf are pasted into a shell command.",
+    "unknown-xcom-task": "A template pulls an XCom from a task that the DAG does not have.",
     "not-carried-over": "The importer left something out or changed its meaning.",
 }
 

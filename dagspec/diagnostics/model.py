@@ -8,9 +8,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dagspec.diagnostics.codes import CODES, WARNINGS
+from dagspec.diagnostics.look_alikes import retyping_advice
 
 # YAML counts all of these as line ends, and its positions have to index `Source.lines`.
 LINE_END = re.compile("[\n\x85\u2028\u2029]")
+_MISREAD_VALUE_CODES = ("unknown-", "invalid-", "wrong-type")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class Span(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source.path}:{self.line}:{self.column}"
+
+    @property
+    def text(self) -> str:
+        return self.source.line(self.line)[self.column - 1 : self.column - 1 + self.width]
 
 
 class Note(NamedTuple):
@@ -84,7 +90,8 @@ class Mistake(Exception):  # noqa: N818 - it is the author's mistake, not the pr
 
     def __init__(self, span: Span, code: str, message: str, help: str = "", notes: tuple[Note, ...] = ()) -> None:
         super().__init__(message)
-        self.diagnostic = Diagnostic(span, code, message, help, notes + span.source.via)
+        retyping = retyping_advice(span.text) if code.startswith(_MISREAD_VALUE_CODES) else ""
+        self.diagnostic = Diagnostic(span, code, message, retyping or help, notes + span.source.via)
 
 
 class Report:

@@ -8,13 +8,14 @@ import yaml
 
 from dagspec import limits
 from dagspec.diagnostics import Mistake, Note, Source, Span
+from dagspec.diagnostics.look_alikes import name_of
 
 _VALUE_START = r"(?:^\s*(?:- +)?|:\s+|[\[,]\s*)"
 _JINJA_AT_START = re.compile(_VALUE_START + r"(\{[{%])")
 _BRACES = re.compile(r"\$?\{\{")
 _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
 _LOOK_ALIKE = re.compile("[^:#]*?:?([\u3000\uff1a\u00a0])")
-_LOOK_ALIKES = {"\u3000": "full-width space", "\uff1a": "full-width colon", "\u00a0": "no-break space"}
+FALSE_SPACES = ("\u3000", "\u00a0")
 
 
 def explain_yaml_error(error: yaml.YAMLError, source: Source) -> Mistake:
@@ -61,10 +62,12 @@ def _usual_cause(span: Span, complaint: str) -> Mistake | None:
 def _look_alike(span: Span) -> Mistake | None:
     """Where one hides a key, the parser notices only on the next line."""
     found = _LOOK_ALIKE.match(span.source.line(span.line))
-    if not found:
-        return None
-    message = f"this {_LOOK_ALIKES[found[1]]} (U+{ord(found[1]):04X}) is not the ASCII one that YAML needs"
-    return Mistake(span._replace(column=found.start(1) + 1), "yaml-syntax", message)
+    return not_ascii(span._replace(column=found.start(1) + 1)) if found else None
+
+
+def not_ascii(span: Span) -> Mistake:
+    character = span._replace(width=1)
+    return Mistake(character, "yaml-syntax", f"this {name_of(character.text)} is not the ASCII one that YAML needs")
 
 
 def _as_the_parser_says(error: yaml.MarkedYAMLError, span: Span, opened: Span | None) -> Mistake:

@@ -17,7 +17,14 @@ from yaml.cyaml import CParser  # type: ignore[attr-defined]
 from dagspec import limits
 from dagspec.diagnostics import Mistake, Note, Report, Source, quoted
 from dagspec.source.node import Node
-from dagspec.source.yaml_errors import explain_yaml_error, too_deep, unquoted_jinja, unquoted_star
+from dagspec.source.yaml_errors import (
+    FALSE_SPACES,
+    explain_yaml_error,
+    not_ascii,
+    too_deep,
+    unquoted_jinja,
+    unquoted_star,
+)
 
 _WORDS: dict[str, object] = {
     **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
@@ -122,6 +129,8 @@ class _Reader:
             name = key.value if key.plain is None else key.plain
             if type(name) is not str:
                 raise unquoted_jinja(node.span) or Mistake(key.span, "yaml-syntax", "a key must be text")
+            if is_plain and name[:1] in FALSE_SPACES:
+                raise not_ascii(key.span)
             value = read(next_event(), depth)
             value.key = key
             if entries.setdefault(name, value) is not value:

@@ -62,6 +62,8 @@ MISTAKES = [
     ("yaml-syntax", "```yaml #!\ntasks: {a: }\n```\n"),
     ("yaml-syntax", "id:\u00a0flow #!\ntasks: {a: }\n"),
     ("yaml-syntax", "owner: me\ntags\uff1a x #!\ntasks: {a: }\n"),
+    ("yaml-syntax", "tasks:\n\u00a0\u00a0a: #!\n\u00a0\u00a0\u00a0\u00a0bash: x\n"),
+    ("yaml-syntax", "tasks:\n  a:\n    bash: x\n    env:\n      A: b\n      \u3000B: c #!\n"),
     ("missing-key", "description: x #!"),
     ("missing-key", task("{sql: select 1}")),
     ("missing-key", task("{if: {expr: 'true'}}")),
@@ -78,6 +80,7 @@ MISTAKES = [
     ("unknown-task", task("{needs: frist}")),
     ("unknown-task", task("{needs: up/t}")),
     ("unknown-task", task("{bash: x, env: {A: {$output: nowhere}}}")),
+    ("unknown-xcom-task", task("""{sql: "{{ ti.xcom_pull(['first', 'frist']) }}", conn: c}""")),
     ("unknown-dag", task("{waits_for: first}", TIMED)),
     ("unknown-dag", task("{trigger: kdi}")),
     ("unknown-param", task("{bash: 'x {{ params.nope }}'}")),
@@ -115,6 +118,22 @@ def test_one_mistake_gives_one_message_at_its_line(tmp_path, code, spec):
     assert [(one.code, one.path, one.line) for one in found] == [(code, f"{tmp_path}/flow.yaml", marked)]
 
 
+@pytest.mark.parametrize(
+    ("spec", "advice"),
+    [
+        (f"schedule: \u201c0 4 * * *\u201d\nstart: 2026-01-01\n{ONE}", ("U+201C", 'write "0 4 * * *"')),
+        (f"schedule: '@daily'\nstart: 2026\u201301\u201301\n{ONE}", ("en dash", "write 2026-01-01")),
+        ("tasks:\n  a:\n    bash\uff1a x", ("fullwidth colon", "write bash: x")),
+        (task("{timeout: \uff11\uff10\uff4d}"), ("fullwidth digit one", "write 10m")),
+        (task("{needs: first\u200b}"), ("zero width space", "write first")),
+        (task("集計\uff08日次\uff09"), ("for a command",)),
+    ],
+)
+def test_a_character_that_only_looks_like_ascii_is_named(tmp_path, spec, advice):
+    (found,) = compile_project(write_files(tmp_path, {"flow": spec})).diagnostics
+    assert all(part in found.help for part in advice), found.help
+
+
 def test_all_errors_of_all_files_come_in_one_pass_and_nothing_is_written(tmp_path):
     many = "timezone: Mars\ntasks:\n  a: {retries: x, needs: nope}\n  b: {bash: '{{ nope }}'}"
     specs = write_files(
@@ -149,6 +168,8 @@ def test_what_airflow_2_lacks_is_an_error_only_for_it(tmp_path):
         "{{ params.n }} {{ params.mode }} {{ params.text | int }} {{ 'a' if params.text else 'b' }}",
         "{% for x in range(3) %}{{ x }} {{ loop.index }}{% endfor %} {% set y = 1 %}{{ y }}",
         "{{ nope | default('x') }} {{ params.get('other') is defined }} {% raw %}{{ .Name }}{% endraw %}",
+        "{{ ti.xcom_pull('a') }} {{ ti.xcom_pull('b', 'other') }} {{ ti.xcom_pull(key='k') }}",
+        "{{ ti.xcom_pull(task_ids='b', dag_id='other') }} {{ ti.xcom_pull('gone', include_prior_dates=true) }}",
         "{{ macros.ds_add(ds, 1) }} {{ var.value.x }} {{ data_interval_end | ds }} $HOME ${HOME} $${{",
     ],
 )
