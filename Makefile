@@ -11,7 +11,7 @@ build: .venv/.ready ## Compile specs/ into generated/
 test: envs ## Run every test, Airflow 2 and 3 side by side
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-quick: .venv/.ready ## Run the tests that need no Airflow
+quick: .venv/.ready ## Run the quick tests, which need no Airflow
 	$(BIN)/pytest --numprocesses 2 -m "not airflow and not slow"
 
 snapshots: envs build ## Rewrite the snapshots and the generated parts of the docs

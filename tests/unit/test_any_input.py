@@ -74,6 +74,7 @@ def as_yaml(data):
     ).encode()
 
 
+@pytest.mark.slow
 @QUICK
 @given(TEXT)
 def test_text_in_any_position_arrives_unchanged_or_is_refused(text):
@@ -94,6 +95,7 @@ def test_a_files_name_stays_a_comment(text):
         assert strings_in(compile_project(folder).files["flow.py"]) >= {"flow", "é"}
 
 
+@pytest.mark.slow
 @QUICK
 @given(st.randoms(use_true_random=False))
 def test_a_mutated_spec_builds_or_gets_a_message(rng):

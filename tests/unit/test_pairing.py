@@ -169,6 +169,7 @@ def assert_exact_inverse(pairing, days):
     return formulas
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_markers_and_takers_are_exactly_the_inverse_of_random_waits(tmp_path, seed):
     (plan,) = compiled(tmp_path, random_pairs(random.Random(seed), 1)).lowered.plans["down0"]
