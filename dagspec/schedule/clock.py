@@ -20,8 +20,7 @@ _WIDER_THAN_ANY_CHANGE = timedelta(hours=3)
 
 @cache
 def clock_of(schedule: Schedule) -> Clock:
-    runs = partial(_cron_runs, schedule.cron, schedule.timezone, schedule.timetable == "interval")
-    return Clock(schedule, zone(schedule.timezone), runs)
+    return Clock(schedule, zone(schedule.timezone), partial(_runs_of, schedule))
 
 
 @cache
@@ -93,8 +92,27 @@ class _Ticks:
         return moment if self.step(previous) == moment else previous
 
 
+@cache
+def _first_date(expression: str, zone_name: str, origin: datetime) -> datetime:
+    """Airflow steps to the first run from the DAG's start, which a clock change can set apart from the tick before."""
+    ticks = _Ticks(cron_of(expression), zone(zone_name))
+    following = ticks.step(origin)
+    return origin if ticks.step(following, forward=False) == origin else following
+
+
+def _runs_of(schedule: Schedule, start: datetime, end: datetime) -> list[Run]:
+    assert schedule.cron
+    origin = schedule.start if schedule.timezone != "UTC" else None
+    # Away from their starts, schedules with one cron share their days.
+    if origin and not (origin < end and start < _first_date(schedule.cron, schedule.timezone, origin) + 2 * DAY):
+        origin = None
+    return _cron_runs(schedule.cron, schedule.timezone, schedule.timetable == "interval", origin, start, end)
+
+
 @lru_cache(maxsize=50_000)
-def _cron_runs(expression: str, zone_name: str, is_interval: bool, start: datetime, end: datetime) -> list[Run]:
+def _cron_runs(
+    expression: str, zone_name: str, is_interval: bool, origin: datetime | None, start: datetime, end: datetime
+) -> list[Run]:
     ticks = _Ticks(cron_of(expression), zone(zone_name))
     cron = ticks.cron
     offset, later_offset = (ticks.wall(edge) - edge.replace(tzinfo=None) for edge in (start - 2 * DAY, end + 2 * DAY))
@@ -109,7 +127,9 @@ def _cron_runs(expression: str, zone_name: str, is_interval: bool, start: dateti
         if logical >= start:
             runs.append(Run(logical, following if is_interval else logical))
         aligned = ticks.align(following) if is_interval else following
-        logical = aligned if aligned > logical else following
+        previous, logical = logical, aligned if aligned > logical else following
+        if origin and previous < origin <= logical:
+            logical = _first_date(expression, zone_name, origin)
     return runs
 
 
@@ -119,10 +139,10 @@ def first_stall(schedule: Schedule) -> Run | None:
     if not (schedule.cron and schedule.start) or schedule.timetable != "interval" or schedule.timezone == "UTC":
         return None
     clock, ticks = clock_of(schedule), _Ticks(cron_of(schedule.cron), zone(schedule.timezone))
-    if ticks.cron.is_every_hour and ticks.cron.days == "* * *":
-        return None
+    never_rests = ticks.cron.is_every_hour and ticks.cron.days == "* * *"
     for day, following in pairwise(schedule.start + number * DAY for number in range(367)):
-        if day.astimezone(clock.zone).utcoffset() != following.astimezone(clock.zone).utcoffset():
+        change = ticks.wall(following) - ticks.wall(day) - DAY
+        if change % timedelta(hours=1) if never_rests else change:
             before = clock.at_or_before(day)
             across = clock.at_or_before(following)
             for run in clock.between(before.logical, across.due) if before and across else ():

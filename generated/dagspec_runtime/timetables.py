@@ -77,5 +77,10 @@ def _walk(schedule: Schedule, earliest: datetime) -> Iterator[Run]:
             # Airflow 3 raises. A fresh walk from here goes on as the compiler does.
             limits, last = TimeRestriction(last.end, None, catchup=True), None
             continue
+        if schedule.start and limits.earliest < schedule.start <= info.logical_date:
+            # Airflow steps to the first run from the start, not from the tick before.
+            first = pendulum.instance(schedule.start)
+            limits, last = TimeRestriction(first, None, catchup=True), None
+            continue
         last = info.data_interval
         yield Run(utc(info.logical_date), utc(info.run_after))

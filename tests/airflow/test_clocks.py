@@ -49,12 +49,20 @@ def test_random_schedules_have_airflows_runs_and_the_same_picks_on_the_worker(ai
         assert rendered[plan.upstream.id] == expected, formulas
 
 
-@pytest.mark.parametrize("start", ["2026-02-27", "2026-10-28"])
-def test_crons_that_meet_a_clock_change(airflow, tmp_path, start):
+@pytest.mark.parametrize(
+    ("start", "days"), [("2026-02-27", 36), ("2026-10-28", 36), ("2026-03-08T03:10", 3), ("2026-11-01T23:30", 3)]
+)
+def test_crons_that_meet_a_clock_change_or_start_just_after_one(airflow, tmp_path, start, days):
     files = {}
     for number, cron in enumerate(TRICKY):
         for timetable in ("interval", "trigger"):
             timing = {"schedule": cron, "timezone": "America/New_York", "timetable": timetable, "start": start}
             tasks = {"t": {"waits_for": {"task": "t", "run": "previous", "count": 2}}}
             files[f"{timetable}{number}"] = {**timing, "catchup": True, "tasks": tasks}
-    compare(airflow, tmp_path, files, days=36)
+    compare(airflow, tmp_path, files, days)
+
+
+def test_a_clock_change_of_half_an_hour(airflow, tmp_path):
+    timing = {"schedule": "*/20 * * * *", "timezone": "Australia/Lord_Howe", "start": "2026-04-04"}
+    lowered, _ = compare(airflow, tmp_path, {"flow": {**timing, "tasks": {"t": {}}}}, days=2)
+    assert first_stall(lowered.project.workflows["flow"].timing.schedule)
