@@ -7,7 +7,8 @@ from datetime import timedelta
 from dagspec.durations import duration_parts
 from dagspec.graph import ALL_SUCCESS, NONE_FAILED, Task
 from dagspec.patterns.site import DOES_NOTHING, fit_id
-from dagspec.schedule.inverse import Formula, inverse_of
+from dagspec.schedule.formulas import Formula
+from dagspec.schedule.inverse import inverse_of
 from dagspec.schedule.waits import PlannedWait
 from dagspec.values import airflow
 

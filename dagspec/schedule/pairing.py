@@ -30,10 +30,6 @@ class Pairing:
     def window_of(self, run: Run) -> tuple[datetime, datetime]:
         return window(self.rule, run, self.own, self.upstream)
 
-    def takes(self, run: Run, upstream_run: Run) -> bool:
-        first, last = self.window_of(run)
-        return first <= upstream_run.logical <= last
-
     def takers_of(self, upstream_run: Run, until: datetime) -> Iterator[Run]:
         """The inverse: the runs, dated up to `until`, that take this one."""
         schedule = self.own.schedule

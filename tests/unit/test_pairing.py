@@ -190,3 +190,19 @@ def test_markers_and_takers_are_exactly_the_inverse_of_random_waits(tmp_path, se
 def test_usual_waits_get_few_markers_and_none_where_32_cannot_be_exact(tmp_path, files, markers):
     assert len(assert_exact_inverse(plan_of(tmp_path, files).pair, days=800 if markers else 3) or ()) == markers
     assert ("cannot say the inverse exactly" in dagspec("explain", tmp_path, "down").out) == (not markers)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("own", "upstream", "unit", "markers"),
+    [
+        ("0 6 * * *", "0 6 * * *", "month", 31),
+        ("0 6 * * *", "*/30 * * * *", "week", 7),
+        ("0 */6 * * *", "0 * * * *", "day", 4),
+    ],
+)
+def test_where_many_runs_each_take_a_whole_period_the_inverse_is_exact(tmp_path, own, upstream, unit, markers):
+    keys = {"period": unit, **NEW_YORK}
+    files = pair(own, upstream, keys, keys, run="same_period", if_none="pass")
+    files["up"]["tasks"]["t"] = {"done_if": {"file": "/done/{{ period.key }}"}, "bash": "build"}
+    assert len(assert_exact_inverse(plan_of(tmp_path, files).pair, days=365)) == markers
