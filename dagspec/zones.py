@@ -21,6 +21,10 @@ def zone(name: str) -> tzinfo:
         return ZoneInfo.from_file(data, key=name)
 
 
+def wall_time(moment: datetime, local: tzinfo) -> datetime:
+    return moment.astimezone(local).replace(tzinfo=None)
+
+
 def localize(moment: datetime, local: tzinfo) -> datetime:
     """In UTC. As in Airflow, a time that the clocks skip moves forward, and one they repeat is the second."""
     if moment.tzinfo:

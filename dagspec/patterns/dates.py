@@ -7,11 +7,11 @@ from datetime import datetime
 
 from dagspec.runtime.runs import Schedule
 from dagspec.values import Call, Constant, Symbol, Value, runtime
-from dagspec.zones import localize, zone
+from dagspec.zones import localize, wall_time, zone
 
 
 def moment_value(moment: datetime, zone_name: str) -> Call:
-    local = moment.astimezone(zone(zone_name)).replace(tzinfo=None)
+    local = wall_time(moment, zone(zone_name))
     parts = [local.year, local.month, local.day, local.hour, local.minute, local.second]
     while len(parts) > 3 and not parts[-1]:
         parts.pop()

@@ -13,7 +13,7 @@ from functools import cache, lru_cache, partial
 from itertools import pairwise
 
 from dagspec.runtime.runs import DAY, Clock, Run, Schedule
-from dagspec.zones import localize, zone
+from dagspec.zones import localize, wall_time, zone
 
 _WIDER_THAN_ANY_CHANGE = timedelta(hours=3)
 
@@ -80,24 +80,22 @@ class _Ticks:
         self.cron, self.local = cron, local
 
     def wall(self, moment: datetime) -> datetime:
-        return moment.astimezone(self.local).replace(tzinfo=None)
+        return wall_time(moment, self.local)
 
     def step(self, moment: datetime, forward: bool = True) -> datetime:
         wall = self.wall(moment)
         target = self.cron.after(wall) if forward else self.cron.before(wall)
         return moment + (target - wall) if self.cron.is_every_hour else localize(target, self.local)
 
-    def align(self, moment: datetime) -> datetime:
-        previous = self.step(moment, forward=False)
-        return moment if self.step(previous) == moment else previous
+    def align(self, moment: datetime, forward: bool = False) -> datetime:
+        neighbour = self.step(moment, forward)
+        return moment if self.step(neighbour, not forward) == moment else neighbour
 
 
 @cache
 def _first_date(expression: str, zone_name: str, origin: datetime) -> datetime:
     """Airflow steps to the first run from the DAG's start, which a clock change can set apart from the tick before."""
-    ticks = _Ticks(cron_of(expression), zone(zone_name))
-    following = ticks.step(origin)
-    return origin if ticks.step(following, forward=False) == origin else following
+    return _Ticks(cron_of(expression), zone(zone_name)).align(origin, forward=True)
 
 
 def _runs_of(schedule: Schedule, start: datetime, end: datetime) -> list[Run]:
@@ -142,6 +140,7 @@ def first_stall(schedule: Schedule) -> Run | None:
     never_rests = ticks.cron.is_every_hour and ticks.cron.days == "* * *"
     for day, following in pairwise(schedule.start + number * DAY for number in range(367)):
         change = ticks.wall(following) - ticks.wall(day) - DAY
+        # A cron that fires in every hour of every day looks the same after a change by whole hours.
         if change % timedelta(hours=1) if never_rests else change:
             before = clock.at_or_before(day)
             across = clock.at_or_before(following)

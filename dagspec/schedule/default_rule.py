@@ -9,6 +9,7 @@ from dagspec.runtime.picking import Rule
 from dagspec.runtime.runs import DAY, Run, Schedule
 from dagspec.schedule.horizon import runs_per_day
 from dagspec.schedule.pairing import Pairing, pairing
+from dagspec.zones import wall_time
 
 _LATEST_THAT_IS_STILL_PLAIN = timedelta(hours=12)
 
@@ -33,7 +34,7 @@ def _is_one_to_one(pair: Pairing, run: Run, taken: Run) -> bool:
 
 
 def _wall(pair: Pairing, run: Run) -> datetime:
-    return run.due.astimezone(pair.own.zone).replace(tzinfo=None)
+    return wall_time(run.due, pair.own.zone)
 
 
 def _share_their_days(pair: Pairing) -> bool:

@@ -9,11 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from dagspec.runtime.periods import period_of
-from dagspec.runtime.runs import DAY
-from dagspec.zones import localize, zone
-
-MONTHS_IN = {"month": 1, "year": 12}
-_LENGTH_OF = {"hour": DAY / 24, "day": DAY, "week": 7 * DAY}
+from dagspec.zones import localize, wall_time, zone
 
 # A date, with the dates that lead to it.
 _Stretch = tuple[datetime, list[datetime]]
@@ -31,7 +27,8 @@ class Formula(NamedTuple):
     def apply(self, logical: datetime) -> datetime:
         if not self.unit:
             return logical + self.then
-        return self.from_start(start_of(self.unit, wall_time(logical, self.zone) + self.shift))
+        start, _ = bounds_of(self.unit, wall_time(logical, zone(self.zone)) + self.shift)
+        return self.from_start(start)
 
     def from_start(self, start: datetime) -> datetime:
         return localize(add_months(start, self.months) + self.then, zone(self.zone))
@@ -47,37 +44,32 @@ class Dates:
 
     def reached_by(self, formula: Formula) -> Iterator[_Stretch]:
         if not formula.unit:
-            return ((date + formula.then, [date]) for date in self._dates)
+            return ((formula.apply(date), [date]) for date in self._dates)
         stretches = self._stretches(formula.unit, formula.zone, formula.shift)
         return ((formula.from_start(start), dates) for start, dates in stretches)
 
     def _sort_by_wall_time(self, zone_name: str) -> tuple[list[datetime], list[datetime]]:
         """Which is not the dates' own order in the hour that a clock change repeats."""
-        pairs = sorted((wall_time(date, zone_name), date) for date in self._dates)
+        pairs = sorted((wall_time(date, zone(zone_name)), date) for date in self._dates)
         return [wall for wall, _ in pairs], [date for _, date in pairs]
 
     def _split(self, unit: str, zone_name: str, shift: timedelta) -> Iterator[_Stretch]:
         walls, dates = self._in_wall_order(zone_name)
         first = 0
         while first < len(walls):
-            start = start_of(unit, walls[first] + shift)
-            after = bisect_left(walls, next_start(unit, start) - shift, first)
+            start, end = bounds_of(unit, walls[first] + shift)
+            after = bisect_left(walls, end - shift, first)
             yield start, dates[first:after]
             first = after
 
 
-def wall_time(moment: datetime, zone_name: str) -> datetime:
-    return moment.astimezone(zone(zone_name)).replace(tzinfo=None)
-
-
-def start_of(unit: str, wall: datetime) -> datetime:
+def bounds_of(unit: str, wall: datetime) -> tuple[datetime, datetime]:
+    """The start of the unit that holds `wall`, and the start of the next."""
     if unit == "hour":
-        return wall.replace(minute=0, second=0, microsecond=0)
-    return datetime.combine(period_of(unit, wall.date()).start, time())
-
-
-def next_start(unit: str, start: datetime) -> datetime:
-    return add_months(start, MONTHS_IN[unit]) if unit in MONTHS_IN else start + _LENGTH_OF[unit]
+        start = wall.replace(minute=0, second=0, microsecond=0)
+        return start, start + timedelta(hours=1)
+    period = period_of(unit, wall.date())
+    return datetime.combine(period.start, time()), datetime.combine(period.end, time())
 
 
 def add_months(start: datetime, months: int) -> datetime:

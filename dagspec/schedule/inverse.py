@@ -8,20 +8,23 @@ reach every taker.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from functools import cache
 from itertools import islice
 
-from dagspec.schedule.formulas import MONTHS_IN, Dates, Formula, add_months, next_start, start_of, wall_time
+from dagspec.schedule.formulas import Dates, Formula, add_months, bounds_of
 from dagspec.schedule.horizon import follows_calendar, follows_weekdays, sample_runs
 from dagspec.schedule.pairing import Pairing
+from dagspec.zones import wall_time, zone
 
 MOST_MARKERS = 32
+_UNITS_OF_MONTHS = ("month", "year")
 
 # Upstream dates from which one and the same formula has to reach a taker, and the taker's logical date with them.
 _Sources = tuple[datetime, ...]
 _Link = tuple[datetime, _Sources]
+_Unserved = dict[datetime, set[_Sources]]
 _Candidates = Callable[[Pairing, _Link], Iterator[Formula]]
 
 
@@ -49,28 +52,36 @@ def inverse_of(pair: Pairing) -> tuple[Formula, ...] | None:
 
 def _cover(pair: Pairing, links: list[_Link], tried_on: Dates, candidates: _Candidates) -> tuple[Formula, ...] | None:
     """Greedily: for the first link that is left, the sound formula that serves most others too."""
-    left: dict[datetime, set[_Sources]] = {}
+    left: _Unserved = {}
     for taker, sources in links:
         left.setdefault(taker, set()).add(sources)
     dates = Dates(date for _, sources in links for date in sources)
     formulas: list[Formula] = []
     for link in links:
         while link[1] in left[link[0]]:
-            # A formula leads from a date to one taker only.
-            most_possible = len(set().union(*left.values()))
-            best: tuple[Formula, list[_Link]] | None = None
-            for formula in dict.fromkeys(candidates(pair, link)):
-                served = list(_served_by(formula, dates, left))
-                if len(served) > len(best[1] if best else ()) and _is_sound(formula, pair, tried_on):
-                    best = formula, served
-                    if len(served) == most_possible:
-                        break
-            if best is None or len(formulas) == MOST_MARKERS:
+            formula, served = _best_of(candidates(pair, link), pair, tried_on, dates, left)
+            if formula is None or len(formulas) == MOST_MARKERS:
                 return None
-            formulas.append(best[0])
-            for taker, sources in best[1]:
+            formulas.append(formula)
+            for taker, sources in served:
                 left[taker].remove(sources)
     return tuple(formulas)
+
+
+def _best_of(
+    candidates: Iterable[Formula], pair: Pairing, tried_on: Dates, dates: Dates, left: _Unserved
+) -> tuple[Formula | None, list[_Link]]:
+    # A formula leads from a date to one taker only.
+    most_possible = len(set().union(*left.values()))
+    best: Formula | None = None
+    most_served: list[_Link] = []
+    for formula in dict.fromkeys(candidates):
+        served = list(_served_by(formula, dates, left))
+        if len(served) > len(most_served) and _is_sound(formula, pair, tried_on):
+            best, most_served = formula, served
+        if len(most_served) == most_possible:
+            break
+    return best, most_served
 
 
 def _links(pair: Pairing) -> Iterator[_Link]:
@@ -83,7 +94,7 @@ def _links(pair: Pairing) -> Iterator[_Link]:
             yield from ((run.logical, (one.logical,)) for one in taken)
 
 
-def _served_by(formula: Formula, dates: Dates, left: dict[datetime, set[_Sources]]) -> Iterator[_Link]:
+def _served_by(formula: Formula, dates: Dates, left: _Unserved) -> Iterator[_Link]:
     for taker, leading_there in dates.reached_by(formula):
         if wanted := left.get(taker):
             yield from ((taker, sources) for sources in filter(set(leading_there).issuperset, wanted))
@@ -109,16 +120,16 @@ def _candidates(pair: Pairing, link: _Link) -> Iterator[Formula]:
     units += ["month", "year"] if by_calendar else []
     places = [(unit, schedule.timezone) for unit in units for schedule in schedules]
     for unit, zone_name in [*places, ("hour", "UTC")]:
-        wall, target = wall_time(source, zone_name), wall_time(taker, zone_name)
-        start = start_of(unit, wall)
+        wall, target = wall_time(source, zone(zone_name)), wall_time(taker, zone(zone_name))
+        start, end = bounds_of(unit, wall)
         shifts = [timedelta(), start - wall]
-        if unit in MONTHS_IN:
-            shifts.append(next_start(unit, start) - wall)
+        if unit in _UNITS_OF_MONTHS:
+            shifts.append(end - wall)
         for shift in shifts:
-            base = start_of(unit, wall + shift)
+            base, _ = bounds_of(unit, wall + shift)
             months = (target.year - base.year) * 12 + target.month - base.month
             # Counted from the next month's start, a formula can say "the last day".
-            for added in (months, months + 1) if unit in MONTHS_IN else (0,):
+            for added in (months, months + 1) if unit in _UNITS_OF_MONTHS else (0,):
                 yield Formula(target - add_months(base, added), unit, zone_name, shift, added)
 
 
