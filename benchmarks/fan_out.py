@@ -15,6 +15,8 @@ from tests.harness.stack import Stack
 CAP = 13
 STOCK_CHILDREN = 40
 TRIGGER = {2: "airflow.operators", 3: "airflow.providers.standard.operators"}
+# The tests hurry the scheduler. That would favour the mapped operator, which waits for a round of it for each child.
+DEFAULT_PACE = {"AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "1", "AIRFLOW__WORKERS__MIN_HEARTBEAT_INTERVAL": "5"}
 # A real fan-out over made-up finished runs, because starting and running 10,000 would take hours.
 POLLING = """
     import json, time, tracemalloc
@@ -52,7 +54,7 @@ def specs(version, children):
     return {
         "parent": {"tasks": {"all": {"fan_out": {"dag": "child", "over": items, "poll": ["15s", "60s"]}}}},
         "stock": {"tasks": {"all": stock}},
-        "polling": {"tasks": polls | {"made": {"wait_until": {"bash": "test -e $AIRFLOW_HOME/made"}, "poll": "2s"}}},
+        "polling": {"tasks": polls | {"made": {"wait_until": {"bash": "test -e $AIRFLOW_HOME/made"}, "poll": "15s"}}},
         **dict.fromkeys(["child", "twin", "polled"], child),
         "polling_probe.py": POLLING,
     }
@@ -109,7 +111,10 @@ def main():
     parser.add_argument("version", type=int, choices=(2, 3))
     parser.add_argument("--children", type=int, default=1100)
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home, Stack(arguments.version, Path(home), parallelism=6) as stack:
+    with (
+        tempfile.TemporaryDirectory() as home,
+        Stack(arguments.version, Path(home), parallelism=6, settings=DEFAULT_PACE) as stack,
+    ):
         stack.deploy(specs(arguments.version, arguments.children))
         run_polling(stack)
         stack.unpause("twin")
