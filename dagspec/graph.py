@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from dagspec.ids import Role
 from dagspec.source.node import Node
 from dagspec.values import Arguments, Call, Symbol
 
@@ -14,6 +15,8 @@ ALL_SUCCESS = "all_success"
 NONE_FAILED = "none_failed"
 JOIN = "none_failed_min_one_success"
 TEARDOWN = "all_done_setup_success"
+# Under these rules, one failed parent is enough to make a task upstream_failed.
+PASS_FAILURE_ON = (ALL_SUCCESS, NONE_FAILED, JOIN)
 
 
 class Answer(NamedTuple):
@@ -35,6 +38,8 @@ class Behaviour(NamedTuple):
     failure_allowed: bool = False
     # A branch or short-circuit operator of the author's own.
     skips_others: bool = False
+    # One of those, or an operator that is not Airflow's own and so could be one whatever its name.
+    may_pick_children: bool = False
 
 
 class Task(NamedTuple):
@@ -45,14 +50,29 @@ class Task(NamedTuple):
     upstream: tuple[str, ...]
     origin: Node
     behaviour: Behaviour
-    # The id of the step that it belongs to, and its part in that: "" for the author's own task.
+    # The id of the step that it belongs to. Sensors, markers and the run's end belong to none.
     step: str = ""
-    role: str = ""
+    role: Role = Role.OWN
     group: str = ""
     rule: str = ALL_SUCCESS
     comment: str = ""
     expand: Arguments | None = None
     setups: tuple[str, ...] = ()
+    # Airflow's `all_success` skips a task at the first skipped parent. With this, it does so only once all are over.
+    waits_for_all: bool = False
+
+    @property
+    def airflow_rule(self) -> str:
+        """The trigger rule in the DAG file. A task that waits for all looks for a skipped parent when it runs."""
+        return JOIN if self.waits_for_all else self.rule
+
+    @property
+    def chooses_an_arm(self) -> bool:
+        return any(answer.follows for answer in self.behaviour.answers)
+
+
+# A DAG's tasks by id, each after its parents.
+Tasks = Mapping[str, Task]
 
 
 class Group(NamedTuple):
@@ -70,14 +90,18 @@ class Dag:
     origin: Node
     constructor: Symbol
     arguments: Arguments
-    tasks: Mapping[str, Task]
+    tasks: Tasks
     groups: Mapping[str, Group]
     uses_user_code: bool = False
 
     @cached_property
     def downstream(self) -> dict[str, list[str]]:
-        following: dict[str, list[str]] = {task_id: [] for task_id in self.tasks}
-        for task in self.tasks.values():
-            for other in task.upstream:
-                following[other].append(task.id)
-        return following
+        return children_of(self.tasks)
+
+
+def children_of(tasks: Tasks) -> dict[str, list[str]]:
+    children: dict[str, list[str]] = {task_id: [] for task_id in tasks}
+    for task in tasks.values():
+        for parent in task.upstream:
+            children[parent].append(task.id)
+    return children

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from dagspec import ids
 from dagspec.runtime.runs import Schedule
 from dagspec.source.node import Node
 from dagspec.spec import workflow
@@ -50,7 +51,7 @@ class Step(NamedTuple):
     def sensed_id(self) -> str:
         """The plain task whose success says that this is done."""
         is_plain = self.arms is None and not self.spec.done_if and not self.spec.expand
-        return self.id if is_plain else f"{self.id}__end"
+        return self.id if is_plain else ids.task_id(self.id, ids.Role.END)
 
     def checks(self) -> Iterator[Check]:
         spec = self.spec

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import keyword
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from dagspec.source.node import Node
@@ -75,6 +75,21 @@ def airflow(name: str) -> Symbol:
 
 def runtime(module: str, name: str) -> Symbol:
     return Symbol(f"{RUNTIME}.{module}", name)
+
+
+def with_outputs_replaced(value: Value, replacement: Callable[[Output], Value]) -> Value:
+    """A copy of the value in which each `$output` has become what `replacement` gives for it."""
+    if isinstance(value, Output):
+        return replacement(value)
+    if isinstance(value, dict):
+        return {key: with_outputs_replaced(inner, replacement) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [with_outputs_replaced(inner, replacement) for inner in value]
+    if isinstance(value, Call):
+        args = tuple(with_outputs_replaced(inner, replacement) for inner in value.args)
+        kwargs = {name: with_outputs_replaced(inner, replacement) for name, inner in value.kwargs.items()}
+        return Call(value.function, args, kwargs)
+    return value
 
 
 def parts_of(value: Value) -> Iterator[Value]:

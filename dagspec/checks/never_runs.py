@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from dagspec.diagnostics import Report, listing, quoted
+from dagspec.ids import Role
 from dagspec.lower.project import Lowered
 from dagspec.outcomes.possibilities import Possibilities
+
+_ENDS = (Role.END, Role.ARM_END, Role.WORKED, Role.ARM_WORKED)
 
 
 def check(lowered: Lowered, report: Report) -> None:
@@ -22,7 +25,7 @@ def check(lowered: Lowered, report: Report) -> None:
                 report.add(
                     step.spec.where.key_span,
                     "never-runs",
-                    f"{quoted(step.id)} can never {'succeed' if task.role.endswith(('end', 'worked')) else 'run'}"
+                    f"{quoted(step.id)} can never {'succeed' if task.role in _ENDS else 'run'}"
                     + (f": no outcome of {needs} satisfies {quoted(step.rule)} here" if needs else ""),
                     "to follow whichever arm of a branch was taken, need the branch itself",
                 )

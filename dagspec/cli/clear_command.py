@@ -20,8 +20,8 @@ from datetime import datetime, timezone
 from dagspec.cli import CommandError
 from dagspec.cli.common import add_project_arguments, find_workflow, read_date, sound_project
 from dagspec.diagnostics import listing, plural, quoted, suggest
+from dagspec.ids import Role
 from dagspec.lower.project import Lowered
-from dagspec.patterns.marker import MARKER_ROLE
 from dagspec.project import ExternalDag, Workflow
 from dagspec.rerun.plan import Batch, Instance, plan_clearing, tasks_of
 from dagspec.runtime.runs import Run
@@ -94,7 +94,7 @@ def _print_plan(batches: list[Batch], lowered: Lowered, style: str) -> None:
     width = max(len(batch.dag) for batch in batches)
     for batch in batches:
         known = lowered.dags[batch.dag].tasks if batch.dag in lowered.dags else {}
-        markers = [task for task in batch.tasks if task in known and known[task].role == MARKER_ROLE]
+        markers = [task for task in batch.tasks if task in known and known[task].role is Role.MARKER]
         named = [task for task in batch.tasks if task not in markers] + [plural(len(markers), "marker")] * bool(markers)
         print(f"{batch.dag:{width}}  {batch.logical_date.isoformat()}  {', '.join(named)}")
     runs = {batch[:2] for batch in batches}

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from dagspec.diagnostics import listing
 from dagspec.graph import ALL_SUCCESS, Task
+from dagspec.ids import Role
 from dagspec.lower.project import Lowered
-from dagspec.patterns.marker import MARKER_ROLE
 from dagspec.project import Project
 from dagspec.schedule.describe import describe_rule, describe_schedule
 from dagspec.spec.assets import Assets
@@ -89,7 +89,7 @@ def _uris(asset: object) -> list[str]:
 
 def dag_view(lowered: Lowered, dag_id: str) -> View:
     dag = lowered.dags[dag_id]
-    boxes = {task.id: _box(task) for task in dag.tasks.values() if task.role != MARKER_ROLE}
+    boxes = {task.id: _box(task) for task in dag.tasks.values() if task.role is not Role.MARKER}
     arrows = [Arrow(one, task.id) for task in dag.tasks.values() if task.id in boxes for one in task.upstream]
 
     def other(name: str, subtitle: str) -> str:
@@ -105,7 +105,7 @@ def dag_view(lowered: Lowered, dag_id: str) -> View:
             arrows.append(Arrow(step.id, other(started.dag, "child runs"), "child"))
     # A much-used task has dozens of markers, so those below one task share a box.
     markers: dict[tuple[str, ...], list[Task]] = {}
-    for task in (task for task in dag.tasks.values() if task.role == MARKER_ROLE):
+    for task in (task for task in dag.tasks.values() if task.role is Role.MARKER):
         markers.setdefault(task.upstream, []).append(task)
     for upstream, tasks in markers.items():
         waiting = list(dict.fromkeys(str(task.arguments["external_dag_id"]) for task in tasks))
@@ -120,9 +120,11 @@ def _box(task: Task) -> Box:
     name = str(operator.args[0]) if isinstance(operator, Call) else operator.name
     subtitle = (
         name.rpartition(".")[2]
-        + ("" if task.rule == ALL_SUCCESS else f", {task.rule}")
+        + ("" if task.airflow_rule == ALL_SUCCESS else f", {task.airflow_rule}")
         + (", mapped" * bool(task.expand))
     )
     shown = [task.arguments.get(key) for key in ("bash_command", "function", "sql", "check")]
     details = [task.comment, *(str(value)[:600] for value in shown if value), str(task.origin.key_span)]
-    return Box(task.id, "generated" if task.role else "task", task.id, subtitle, tuple(filter(None, details)))
+    return Box(
+        task.id, "task" if task.role is Role.OWN else "generated", task.id, subtitle, tuple(filter(None, details))
+    )

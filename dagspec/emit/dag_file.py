@@ -62,8 +62,8 @@ class DagFile:
         if task.group:
             arguments |= self._placed(task.group, "task_group")
         arguments.update(task.arguments)
-        if task.rule not in (ALL_SUCCESS, TEARDOWN):
-            arguments["trigger_rule"] = task.rule
+        if task.airflow_rule not in (ALL_SUCCESS, TEARDOWN):
+            arguments["trigger_rule"] = task.airflow_rule
         variable = printer.variables[task.id] = self._names.variable(task.id)
         if task.expand is None:
             text = printer.statement(f"{variable} = ", Call(task.operator, (), arguments), _BODY)

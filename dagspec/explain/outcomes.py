@@ -8,10 +8,10 @@ from itertools import islice, zip_longest
 
 from dagspec.diagnostics import listing
 from dagspec.graph import Answer, Dag, Task
+from dagspec.ids import Role
 from dagspec.ordering import reachable
 from dagspec.outcomes.possibilities import Possibilities
-from dagspec.outcomes.simulate import FAILS, Situation, simulate
-from dagspec.patterns.wait import WAIT_ROLE
+from dagspec.outcomes.simulate import FAILS, simulate
 
 _MOST_ROWS = 100
 _COLUMN = 48
@@ -23,9 +23,7 @@ def outcome_rows(dag: Dag) -> Iterator[tuple[str, str, str]]:
         outcome = simulate(dag, situation)
         events = [_event(dag.tasks[task], answer) for task, answer in situation.items() if outcome.started(task)]
         ran = [
-            task.id
-            for task in dag.tasks.values()
-            if task.role.rpartition("__")[2] in {"", "fetch"} and outcome.started(task.id)
+            task.id for task in dag.tasks.values() if task.role in {Role.OWN, Role.FETCH} and outcome.started(task.id)
         ]
         colour = (
             "green or red" if outcome.can_be_green and outcome.can_be_red else "red" if outcome.can_be_red else "green"
@@ -39,7 +37,7 @@ def _usual(dag: Dag, started: Callable[[str], bool]) -> str:
     return f"as usual: {listing(usual)}" if usual else "all goes well"
 
 
-def _situations(dag: Dag) -> Iterator[Situation]:
+def _situations(dag: Dag) -> Iterator[dict[str, Answer]]:
     possible = Possibilities(dag)
     yield {}
     for fails in (False, True):
@@ -58,12 +56,12 @@ def _culprit(task_id: str, dag: Dag) -> str:
 
 def _event(task: Task, answer: Answer) -> str:
     if answer is not FAILS:
-        return f"{task.id} {answer.text}" if not task.role else answer.text
-    if task.role == WAIT_ROLE:
+        return f"{task.id} {answer.text}" if task.role is Role.OWN else answer.text
+    if task.role is Role.WAIT:
         return f"the wait for {task.arguments['external_dag_id']} fails"
-    if task.arguments.get("fetched"):
+    if task.role is Role.FETCHED:
         return f"{task.arguments['requirement']} is still absent after its fetch"
-    return f"{task.id} {'hits an error' if 'check' in task.arguments and task.role else 'fails'}"
+    return f"{task.id} {'hits an error' if 'check' in task.arguments and task.role is not Role.OWN else 'fails'}"
 
 
 def outcome_table(dag: Dag) -> Iterator[str]:

@@ -1,1 +1,1 @@
-"""From workflows to task graphs: decides where each pattern goes and what it hangs on."""
+"""Turns the steps that an author wrote into Airflow's tasks and edges. `workflow.py` lists the passes."""

@@ -1,95 +1,93 @@
-"""What needing a step means: which of its tasks an edge starts from, given who asks."""
+"""What needing a step means: which of its tasks an edge starts from, given who asks.
+
+| The asker's rule                           | Hangs on                                                          |
+|--------------------------------------------|-------------------------------------------------------------------|
+| `all_success`                              | `worked`; after `done_if` steps, `through` and some `new_work`    |
+| `none_failed`, `none_failed_min_one_success` | `worked`                                                        |
+| `all_done`                                 | `everything`                                                      |
+| any other, which may look for a failure    | `true_state`                                                      |
+
+An asker that has a `done_if`, or is inside one, cannot run twice. So for it, a need that was done already has
+succeeded, and it hangs on `through`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from dagspec.diagnostics import listing, quoted
-from dagspec.graph import ALL_SUCCESS, JOIN, NONE_FAILED
-from dagspec.lower.builder import Builder
+from dagspec.graph import ALL_SUCCESS, JOIN, PASS_FAILURE_ON
+from dagspec.ids import Role
+from dagspec.lower.draft import Draft
+from dagspec.lower.ends import Start, StepEnds
 from dagspec.patterns.site import Site
 from dagspec.project import Need
 
-PASS_FAILURE_ON = (ALL_SUCCESS, NONE_FAILED, JOIN)
+Needed = Sequence[tuple[Need, StepEnds]]
 
 
-class Exit(NamedTuple):
-    """A lowered step, as later steps see it."""
-
-    # Succeeds when the step is through, whether it did its work or found it done.
-    done: str
-    # Succeeds when the work was done in this run, or failed in a way that is allowed.
-    worked: str
-    # The work with its true state, for rules that look for failures.
-    raw: str
-    # Every task to wait for before cleaning up.
-    everything: tuple[str, ...]
-    # Set if `done` can succeed without work. One of these succeeds when there was work.
-    work: tuple[str, ...] = ()
-    # The `done_if` steps at or before it.
-    sources: frozenset[str] = frozenset()
-    # Set if it runs only once, in the run that completes these `done_if` steps.
-    once: frozenset[str] | None = None
-    # The `done_if` groups around it.
-    within: tuple[str, ...] = ()
-    # The tasks that it hangs on if it is inside an arm or behind a group's conditions.
-    gates: tuple[str, ...] = ()
+def start_after(needed: Needed, rule: str, guards: tuple[str, ...], site: Site, draft: Draft) -> Start:
+    """`guards` names the `done_if` steps that the asker is or is inside."""
+    needed = [(need, _seen_from(ends, guards)) for need, ends in needed]
+    done_ifs = frozenset().union(*(ends.done_ifs for _, ends in needed))
+    for need, ends in needed:
+        only_with = ends.runs_only_with
+        if only_with is not None and (guards or (rule == ALL_SUCCESS and only_with != done_ifs)):
+            report_lost_chance(need, only_with, guards[-1] if guards else min(done_ifs - only_with), site)
+    if rule == ALL_SUCCESS and not guards:
+        return _start_on_new_work([ends for _, ends in needed], done_ifs, site, draft)
+    upstream = [task for _, ends in needed for task in _tasks_for(rule, ends, is_guarded=bool(guards))]
+    if rule == "one_done":
+        upstream += _signs_of_failure(needed, bool(guards), site, draft)
+    return Start(tuple(dict.fromkeys(upstream)), done_ifs)
 
 
-class Start(NamedTuple):
-    """What a step's first task hangs on."""
-
-    upstream: tuple[str, ...]
-    sources: frozenset[str] = frozenset()
-    once: frozenset[str] | None = None
-
-
-def start_after(
-    needs: Sequence[tuple[Need, Exit]], rule: str, within: tuple[str, ...], site: Site, builder: Builder
-) -> Start:
-    """`within` names the `done_if` steps that the asker is or is inside. They guard it against running twice."""
-    if not any(one.sources or one.within for _, one in needs):
-        return Start(tuple(dict.fromkeys(task for _, one in needs for task in _tasks_for(rule, one, one.worked))))
-    needs = [(need, _seen_from(one, within)) for need, one in needs]
-    sources = frozenset().union(*(one.sources for _, one in needs))
-    is_strict = rule == ALL_SUCCESS
-    for need, one in needs:
-        if one.once is not None and (within or (is_strict and one.once != sources)):
-            report_lost_chance(need, one.once, within[-1] if within else min(sources - one.once), site)
-    if within or not is_strict:
-        tasks = (task for _, one in needs for task in _tasks_for(rule, one, one.done if within else one.worked))
-        return Start(tuple(dict.fromkeys(tasks)), sources)
-    work = tuple(task for _, one in needs for task in one.work)
-    if not work or any(one.once is not None for _, one in needs):
-        once = sources if any(one.once is not None for _, one in needs) else None
-        return Start(tuple(dict.fromkeys(one.done if one.work else one.worked for _, one in needs)), sources, once)
-    upstream = [one.worked if work == (one.worked,) or not one.work else one.done for _, one in needs]
-    if len(work) > 1:
+def _start_on_new_work(needed: list[StepEnds], done_ifs: frozenset[str], site: Site, draft: Draft) -> Start:
+    """Under the default rule, a task after `done_if` steps runs only in a run in which one of them did its work."""
+    new_work = tuple(task for ends in needed for task in ends.new_work)
+    follows_new_work = any(ends.runs_only_with is not None for ends in needed)
+    if follows_new_work or not new_work:
+        upstream = [ends.through if ends.new_work else ends.worked for ends in needed]
+        return Start(tuple(dict.fromkeys(upstream)), done_ifs, done_ifs if follows_new_work else None)
+    upstream = [ends.worked if new_work == (ends.worked,) or not ends.new_work else ends.through for ends in needed]
+    if len(new_work) > 1:
         comment = "Lets the next task run only in a run in which one of these did its work."
-        work = builder.add(site.placeholder("after_work", work, JOIN, comment))
-    return Start(tuple(dict.fromkeys([*upstream, *work])), sources, sources)
+        new_work = (draft.add(site.placeholder(Role.AFTER_WORK, dict.fromkeys(new_work), JOIN, comment)),)
+    return Start(tuple(dict.fromkeys([*upstream, *new_work])), done_ifs, done_ifs)
 
 
-def report_lost_chance(need: Need, once: frozenset[str], later: str, site: Site) -> None:
+def _tasks_for(rule: str, ends: StepEnds, is_guarded: bool) -> tuple[str, ...]:
+    if rule == "all_done":
+        return ends.everything
+    if is_guarded and ends.through != ends.worked:
+        return (ends.through,)
+    return (ends.worked if rule in PASS_FAILURE_ON else ends.true_state,)
+
+
+def _signs_of_failure(needed: Needed, is_guarded: bool, site: Site, draft: Draft) -> list[str]:
+    """`one_done` overlooks upstream_failed, which is all that the end of a group shows of a member's failure."""
+    tasks = [need.id for need, ends in needed if ends.true_state == need.id]
+    ends_of_many = [
+        task for need, ends in needed if ends.true_state != need.id for task in _tasks_for("one_done", ends, is_guarded)
+    ]
+    if ends_of_many:
+        comment = "Lets `one_done` count a group that has failed."
+        tasks.append(draft.add(site.placeholder(Role.ANY_FAILED, dict.fromkeys(ends_of_many), "one_failed", comment)))
+    return tasks
+
+
+def report_lost_chance(need: Need, runs_only_with: frozenset[str], later: str, site: Site) -> None:
+    done_ifs = listing(map(quoted, sorted(runs_only_with)), "or")
     message = (
-        f"{quoted(need.id)} runs only in the run in which {listing(map(quoted, sorted(once)), 'or')} does its work, "
+        f"{quoted(need.id)} runs only in the run in which {done_ifs} does its work, "
         f"so if {quoted(later)} is not through in that run too, {quoted(site.step.id)} never runs"
     )
     advice = f"put {quoted(need.id)} in a group with one of them and move 'done_if' to the group, or give it its own"
     site.report.add(need.where.span, "between-done-if", message, advice)
 
 
-def _seen_from(step: Exit, within: tuple[str, ...]) -> Exit:
+def _seen_from(ends: StepEnds, guards: tuple[str, ...]) -> StepEnds:
     """From outside, a member of a `done_if` group runs only when the group does its work."""
-    if set(step.within) <= set(within):
-        return step
-    return step._replace(once=step.sources, work=())
-
-
-def _tasks_for(rule: str, step: Exit, passed: str) -> tuple[str, ...]:
-    if rule in PASS_FAILURE_ON:
-        return (passed,)
-    if rule == "all_done":
-        return step.everything
-    return (passed if passed != step.worked else step.raw,)
+    if set(ends.enclosing_done_ifs) <= set(guards):
+        return ends
+    return ends._replace(runs_only_with=ends.done_ifs, new_work=())

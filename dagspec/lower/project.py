@@ -1,21 +1,19 @@
-"""Lowers every workflow, then adds what only the whole project shows: markers, and with them the end tasks."""
+"""Lowers every workflow, with what only the whole project shows: who waits for which of its tasks, and how."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 from dagspec.diagnostics import Report
-from dagspec.graph import Dag, Task
-from dagspec.lower.dag_arguments import dag_arguments, shared_arguments
-from dagspec.lower.steps import StepLowering
-from dagspec.lower.teardown import with_relays
-from dagspec.patterns.end import end_tasks
+from dagspec.graph import Dag, Tasks
+from dagspec.lower.races import seen_by
+from dagspec.lower.workflow import DraftedWorkflow, draft_workflow, finish_workflow
+from dagspec.outcomes.races import Seen
 from dagspec.patterns.marker import markers
 from dagspec.patterns.site import Values
-from dagspec.project import Project, Workflow
+from dagspec.project import Project
 from dagspec.schedule.waits import PlannedWait
-from dagspec.values import airflow, runtime
 
 
 @dataclass(frozen=True)
@@ -39,66 +37,50 @@ def lower_project(
     project: Project, plans: Mapping[str, list[PlannedWait]], has_dateless_runs: bool, report: Report
 ) -> Lowered:
     values = Values(frozenset(path.partition("/")[0].removesuffix(".py") for path in project.code))
-    sound = [workflow for workflow in project.workflows.values() if not workflow.is_broken]
-    lowerings, sensors = {}, {}
-    for workflow in sound:
-        errors_before = report.error_count
-        lowering = StepLowering(project, workflow, plans[workflow.id], values, report)
-        if report.error_count == errors_before:
-            lowerings[workflow.id] = lowering
-            firsts = dict(reversed([(sensor_id, plan) for plan, sensor_id in lowering.sensors]))
-            sensors[workflow.id] = [Sensor(*first) for first in reversed(firsts.items())]
+    drafts: dict[str, DraftedWorkflow] = {}
+    for workflow in project.workflows.values():
+        if not workflow.is_broken:
+            errors_before = report.error_count
+            drafted = draft_workflow(project, workflow, plans[workflow.id], values, report)
+            if report.error_count == errors_before:
+                drafts[workflow.id] = drafted
+    sensors = {
+        dag_id: [Sensor(sensor_id, plan) for sensor_id, plan in drafted.draft.sensors.items()]
+        for dag_id, drafted in drafts.items()
+    }
+    every_sensor = [sensor for some in sensors.values() for sensor in some]
     if project.settings.markers:
-        _add_markers([sensor for some in sensors.values() for sensor in some], lowerings, has_dateless_runs)
+        _add_markers(every_sensor, drafts, has_dateless_runs)
+    sensed = _what_waits_can_tell(every_sensor)
     dags = {
-        dag_id: _dag(project.workflows[dag_id], lowering, dag_id in project.children, values, report)
-        for dag_id, lowering in lowerings.items()
+        dag_id: finish_workflow(drafted, sensed.get(dag_id, {}), dag_id in project.children, values, report)
+        for dag_id, drafted in drafts.items()
     }
     return Lowered(project, plans, dags, sensors)
 
 
-def _add_markers(sensors: list[Sensor], lowerings: Mapping[str, StepLowering], has_dateless_runs: bool) -> None:
+def _what_waits_can_tell(sensors: list[Sensor]) -> dict[str, dict[str, Seen]]:
+    """By the id of the upstream DAG, and then by that of the task that is sensed."""
+    sensed: dict[str, dict[str, Seen]] = {}
+    for plan in (sensor.plan for sensor in sensors):
+        if plan.sensed_id:
+            in_dag = sensed.setdefault(plan.upstream.id, {})
+            in_dag[plan.sensed_id] = max(seen_by(plan), in_dag.get(plan.sensed_id, Seen.NOTHING))
+    return sensed
+
+
+def _add_markers(sensors: list[Sensor], drafts: Mapping[str, DraftedWorkflow], has_dateless_runs: bool) -> None:
+    # All are made before any is added, so that no marker counts as a leaf for another.
     made = []
-    for sensor in sorted(sensors, key=lambda one: (one.plan.workflow.id, one.id)):
+    for sensor in sorted(sensors, key=lambda sensor: (sensor.plan.workflow.id, sensor.id)):
         plan = sensor.plan
-        if upstream := lowerings.get(plan.upstream.id):
-            if plan.target is None:
-                after = _leaves(upstream.builder.tasks.values())
-            else:
-                is_allowed = plan.target.settings.get("allow_failure")
-                after = (upstream.exits[plan.target.id].done if is_allowed else plan.target.sensed_id,)
-            made.append((upstream, markers(plan, sensor.id, after, has_dateless_runs)))
-    for upstream, tasks in made:
-        if tasks:
-            upstream.builder.add(*tasks)
+        if upstream := drafts.get(plan.upstream.id):
+            after = (upstream.ends[plan.target.id].through,) if plan.target else _leaves(upstream.draft.tasks)
+            made += [(upstream.draft, marker) for marker in markers(plan, sensor.id, after, has_dateless_runs)]
+    for draft, marker in made:
+        draft.add(marker)
 
 
-def _leaves(tasks: Iterable[Task]) -> tuple[str, ...]:
-    needed = {one for task in tasks for one in task.upstream}
-    return tuple(task.id for task in tasks if task.id not in needed)
-
-
-def _dag(workflow: Workflow, lowering: StepLowering, is_child: bool, values: Values, report: Report) -> Dag:
-    builder = lowering.builder
-    if any(step.setups for step in workflow.steps.values()):
-        tasks = list(with_relays(builder.tasks))
-        builder.tasks = {}
-        builder.add(*tasks)
-    if shared := shared_arguments(workflow):
-        for task in list(builder.tasks.values()):
-            own = {name: value for name, value in task.arguments.items() if name not in shared or shared[name] != value}
-            builder.tasks[task.id] = task._replace(arguments=own)
-    dag = Dag(
-        workflow.id,
-        workflow.file,
-        workflow.spec.where,
-        runtime("period_dag", "PeriodDAG") if workflow.spec.period else airflow("DAG"),
-        dag_arguments(workflow, is_child, values, report),
-        dict(builder.tasks),
-        builder.groups,
-        any(ref.name.partition(".")[0] in values.user_modules for ref in workflow.refs),
-    )
-    if ends := end_tasks(dag):
-        builder.add(*ends)
-        return replace(dag, tasks=builder.tasks)
-    return dag
+def _leaves(tasks: Tasks) -> tuple[str, ...]:
+    followed = {parent for task in tasks.values() for parent in task.upstream}
+    return tuple(task_id for task_id in tasks if task_id not in followed)

@@ -6,31 +6,25 @@ whose lower task can then only become upstream_failed. A task with no such edge 
 
 from __future__ import annotations
 
-from dagspec.graph import ALL_SUCCESS, JOIN, NONE_FAILED, Dag, Task
+from dagspec.graph import ALL_SUCCESS, JOIN, NONE_FAILED, Task, Tasks
 from dagspec.outcomes.rules import deciding_tasks, setups_around
 
 
-def skippers_above(dag: Dag) -> dict[str, frozenset[str]]:
+def skippers_above(tasks: Tasks) -> dict[str, frozenset[str]]:
     """The author's branch and short-circuit operators at or above each task that has any. They ignore trigger rules."""
     above: dict[str, frozenset[str]] = {}
-    for task in dag.tasks.values():
+    for task in tasks.values():
         own = [task.id] if task.behaviour.skips_others else []
         if own or (above and any(parent in above for parent in task.upstream)):
             above[task.id] = frozenset(own).union(*(above.get(parent, ()) for parent in task.upstream))
     return above
 
 
-def tasks_that_lose_failures(dag: Dag) -> list[str]:
-    tasks = dag.tasks
-    if all(
-        len(task.upstream) < 2 and task.rule == ALL_SUCCESS and not task.behaviour.skips_others
-        for task in tasks.values()
-    ):
-        return []
-    around, skippers = setups_around(dag), skippers_above(dag)
+def tasks_that_lose_failures(tasks: Tasks) -> list[str]:
+    around, skippers = setups_around(tasks), skippers_above(tasks)
     can_skip: set[str] = set()
     can_go_bad: set[str] = set()
-    carried = set(deciding_tasks(dag))
+    carried = set(deciding_tasks(tasks))
     for task in tasks.values():
         behaviour = task.behaviour
         skippable_parents = can_skip.intersection(task.upstream)

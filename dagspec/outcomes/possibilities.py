@@ -35,7 +35,7 @@ class Possibilities:
         self.has_conditions = any(task.rule not in _HARMLESS or task.behaviour.answers for task in tasks)
         if not self.has_conditions:
             return
-        self._around = setups_around(dag)
+        self._around = setups_around(dag.tasks)
         self._may_fail = {other for task in tasks if task.rule not in _BLIND_TO_FAILURE for other in task.upstream}
         self._may_skip = {other for task in tasks if task.rule == "all_skipped" for other in task.upstream}
         try:

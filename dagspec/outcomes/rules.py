@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from dagspec.graph import ALL_SUCCESS, JOIN, NONE_FAILED, TEARDOWN, Dag
-from dagspec.ordering import reachable
+from dagspec.graph import ALL_SUCCESS, JOIN, NONE_FAILED, TEARDOWN, Task, Tasks
+from dagspec.outcomes.ancestry import Ancestry
 
 B = TypeVar("B")
 B_co = TypeVar("B_co", covariant=True)
@@ -97,22 +97,26 @@ def verdict(rule: str, parents: Sequence[Ending[B]], setups: Sequence[Ending[B]]
     return Verdict(*formulas[rule]())
 
 
-def setups_around(dag: Dag) -> dict[str, list[str]]:
+def setups_around(tasks: Tasks) -> dict[str, list[str]]:
     """For each task between a setup and its teardown, the setups that Airflow makes it need without an edge."""
     around: dict[str, dict[str, None]] = {}
-    for teardown in dag.tasks.values():
-        before = set(reachable([teardown.id], lambda one: dag.tasks[one].upstream)) if teardown.setups else set()
+    teardowns = [task for task in tasks.values() if task.setups]
+    ancestry = Ancestry(tasks) if teardowns else None
+    for teardown in teardowns:
+        assert ancestry
         for setup in teardown.setups:
-            for task in (dag.tasks[one] for one in reachable(dag.downstream[setup], dag.downstream.__getitem__)):
-                if task.id in before and not task.setups and setup not in task.upstream and task.rule != "always":
+            for task in ancestry.between(setup, teardown.id):
+                if is_held_by_setup(task, setup):
                     around.setdefault(task.id, {})[setup] = None
     return {task_id: list(setups) for task_id, setups in around.items()}
 
 
-def deciding_tasks(dag: Dag) -> list[str]:
+def is_held_by_setup(task: Task, setup: str) -> bool:
+    """Whether Airflow, for a task between this setup and its teardown, looks at the setup beside the trigger rule."""
+    return not task.setups and setup not in task.upstream and task.rule != "always"
+
+
+def deciding_tasks(tasks: Tasks) -> list[str]:
     """The leaves, from which Airflow takes the run's state. Teardowns do not count."""
-    return [
-        task.id
-        for task in dag.tasks.values()
-        if not task.setups and all(dag.tasks[other].setups for other in dag.downstream[task.id])
-    ]
+    followed = {parent for task in tasks.values() if not task.setups for parent in task.upstream}
+    return [task.id for task in tasks.values() if not task.setups and task.id not in followed]

@@ -9,15 +9,17 @@ from typing import Any
 from dagspec.diagnostics import quoted
 from dagspec.durations import seconds
 from dagspec.graph import Answer, Behaviour, Task
+from dagspec.ids import Role
+from dagspec.patterns.assets import outlets
 from dagspec.patterns.check import check_value
 from dagspec.patterns.children import child_runs
-from dagspec.patterns.site import EMPTY, Site, Values
+from dagspec.patterns.outputs import output_without_edge
+from dagspec.patterns.site import EMPTY, Site
 from dagspec.spec.conditions import Action
 from dagspec.spec.task import SETTING_ARGUMENTS
 from dagspec.values import Arguments, Call, Output, Symbol, Value, airflow, runtime
 
 _BASH = airflow("BashOperator")
-_USER_CODE = Behaviour(may_skip=True)
 _SKIPS_ITSELF = (Answer("succeeds"), Answer("skips itself", skips=True))
 _SKIPS_OTHERS = re.compile(r"Branch|ShortCircuit|LatestOnly")
 _EXITS_WITH_SKIP = re.compile(r"\bexit\s+99\b")
@@ -29,7 +31,7 @@ def operator_call(action: Action, site: Site) -> tuple[Symbol | Call, dict[str, 
     if action.bash:
         arguments: dict[str, Value] = {"bash_command": _not_a_file(action.bash, (".sh", ".bash"), " ")}
         if env := {**defaults.get("env", {}), **(action.env or {})}:
-            arguments["env"] = {name: _environment_value(value, values) for name, value in env.items()}
+            arguments["env"] = {name: _environment_value(value, site) for name, value in env.items()}
             arguments |= {} if "append_env" in (action.with_ or ()) else {"append_env": True}
         return _BASH, arguments
     if action.python:
@@ -53,33 +55,36 @@ def _not_a_file(text: str, suffixes: tuple[str, ...], padding: str) -> str:
     return text + padding if text.endswith(suffixes) else text
 
 
-def _environment_value(value: Any, values: Values) -> Value:
-    if isinstance(value, Output):
-        # As a template, so that whatever the task returned arrives as text.
-        pulled = f"ti.xcom_pull(task_ids={values.task_of(value)!r})"
-        if value.key:
-            by_key = f"{pulled[:-1]}, key={value.key!r})"
-            pulled = f"{pulled}[{value.key!r}] if {pulled} is mapping else {by_key}"
-        return f"{{{{ {pulled} }}}}"
-    return _not_a_file(value, (".sh", ".bash"), "{{ '' }}")
+def _environment_value(value: Any, site: Site) -> Value:
+    """A variable's value, which has to reach the shell as text whatever a task returned."""
+    if not isinstance(value, Output):
+        return _not_a_file(value, (".sh", ".bash"), "{{ '' }}")
+    source = site.workflow.steps[site.values.task_of(value)]
+    if value.key or source.spec.expand:
+        return output_without_edge(source, value.key, as_text=True)
+    return f"{{{{ ti.xcom_pull(task_ids={source.id!r}) }}}}"
 
 
-def work(site: Site, upstream: Iterable[str], rule: str, extra: Arguments) -> list[Task]:
-    """The author's own task, last, after any that it needs to be made."""
+def work(site: Site, upstream: Iterable[str], rule: str) -> Task:
+    """The author's own task."""
     spec, settings = site.step.spec, site.step.settings
     operator, arguments = operator_call(spec, site) or _other_operator(site)
-    written = settings.get("with_")
-    if settings:
-        own = site.values.settings(settings, SETTING_ARGUMENTS)
-        if settings.get("depends_on_past"):
-            own["wait_for_past_depends_before_skipping"] = True
-        arguments |= own
-        # What a task says itself wins over what `defaults` say for all.
-        written = written and {k: v for k, v in written.items() if k not in arguments or k in (spec.with_ or ())}
-    if written or extra:
-        arguments = site.with_arguments({**arguments, **extra}, written, spec.where)
-    task = site.task("", operator, arguments, upstream, spec.where, _behaviour(site, operator), rule)
-    return _mapped(task, site) if spec.expand else [task]
+    own = site.values.settings(settings, SETTING_ARGUMENTS)
+    if settings.get("depends_on_past"):
+        own["wait_for_past_depends_before_skipping"] = True
+    arguments |= own
+    # What a task says itself wins over what `defaults` say for all.
+    written = {
+        name: value
+        for name, value in (settings.get("with_") or {}).items()
+        if name not in arguments or name in (spec.with_ or ())
+    }
+    arguments = site.with_arguments(arguments | outlets(site), written, spec.where)
+    task = site.task(Role.OWN, operator, arguments, upstream, spec.where, _behaviour(site, operator), rule=rule)
+    if not spec.expand:
+        return task
+    mapped = {"mapped": list(spec.expand)} if spec.python else {}
+    return task._replace(arguments=arguments | mapped, expand=_lists_to_expand(site, arguments))
 
 
 def _other_operator(site: Site) -> tuple[Symbol, dict[str, Value]]:
@@ -96,35 +101,29 @@ def _other_operator(site: Site) -> tuple[Symbol, dict[str, Value]]:
 
 def _behaviour(site: Site, operator: Symbol | Call) -> Behaviour:
     spec, settings = site.step.spec, site.step.settings
-    if spec.bash and not settings and "99" not in spec.bash:
-        return _USER_CODE
     written = settings.get("with_") or {}
     is_known_to_skip = any(written.get(name) for name in ("soft_fail", "never_fail", "skip_on_exit_code"))
     is_known_to_skip |= bool(_EXITS_WITH_SKIP.search(spec.bash or "")) and "skip_on_exit_code" not in written
     is_known_to_skip |= any(values == [] for values in (spec.expand or {}).values())
+    class_path = spec.operator.name if spec.operator else ""
+    skips_others = bool(_SKIPS_OTHERS.search(class_path.rpartition(".")[2]))
     return Behaviour(
         can_fail=operator is not EMPTY,
         answers=_SKIPS_ITSELF if is_known_to_skip else (),
         may_skip=bool(spec.bash or spec.python or spec.operator or spec.expand),
         failure_allowed=bool(settings.get("allow_failure")),
-        skips_others=bool(spec.operator and _SKIPS_OTHERS.search(spec.operator.name.rpartition(".")[2])),
+        skips_others=skips_others,
+        may_pick_children=skips_others or bool(class_path and not class_path.startswith("airflow.")),
     )
 
 
-def _mapped(task: Task, site: Site) -> list[Task]:
+def _lists_to_expand(site: Site, arguments: Arguments) -> dict[str, Value]:
     spec = site.step.spec
-    tasks, lists = [], {}
-    for name, value in (spec.expand or {}).items():
-        where = spec.where.at("expand", name)
-        if name in ((spec.args or ()) if spec.python else task.arguments):
-            site.report.add(where.key_span, "argument-conflict", f"{quoted(name)} is both given and expanded over")
-        lists[name] = site.values(value)
-        if isinstance(value, Output) and not isinstance(lists[name], Output):
-            picker = runtime("functions", "ReturnValue")
-            arguments = {"value": lists[name], **site.inherited()}
-            tasks.append(site.task(f"over__{name}", picker, arguments, task.upstream, where, Behaviour(), task.rule))
-            lists[name] = Output(tasks[-1].id, None, where)
+    for name in spec.expand or ():
+        if name in ((spec.args or ()) if spec.python else arguments):
+            message = f"{quoted(name)} is both given and expanded over"
+            site.report.add(spec.where.at("expand", name).key_span, "argument-conflict", message)
+    lists = {name: site.values(items) for name, items in (spec.expand or {}).items()}
     if spec.python:
-        task = task._replace(arguments={**task.arguments, "mapped": list(lists)})
-        lists = {f"each_{number}": value for number, value in enumerate(lists.values(), start=1)}
-    return [*tasks, task._replace(expand=lists, upstream=(*task.upstream, *(one.id for one in tasks)))]
+        return {f"each_{number}": items for number, items in enumerate(lists.values(), start=1)}
+    return lists

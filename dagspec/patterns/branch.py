@@ -6,54 +6,51 @@ its trigger rule or `depends_on_past`, or fire a join whose arm has skipped.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 
+from dagspec import ids
 from dagspec.graph import Answer, Behaviour, Task
+from dagspec.ids import Role
 from dagspec.patterns.check import check_value
-from dagspec.patterns.site import Site, fingerprint
+from dagspec.patterns.site import Site
 from dagspec.spec.conditions import Check
 from dagspec.values import Value, runtime
 
 
 def fork(
-    site: Site, role: str, check: Check, upstream: Iterable[str], yes: Answer, no: Answer, usually: bool = True
+    site: Site, role: Role, check: Check, upstream: Iterable[str], yes: Answer, no: Answer, name: str = ""
 ) -> Task:
+    """A task that asks the check once and follows one of two children."""
     arguments: dict[str, Value] = {"check": check_value(check, site.values), "yes": yes.follows, "no": no.follows}
-    behaviour = Behaviour(answers=(yes, no) if usually else (no, yes))
-    return site.task(role, runtime("conditions", "If"), arguments | site.inherited(), upstream, check.where, behaviour)
+    operator, behaviour = runtime("conditions", "If"), Behaviour(answers=(yes, no))
+    return site.task(role, operator, arguments | site.inherited(), upstream, check.where, behaviour, name=name)
 
 
 def done_if(site: Site, check: Check, upstream: Iterable[str]) -> tuple[Task, Task, Task]:
     """The check, the placeholder for "done already", and the entry to the work."""
-    done = Answer(f"{site.step.id} is done already", site.id_of("done"))
-    todo = Answer(f"{site.step.id} is not done yet", site.id_of("todo"))
-    asks = fork(site, "done_if", check, upstream, done, todo, usually=False)
-    asks = asks._replace(arguments={**asks.arguments, "unless_forced": True})
-    return asks, site.placeholder("done", [asks.id]), site.placeholder("todo", [asks.id])
+    done = Answer(f"{site.step.id} is done already", site.id_of(Role.DONE))
+    todo = Answer(f"{site.step.id} is not done yet", site.id_of(Role.TODO))
+    asks = fork(site, Role.DONE_IF, check, upstream, done, todo)
+    # Here the usual answer, which stands first, is no.
+    asks = asks._replace(arguments={**asks.arguments, "unless_forced": True}, behaviour=Behaviour(answers=(todo, done)))
+    return asks, site.placeholder(Role.DONE, [asks.id]), site.placeholder(Role.TODO, [asks.id])
 
 
-def arm_role(site: Site, arm: str) -> str:
-    if site.step.spec.if_:
-        return arm
-    name = re.sub(r"[^\w-]", "_", arm)[:60]
-    return f"case_{name}" if name == arm else f"case_{name}_{fingerprint(arm)}"
+def arm_name(site: Site, arm: str) -> str:
+    return arm if site.step.spec.if_ else ids.case_name(arm)
 
 
 def branch(site: Site, upstream: Iterable[str]) -> tuple[Task, Mapping[str, Task]]:
     """The task that chooses, and each arm's entry. An empty arm is its entry alone."""
     step, spec = site.step, site.step.spec
-    entries = {arm: site.id_of(arm_role(site, arm)) for arm in step.arms or ()}
+    entries = {arm: site.id_of(Role.ARM, arm_name(site, arm)) for arm in step.arms or ()}
+    answers = tuple(Answer(f"{step.id} takes '{arm}'", entry) for arm, entry in entries.items())
     if spec.if_:
-        yes, no = (Answer(f"{step.id} takes '{arm}'", entry) for arm, entry in entries.items())
-        chooser = fork(site, "if", spec.if_, upstream, yes, no)
+        yes, no = answers
+        chooser = fork(site, Role.IF, spec.if_, upstream, yes, no)
     else:
         assert spec.switch
         arguments = {"check": check_value(spec.switch, site.values), "cases": entries, **site.inherited()}
-        behaviour = Behaviour(
-            answers=tuple(Answer(f"{step.id} takes '{arm}'", entry) for arm, entry in entries.items())
-        )
-        chooser = site.task(
-            "switch", runtime("conditions", "Switch"), arguments, upstream, spec.switch.where, behaviour
-        )
-    return chooser, {arm: site.placeholder(arm_role(site, arm), [chooser.id]) for arm in entries}
+        operator = runtime("conditions", "Switch")
+        chooser = site.task(Role.SWITCH, operator, arguments, upstream, spec.switch.where, Behaviour(answers=answers))
+    return chooser, {arm: site.placeholder(Role.ARM, [chooser.id], name=arm_name(site, arm)) for arm in entries}

@@ -6,13 +6,13 @@ from datetime import timedelta
 
 from dagspec.durations import duration_parts
 from dagspec.graph import ALL_SUCCESS, NONE_FAILED, Task
-from dagspec.patterns.site import DOES_NOTHING, fit_id
+from dagspec.ids import Role, marker_id
+from dagspec.patterns.site import DOES_NOTHING
 from dagspec.schedule.formulas import Formula
 from dagspec.schedule.inverse import inverse_of
 from dagspec.schedule.waits import PlannedWait
 from dagspec.values import airflow
 
-MARKER_ROLE = "marker"
 # At Airflow's default of 10, a longer chain of runs clears nothing at all.
 _RECURSION_DEPTH = 1000
 
@@ -23,7 +23,7 @@ def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], has_da
     guard = " if logical_date is defined" if has_dateless_runs else ""
     return [
         Task(
-            fit_id(f"{MARKER_ROLE}__{waiting}__{sensor_id}{f'__{number}' if number > 1 else ''}"),
+            marker_id(waiting, sensor_id, number),
             airflow("ExternalTaskMarker"),
             {
                 "external_dag_id": waiting,
@@ -34,7 +34,7 @@ def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], has_da
             upstream,
             plan.wait.where,
             DOES_NOTHING,
-            role=MARKER_ROLE,
+            role=Role.MARKER,
             # Below several leaves, the default rule would let one's skip hide another's failure.
             rule=ALL_SUCCESS if len(upstream) == 1 else NONE_FAILED,
         )

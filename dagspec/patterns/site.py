@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from dagspec import ids
 from dagspec.diagnostics import Report, quoted
 from dagspec.graph import ALL_SUCCESS, Behaviour, Task
+from dagspec.ids import Role
 from dagspec.project import Project, Step, Workflow
 from dagspec.source.node import Node
 from dagspec.spec.arguments import Callback
-from dagspec.spec.readers import LONGEST_ID
 from dagspec.spec.task import SETTING_ARGUMENTS
 from dagspec.values import Arguments, Call, Output, Ref, Symbol, Value, airflow, runtime
 
@@ -26,16 +26,8 @@ class Values(NamedTuple):
     """Turns the spec's values into ones that can be printed."""
 
     user_modules: frozenset[str]
+    # The full id behind each name in an `$output`.
     outputs: Mapping[str, str] | None = None
-    # Tasks from which a direct edge would override a trigger rule or an allowed failure.
-    without_edge: frozenset[str] = frozenset()
-
-    def for_step(self, step: Step, workflow: Workflow) -> Values:
-        if not step.outputs:
-            return self
-        sources = [workflow.steps[one] for one in step.outputs.values()]
-        apart = (one.id for one in sources if step.rule != ALL_SUCCESS or one.settings.get("allow_failure"))
-        return Values(self.user_modules, step.outputs, frozenset(apart))
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -47,10 +39,7 @@ class Values(NamedTuple):
         if isinstance(value, Call):
             return Call(self(value.function), tuple(self(list(value.args))), self(value.kwargs))
         if isinstance(value, Output):
-            task_id = self.task_of(value)
-            if value.key or task_id in self.without_edge:
-                return Call(runtime("functions", "OutputOf"), (task_id, value.key) if value.key else (task_id,))
-            return Output(task_id, None, value.where)
+            return Output(self.task_of(value), value.key, value.where)
         return value
 
     def task_of(self, output: Output) -> str:
@@ -85,35 +74,50 @@ class Values(NamedTuple):
 
 
 class Site(NamedTuple):
+    """One step, with all that a pattern needs to make tasks for it."""
+
     project: Project
     workflow: Workflow
     step: Step
     values: Values
     report: Report
 
-    def id_of(self, role: str) -> str:
-        return f"{self.step.id}__{role}"
+    def id_of(self, role: Role, name: str = "") -> str:
+        return ids.task_id(self.step.id, role, name, self.workflow.steps)
 
     def task(
         self,
-        role: str,
+        role: Role,
         operator: Symbol | Call,
         arguments: Arguments,
         upstream: Iterable[str],
         origin: Node,
         behaviour: Behaviour,
+        *,
+        name: str = "",
         rule: str = ALL_SUCCESS,
         comment: str = "",
     ) -> Task:
-        step = self.step
-        task_id = self.id_of(role) if role else step.id
-        group = step.parent or ""
         return Task(
-            task_id, operator, arguments, tuple(upstream), origin, behaviour, step.id, role, group, rule, comment
+            id=self.id_of(role, name),
+            operator=operator,
+            arguments=arguments,
+            upstream=tuple(upstream),
+            origin=origin,
+            behaviour=behaviour,
+            step=self.step.id,
+            role=role,
+            group=self.step.parent or "",
+            rule=rule,
+            comment=comment,
         )
 
-    def placeholder(self, role: str, upstream: Iterable[str], rule: str = ALL_SUCCESS, comment: str = "") -> Task:
-        return self.task(role, EMPTY, {}, upstream, self.step.spec.where, DOES_NOTHING, rule, comment)
+    def placeholder(
+        self, role: Role, upstream: Iterable[str], rule: str = ALL_SUCCESS, comment: str = "", *, name: str = ""
+    ) -> Task:
+        """An empty task, which is there for its trigger rule or for other tasks to hang on."""
+        origin = self.step.spec.where
+        return self.task(role, EMPTY, {}, upstream, origin, DOES_NOTHING, name=name, rule=rule, comment=comment)
 
     def inherited(self) -> dict[str, Value]:
         return self.values.settings(self.step.defaults, INHERITED)
@@ -124,11 +128,3 @@ class Site(NamedTuple):
             message = f"dagspec already sets {quoted(name)} here, from the keys beside 'with'"
             self.report.add(where.at("with", name).key_span, "argument-conflict", message, "remove it from 'with'")
         return {**generated, **self.values(written)} if written else dict(generated)
-
-
-def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:6]
-
-
-def fit_id(task_id: str) -> str:
-    return task_id if len(task_id) <= LONGEST_ID else f"{task_id[: LONGEST_ID - 8]}__{fingerprint(task_id)}"

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from datetime import timedelta
-
-from dagspec.durations import seconds, show_duration, show_moment
+from dagspec import ids
+from dagspec.durations import seconds, show_moment
 from dagspec.graph import Answer, Behaviour, Task
+from dagspec.ids import Role
 from dagspec.patterns.dates import schedule_constant
-from dagspec.patterns.site import INHERITED, Site, fingerprint, fit_id
+from dagspec.patterns.site import INHERITED, Site
 from dagspec.project import Step
 from dagspec.runtime.picking import Rule
 from dagspec.schedule.describe import describe_runs
@@ -18,7 +18,6 @@ _DECIDED_BY_THE_WAIT = dict.fromkeys(
     """external_task_id external_task_ids external_task_group_id execution_delta execution_date_fn allowed_states
     failed_states skipped_states mode deferrable soft_fail check_existence""".split()  # noqa: SIM905
 )
-WAIT_ROLE = "wait"
 
 
 def sensor(site: Site, plan: PlannedWait, upstream: tuple[str, ...], conditions: frozenset[str]) -> Task:
@@ -36,7 +35,7 @@ def sensor(site: Site, plan: PlannedWait, upstream: tuple[str, ...], conditions:
     arguments = generated | tuning
     behaviour = Behaviour(answers=answers)
     return Task(
-        task_id, operator, arguments, upstream, wait.where, behaviour, "", WAIT_ROLE, group, comment=_example(plan)
+        task_id, operator, arguments, upstream, wait.where, behaviour, "", Role.WAIT, group, comment=_example(plan)
     )
 
 
@@ -64,25 +63,14 @@ def _rule_value(rule: Rule) -> Call:
 
 
 def _sensor_id(site: Site, plan: PlannedWait, conditions: frozenset[str]) -> str:
-    wait, rule = plan.wait, plan.pair.rule
-    words = [WAIT_ROLE, plan.upstream.id, *([wait.task] if wait.task else []), rule.run]
-    words[-1] += f"_{show_duration(rule.delta)}" if rule.run == "delta" else ""
-    words += [f"back_{rule.back}"] if rule.back else []
-    words += [f"count_{rule.count}"] if rule.count != 1 else []
-    words += [f"if_failed_{wait.if_failed}"] if wait.if_failed != "fail" else []
-    words += [f"if_skipped_{wait.if_skipped}"] if wait.if_skipped not in {None, "fail"} else []
-    words += [f"if_none_{plan.if_none}"] if plan.if_none != ("pass" if plan.is_self else "fail") else []
-    words += ["after", min(conditions)] if conditions else []
-    rest = (
-        sorted(conditions)[1:],
-        wait.poll != timedelta(minutes=1) and seconds(wait.poll),
-        wait.give_up_after and seconds(wait.give_up_after),
-        wait.pool,
-        wait.with_,
-        _group_with_own_defaults(site),
+    return ids.sensor_id(
+        plan.wait,
+        upstream_dag=plan.upstream.id,
+        rule=plan.pair.rule,
+        unusual_if_none=None if plan.if_none == ("pass" if plan.is_self else "fail") else plan.if_none,
+        conditions=conditions,
+        group_with_defaults=_group_with_own_defaults(site),
     )
-    words += [fingerprint(*(part or None for part in rest))] if any(rest) else []
-    return fit_id("__".join(words))
 
 
 def _group_with_own_defaults(site: Site) -> str | None:

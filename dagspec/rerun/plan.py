@@ -7,10 +7,11 @@ from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
+from dagspec.ids import Role
 from dagspec.lower.project import Lowered, Sensor
 from dagspec.ordering import in_order, reachable
+from dagspec.outcomes.ancestry import Ancestry
 from dagspec.outcomes.rules import setups_around
-from dagspec.patterns.past import PAST_ROLE
 from dagspec.runtime.runs import Run
 from dagspec.schedule.clock import clock_of
 
@@ -46,16 +47,21 @@ def plan_clearing(lowered: Lowered, starts: list[Instance], until: datetime) -> 
 def _with_setups(lowered: Lowered, dag_id: str, tasks: list[str]) -> tuple[str, ...]:
     """What has been torn down has to be set up again before a task that uses it reruns."""
     dag = lowered.dags.get(dag_id)
-    setups = {setup for task in tasks for setup in dag.tasks[task].setups} if dag else set()
-    if dag and setups:
-        around = setups_around(dag)
-        setups &= {
-            one
-            for task in tasks
-            if not dag.tasks[task].setups
-            for one in (*dag.tasks[task].upstream, *around.get(task, ()))
-        }
-    return (*sorted(setups - set(tasks)), *tasks)
+    teardowns = [dag.tasks[task] for task in tasks if dag.tasks[task].setups] if dag else []
+    if not (dag and teardowns):
+        return tuple(tasks)
+    ancestry, rerunning = Ancestry(dag.tasks), set(tasks)
+    around = setups_around(dag.tasks)
+    added: set[str] = set()
+    for teardown in teardowns:
+        for setup in lowered.project.workflows[dag_id].steps[teardown.step].setups:
+            for user in ancestry.between(setup.id, teardown.id):
+                if user.id in rerunning and not user.setups:
+                    added.add(setup.id)
+                    # Where Airflow does not hold the task to the setup, the tasks between them have to.
+                    if setup.id not in around.get(user.id, ()):
+                        added.update(task.id for task in ancestry.between(setup.id, user.id))
+    return (*(task for task in dag.tasks if task in added and task not in rerunning), *tasks)
 
 
 class _Dependents:
@@ -70,10 +76,12 @@ class _Dependents:
         found = [*self._takers(*instance), *self._takers(instance.dag, instance.run, None)]
         if dag := self._lowered.dags.get(instance.dag):
             found += [instance._replace(task=task) for task in dag.downstream[instance.task]]
-            if dag.tasks[instance.task].arguments.get("depends_on_past"):
-                gates = [one for one in dag.tasks[instance.task].upstream if dag.tasks[one].role == PAST_ROLE]
-                for later in self._successor(instance):
-                    found += [later._replace(task=task) for task in (*gates, instance.task)]
+            task = dag.tasks[instance.task]
+            chain = [parent for parent in task.upstream if dag.tasks[parent].role is Role.PAST]
+            if task.arguments.get("depends_on_past"):
+                chain.append(task.id)
+            for later in self._successor(instance) if chain else ():
+                found += [later._replace(task=task_id) for task_id in chain]
         return found
 
     def _takers_of(self, dag_id: str, run: Run, task_id: str | None) -> list[Instance]:

@@ -6,6 +6,7 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Callable, Mapping
+from functools import wraps
 from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
@@ -26,6 +27,32 @@ def load(name: str) -> Any:
         raise
 
 
+def load_function(name: str) -> Callable[..., Any]:
+    """The function at a dotted path, in a form that runs its body when it is called."""
+    function: Callable[..., Any] = load(name)
+    if getattr(function, "_airflow_is_task_decorator", False):
+        function = _undecorated(function, name)
+    if not inspect.iscoroutinefunction(function):
+        return function
+
+    @wraps(function)
+    def run_to_its_end(*args: Any, **kwargs: Any) -> Any:
+        return import_module("asyncio").run(function(*args, **kwargs))
+
+    return run_to_its_end
+
+
+def _undecorated(decorated: Any, name: str) -> Any:
+    """Calling a function that has Airflow's `@task` would only make another task."""
+    decorator = decorated.operator_class.custom_operator_name
+    if decorator != "@task":
+        raise TypeError(
+            f"{name} has the decorator {decorator}, which `python` cannot honour. "
+            "Remove the decorator, or name its operator class under `operator`."
+        )
+    return decorated.function
+
+
 def _refuse_shadow(module: str) -> None:
     folders = [entry for entry in sys.path if Path(entry).name == COPIED_CODE]
     if PathFinder.find_spec(module, folders) is None:
@@ -42,7 +69,7 @@ def _refuse_shadow(module: str) -> None:
 
 def call(name: str, args: Mapping[str, Any], offered: Mapping[str, Any]) -> Any:
     """Calls a function with `args`, and with what it names of the `offered` values."""
-    function = load(name)
+    function = load_function(name)
     parameters = inspect.signature(function).parameters
     takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     named = {key: offered[key] for key in offered if takes_all or key in parameters}
@@ -53,7 +80,7 @@ def callback(name: str, args: Mapping[str, Any] | None = None) -> Callable[[Any]
     """A callback that imports its function only when Airflow calls it."""
 
     def run(context: Any) -> Any:
-        return load(name)(context, **(args or {}))
+        return load_function(name)(context, **(args or {}))
 
     run.__name__ = run.__qualname__ = name
     return run

@@ -1,8 +1,7 @@
 """Seeded random workflows of nested branches, groups, requirements, trigger rules, teardowns and failures."""
 
 from dagspec import compile_project
-from dagspec.graph import Answer
-from dagspec.outcomes.simulate import FAILS
+from dagspec.outcomes.simulate import FAILS, SKIPS
 from dagspec.spec.task import TRIGGER_RULES
 from tests.harness.projects import write_files
 
@@ -19,7 +18,6 @@ PUPPETS = """
         return told
 """
 PUPPET = {"python": "puppets.act"}
-SKIPS = Answer("skips itself", skips=True)
 
 
 def random_tasks(rng, rules, depth=0, outer=(), prefix="t"):

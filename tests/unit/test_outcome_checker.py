@@ -7,9 +7,9 @@ import pytest
 
 from dagspec.outcomes.hidden_failures import tasks_that_lose_failures
 from dagspec.outcomes.possibilities import Possibilities
-from dagspec.outcomes.simulate import FAILED, FAILS, SKIPPED, simulate
+from dagspec.outcomes.simulate import FAILED, FAILS, SKIPPED, SKIPS, simulate
 from tests.harness.projects import codes, compiled
-from tests.harness.workflows import SKIPS, random_situation, random_workflow
+from tests.harness.workflows import random_situation, random_workflow
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -32,7 +32,7 @@ def test_without_its_end_task_a_diamond_could_end_green(tmp_path):
     dag = compiled(tmp_path, {"flow": {"tasks": tasks}}).lowered.dags["flow"]
     bare = replace(dag, tasks={name: dag.tasks[name] for name in tasks})
     assert [simulate(one, {"a": SKIPS, "b": FAILS}).can_be_green for one in (bare, dag)] == [True, False]
-    assert [tasks_that_lose_failures(one) for one in (bare, dag)] == [["a", "b"], []]
+    assert [tasks_that_lose_failures(one.tasks) for one in (bare, dag)] == [["a", "b"], []]
 
 
 def test_a_chain_gets_nothing_added(tmp_path):

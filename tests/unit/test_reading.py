@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from dagspec import compile_project
+from dagspec.ids import Role
 from tests.harness.projects import SPECS, codes, compiled, read_files, write_files
 
 
@@ -13,7 +14,7 @@ def tasks_of(folder, files, dag_id="flow"):
 
 
 def edges_of(folder, files):
-    return {task.id: set(task.upstream) for task in tasks_of(folder, files).values() if not task.role}
+    return {task.id: set(task.upstream) for task in tasks_of(folder, files).values() if task.role is Role.OWN}
 
 
 def test_scalars_are_those_of_yaml_1_2(tmp_path):
@@ -112,7 +113,8 @@ def test_templates_nest_and_read_files_beside_themselves(tmp_path):
         },
         "flow": {"tasks": {"load": {"use": "outer", "inputs": {"names": ["a", "b"]}}}},
     }
-    commands = {task.id: task.arguments["bash_command"] for task in tasks_of(tmp_path, files).values() if not task.role}
+    tasks = [task for task in tasks_of(tmp_path, files).values() if task.role is Role.OWN]
+    commands = {task.id: task.arguments["bash_command"] for task in tasks}
     assert commands == {"load.all.a.t": "run 2", "load.all.b.t": "run 2"}
 
 
@@ -163,7 +165,7 @@ def test_equal_waits_share_a_sensor_and_ids_survive_unrelated_tasks(tmp_path):
     }
     after = tasks_of(tmp_path, files)
     assert set(before) < set(after)
-    assert sum(task.role == "wait" for task in after.values()) == 3
+    assert sum(task.role is Role.WAIT for task in after.values()) == 3
     assert after["wait__up__t__same_day"].upstream == ("a",)
     assert {"wait__up__t__same_day"} == set(after["one"].upstream) & set(after["two"].upstream) - {"a"}
 

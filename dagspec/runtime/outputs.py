@@ -1,0 +1,79 @@
+"""Other tasks' outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .compat import (
+    AirflowFailException,
+    BaseOperator,
+    Context,
+    ResolveMixin,
+)
+from .own_run import count_in_state
+
+
+@dataclass(frozen=True)
+class OutputOf(ResolveMixin):
+    """A task's output, without the edge that Airflow's own reference would add.
+
+    With `key`: that key of the mapping that it returned, or else its XCom of that key.
+    An `expanded` task gives a list, with an item for each member that gave something.
+    """
+
+    task_id: str
+    key: str | None = None
+    expanded: bool = False
+    as_text: bool = False
+
+    def iter_references(self) -> Iterator[Any]:
+        return iter(())
+
+    def resolve(self, context: Context, **_: Any) -> Any:
+        values = self._values(context)
+        output = values if self.expanded else next(iter(values), None)
+        return str(output) if self.as_text else output
+
+    def source_succeeded(self, context: Context) -> bool:
+        return count_in_state(context, "success", [self.task_id]) > 0
+
+    def _values(self, context: Context) -> list[Any]:
+        returned = self._pull(context, "return_value")
+        if self.key is None:
+            return returned
+        found = [
+            value[self.key]
+            for value in returned
+            if isinstance(value, Mapping) and self.key in value
+        ]
+        if found and len(found) == len(returned):
+            return found
+        pushed = self._pull(context, self.key)
+        if not pushed and self.source_succeeded(context):
+            raise KeyError(f"the output of {self.task_id!r} has no key {self.key!r}")
+        return pushed
+
+    def _pull(self, context: Context, key: str) -> list[Any]:
+        # Asked with a list of ids, both Airflow versions answer with a sequence,
+        # however many values there are.
+        values = context["ti"].xcom_pull(task_ids=[self.task_id], key=key)
+        return [value for value in values or () if value is not None]
+
+
+class ItemsOf(BaseOperator):
+    """Returns the list to expand over, which is empty if there is no output."""
+
+    def __init__(self, *, source: OutputOf, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.source = source
+
+    def execute(self, context: Context) -> Any:
+        items = self.source.resolve(context)
+        if items is not None:
+            return items
+        if self.source.source_succeeded(context):
+            raise AirflowFailException(f"{self.source.task_id} returned no list")
+        self.log.info("No items, since %s did not succeed", self.source.task_id)
+        return []

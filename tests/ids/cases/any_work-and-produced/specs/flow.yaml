@@ -1,0 +1,6 @@
+tasks:
+  build:
+    produces: s3://lake/built
+    tasks:
+      a: {done_if: {file: /a}, bash: a}
+      b: {done_if: {file: /b}, bash: b}

@@ -1,0 +1,4 @@
+schedule: "@daily"
+start: 2026-01-01
+tasks:
+  t: {waits_for: up/load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_load_x}

@@ -1,0 +1,4 @@
+schedule: "@once"
+start: 2026-01-01
+tasks:
+  load: {bash: load}
