@@ -18,6 +18,8 @@ class Run(NamedTuple):
     state: str
     tasks: dict
     log: str
+    # The tasks that were held back although they were ready.
+    held: list
 
     def having(self, state):
         return {task for task, its in self.tasks.items() if its == state}
@@ -82,19 +84,20 @@ class Stepper:
     def start(self, dag_id, date="2026-01-01", *, conf=None, manual=False, run_after=None):
         return self.ask("start", dag_id=dag_id, date=date, conf=conf or {}, manual=manual, run_after=run_after)
 
-    def advance(self, dag_id, run_id, seed=0):
+    def advance(self, dag_id, run_id, seed=0, last=(), held=()):
+        """The tasks in `last` run only when nothing else can move, and those in `held` not at all."""
         logged = self._log.stat().st_size
-        result = self.ask("advance", dag_id=dag_id, run_id=run_id, seed=seed)
+        result = self.ask("advance", dag_id=dag_id, run_id=run_id, seed=seed, last=list(last), held=list(held))
         with self._log.open(errors="replace") as log:
             log.seek(logged)
-            return Run(dag_id, run_id, result["state"], result["tasks"], log.read())
+            return Run(dag_id, run_id, result["state"], result["tasks"], log.read(), result["held"])
 
     def resume(self, run):
         return self.advance(run.dag_id, run.run_id)
 
-    def run(self, dag_id, date="2026-01-01", *, seed=0, **options):
+    def run(self, dag_id, date="2026-01-01", *, seed=0, last=(), held=(), **options):
         """A scheduled run of that logical date."""
-        return self.advance(dag_id, self.start(dag_id, date, **options), seed)
+        return self.advance(dag_id, self.start(dag_id, date, **options), seed, last, held)
 
     def trigger(self, dag_id, date="2026-01-01", **options):
         return self.run(dag_id, date, manual=True, **options)

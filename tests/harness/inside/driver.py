@@ -11,6 +11,7 @@ import sqlite3
 import sys
 import traceback
 import warnings
+from collections import namedtuple
 from pathlib import Path
 
 answers = os.fdopen(os.dup(1), "w")
@@ -19,7 +20,7 @@ os.dup2(2, 1)
 import airflow  # noqa: E402
 import pendulum  # noqa: E402
 from airflow import settings  # noqa: E402
-from airflow.models import DagModel, DagRun  # noqa: E402
+from airflow.models import DagModel, DagRun, TaskInstance  # noqa: E402
 from airflow.timetables.base import TimeRestriction  # noqa: E402
 from airflow.utils.session import create_session  # noqa: E402
 from airflow.utils.types import DagRunType  # noqa: E402
@@ -37,14 +38,18 @@ else:
     from airflow.serialization.serialized_objects import DagSerialization as Serialization
     from airflow.utils.types import DagRunTriggeredByType
 
+WAITING = ["up_for_reschedule", "up_for_retry"]
+Instance = namedtuple("Instance", "task_id map_index")
+
 dags, stored = {}, {}
-empty_database = sqlite3.connect(":memory:")
-sqlite3.connect(HOME / "airflow.db").backup(empty_database)
+database = sqlite3.connect(HOME / "airflow.db", timeout=60)
+empty_database, remembered_database = sqlite3.connect(":memory:"), sqlite3.connect(":memory:")
+database.backup(empty_database)
 
 
 def reset():
     settings.Session.remove()
-    empty_database.backup(sqlite3.connect(HOME / "airflow.db"))
+    empty_database.backup(database)
     sys.path[:] = [entry for entry in sys.path if not entry.startswith(f"{HOME}/dags/")]
     for name, module in list(sys.modules.items()):
         if "dagspec_code" in str(vars(module).get("__spec__")):
@@ -112,53 +117,73 @@ def start(dag_id, date, conf, manual, run_after):
     return run_id
 
 
-def advance(dag_id, run_id, seed):
-    """Runs tasks, in a seeded order, until none is ready. Each sensor gets one look."""
-    order, looked = random.Random(seed), set()
+def remember():
+    """Keeps the database as it is now, for `rewind`."""
+    database.backup(remembered_database)
+
+
+def rewind():
+    settings.Session.remove()
+    remembered_database.backup(database)
+
+
+def advance(dag_id, run_id, seed, last, held):
+    """Runs tasks, in a seeded order, until none is ready. Each sensor gets one look.
+
+    The tasks in `last` run only when nothing else can move, and those in `held` not at all.
+    """
+    order, looked = random.Random(seed), set(held)
+    states = _states(dag_id, run_id)
     while True:
         with create_session() as session:
             run = session.scalars(select(DagRun).filter_by(dag_id=dag_id, run_id=run_id)).one()
             run.dag = dags[dag_id] if IS_2 else stored[dag_id]
             if run.state == "queued":
                 run.state, run.start_date = "running", pendulum.now()
-            before = _states(run, session)
-            ready, _ = run.update_state(session=session, execute_callbacks=False)
-            waiting = run.get_task_instances(state=["up_for_reschedule", "up_for_retry"], session=session)
-            ready = {(ti.task_id, ti.map_index): ti for ti in [*waiting, *ready]}
-            chosen = order.choice(sorted(ready.keys() - looked) or [None])
-            if chosen is None and _states(run, session) == before:
-                return {"state": run.state, "tasks": before}
-            if chosen is not None:
-                _run(run, ready[chosen], session)
-                if _states(run, session)[_key(ready[chosen])] == "up_for_reschedule":
-                    looked.add(chosen)
+            ready = {_key(ti): ti for ti in run.update_state(session=session, execute_callbacks=False)[0]}
+            if any(state in WAITING for state in states.values()):
+                ready |= {_key(ti): ti for ti in run.get_task_instances(state=WAITING, session=session)}
+            session.commit()
+            before, states = states, _states(dag_id, run_id)
+            keys = sorted(ready.keys() - looked)
+            order.shuffle(keys)
+            chosen = [key for key in keys if key not in last] or (keys[:1] if states == before else [])
+            if not chosen and states == before:
+                return {"state": run.state, "tasks": states, "held": sorted(ready.keys() & held)}
+            for key in chosen:
+                ready[key].task = run.dag.get_task(ready[key].task_id)
+            # This is what marks an empty task as done without running it.
+            run.schedule_tis([ready[key] for key in chosen], session=session)
+            instances = {key: (ready[key].task_id, ready[key].map_index) for key in chosen}
+        states = _states(dag_id, run_id)
+        for key, (task_id, map_index) in instances.items():
+            if states[key] != "success":
+                _run(dag_id=dag_id, run_id=run_id, task_id=task_id, map_index=map_index)
+        states = _states(dag_id, run_id)
+        looked.update(key for key in chosen if states[key] == "up_for_reschedule")
 
 
 def _key(ti):
     return ti.task_id if ti.map_index < 0 else f"{ti.task_id}[{ti.map_index}]"
 
 
-def _states(run, session):
-    session.commit()
-    session.expire_all()
-    return {_key(ti): ti.state for ti in run.get_task_instances(session=session)}
+def _states(dag_id, run_id):
+    sql = "select task_id, map_index, state from task_instance where dag_id = ? and run_id = ?"
+    return {_key(Instance(*row[:2])): row[2] for row in database.execute(sql, (dag_id, run_id)).fetchall()}
 
 
-def _run(run, ti, session):
-    ti.task = run.dag.get_task(ti.task_id)
-    # This is what marks an empty task as done without running it.
-    run.schedule_tis([ti], session=session)
-    session.commit()
-    session.refresh(ti)
-    if ti.state == "success":
-        return
-    try:
-        if IS_2:
-            ti._run_raw_task(session=session)
-        else:
-            _run_task(ti=ti, task=dags[ti.dag_id].get_task(ti.task_id))
-    except BaseException:
-        traceback.print_exc()
+def _run(**identity):
+    with create_session() as session:
+        ti = session.scalars(select(TaskInstance).filter_by(**identity)).one()
+        task = dags[ti.dag_id].get_task(ti.task_id)
+        ti.task = task if IS_2 else stored[ti.dag_id].get_task(ti.task_id)
+        try:
+            if IS_2:
+                ti._run_raw_task(session=session)
+            else:
+                _run_task(ti=ti, task=task)
+        except BaseException:
+            traceback.print_exc()
 
 
 for line in sys.stdin:

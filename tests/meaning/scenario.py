@@ -1,0 +1,105 @@
+"""A random project with what happens in each of its runs, and what the interpreter makes of that."""
+
+import random
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import yaml
+
+from tests.meaning.interpreter import ANY_VALUE, FAILED, SKIPPED, LeftOpenError, Run
+from tests.meaning.random_specs import days_needed, random_project, random_situation
+from tests.meaning.steps import read_steps
+
+
+class Observed(NamedTuple):
+    """What ran in one run, each with the values that it got if those can be seen, and the run's colour."""
+
+    ran: dict
+    colour: str
+
+
+@dataclass(frozen=True)
+class Scenario:
+    workflows: dict
+    steps: dict
+    dags: dict
+    # By day and DAG id, in an order in which each run follows those that it waits for.
+    situations: dict
+
+    @cached_property
+    def may(self):
+        """The eager reading of each run."""
+        return self._interpreted(eager=True)
+
+    @cached_property
+    def must(self):
+        """The patient reading of each run."""
+        return self._interpreted(eager=False)
+
+    def _interpreted(self, eager):
+        runs = {}
+        for (day, dag_id), situation in self.situations.items():
+            earlier = {"previous": runs.get((day - 1, dag_id)), "upstream": {"up": runs.get((day, "up"))}}
+            runs[day, dag_id] = Run(self.steps[dag_id], situation, eager=eager, **earlier)
+        return runs
+
+    @property
+    def chances_of_a_race(self):
+        """How many of its runs have both a task that fails and one that is skipped."""
+        states = [{run.ending(step).state for step in run.steps.values()} for run in self.must.values()]
+        return sum({FAILED, SKIPPED} <= some for some in states)
+
+    def with_one_task_late(self, rng):
+        """The same, but one task of `up` that runs, if possible one of several members, does not end."""
+        runs = self.must
+        started = [(key, name) for key, run in runs.items() if key[1] == "up" for name, got in run.ran.items() if got]
+        members = [(key, name) for key, name in started if "." in name or "[" in name]
+        for key, name in rng.sample(members, len(members)) + rng.sample(started, len(started)):
+            late = replace(self.situations[key], late=frozenset([name]))
+            scenario = replace(self, situations=self.situations | {key: late})
+            if scenario.is_decided_by_the_page():
+                return scenario
+        return self
+
+    def is_decided_by_the_page(self):
+        try:
+            return bool(self.may and self.must)
+        except LeftOpenError:
+            return False
+
+    def disagreements(self, observed):
+        """Where what was observed, by day and DAG id, differs from what the page says."""
+        found = []
+        may, must = self.may, self.must
+        for key, (ran, colour) in observed.items():
+            found += [f"{key}: {name} ran" for name in ran.keys() - may[key].ran.keys()]
+            found += [f"{key}: {name} did not run" for name in must[key].ran.keys() - ran.keys()]
+            for name, got in ran.items():
+                expected = must[key].ran.get(name)
+                if got and expected and got != [expected[0], got[1] if expected[1] == ANY_VALUE else expected[1]]:
+                    found.append(f"{key}: {name} got {got}, and not {expected}")
+            if colour not in {may[key].colour, must[key].colour}:
+                found.append(f"{key}: it is {colour}, and not {must[key].colour}")
+        return found
+
+    def __str__(self):
+        scripts = {
+            str(key): {name: does for name, does in situation.script.items() if does != "ok"}
+            | situation.conf
+            | {"late": sorted(situation.late)}
+            for key, situation in self.situations.items()
+        }
+        return yaml.safe_dump({**self.workflows, **scripts}, sort_keys=False, default_flow_style=None, width=160)
+
+
+def random_scenarios(seed, folder, airflow):
+    """Ever more scenarios for the one project that the seed gives."""
+    rng = random.Random(seed)
+    workflows, dags = random_project(rng, folder, airflow)
+    steps = {dag_id: read_steps(spec) for dag_id, spec in workflows.items()}
+    runs = [(day, dag_id) for day in range(1, days_needed(steps) + 1) for dag_id in workflows]
+    while True:
+        scenario = Scenario(workflows, steps, dags, {key: random_situation(rng, steps[key[1]]) for key in runs})
+        if scenario.is_decided_by_the_page():
+            yield scenario

@@ -1,0 +1,31 @@
+"""Random projects run in real Airflow as docs/runs.md says, whatever the order in which their tasks finish."""
+
+import os
+import random
+from itertools import islice
+
+import pytest
+
+from tests.meaning.random_specs import files_of
+from tests.meaning.real_runs import RealRuns, failures_first, skips_first
+from tests.meaning.scenario import random_scenarios
+
+PROJECTS = int(os.environ.get("DAGSPEC_REAL_PROJECTS", "20"))
+
+
+@pytest.mark.parametrize("seed", range(PROJECTS))
+def test_airflow_agrees_with_the_interpreter(airflow, tmp_path, seed):
+    scenarios = islice(random_scenarios(seed, tmp_path / "specs", airflow.version), 8)
+    scenario = max(scenarios, key=lambda one: one.chances_of_a_race)
+    airflow.deploy(files_of(scenario.workflows))
+    airflow.ask("remember")
+
+    for order in (skips_first, failures_first):
+        runs = RealRuns(airflow, scenario, tmp_path / order.__name__)
+        assert scenario.disagreements(runs.advance(scenario, order)) == [], f"{order.__name__}\n{scenario}"
+        airflow.ask("rewind")
+
+    runs = RealRuns(airflow, scenario, tmp_path / "late")
+    late = scenario.with_one_task_late(random.Random(seed))
+    assert late.disagreements(runs.advance(late)) == [], f"while one task is late\n{late}"
+    assert scenario.disagreements(runs.advance(scenario)) == [], f"after one task was late\n{late}"
