@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 from dagspec.durations import seconds
+from dagspec.patterns.dates import moment_value
 from dagspec.patterns.site import Site
+from dagspec.project import ExternalDag, Workflow
 from dagspec.spec.children import FanOut, Trigger
 from dagspec.values import Symbol, Value, runtime
+
+# The keys of a param that put no limit on its value.
+_ANNOTATIONS = ("default", "description", "description_md", "title", "section", "examples", "values_display")
 
 
 def child_runs(spec: Trigger | FanOut, site: Site) -> tuple[Symbol, dict[str, Value]]:
@@ -17,6 +22,8 @@ def child_runs(spec: Trigger | FanOut, site: Site) -> tuple[Symbol, dict[str, Va
         arguments["conf"] = site.values(spec.conf)
     if child and (child.spec.schedule.is_timed or child.spec.schedule.timetable):
         arguments["dated"] = True
+    if child and site.project.airflow == 3:
+        arguments |= _facts_of_child(spec, child, is_dated="dated" in arguments)
     if isinstance(spec, Trigger) and not spec.wait:
         return runtime("children", "ChildRuns"), arguments | {"wait": False}
     arguments |= {"poll": [seconds(pause) for pause in spec.poll] or [60], "timeout": seconds(spec.give_up_after)}
@@ -28,3 +35,15 @@ def child_runs(spec: Trigger | FanOut, site: Site) -> tuple[Symbol, dict[str, Va
         # For a scheduler that loses the task. Failed children do not use it up.
         arguments["retries"] = 1
     return runtime("children", "FanOut" if isinstance(spec, FanOut) else "ChildRuns"), arguments
+
+
+def _facts_of_child(spec: Trigger | FanOut, child: Workflow | ExternalDag, is_dated: bool) -> dict[str, Value]:
+    """Returns what a task must know of the child and, on Airflow 3, cannot ask for."""
+    facts: dict[str, Value] = {}
+    if is_dated and child.spec.first:
+        facts["child_start"] = moment_value(child.spec.first, child.spec.timezone)
+    if isinstance(spec, FanOut) and isinstance(child, Workflow):
+        param = (child.spec.params or {}).get(spec.as_)
+        if param and (limits := {key: value for key, value in param.schema.items() if key not in _ANNOTATIONS}):
+            facts["param_schema"] = limits
+    return facts

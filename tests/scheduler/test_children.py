@@ -6,6 +6,7 @@ import pytest
 
 ODD_ITEMS = ["注文", "two words", "../up", "{{ x }}", "a.sh"]
 WORK = """
+    from decimal import Decimal
     from pathlib import Path
 
     def work(params, folder):
@@ -15,6 +16,17 @@ WORK = """
 
     def items(count):
         return [f"t{number}" for number in range(count)] * 2
+
+    def mixed_items():
+        return ["a", None, Decimal("1.5"), "b"]
+
+    def version(folder):
+        return (Path(folder) / "version").read_text()
+
+    def record(params, folder):
+        with (Path(folder) / "ledger").open("a") as ledger:
+            print(params["item"], params["version"], file=ledger)
+        assert (params["item"], params["version"]) != ("bad", "1")
 """
 
 
@@ -50,8 +62,45 @@ def folder(stack, tmp_path_factory):
         "params": {"item": ""},
         "tasks": {"t": {"bash": "echo {{ ds }}"}},
     }
-    stack.deploy(files)
+    stack.deploy(files | changing_conf(path) | late_children() | refused_items())
     return path
+
+
+def changing_conf(path):
+    args = {"folder": str(path)}
+    conf = {"version": {"$output": "version"}, "stamp": ["{{ ti.try_number }}", "{{ macros.datetime.now() }}"]}
+    child = {"dag": "kid_conf", "poll": "4s"}
+    tasks = {
+        "version": {"python": "child_work.version", "args": args},
+        "one": {"trigger": child | {"conf": conf | {"item": "single"}, "wait": True}},
+        "all": {"fan_out": child | {"conf": conf, "over": ["good", "bad"]}},
+    }
+    params = {"item": "", "version": "", "stamp": []}
+    record = {"python": "child_work.record", "args": args}
+    return {"fan_conf": {"tasks": tasks}, "kid_conf": {"params": params, "tasks": {"t": record}}}
+
+
+def late_children():
+    child = {"params": {"item": ""}, "tasks": {"t": {"bash": "echo ran"}}}
+    tasks = {
+        "one": {"trigger": "kid_late"},
+        "all": {"fan_out": {"dag": "kid_late", "over": ["a", "b"], "max_failed": "all"}},
+        "unscheduled": {"trigger": {"dag": "kid_late_unscheduled", "wait": True, "poll": "4s"}},
+    }
+    return {
+        "fan_late": {"tasks": tasks},
+        "late/_defaults": {"start": "2199-01-01"},
+        "late/kid_late": child | {"schedule": "@monthly"},
+        "late/kid_late_unscheduled": child,
+    }
+
+
+def refused_items():
+    fan_out = {"dag": "kid_refuses", "over": {"$output": "list"}, "poll": "4s", "max_failed": 2}
+    return {
+        "fan_refuses": {"tasks": {"list": {"python": "child_work.mixed_items"}, "all": {"fan_out": fan_out}}},
+        "kid_refuses": {"params": {"item": {"type": "string"}}, "tasks": {"t": {"bash": "true"}}},
+    }
 
 
 def outcome(stack, name):
@@ -141,3 +190,41 @@ def test_a_single_trigger_is_as_safe_to_run_again(stack, folder):
     stack.clear("one_trigger", run, "go")
     assert list(stack.finished("one_trigger", 1).values()) == ["success"]
     assert [state for run_id, state in stack.runs("kid_single").items() if run_id.startswith("child__")] == ["success"]
+
+
+def test_after_a_clear_children_run_again_if_their_conf_has_changed_and_only_then(stack, folder):
+    def finish():
+        (state,) = stack.finished("fan_conf", 1).values()
+        return state, sorted((folder / "ledger").read_text().splitlines())
+
+    (folder / "version").write_text("1")
+    run = stack.trigger("fan_conf")
+    assert finish() == ("failed", ["bad 1", "good 1", "single 1"])
+
+    (folder / "version").write_text("2")
+    stack.clear("fan_conf", run, "version")
+    both_versions = ["bad 1", "bad 2", "good 1", "good 2", "single 1", "single 2"]
+    assert finish() == ("success", both_versions)
+
+    stack.clear("fan_conf", run, "version")
+    assert finish() == ("success", both_versions)
+    assert (stack.xcom("fan_conf", "all")["succeeded"], len(stack.runs("kid_conf"))) == (2, 6)
+
+
+def test_a_child_that_starts_later_runs_its_task_or_fails_the_parent_with_the_reason(stack, folder):
+    run = stack.trigger("fan_late")
+    stack.finished("fan_late", 1)
+    # Only Airflow 3 has runs without a date, to which a start does not apply.
+    unscheduled, echoed = ("success", ["ran"]) if stack.version == 3 else ("failed", [])
+    assert stack.tasks("fan_late", run) == {"one": "failed", "all": "failed", "unscheduled": unscheduled}
+    assert (stack.runs("kid_late"), stack.xcoms("kid_late_unscheduled", "t")) == ({}, echoed)
+    for task in ("one", "all"):
+        assert "kid_late starts on 2199-01-01" in stack.log("fan_late", task)
+
+
+def test_items_that_the_child_refuses_count_as_failed_and_the_others_start(stack, folder):
+    stack.trigger("fan_refuses")
+    state, summary = outcome(stack, "refuses")
+    assert (state, summary["total"], summary["succeeded"], summary["missing"]) == ("success", 4, 2, 0)
+    assert summary["failed_items"] == [None, "Decimal('1.5')"]
+    assert "None is not of type" in stack.log("fan_refuses", "all")

@@ -1,0 +1,104 @@
+"""The first look of a try: which child runs to start, and starting them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from logging import Logger
+from typing import Any, NoReturn
+
+from .child_conf import Place, changed_places, is_within
+from .child_ids import newest_numbers, numbered_id, runs_in
+from .compat import AirflowFailException
+from .metadata import Metadata
+from .runs import UTC
+
+Conf = dict[str, Any]
+
+
+def refuse_paused(child: Metadata, dag_id: str) -> None:
+    if child.is_paused():
+        raise AirflowFailException(
+            f"{dag_id} is paused, so its runs would stay queued for ever. "
+            "Unpause it and clear this task."
+        )
+
+
+@dataclass(frozen=True)
+class Launcher:
+    """Gives each item a run with its present conf, and keeps the runs that have it."""
+
+    child: Metadata
+    dag_id: str
+    dated: bool
+    # The child's start, where the compiler knows it and Airflow would not tell.
+    start: datetime | None
+    try_number: int
+    volatile: set[Place]
+    log: Logger
+
+    def launch(self, confs: Mapping[str, Conf]) -> dict[str, str]:
+        """Returns why the child refused some confs. Both go by the first run's id."""
+        to_start, to_clear = self._plan(confs)
+        if to_start or to_clear:
+            refuse_paused(self.child, self.dag_id)
+        if to_start and (reason := self._why_no_tasks_now()):
+            self._fail_without_tasks(reason)
+        for first_id, run_id in to_clear.items():
+            self.child.rerun(run_id, confs[first_id])
+        refusals, started = {}, 0
+        for first_id, run_id in to_start.items():
+            if refusal := self.child.create_run(run_id, confs[first_id], self.dated):
+                refusals[first_id] = refusal
+                continue
+            started += 1
+            # Only a run shows the dates of a DAG whose spec does not give them.
+            if started == 1 and not self.child.has_tasks(run_id):
+                self._fail_without_tasks("has not started yet, or has ended")
+            if started % 100 == 0:
+                self.log.info("Started %d of %d", started, len(to_start))
+        self.log.info(
+            "Started %d runs and cleared %d failed ones", started, len(to_clear)
+        )
+        return refusals
+
+    def _plan(self, confs: Mapping[str, Conf]) -> tuple[dict[str, str], dict[str, str]]:
+        """Returns the ids of the runs to start and of those to clear."""
+        numbers = newest_numbers(self.child, confs, self.try_number)
+        current = {
+            first_id: numbered_id(first_id, numbers[first_id]) for first_id in confs
+        }
+        existing = runs_in(self.child, None, list(current.values()))
+        failed = set(runs_in(self.child, ["failed"], existing))
+        missing = set(current.values()).difference(existing)
+        to_start, to_clear = {}, {}
+        for first_id, run_id in current.items():
+            if run_id in missing:
+                to_start[first_id] = run_id
+            elif self._is_outdated(run_id, confs[first_id], run_id in failed):
+                # Airflow 3 cannot give a run that exists another conf or date.
+                to_start[first_id] = numbered_id(first_id, numbers[first_id] + 1)
+            elif run_id in failed:
+                to_clear[first_id] = run_id
+        return to_start, to_clear
+
+    def _is_outdated(self, run_id: str, conf: Conf, has_failed: bool) -> bool:
+        changed = changed_places(self.child.conf_of(run_id), self.child.as_stored(conf))
+        # A failed run is done again in any case, so it may as well get every new value.
+        ignored = set() if has_failed else self.volatile
+        if any(not is_within(place, ignored) for place in changed):
+            return True
+        return not self.child.has_tasks(run_id)
+
+    def _why_no_tasks_now(self) -> str | None:
+        if self.start and datetime.now(UTC) < self.start:
+            return f"starts on {self.start.isoformat()}"
+        return self.child.why_no_tasks_now()
+
+    def _fail_without_tasks(self, reason: str) -> NoReturn:
+        raise AirflowFailException(
+            f"{self.dag_id} {reason}, so a run of it now is green without running any "
+            "task. Change its start or end, which it may have from a _defaults.yaml, "
+            "and clear this task."
+        )

@@ -1,0 +1,117 @@
+"""Reading and creating runs on Airflow 3, where a task has only the API."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from .compat import Context
+from .internal_calls import last_success_before, read_run, send_trigger
+from .runs import UTC
+
+# Runs without a date can only be found by reading a task's whole history in one
+# answer, and a long one would outlast the API's timeout.
+MOST_RUNS_TO_SEARCH = 5000
+# How the ids begin of runs that have a logical date whenever their DAG has a schedule.
+_DATED_RUNS = ("scheduled__", "backfill__", "child__")
+
+
+class Api:
+    """What Airflow 3 knows of one DAG."""
+
+    def __init__(self, context: Context, dag_id: str) -> None:
+        self._context = context
+        self._ti = context["ti"]
+        self._dag_id = dag_id
+
+    def count_tasks(
+        self, task_id: str, dates: list[datetime], states: list[str]
+    ) -> int:
+        return int(
+            self._ti.get_ti_count(
+                self._dag_id, task_ids=[task_id], logical_dates=dates, states=states
+            )
+        )
+
+    def count_runs(
+        self,
+        states: list[str] | None,
+        dates: list[datetime] | None = None,
+        run_ids: list[str] | None = None,
+    ) -> int:
+        return int(self._ti.get_dr_count(self._dag_id, dates, run_ids, states))
+
+    def dated_successes(
+        self, task_id: str, first: datetime, limit: datetime
+    ) -> Iterator[datetime]:
+        """Yields the logical dates from `first` up to `limit` on which it succeeded."""
+        date = last_success_before(self._dag_id, task_id, limit)
+        while date and date >= first:
+            yield date
+            date = last_success_before(self._dag_id, task_id, date)
+
+    def undated_successes(self, task_id: str) -> Iterator[datetime]:
+        """Yields `run_after` of each run without a date in which the task succeeded."""
+        task = {"dag_id": self._dag_id, "task_ids": [task_id]}
+        if self._ti.get_ti_count(**task) > MOST_RUNS_TO_SEARCH:
+            return
+        for run_id, states in self._ti.get_task_states(**task).items():
+            if states.get(task_id) == "success" and not run_id.startswith(_DATED_RUNS):
+                run = read_run(self._dag_id, run_id)
+                if run.logical_date is None:
+                    yield run.run_after
+
+    def own_run_before(self, logical: datetime) -> datetime | None:
+        """The date of the newest earlier run that has this task."""
+        earlier = self._ti.get_previous_ti(logical_date=logical)
+        return earlier.logical_date if earlier else None
+
+    def earlier_looks(self) -> tuple[int, datetime | None]:
+        """How often this try of a sensor was rescheduled, and when it first looked."""
+        looks = self._context.get("task_reschedule_count", 0)
+        return looks, self._ti.get_first_reschedule_date(self._context)
+
+    def is_paused(self) -> bool:
+        return bool(self._ti.get_dag(self._dag_id).is_paused)
+
+    def has_tasks(self, run_id: str) -> bool:
+        """Tells whether the run has any task. Outside the DAG's dates it gets none."""
+        return bool(self._ti.get_ti_count(self._dag_id, run_ids=[run_id]))
+
+    def why_no_tasks_now(self) -> str | None:
+        """Says why a run dated now would get no task. Airflow 3 does not tell."""
+        return None
+
+    def why_refused(self, conf: dict[str, Any]) -> str | None:
+        """Says why the DAG's params refuse the conf. Airflow 3 does not tell."""
+        return None
+
+    def conf_of(self, run_id: str) -> dict[str, Any]:
+        return dict(read_run(self._dag_id, run_id).conf or {})
+
+    def as_stored(self, conf: dict[str, Any]) -> dict[str, Any]:
+        """Returns the conf as a run keeps it, which on Airflow 3 is as JSON."""
+        from pydantic_core import to_jsonable_python
+
+        return dict(to_jsonable_python(conf, inf_nan_mode="null"))
+
+    def create_run(self, run_id: str, conf: dict[str, Any], dated: bool) -> str | None:
+        """Creates the run, or returns why the DAG's params refuse its conf."""
+        date = datetime.now(UTC) if dated else None
+        try:
+            send_trigger(
+                self._dag_id, run_id, conf=self.as_stored(conf), logical_date=date
+            )
+        except Exception as error:
+            # A refusal has no error class of its own, and a worker and `dag.test()`
+            # wrap the API's answer differently, so only its words tell.
+            answer = str(getattr(error, "detail", error))
+            if "Invalid input for param" not in answer:
+                raise
+            return answer
+        return None
+
+    def rerun(self, run_id: str, conf: dict[str, Any]) -> None:
+        stored = self.as_stored(conf)
+        send_trigger(self._dag_id, run_id, conf=stored, reset_dag_run=True)

@@ -1,0 +1,179 @@
+"""Reading and creating runs on Airflow 2, where a task uses the database."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from copy import deepcopy
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from .compat import Context
+from .runs import UTC
+
+
+class Database:
+    """What Airflow 2 knows of one DAG. The methods are those of `Api`."""
+
+    def __init__(self, context: Context, dag_id: str) -> None:
+        from airflow import models
+
+        self._models = models
+        self._ti = context["ti"]
+        self._dag_id = dag_id
+
+    def count_tasks(
+        self, task_id: str, dates: list[datetime], states: list[str]
+    ) -> int:
+        from sqlalchemy import func, select
+
+        task, run = self._models.TaskInstance, self._models.DagRun
+        query = select(func.count()).select_from(task).join(task.dag_run)
+        query = query.where(task.dag_id == self._dag_id, task.task_id == task_id)
+        query = query.where(run.execution_date.in_(dates), task.state.in_(states))
+        return int(_first_row(query)[0])
+
+    def count_runs(
+        self,
+        states: list[str] | None,
+        dates: list[datetime] | None = None,
+        run_ids: list[str] | None = None,
+    ) -> int:
+        from sqlalchemy import func, select
+
+        run = self._models.DagRun
+        query = select(func.count(run.id)).where(run.dag_id == self._dag_id)
+        filters = (
+            (run.state, states),
+            (run.execution_date, dates),
+            (run.run_id, run_ids),
+        )
+        for column, values in filters:
+            query = query.where(column.in_(values)) if values else query
+        return int(_first_row(query)[0])
+
+    def dated_successes(
+        self, task_id: str, first: datetime, limit: datetime
+    ) -> Iterator[datetime]:
+        from sqlalchemy import select
+
+        task, date = self._models.TaskInstance, self._models.DagRun.execution_date
+        query = select(date).select_from(task).join(task.dag_run)
+        query = query.where(task.dag_id == self._dag_id, task.task_id == task_id)
+        query = query.where(task.state == "success", date >= first, date < limit)
+        return (row[0] for row in _rows(query))
+
+    def undated_successes(self, task_id: str) -> Iterator[datetime]:
+        # On Airflow 2 every run has a logical date.
+        return iter(())
+
+    def own_run_before(self, logical: datetime) -> datetime | None:
+        from sqlalchemy import func, select
+
+        task, run = self._models.TaskInstance, self._models.DagRun
+        query = (
+            select(func.max(run.execution_date)).select_from(task).join(task.dag_run)
+        )
+        query = query.where(
+            task.dag_id == self._ti.dag_id, run.execution_date < logical
+        )
+        query = query.where(task.task_id == self._ti.task_id)
+        found: datetime | None = _first_row(query)[0]
+        return found
+
+    def earlier_looks(self) -> tuple[int, datetime | None]:
+        from sqlalchemy import func, select
+
+        look = self._models.TaskReschedule
+        query = select(func.count(look.id), func.min(look.start_date))
+        for column in ("dag_id", "task_id", "run_id", "map_index", "try_number"):
+            query = query.where(getattr(look, column) == getattr(self._ti, column))
+        looks, first = _first_row(query)
+        return looks, first
+
+    def is_paused(self) -> bool:
+        model = self._models.DagModel.get_current(self._dag_id)
+        if model is None:
+            raise LookupError(f"Airflow has no DAG {self._dag_id!r}")
+        return bool(model.is_paused)
+
+    def has_tasks(self, run_id: str) -> bool:
+        from sqlalchemy import select
+
+        task = self._models.TaskInstance
+        query = select(task.task_id).filter_by(dag_id=self._dag_id, run_id=run_id)
+        return bool(_rows(query.limit(1)))
+
+    def why_no_tasks_now(self) -> str | None:
+        now = datetime.now(UTC)
+        dag, _ = self._serialized
+        spans = [(task.start_date or now, task.end_date or now) for task in dag.tasks]
+        if any(start <= now <= end for start, end in spans):
+            return None
+        later = [start for start, _ in spans if start > now]
+        return f"starts on {min(later).isoformat()}" if later else "has ended"
+
+    def why_refused(self, conf: dict[str, Any]) -> str | None:
+        from airflow.exceptions import ParamValidationError
+
+        dag, _ = self._serialized
+        params = deepcopy(dag.params)
+        try:
+            params.update(conf)
+            params.validate()
+        except ParamValidationError as error:
+            return str(error)
+        return None
+
+    def conf_of(self, run_id: str) -> dict[str, Any]:
+        (run,) = self._models.DagRun.find(dag_id=self._dag_id, run_id=run_id)
+        return dict(run.conf or {})
+
+    def as_stored(self, conf: dict[str, Any]) -> dict[str, Any]:
+        return conf
+
+    def create_run(self, run_id: str, conf: dict[str, Any], dated: bool) -> str | None:
+        if refusal := self.why_refused(conf):
+            return refusal
+        # On Airflow 2 every run needs a logical date of its own.
+        now = datetime.now(UTC)
+        dag, dag_hash = self._serialized
+        dag.create_dagrun(
+            run_id=run_id,
+            execution_date=now,
+            data_interval=dag.timetable.infer_manual_data_interval(
+                run_after=_aware(now)
+            ),
+            state="queued",
+            conf=conf,
+            external_trigger=True,
+            dag_hash=dag_hash,
+        )
+        return None
+
+    def rerun(self, run_id: str, conf: dict[str, Any]) -> None:
+        (run,) = self._models.DagRun.find(dag_id=self._dag_id, run_id=run_id)
+        dag, _ = self._serialized
+        dag.clear(start_date=run.execution_date, end_date=run.execution_date)
+
+    @cached_property
+    def _serialized(self) -> tuple[Any, str]:
+        bag = self._models.DagBag(read_dags_from_db=True)
+        return bag.get_dag(self._dag_id), bag.dags_hash[self._dag_id]
+
+
+def _first_row(query: Any) -> Any:
+    return _rows(query)[0]
+
+
+def _rows(query: Any) -> Any:
+    from airflow.utils.session import create_session
+
+    with create_session() as session:
+        return session.execute(query).all()
+
+
+def _aware(moment: datetime) -> Any:
+    import pendulum
+
+    return pendulum.instance(moment)
