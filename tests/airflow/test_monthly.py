@@ -145,3 +145,36 @@ def test_over_a_run_of_days_each_thing_happens_once(airflow, data):
     assert airflow.resume(april).state == "running"
     airflow.run("monthly_c", "2026-04-29T06:00+09:00")
     assert airflow.resume(april).sensor == "failed"
+
+
+@pytest.mark.parametrize("timetable", ["interval", "trigger"])
+def test_a_manual_run_satisfies_same_period_for_the_month_that_it_builds_and_no_other(airflow, timetable):
+    build = {"done_if": {"expr": "false"}, "requires": {"forced": {"expr": "'force' in dag_run.conf"}}}
+    up = {"schedule": "0 6 * * *", "timetable": timetable, "period": "month", "tasks": {"build": build}}
+    wait = {"dag": "up", "task": "build", "run": "same_period", "back": 1, "if_failed": "wait"}
+    down = {"schedule": "0 12 1 * *", "timetable": "trigger", "tasks": {"use": {"waits_for": wait}}}
+    airflow.deploy({"_defaults": {"start": "2025-12-01"}, "up": up, "down": down})
+    waiting = {month: airflow.run("down", f"2026-{month + 1:02}-01T12:00") for month in (1, 2, 3)}
+
+    def months_built_after(date, conf, **options):
+        airflow.trigger("up", date, conf=conf, **options)
+        return [month for month, run in waiting.items() if airflow.resume(run).state == "success"]
+
+    assert months_built_after("2026-01-20T15:00", {}) == []
+    assert months_built_after("2026-01-01T05:00", {"force": True}) == []
+    assert months_built_after("2026-02-01T07:00", {"force": True}) == [2]
+    assert months_built_after("2026-02-01T05:00", {"force": True}) == [1, 2]
+    if airflow.version == 3:
+        assert months_built_after(None, {"force": True}, run_after="2026-04-01T07:00") == [1, 2]
+        assert months_built_after(None, {"force": True}, run_after="2026-03-15T15:00") == [1, 2, 3]
+
+
+def test_a_wait_that_failed_with_the_month_passes_once_that_is_repaired_by_hand(airflow, data):
+    wait = {"dag": "monthly_c", "task": "build_c", "run": "same_period", "back": 1}
+    report = {"schedule": "0 12 * * *", "timetable": "trigger", "start": "2026-01-01"}
+    deploy(airflow, data, "b", report=report | {"tasks": {"t": {"waits_for": wait}}})
+    airflow.run("monthly_c", LAST_OF_MARCH)
+    assert airflow.run("report", "2026-04-01T12:00").sensor == "failed"
+    (data / "a" / "2026-03").touch()
+    airflow.trigger("monthly_c", "2026-03-31T15:00+09:00", conf={"force": True})
+    assert airflow.run("report", "2026-04-02T12:00").sensor == "success"
