@@ -37,6 +37,41 @@ class Status(BaseHTTPRequestHandler):
         pass
 
 
+PAGE, BYTES = {"Content-Type": "text/html; charset=utf-8"}, {"Content-Type": "application/octet-stream"}
+# By the answer that is right: the path asked for, where it redirects to, and the status and headers found there.
+REDIRECTS = {
+    "yes": [
+        ("/folder", "/folder/", 200, PAGE),
+        ("/export", "/blob/1?X-Amz-Signature=secret", 200, {}),
+        ("/v1/ready", "/v2/ready", 200, {"Content-Type": "application/json"}),
+        ("/latest", "/2026-01.csv", 200, {"Content-Type": "text/csv"}),
+        ("/notes", "/blob/2", 200, {"Content-Disposition": "attachment"}),
+    ],
+    "no": [
+        ("/no-folder", "/no-folder/", 404, PAGE),
+        ("/no-export", "/blob/3?sig=secret", 404, {"Content-Type": "application/xml"}),
+    ],
+    "error": [
+        ("/private", "/login?next=/private", 200, PAGE),
+        ("/bare", "/signin", 200, {}),
+        ("/report.csv", "/login/report.csv", 200, PAGE),
+        ("/saml", "/sso?Signature=secret", 200, PAGE),
+        ("/index", "/index?show=login", 200, PAGE),
+        ("/lost", "/lost-login", 404, BYTES),
+    ],
+}
+
+
+class Redirecting(Status):
+    def do_GET(self):
+        for asked, target, status, headers in (case for cases in REDIRECTS.values() for case in cases):
+            if self.path in (asked, target):
+                self.send_response(302 if self.path == asked else status)
+                for name, value in ({"Location": target} if self.path == asked else headers).items():
+                    self.send_header(name, value)
+                self.end_headers()
+
+
 @pytest.fixture
 def answers(airflow):
     def ask(yes, no, error, **files):
@@ -48,6 +83,7 @@ def answers(airflow):
         got = {name: run.tasks[f"{name}__requires__it"] for name in checks}
         assert got == {name: name.rstrip("0123456789") for name in checks}
         assert run.state == "failed"
+        return run
 
     return ask
 
@@ -87,6 +123,27 @@ def test_http(airflow, answers):
             [*yes, whole_url], no, [*error, {"http": "/200", "conn": "closed"}, {"http": "/200", "conn": "unknown"}]
         )
         server.shutdown()
+
+
+@pytest.mark.parametrize("has_conn", [True, False], ids=["conn", "whole URL"])
+def test_http_believes_a_redirect_only_if_it_leads_to_the_same_thing(airflow, answers, has_conn):
+    with HTTPServer(("127.0.0.1", 0), Redirecting) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        connect(airflow, web={"conn_type": "http", "host": "127.0.0.1", "port": server.server_port})
+        base, conn = ("", {"conn": "web"}) if has_conn else (f"http://127.0.0.1:{server.server_port}", {})
+        run = answers(*([{"http": base + case[0], **conn} for case in cases] for cases in REDIRECTS.values()))
+        server.shutdown()
+    assert "was redirected to 127.0.0.1/sso, whose status 200" in run.log
+
+
+def test_sql_gives_its_hook_the_extras_of_the_connection_as_a_sql_task_does(airflow, tmp_path):
+    database = {"conn_type": "sqlite", "host": str(tmp_path / "db")}
+    connect(airflow, loud=database, quiet=database | {"extra": {"log_sql": False}})
+    queries = {conn: {"sql": f"select length('{conn}')", "conn": conn} for conn in ("loud", "quiet")}
+    airflow.deploy({"flow": {"tasks": {conn: query | {"requires": {"it": query}} for conn, query in queries.items()}}})
+    run = airflow.trigger("flow")
+    logged = {conn: run.log.count(f"Running statement: {query['sql']}") for conn, query in queries.items()}
+    assert (run.state, logged["loud"] >= 2, logged["quiet"]) == ("success", True, 0)
 
 
 def test_sql(airflow, answers, tmp_path):
