@@ -6,11 +6,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dagspec.diagnostics import Report, Span
+from dagspec.diagnostics import Note, Report, Span, quoted
 from dagspec.emit.dag_file import DagFile
 from dagspec.emit.targets import TARGETS
 from dagspec.graph import Dag
 from dagspec.lower.project import Lowered
+from dagspec.schedule.waits import PlannedWait
 from dagspec.source.node import Node
 
 _ARGUMENT_KEYS = ("with", "args", "expand")
@@ -25,9 +26,26 @@ def report_failures(failures: Sequence[Mapping[str, Any]], dag_id: str, lowered:
             advice = "check the spelling, and that its provider or package is installed in this Python"
             for ref in (ref for ref in lowered.project.workflows[dag_id].refs if ref.name == failure["name"]):
                 report.add(ref.where.span, "airflow-load", f"cannot import {ref.name!r}: {said}", advice)
+        elif "sensed" in failure:
+            for plan in waits_on(dag_id, lowered):
+                if plan.sensed_id == failure["sensed"]:
+                    _report_wait(plan, said, report)
         else:
             origin = _origin(dag, failure.get("task") or _task_at(failure.get("line"), dag, lowered.project.airflow))
             report.add(_narrowed(origin, said), "airflow-load", f"Airflow refuses this: {failure['kind']}: {said}")
+
+
+def waits_on(dag_id: str, lowered: Lowered) -> list[PlannedWait]:
+    """Returns the waits, of all workflows, whose target is in this one."""
+    return [plan for plans in lowered.plans.values() for plan in plans if plan.upstream.id == dag_id]
+
+
+def _report_wait(plan: PlannedWait, what_it_makes: str, report: Report) -> None:
+    assert plan.target
+    message = f"a wait needs one plain task, but the operator of {quoted(plan.name)} {what_it_makes}"
+    advice = "return one task with the task_id that it is given; or add a task that needs it, and wait for that"
+    operator = Note(plan.target.spec.where.at("operator").span, "the operator is named here")
+    report.add(plan.wait.where.at("task").span, "airflow-load", message, advice, (operator,))
 
 
 def _task_at(line: int | None, dag: Dag, airflow: int) -> str:

@@ -56,7 +56,7 @@ def _probe(request: dict[str, Any]) -> Iterator[Failure]:
         with names["dag"]:
             opening = [failure for statement in block.body for failure in execute(statement)]
     failures += [failure for failure in opening if failure["kind"] != "NameError" or not (failures or len(opening) > 1)]
-    yield from failures or _inspect(names["dag"])
+    yield from failures or [*_inspect(names["dag"]), *_unfit_for_waits(names["dag"], request["sensed"])]
 
 
 def _one_name_each(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -82,6 +82,17 @@ def _inspect(dag: Any) -> Iterator[Failure]:
                 message = f"'{name}' is not a templated argument, so it would never get the value of its $output"
                 yield {"kind": "TypeError", "message": message, "task": task.task_id}
     yield from _attempt(partial(_serialize, dag))
+
+
+def _unfit_for_waits(dag: Any, sensed_ids: list[str]) -> Iterator[Failure]:
+    """Finds the ids that waits sense but that are no plain task, as when an `operator` function makes a group."""
+    for task_id in sensed_ids:
+        task = dag.task_dict.get(task_id)
+        if task is None:
+            is_group = task_id in dag.task_group_dict
+            yield {"sensed": task_id, "message": "makes a task group" if is_group else "makes no task with that id"}
+        elif any(kind.__name__ == "MappedOperator" for kind in type(task).__mro__):
+            yield {"sensed": task_id, "message": "makes a mapped task"}
 
 
 def _try_check(check: Any) -> None:

@@ -13,7 +13,7 @@ from typing import Any
 from dagspec.compiler import Compilation
 from dagspec.diagnostics import Report, quoted
 from dagspec.emit.layout import RUNTIME_SOURCE
-from dagspec.verify.locate import report_failures
+from dagspec.verify.locate import report_failures, waits_on
 
 
 class VerifyError(Exception):
@@ -47,6 +47,7 @@ def _ask(compilation: Compilation, python: str, scratch: Path) -> Any:
         dag_id: {
             "path": str(scratch / "dags" / f"{dag_id}.py"),
             "names": list(dict.fromkeys(ref.name for ref in one.refs)),
+            "sensed": sorted({plan.sensed_id for plan in waits_on(dag_id, lowered) if plan.sensed_id}),
         }
         for dag_id, one in lowered.project.workflows.items()
     }

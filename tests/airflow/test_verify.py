@@ -71,3 +71,40 @@ def test_a_python_that_cannot_do_it_is_a_wrong_call(version, tmp_path):
     for python, message in pythons.items():
         result = dagspec("verify", tmp_path, "--airflow", version, "--python", python)
         assert (result.code, message in result.err) == (2, True), result.err
+
+
+def test_a_wait_on_an_operator_function_that_makes_no_plain_task_of_that_id_is_found_at_its_line(version, tmp_path):
+    operators = "airflow.operators" if version == 2 else "airflow.providers.standard.operators"
+    makers = f"""
+        from {operators}.bash import BashOperator
+        from {"airflow.utils.task_group" if version == 2 else "airflow.sdk"} import TaskGroup
+
+        def plain(task_id):
+            return BashOperator(task_id=task_id, bash_command="true")
+
+        def group(task_id):
+            with TaskGroup(task_id) as made:
+                plain("inner")
+            return made
+
+        def renamed(task_id):
+            return plain(task_id + "_v2")
+
+        def mapped(task_id):
+            return BashOperator.partial(task_id=task_id).expand(bash_command=["true", "true"])
+    """
+    waiting = """
+        tasks:
+          t:
+            waits_for:
+              - up/plain
+              - up/group
+              - up/renamed
+              - {dag: up, task: mapped}
+              - up/after_group
+    """
+    tasks = {name: {"operator": f"makers.{name}"} for name in ("plain", "group", "renamed", "mapped")}
+    tasks |= {"after_group": {"needs": "group"}, "not_waited_for": {"operator": "makers.group"}}
+    daily = {"schedule": "@daily", "start": "2026-01-01"}
+    write_files(tmp_path, {"_defaults": daily, "up": {"tasks": tasks}, "down": waiting, "makers.py": makers})
+    assert verify(tmp_path, version) == (1, [("airflow-load", line) for line in (5, 6, 7)])
