@@ -92,10 +92,21 @@ def _check_delta(wait: Wait, pair: Pairing, upstream_id: str, is_self: bool) -> 
     working = pairing(own, upstream, Rule("previous" if is_self else plain_run(own, upstream) or "latest"))
     advice = f"write {describe_rule(working.rule)} in its place" if working.rule.run != "once" else "leave 'delta' out"
     advice += f", which takes {describe_runs(_newest(working, missed), zone)}"
-    offsets = {run.logical - last.logical for run, _, last in working.sampled_ends}
-    if len(offsets) == 1:
-        advice += f"; that is delta: {show_duration(offsets.pop())}"
+    if (delta := _delta_equal_to(working, missed)) is not None:
+        advice += f"; that is delta: {show_duration(delta)}"
     raise Mistake(wait.where.at("delta").span, "delta-misses", message, advice)
+
+
+def _delta_equal_to(working: Pairing, missed: Run) -> timedelta | None:
+    """Finds the `delta` that takes the same runs as a working rule, if there is one."""
+    offsets = {run.logical - last.logical for run, _, last in working.sampled_ends}
+    if len(offsets) != 1:
+        return None
+    delta = offsets.pop()
+    # A delta has sample runs of its own, which show the clock changes that it reaches across.
+    by_delta = pairing(working.own.schedule, working.upstream.schedule, Rule("delta", delta=delta))
+    is_equal = all(_newest(by_delta, run) == _newest(working, run) for run in [missed, *by_delta.samples])
+    return delta if is_equal else None
 
 
 def _newest(pair: Pairing, run: Run) -> list[Run]:
