@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import gc
-import io
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from dagspec import __version__
+from dagspec.cli.streams import ForgivingStream
 
 COMMANDS = {
     "build": "compile the specs into Airflow DAG files",
@@ -25,7 +25,7 @@ COMMANDS = {
     "schema": "print the JSON Schema for editors",
 }
 _EPILOG = """\
-Start with 'dagspec init', then 'dagspec build specs'. 'dagspec COMMAND --help' tells more.
+Start with 'dagspec init', then 'dagspec build'. 'dagspec COMMAND --help' tells more.
 Exit codes: 0 fine; 1 errors in specs, stale output, or warnings under --strict; 2 a wrong call."""
 _INTERRUPTED = 130
 
@@ -56,7 +56,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.description = module.__doc__
             command.set_defaults(run=module.run)
             module.add_arguments(command)
-    arguments = parser.parse_args(words)
+    if words and words[0] in COMMANDS and "--" not in words:
+        # SPECS may be left out, so in `explain specs --at DATE DAG` the first word's role depends on the last.
+        arguments = commands.choices[words[0]].parse_intermixed_args(words[1:])
+    else:
+        arguments = parser.parse_args(words)
     try:
         return int(arguments.run(arguments))
     except CommandError as error:
@@ -70,16 +74,21 @@ def run() -> None:
         # Files' names become DAG ids, which must not depend on the locale.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "dagspec", *sys.argv[1:]])
     gc.disable()
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    sys.stdout = output = ForgivingStream(sys.stdout)
+    sys.stderr = ForgivingStream(sys.stderr)
     try:
         exit_code = main()
-        sys.stdout.flush()
+    except SystemExit as stop:
+        # This is how argparse ends, after the help or a wrong call.
+        exit_code = int(stop.code or 0)
     except KeyboardInterrupt:
         exit_code = _INTERRUPTED
-    except BrokenPipeError:
-        exit_code = 1
+    output.flush()
+    if output.error:
+        exit_code = exit_code or 1
+        # A reader such as `head` closes its pipe on purpose, which needs no message.
+        if not isinstance(output.error, BrokenPipeError):
+            print(f"dagspec: error: cannot write to standard output: {output.error.strerror}", file=sys.stderr)
     sys.stderr.flush()
     # Freeing a large project object by object would take a tenth of the build's time.
     os._exit(exit_code)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from datetime import datetime
@@ -14,12 +15,21 @@ from dagspec.diagnostics import Diagnostic, plural, quoted, suggest
 from dagspec.diagnostics.render import FORMATS, as_text
 from dagspec.lower.project import Lowered
 from dagspec.project import Workflow
-from dagspec.spec.readers import parse_moment
+from dagspec.spec.dates import parse_moment, why_no_moment
 from dagspec.zones import localize, zone
+
+DEFAULT_SPECS = Path("specs")
 
 
 def add_project_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("specs", metavar="SPECS", type=Path, help="the folder that holds the specs")
+    parser.add_argument(
+        "specs",
+        metavar="SPECS",
+        nargs="?",
+        type=Path,
+        default=DEFAULT_SPECS,
+        help=f"the folder that holds the specs (default: {DEFAULT_SPECS})",
+    )
     add_target_arguments(parser)
 
 
@@ -41,6 +51,8 @@ def compile_specs(arguments: argparse.Namespace, specs: Path | None = None) -> C
     folder = specs or arguments.specs
     if not folder.is_dir():
         hint = f"; name the folder that holds it, {quoted(folder.parent)}" if folder.exists() else ""
+        if folder is DEFAULT_SPECS:
+            hint = "; name the folder that holds the specs, or make one with 'dagspec init'"
         raise CommandError(f"{quoted(folder)} is not a folder{hint}")
     return compile_project(folder, airflow=arguments.airflow, env=arguments.env)
 
@@ -65,7 +77,7 @@ def conclude(
     is_text = arguments.format == "text"
     print(
         FORMATS[arguments.format](diagnostics),
-        end="\n" * (is_text and bool(diagnostics)),
+        end="\n" if is_text and diagnostics else "",
         file=sys.stderr if is_text else sys.stdout,
     )
     counts = [(sum(found.severity == kind for found in diagnostics), kind) for kind in ("error", "warning")]
@@ -79,6 +91,8 @@ def conclude(
 
 def find_workflow(lowered: Lowered, dag_id: str) -> Workflow:
     if dag_id not in lowered.project.workflows:
+        if os.path.isdir(dag_id):  # noqa: PTH112 - unlike Path, it accepts a name of any length
+            raise CommandError(f"{quoted(dag_id)} is a folder; name a DAG after it")
         raise CommandError(f"there is no DAG {quoted(dag_id)}; {suggest(dag_id, lowered.project.workflows)}")
     return lowered.project.workflows[dag_id]
 
@@ -86,7 +100,6 @@ def find_workflow(lowered: Lowered, dag_id: str) -> Workflow:
 def read_date(text: str, zone_name: str) -> datetime:
     moment = parse_moment(text)
     if moment is None:
-        raise CommandError(
-            f"{quoted(text)} is not a date; write 2026-01-31, 2026-01-31T06:30 or 2026-01-31T06:30+09:00"
-        )
+        fault, advice = why_no_moment(text)
+        raise CommandError(f"{quoted(text)} {fault}; {advice}")
     return localize(moment, zone(zone_name))

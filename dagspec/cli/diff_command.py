@@ -16,14 +16,19 @@ import tempfile
 from pathlib import Path
 
 from dagspec.cli import CommandError
-from dagspec.cli.common import add_target_arguments, compile_specs
+from dagspec.cli.common import DEFAULT_SPECS, add_target_arguments, compile_specs
 from dagspec.diagnostics import quoted
 from dagspec.diff.report import diff_markdown
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "folders", metavar="SPECS", nargs="+", type=Path, help="OLD_SPECS NEW_SPECS, or one folder with --base"
+        "folders",
+        metavar="SPECS",
+        nargs="*",
+        type=Path,
+        default=[DEFAULT_SPECS],
+        help=f"OLD_SPECS NEW_SPECS, or one folder with --base (default: {DEFAULT_SPECS})",
     )
     parser.add_argument("--base", metavar="GIT_REF", help="compare with the same folder at this commit")
     add_target_arguments(parser)

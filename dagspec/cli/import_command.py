@@ -11,7 +11,7 @@ import argparse
 from pathlib import Path
 
 from dagspec.cli import CommandError
-from dagspec.cli.common import add_report_arguments, conclude
+from dagspec.cli.common import DEFAULT_SPECS, add_report_arguments, conclude
 from dagspec.compiler import compile_project
 from dagspec.diagnostics import Report, plural, quoted
 from dagspec.importer.convert import import_dags
@@ -20,7 +20,13 @@ from dagspec.importer.convert import import_dags
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("tool", choices=["dag-factory"], help="the tool that the files are for")
     parser.add_argument("path", metavar="PATH", type=Path, help="a YAML file, or a folder of them")
-    parser.add_argument("--out", metavar="SPECS", type=Path, required=True, help="the folder for the specs")
+    parser.add_argument(
+        "--out",
+        metavar="SPECS",
+        type=Path,
+        default=DEFAULT_SPECS,
+        help=f"the folder for the specs (default: {DEFAULT_SPECS})",
+    )
     parser.add_argument(
         "--airflow",
         type=int,

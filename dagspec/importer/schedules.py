@@ -10,7 +10,7 @@ from dagspec.diagnostics import Mistake
 from dagspec.durations import parse_duration
 from dagspec.importer.values import Data, Keys, convert, duration, scalar
 from dagspec.source.node import Node
-from dagspec.spec.readers import parse_moment
+from dagspec.spec.dates import parse_moment
 
 _CRON_TIMETABLES = {"CronTriggerTimetable": "trigger", "CronDataIntervalTimetable": "interval"}
 _QUANTIFIERS = {"__and__": "all", "!and": "all", "__or__": "any", "!or": "any"}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from dagspec.diagnostics import Mistake, Note, Report, closest, quoted, suggest
 from dagspec.source.node import Broken, Node
 
@@ -19,6 +21,7 @@ INPUT_TYPES: dict[str, tuple[type, ...]] = {
 }
 INPUT_KEYS = ("type", "default", "description", "enum")
 BOOLEAN_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+WHOLE_NUMBER = re.compile(r"[-+]?[0-9]{1,100}")
 
 
 def bind_inputs(declared: Node | None, given: Node | None, use: Node, report: Report) -> dict[str, Node]:
@@ -70,6 +73,8 @@ def _coerced(value: Node, kind: str) -> Node:
     if kind == "boolean" and value.is_scalar and value.text.lower() in BOOLEAN_WORDS:
         word = BOOLEAN_WORDS[value.text.lower()]
         return Node(word, value.source, value.start, value.end, str(word).lower(), value.key)
+    if kind in {"integer", "number"} and isinstance(value.value, str) and WHOLE_NUMBER.fullmatch(value.value):
+        return value.with_value(int(value.value))
     if kind == "string" and value.is_scalar and not isinstance(value.value, bool) and value.plain:
         return value.with_value(value.text)
     if kind in {"list", "array"} and value.is_scalar:

@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
 from typing import Any
 
 from dagspec import limits
 from dagspec.diagnostics import Mistake, listing, quoted, suggest
 from dagspec.durations import parse_duration
-from dagspec.source.inputs import BOOLEAN_WORDS
+from dagspec.source.inputs import BOOLEAN_WORDS, WHOLE_NUMBER
 from dagspec.source.node import Broken, Node
+from dagspec.spec.dates import parse_moment, why_no_moment
 from dagspec.spec.model import AlreadyReported, Reader, Reading
 from dagspec.zones import zone_names
 
 LONGEST_ID = 250
 _ID = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)+")
-_MOMENT = re.compile(
-    r"(\d{4})-(\d\d?)-(\d\d?)(?:[Tt ]+(\d\d?):(\d\d)(?::(\d\d)(?:\.0+)?)?\s*(?:([Zz])|([-+])(\d\d)(?::?([0-5]\d))?)?)?",
-    re.ASCII,
-)
 _SCALAR = {"type": ["string", "number", "boolean"]}
 
 
@@ -57,15 +54,19 @@ def _read_flag(node: Node, reading: Reading) -> bool:
 
 def whole_number(least: int | None = 0, most: int | None = None) -> Reader:
     def read(node: Node, reading: Reading) -> int:
-        if type(node.value) is not int:
-            raise wrong_type(node, "a whole number", "leave out the quotes" if node.text.isdigit() else "")
-        if least is not None and node.value < least:
+        number = int(node.value) if isinstance(node.value, str) and WHOLE_NUMBER.fullmatch(node.value) else node.value
+        if type(number) is not int:
+            raise wrong_type(node, "a whole number")
+        if least is not None and number < least:
             raise Mistake(node.span, "invalid-value", f"{subject(node)} must be at least {least}")
-        if most is not None and node.value > most:
+        if most is not None and number > most:
             raise Mistake(node.span, "limit", f"{subject(node)} must be at most {most:,}")
-        return node.value
+        return number
 
-    return Reader(read, {"type": "integer"} if least is None else {"type": "integer", "minimum": least})
+    # In JSON Schema a pattern binds only text, and a minimum only numbers.
+    sign = "[-+]" if least is None or least < 0 else "[+]"
+    schema = {"type": ["integer", "string"], "pattern": f"^{sign}?[0-9]+$"}
+    return Reader(read, schema if least is None else {**schema, "minimum": least})
 
 
 def choice(*choices: str) -> Reader:
@@ -77,7 +78,7 @@ def choice(*choices: str) -> Reader:
             raise Mistake(node.span, "invalid-value", message, suggest(node.text, choices))
         return node.text
 
-    return Reader(read, {"enum": [int(word) if word.isdigit() else word for word in choices]})
+    return Reader(read, {"enum": [*(int(word) for word in choices if word.isdigit()), *choices]})
 
 
 def duration(least: timedelta | None) -> Reader:
@@ -104,28 +105,13 @@ def duration(least: timedelta | None) -> Reader:
     return Reader(read, {"type": ["string", "object"], "examples": ["15m", "1h30m", "2d"]})
 
 
-def parse_moment(text: str) -> datetime | None:
-    """A date or date-time, naive unless an offset is written."""
-    match = _MOMENT.fullmatch(text.strip())
-    if not match:
-        return None
-    year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])
-    try:
-        offset = timedelta(hours=int(match[9] or 0), minutes=int(match[10] or 0))
-        written = timezone(-offset if match[8] == "-" else offset) if match[7] or match[8] else None
-        moment = datetime(year, month, day, hour, minute, second, tzinfo=written)
-    except ValueError:
-        return None
-    return moment if limits.FIRST_YEAR <= year <= limits.LAST_YEAR else None
-
-
 def _read_moment(node: Node, reading: Reading) -> datetime:
     if not node.is_scalar:
         raise wrong_type(node, "a date such as 2026-01-31")
     if moment := parse_moment(node.text):
         return moment
-    advice = f"write a real date from {limits.FIRST_YEAR} to {limits.LAST_YEAR} as 2026-01-31 or 2026-01-31 06:30"
-    raise Mistake(node.span, "invalid-date", f"{quoted(node.text)} is not a date", advice)
+    fault, advice = why_no_moment(node.text)
+    raise Mistake(node.span, "invalid-date", f"{quoted(node.text)} {fault}", advice)
 
 
 def _read_zone(node: Node, reading: Reading) -> str:

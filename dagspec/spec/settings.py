@@ -46,7 +46,9 @@ class ProjectSettings(Model):
     noun = "dagspec.yaml"
     other_words = {"variables": "vars", "output": "out", "version": "format"}
 
-    format: Annotated[int, Reader(_read_format, {"const": FORMAT})] = key("The version of the language.", FORMAT)
+    format: Annotated[int, Reader(_read_format, {"enum": [FORMAT, str(FORMAT)]})] = key(
+        "The version of the language.", FORMAT
+    )
     airflow: Annotated[str, choice("2", "3")] = key("The target: 2 means 2.11, and 3 means 3.2 and later.", "3")
     out: Annotated[str, FILLED_TEXT] = key("The output folder, relative to this file.", "../generated")
     markers: Annotated[bool, FLAG] = key("Whether to write an `ExternalTaskMarker` upstream of each wait.", True)

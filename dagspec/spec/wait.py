@@ -7,6 +7,7 @@ from typing import Annotated
 
 from dagspec import limits
 from dagspec.diagnostics import Mistake
+from dagspec.source.inputs import WHOLE_NUMBER
 from dagspec.source.node import Node
 from dagspec.spec.arguments import FIXED_ARGUMENTS
 from dagspec.spec.model import Model, Reader, Reading, key, reference
@@ -18,7 +19,7 @@ _NUMBER_OF_RUNS = whole_number(1, limits.RUNS_PER_WAIT)
 
 
 def _read_count(node: Node, reading: Reading) -> int | str:
-    if isinstance(node.value, str) and node.value != "all":
+    if isinstance(node.value, str) and node.value != "all" and not WHOLE_NUMBER.fullmatch(node.value):
         raise wrong_type(node, "a whole number or 'all'")
     return "all" if node.value == "all" else int(_NUMBER_OF_RUNS(node, reading))
 

@@ -35,7 +35,7 @@ def test_exit_codes(specs, tmp_path):
     assert not (tmp_path / "generated").exists()
     wrong_calls = [
         [],
-        ["build"],
+        ["explain"],
         ["build", specs, "--airflow", "1"],
         ["lint", tmp_path / "nowhere"],
         ["lint", specs / "a.yaml"],

@@ -37,7 +37,7 @@ MISTAKES = [
     ("wrong-type", task("echo hello")),
     ("wrong-type", task("{bash: [a, b]}")),
     ("wrong-type", task("{bash: }")),
-    ("wrong-type", task("{retries: '3'}")),
+    ("wrong-type", task("{retries: 'three'}")),
     ("wrong-type", task("{if: params.full, then: {x: {}}}")),
     ("wrong-type", f"catchup: maybe #!\n{TIMED}tasks: {{a: {{waits_for: up/t}}}}"),
     ("wrong-type", "- just #!\n- a list"),
