@@ -2,14 +2,27 @@
 
 from dagspec.checks import (
     airflow_version,
+    child_cycles,
     child_runs,
+    dateless_runs,
+    day_or_weekday,
+    deadlocks,
     done_if,
+    external_timetables,
+    fail_fast,
+    function_context,
+    misplaced_keys,
     never_runs,
+    no_effect,
     params,
     reserved_arguments,
+    rules_after_groups,
+    short_polls,
     skippable_targets,
+    skipped_by_data,
     stalling_crons,
     templates,
+    unrendered_jinja,
     wait_cycles,
     wait_warnings,
 )
@@ -18,16 +31,30 @@ from dagspec.lower.project import Lowered
 
 _RULES = (
     airflow_version,
+    child_cycles,
     child_runs,
+    dateless_runs,
+    day_or_weekday,
     done_if,
+    external_timetables,
+    fail_fast,
+    function_context,
+    misplaced_keys,
     never_runs,
+    no_effect,
     params,
     reserved_arguments,
+    rules_after_groups,
+    short_polls,
     skippable_targets,
+    skipped_by_data,
     stalling_crons,
     templates,
+    unrendered_jinja,
     wait_cycles,
     wait_warnings,
+    # This one looks at what wait_cycles has found.
+    deadlocks,
 )
 
 

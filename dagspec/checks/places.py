@@ -1,10 +1,10 @@
-"""Where a workflow writes arguments, for the rules that look at all of them."""
+"""Ways through a workflow that several rules share: its arguments, and the groups around a task."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dagspec.project import Workflow
+from dagspec.project import Step, Workflow
 from dagspec.source.node import Node
 
 _HOLDING_ARGUMENTS = frozenset(["with", "defaults", "requires", "waits_for"])
@@ -13,6 +13,13 @@ _HOLDING_ARGUMENTS = frozenset(["with", "defaults", "requires", "waits_for"])
 def entries(node: Node | None) -> Iterator[tuple[str, Node]]:
     if node and isinstance(node.value, dict):
         yield from node.value.items()
+
+
+def enclosing_steps(step: Step, workflow: Workflow) -> Iterator[Step]:
+    """Yields the groups and branches around a step, the nearest first."""
+    while step.parent:
+        step = workflow.steps[step.parent]
+        yield step
 
 
 def task_arguments(workflow: Workflow) -> Iterator[tuple[str, Node]]:

@@ -6,14 +6,15 @@ from collections.abc import Collection
 from functools import cached_property
 
 from dagspec.checks.airflow_version import report_lack
+from dagspec.checks.dateless_runs import dateless_runs
 from dagspec.checks.jinja import FILTERS, TESTS, Usage, Use, usage_of
 from dagspec.checks.templated import Templated, templated_texts
 from dagspec.context_names import DATE_NAMES
 from dagspec.diagnostics import Report, Span, quoted, suggest
 from dagspec.durations import show_moment
-from dagspec.emit.targets import TARGETS, Target
+from dagspec.emit.targets import TARGETS
 from dagspec.lower.project import Lowered
-from dagspec.project import Workflow
+from dagspec.project import Project, Workflow
 from dagspec.runtime.runs import Run
 from dagspec.schedule.clock import clock_of
 from dagspec.schedule.horizon import runs_per_day, sample_runs
@@ -28,7 +29,7 @@ def check(lowered: Lowered, report: Report) -> None:
     for workflow in project.workflows.values():
         # With delimiters or extensions of its own, a workflow's templates are no longer the Jinja that is parsed here.
         if "jinja_environment_kwargs" not in (workflow.spec.with_ or ()):
-            checker = _Checker(workflow, TARGETS[project.airflow], workflow.id in project.children, report)
+            checker = _Checker(workflow, project, report)
             for templated in templated_texts(workflow):
                 checker.check(templated)
                 if "xcom_pull" in templated.text and workflow.id in lowered.dags:
@@ -53,8 +54,10 @@ def _span(templated: Templated, use: Use, fragment: str | None = None) -> Span:
 
 
 class _Checker:
-    def __init__(self, workflow: Workflow, target: Target, is_child: bool, report: Report) -> None:
-        self._workflow, self._target, self._is_child, self._report = workflow, target, is_child, report
+    def __init__(self, workflow: Workflow, project: Project, report: Report) -> None:
+        self._workflow, self._target, self._report = workflow, TARGETS[project.airflow], report
+        self._is_child = workflow.id in project.children
+        self._dateless = dateless_runs(workflow, project)
 
     def check(self, templated: Templated) -> None:
         if templated.key == "expr" and "{{" in templated.node.value:
@@ -142,6 +145,9 @@ class _Checker:
             message = f"on Airflow 3 a run that assets start has no logical date, so {quoted(use.name)} is undefined"
             advice = "write dag_run.run_after, or give the workflow a 'period' and write period.key"
             self._report.add(_span(templated, use), "no-logical-date", message, advice)
+        elif self._dateless:
+            message = f"{self._dateless.fact}, and then {quoted(use.name)} is undefined"
+            self._report.add(_span(templated, use), self._dateless.code, message, self._dateless.advice)
         elif use.name in {"ds", "ds_nodash"} and (run := self._run_on_another_utc_day):
             zone_name = self._workflow.spec.timezone
             local = show_moment(run.logical, clock_of(self._workflow.timing.schedule).zone)

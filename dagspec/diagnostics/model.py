@@ -110,5 +110,8 @@ class Report:
         self.error_count += found.severity == "error"
         self._found.setdefault((found.path, found.line, found.column, found.code, found.message), found)
 
+    def has(self, code: str) -> bool:
+        return any(found.code == code for found in self._found.values())
+
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         return tuple(self._found[key] for key in sorted(self._found))

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from dagspec.diagnostics import Mistake, Note, Report, quoted, suggest
 from dagspec.project import ExternalDag, Project, Workflow
+from dagspec.resolve.named_files import report_named_files
 from dagspec.resolve.steps import resolve_steps
 from dagspec.resolve.timing import timing_of
 from dagspec.resolve.user_code import collect_code
@@ -45,6 +46,7 @@ def load_project(folder: Folder, airflow: int | None, environment: str | None, r
         advice = "name the folder that holds the specs; 'dagspec init' makes a starter"
         report.add(folder.span(), "no-specs", "this folder holds no workflow", advice)
     code = collect_code(workflows, folder, documents.files, report)
+    report_named_files(workflows.values(), folder, documents.files, report)
     target = airflow or int(settings.airflow)
     return Project(settings, target, workflows, external, code, is_complete and documents.all_read)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 
 from dagspec.diagnostics import Report, quoted
 from dagspec.ordering import in_order, reachable
@@ -13,20 +14,23 @@ def order_steps(steps: Mapping[str, Step], report: Report) -> tuple[Event, ...]:
     if _is_flat_and_in_order(steps):
         return tuple([Event(step_id, True) for step_id in steps])
 
-    def earlier(event: Event) -> list[Event]:
-        step = steps[event.id]
-        if event.is_end and step.arms is not None:
-            return [Event(step.id, False), *(Event(member, True) for member in step.members if member in steps)]
-        events = [Event(need.id, True) for need in step.needs + step.setups]
-        return [Event(step.parent, False), *events] if step.parent else events
-
-    order, cycles = in_order([Event(step.id, True) for step in steps.values() if not step.parent], earlier)
+    outermost = [Event(step.id, True) for step in steps.values() if not step.parent]
+    order, cycles = in_order(outermost, partial(events_before, steps=steps))
     reported: set[Event] = set()
     for cycle in cycles:
         if reported.isdisjoint(cycle):
             _report_cycle(cycle, steps, report)
         reported.update(cycle)
     return tuple(order)
+
+
+def events_before(event: Event, steps: Mapping[str, Step]) -> list[Event]:
+    """Returns the events that directly precede this one."""
+    step = steps[event.id]
+    if event.is_end and step.arms is not None:
+        return [Event(step.id, False), *(Event(member, True) for member in step.members if member in steps)]
+    events = [Event(need.id, True) for need in step.needs + step.setups]
+    return [Event(step.parent, False), *events] if step.parent else events
 
 
 def users_of_setups(teardown: Step, steps: Mapping[str, Step]) -> tuple[Need, ...]:

@@ -51,6 +51,14 @@ def definitions(tree: ast.Module) -> dict[str, ast.AST | None]:
     return found
 
 
+def required_arguments(function: Function) -> list[str]:
+    signature = function.args
+    positional = signature.posonlyargs + signature.args
+    required = positional[: len(positional) - len(signature.defaults)]
+    required += [name for name, default in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if not default]
+    return [argument.arg for argument in required]
+
+
 def check_arguments(
     function: Function, ref: Ref, given: Mapping[str, Span], is_complete: bool, has_period: bool
 ) -> None:
@@ -61,10 +69,7 @@ def check_arguments(
     for name, span in given.items():
         if name not in names and not signature.kwarg:
             raise Mistake(span, "wrong-arguments", f"{quoted(ref.name)} takes no {quoted(name)}", suggest(name, names))
-    positional = signature.posonlyargs + signature.args
-    required = positional[: len(positional) - len(signature.defaults)]
-    required += [name for name, default in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if not default]
-    for name in (argument.arg for argument in required if is_complete):
+    for name in required_arguments(function) if is_complete else ():
         if name not in given and name not in ANY_CONTEXT_NAME and not (name == "period" and has_period):
             meant = closest(name, ANY_CONTEXT_NAME)
             advice = f"add it under 'args'{f', or name it {meant!r} to get that from Airflow' if meant else ''}"

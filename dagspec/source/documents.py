@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from dagspec.diagnostics import Mistake, Note, Report, quoted
+from dagspec.source.comments import report_cut_values
 from dagspec.source.expand import Expander, check_template
 from dagspec.source.folder import YAML_SUFFIXES, Folder
 from dagspec.source.inputs import entries_of
@@ -71,6 +72,7 @@ class Documents:
             self._report.record(mistake)
             documents = None
         self.all_read &= documents is not None
+        report_cut_values(documents or [], self._report)
         return documents and [without_anchor_keys(document) for document in documents]
 
     def _read_one(self, name: str, is_template: bool = False) -> Node | None:

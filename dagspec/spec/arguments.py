@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from dagspec.diagnostics import Mistake, quoted, suggest
 from dagspec.source.inputs import BOOLEAN_WORDS
 from dagspec.source.node import Broken, Node
+from dagspec.spec.misreads import report_lost_digits, report_split_values
 from dagspec.spec.model import AlreadyReported, Model, Reader, Reading, key, reference
 from dagspec.spec.readers import DOTTED_NAME, TEXT, duration, entries_in, list_of, read_text, wrong_type
 from dagspec.values import Arguments, Call, Output, Ref, Value, parts_of
@@ -28,10 +29,12 @@ def read_value(node: Node, reading: Reading) -> Value:
     if isinstance(value, dict):
         if special := next((name for name in value if name.startswith("$") and _is_special(name)), None):
             return _read_special(special, node, reading)
+        report_split_values(node, reading.report)
         return {name: reading.attempt(read_value, inner) for name, inner in value.items()}
     if isinstance(value, str) and node.plain and node.plain.lower() in BOOLEAN_WORDS:
         advice = f'write {str(BOOLEAN_WORDS[value.lower()]).lower()} for the boolean, or "{value}" for the text'
         raise Mistake(node.span, "needs-quotes", f"unquoted {quoted(value)} could be a boolean or text", advice)
+    report_lost_digits(node, reading.report)
     return value
 
 
@@ -64,6 +67,7 @@ def _read_mapping(node: Node, reading: Reading) -> dict[str, Value]:
     for name, inner in entries_in(node):
         if name in SPECIAL_KEYS:
             raise Mistake(inner.key_span, "wrong-type", f"a mapping of names to values goes here, not {quoted(name)}")
+    report_split_values(node, reading.report)
     return {name: reading.attempt(read_value, inner) for name, inner in entries_in(node)}
 
 

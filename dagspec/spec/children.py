@@ -10,6 +10,7 @@ from dagspec.diagnostics import Mistake, quoted
 from dagspec.source.node import Node
 from dagspec.source.references import FileText
 from dagspec.spec.arguments import ARGUMENTS, read_value
+from dagspec.spec.misreads import report_items_in_one_text, report_items_not_in_lines
 from dagspec.spec.model import Model, Reader, Reading, key, reference
 from dagspec.spec.readers import DURATION, FILLED_TEXT, FLAG, items_of, list_of, wrong_type
 from dagspec.values import Arguments, Call, Output, Ref, Value, parts_of
@@ -25,11 +26,14 @@ def _json_only(value: Value, node: Node) -> Value:
 
 def _read_items(node: Node, reading: Reading) -> Value:
     if isinstance(node, FileText):
-        return [line.strip() for line in node.value.split("\n") if line.strip()]
+        lines = [line.strip() for line in node.value.split("\n") if line.strip()]
+        report_items_not_in_lines(node, lines, reading.report)
+        return lines
     if node.get("$output"):
         return read_value(node, reading)
     if isinstance(node.value, dict) or node.value is None or (isinstance(node.value, str) and "{{" in node.value):
         raise wrong_type(node, "a list, {$output: TASK} or {$file: PATH}")
+    report_items_in_one_text(node, reading.report)
     items = [item.value if isinstance(item.value, str) else read_value(item, reading) for item in items_of(node)]
     if any(isinstance(part, Output) for part in parts_of(items)):
         raise Mistake(node.span, "invalid-output", "'$output' can give all the items, but not one of them")

@@ -134,12 +134,18 @@ class Model(BaseModel):
                 continue
             theirs = cls.other_words.get(name)
             advice = f"dagspec calls it {quoted(theirs)}" if theirs in keys else theirs or cls.advice_for(name)
-            if node.value is None and not theirs and (" " in name or ":" in name):
+            if node.value is None and not theirs and (" " in name or ":" in name or _follows_a_comma(node)):
                 advice = "a key ends with ': ', and inside {...} a value that holds a comma needs quotes"
             reading.report.add(node.key_span, "unknown-key", f"{cls.noun} has no key {quoted(name)}", advice)
             if (meant := theirs or closest(name, keys)) in keys:
                 known.setdefault(meant, node.broken())
         return known
+
+
+def _follows_a_comma(node: Node) -> bool:
+    """Tells whether the key stands right behind a comma, as `b` does in `{bash: echo a,b}`."""
+    span = node.key_span
+    return span.source.line(span.line).endswith(",", 0, span.column - 1)
 
 
 @cache

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from dagspec.diagnostics import Mistake, listing, quoted, suggest
 from dagspec.source.inputs import BOOLEAN_WORDS
 from dagspec.source.node import Broken, Node
+from dagspec.spec.misreads import report_lost_digits, report_split_values
 from dagspec.spec.model import AlreadyReported, Reader, Reading
 from dagspec.spec.readers import choice, items_of, mapping_of, wrong_type
 
@@ -87,6 +88,9 @@ def _read_param(node: Node, reading: Reading) -> Param:
     param = Param(schema, node)
     if default := node.get("default"):
         schema["default"] = _default(param, default)
+        for part in default.walk() if {"integer", "number"}.isdisjoint(param.types) else ():
+            report_lost_digits(part, reading.report)
+            report_split_values(part, reading.report)
     return param
 
 
@@ -106,4 +110,12 @@ def _default(param: Param, node: Node) -> object:
     return value
 
 
-PARAMS = mapping_of(Reader(_read_param, {}))
+_EACH_PARAM = mapping_of(Reader(_read_param, {}))
+
+
+def _read_params(node: Node, reading: Reading) -> Any:
+    report_split_values(node, reading.report)
+    return _EACH_PARAM(node, reading)
+
+
+PARAMS = Reader(_read_params, _EACH_PARAM.schema)

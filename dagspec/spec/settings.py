@@ -8,6 +8,7 @@ from typing import Annotated
 from dagspec.diagnostics import Mistake
 from dagspec.diagnostics.codes import WARNINGS
 from dagspec.source.node import Node
+from dagspec.spec.misreads import report_split_values
 from dagspec.spec.model import Model, Reader, Reading, key, nested
 from dagspec.spec.readers import FILLED_TEXT, FLAG, TEXT, choice, entries_in, list_of, mapping_of, whole_number
 from dagspec.spec.schedule import Timed
@@ -23,6 +24,7 @@ def _read_format(node: Node, reading: Reading) -> int:
 
 
 def _read_variables(node: Node, reading: Reading) -> Node:
+    report_split_values(node, reading.report)
     return node.with_value(dict(entries_in(node)))
 
 

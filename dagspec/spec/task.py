@@ -13,6 +13,7 @@ from dagspec.spec.arguments import ARGUMENTS, CALLBACKS, ENVIRONMENT, FIXED_ARGU
 from dagspec.spec.assets import ASSET
 from dagspec.spec.children import TRIGGER, FanOut, Trigger
 from dagspec.spec.conditions import Action, Check, Requirement
+from dagspec.spec.indents import UNLIKELY_NAMES, WORKFLOW_KEYS, misplaced_key
 from dagspec.spec.model import Model, Reader, Reading, key, keys_of, nested, reference
 from dagspec.spec.readers import (
     AS_WRITTEN,
@@ -65,7 +66,7 @@ SETTING_ARGUMENTS = {
 }
 
 # Each action with the keys that belong to it.
-_ACTIONS = {
+ACTIONS = {
     "bash": ("env", "expand"),
     "python": ("args", "expand"),
     "sql": ("conn", "expand"),
@@ -78,7 +79,7 @@ _ACTIONS = {
     "switch": ("cases", "defaults"),
 }
 _OWNERS = {
-    name: [action for action, keys in _ACTIONS.items() if name in keys] for keys in _ACTIONS.values() for name in keys
+    name: [action for action, keys in ACTIONS.items() if name in keys] for keys in ACTIONS.values() for name in keys
 }
 _OWNERS |= {"inputs": ["use"], "serial": ["for_each"]}
 _NEVER_IN_CONFLICT = {"bash", "needs", "waits_for", *SETTING_ARGUMENTS}
@@ -132,10 +133,42 @@ def _read_tasks(node: Node, reading: Reading) -> dict[str, Task | None]:
         )
     tasks = {}
     for name, inner in entries_in(node, "a mapping of names to tasks"):
-        task = reading.attempt(Task.read, inner)
+        task = reading.attempt(_read_task, inner)
         is_named = is_id(name) or reading.attempt(_read_task_name, _name(name, inner)) is not Broken
         tasks[name] = task if is_named and task is not Broken else None
     return tasks
+
+
+def _read_task(node: Node, reading: Reading) -> Task:
+    name = node.key.text if node.key else ""
+    if (name in keys_of(Task) or name in WORKFLOW_KEYS) and _is_no_task_at_all(name, node):
+        may_be_a_command = node.is_scalar and name not in UNLIKELY_NAMES
+        raise misplaced_key(node, "a task", "write a task as NAME: {bash: COMMAND}" if may_be_a_command else "")
+    return Task.read(node, reading)
+
+
+def _is_no_task_at_all(name: str, node: Node) -> bool:
+    """Tells the value of a misplaced key from a task that has the key's name, and perhaps a slip of its own."""
+    if not isinstance(node.value, dict):
+        return node.value is not None
+    strangers = node.value.keys() - keys_of(Task).keys()
+    if not strangers or not ACTIONS.keys().isdisjoint(node.value):
+        return False
+    return name in UNLIKELY_NAMES or not any(word in Task.other_words or closest(word, ACTIONS) for word in strangers)
+
+
+def _read_requirement(node: Node, reading: Reading) -> Requirement:
+    name = node.key.text if node.key else ""
+    if name in keys_of(Task) and not isinstance(node.value, dict):
+        naming = f"name the requirement, as in NAME: {{{name}: ...}}" if name in keys_of(Check) else ""
+        raise misplaced_key(node, "a requirement", naming)
+    return Requirement.read(node, reading)
+
+
+def _read_case(node: Node, reading: Reading) -> dict[str, Task | None]:
+    if node.key and node.key.text in UNLIKELY_NAMES and any(part.is_scalar for part in [node, *node.children()]):
+        raise misplaced_key(node, "a case")
+    return _read_tasks(node, reading)
 
 
 def _read_task_name(node: Node, reading: Reading) -> str:
@@ -188,15 +221,15 @@ class Task(Settings, Action):
     then: Annotated[Tasks | None, TASKS] = key("The tasks for yes.")
     else_: Annotated[Tasks | None, TASKS] = key("The tasks for no.", name="else")
     switch: Annotated[Check | None, nested(Check)] = key("Makes it a branch on the value of `python` or `expr`.")
-    cases: Annotated[Mapping[str, Tasks] | None, mapping_of(TASKS)] = key(
+    cases: Annotated[Mapping[str, Tasks] | None, mapping_of(Reader(_read_case, TASKS.schema))] = key(
         "The tasks per value; `default` takes the rest."
     )
     needs: Annotated[tuple[Node, ...], list_of(NAME)] = key("What must succeed first: siblings, then outer scopes.", ())
     waits_for: Annotated[tuple[Wait, ...], WAITS] = key("Tasks in other runs that must succeed first.", ())
     done_if: Annotated[Check | None, nested(Check)] = key("If yes, the work is skipped but counts as done.")
-    requires: Annotated[Mapping[str, Requirement] | None, mapping_of(nested(Requirement))] = key(
-        "Named inputs. If one is absent and cannot be fetched, the task is skipped."
-    )
+    requires: Annotated[
+        Mapping[str, Requirement] | None, mapping_of(Reader(_read_requirement, reference("Requirement")))
+    ] = key("Named inputs. If one is absent and cannot be fetched, the task is skipped.")
     teardown_for: Annotated[tuple[Node, ...], list_of(NAME)] = key("Makes it the clean-up of these tasks.", ())
     produces: Annotated[tuple[Value, ...], list_of(ASSET)] = key("The assets that its success updates.", ())
     for_each: Annotated[Node | None, AS_WRITTEN] = key("Repeat it at build time, per name or per name and value.")
@@ -217,7 +250,7 @@ class Task(Settings, Action):
         keys = self.where.value or {}
         if keys.keys() <= _NEVER_IN_CONFLICT:
             return
-        actions = [name for name in keys if name in _ACTIONS]
+        actions = [name for name in keys if name in ACTIONS]
         if len(actions) > 1:
             message = f"a task has one action, but this has {listing(map(quoted, actions))}"
             raise Mistake(keys[actions[1]].key_span, "conflicting-keys", message, "split it into two tasks")

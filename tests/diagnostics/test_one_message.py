@@ -86,7 +86,7 @@ MISTAKES = [
     ("unknown-param", task("{bash: 'x {{ params.nope }}'}")),
     ("unknown-param", task("{fan_out: {dag: kid, over: [1]}}")),
     ("wrong-arguments", task("{fan_out: {dag: kid, over: [x], as: n}}")),
-    ("wrong-arguments", task("{python: jobs.go}")),
+    ("wrong-arguments", task("{python: jobs.go}", TIMED)),
     ("cycle", task("{needs: a}")),
     ("cycle", "tasks:\n  g:\n    tasks:\n      x: {needs: g} #!\n"),
     ("duplicate-id", "tasks:\n  g.x: {}\n  g:\n    tasks:\n      x: {} #!\n"),
@@ -94,10 +94,10 @@ MISTAKES = [
     ("jinja-syntax", task("{bash: 'x {{ ds }'}")),
     ("jinja-syntax", task("{done_if: {expr: '{{ ds }}'}}")),
     ("jinja-undefined", task("{bash: 'x {{ vars.data }}'}")),
-    ("jinja-undefined", task("{bash: 'x {{ ds | lowre }}'}")),
+    ("jinja-undefined", task("{bash: 'x {{ ds | lowre }}'}", TIMED)),
     ("jinja-undefined", task("{bash: 'x {{ period.key }}'}")),
     ("jinja-undefined", task("{done_if: {expr: full}}")),
-    ("not-in-this-airflow", task("{python: jobs.go, args: {table: x}, with: {provide_context: true}}")),
+    ("not-in-this-airflow", task("{python: jobs.go, args: {table: x}, with: {provide_context: true}}", TIMED)),
     ("argument-conflict", task("{bash: x, with: {task_id: b}}")),
     ("argument-conflict", task("{bash: x, retries: 1, with: {retries: 2}}")),
     ("argument-conflict", task("{waits_for: {dag: up, task: t, with: {mode: poke}}}", TIMED)),
@@ -176,7 +176,8 @@ def test_what_airflow_2_lacks_is_an_error_only_for_it(tmp_path):
 def test_sound_templates_get_no_message(tmp_path, command):
     params = {"n": {"type": "integer", "default": 1}, "mode": {"enum": ["a"], "default": "a"}, "text": ""}
     command = command.replace("$${{", "{% raw %}$${{{% endraw %}")
-    assert codes(tmp_path, {"flow": {"params": params, "tasks": {"a": {"bash": command}}}}) == []
+    flow = {"schedule": "@daily", "start": "2026-01-01", "params": params, "tasks": {"a": {"bash": command}}}
+    assert codes(tmp_path, {"flow": flow}) == []
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def random_workflow(rng, folder, airflow):
         compilation = compile_project(write_files(folder, files), airflow=airflow)
         if compilation.ok:
             return files, compilation.lowered.dags["flow"]
-        refusals = {found.code for found in compilation.diagnostics}
+        refusals = {found.code for found in compilation.diagnostics if found.severity == "error"}
         assert refusals <= {"never-runs", "between-done-if", "conflicting-keys", "invalid-teardown"}, files
 
 

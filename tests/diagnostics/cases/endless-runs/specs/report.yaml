@@ -1,0 +1,3 @@
+tasks:
+  send: {bash: send}
+  again: {needs: send, trigger: load}

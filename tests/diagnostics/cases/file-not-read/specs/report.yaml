@@ -1,0 +1,3 @@
+tasks:
+  load: {bash: ./load.sh}
+  totals: {sql: totals.sql, conn: warehouse}

@@ -1,0 +1,8 @@
+tasks:
+  all:
+    fan_out: {dag: table, over: {$file: tables.json}}
+---
+id: table
+params: {item: orders}
+tasks:
+  load: {bash: load}

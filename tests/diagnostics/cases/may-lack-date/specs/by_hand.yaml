@@ -1,0 +1,3 @@
+tasks:
+  load:
+    bash: load {{ ds }}

@@ -1,0 +1,4 @@
+schedule: {assets: [orders], cron: "@daily"}
+start: 2026-01-01
+tasks:
+  total: {depends_on_past: true, bash: total}

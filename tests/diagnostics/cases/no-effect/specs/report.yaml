@@ -1,0 +1,4 @@
+timetable: trigger
+tasks:
+  load: {bash: load}
+  alert: {trigger_rule: one_failed, bash: alert}

@@ -1,0 +1,2 @@
+tasks:
+  export: {python: reports.export, args: {branch: 007, version: 1.10}}

@@ -1,0 +1,2 @@
+tasks:
+  export: {python: reports.export, args: {columns: id,name}}

@@ -1,0 +1,2 @@
+external:
+  legacy: {schedule: "0 2 * * *"}
