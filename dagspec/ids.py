@@ -36,6 +36,7 @@ class Role(Enum):
     START = "start"
     READY = "ready"
     AFTER_WORK = "after_work"
+    NEEDS_MET = "needs_met"
     ANY_FAILED = "any_failed"
 
     DONE_IF = "done_if"
@@ -86,7 +87,7 @@ class Role(Enum):
 _YIELDING_ROLES = frozenset(
     [
         *(Role.READY, Role.ANY_FAILED, Role.ARM_OTHERS, Role.OTHERS, Role.UNSKIPPED, Role.PASSED),
-        *(Role.TURN, Role.THROUGH, Role.SOURCES, Role.AFTER_SETUP, Role.SCOPE),
+        *(Role.NEEDS_MET, Role.TURN, Role.THROUGH, Role.SOURCES, Role.AFTER_SETUP, Role.SCOPE),
     ]
 )
 

@@ -48,12 +48,33 @@ def _start_on_new_work(needed: list[StepEnds], done_ifs: frozenset[str], site: S
     follows_new_work = any(ends.runs_only_with is not None for ends in needed)
     if follows_new_work or not new_work:
         upstream = [ends.through if ends.new_work else ends.worked for ends in needed]
+        if len(needed) > 1 and any(map(_is_done_if_within_done_if, needed)):
+            upstream = [_add_needs_met(needed, upstream, site, draft)]
         return Start(tuple(dict.fromkeys(upstream)), done_ifs, done_ifs if follows_new_work else None)
     upstream = [ends.worked if new_work == (ends.worked,) or not ends.new_work else ends.through for ends in needed]
     if len(new_work) > 1:
-        comment = "Lets the next task run only in a run in which one of these did its work."
-        new_work = (draft.add(site.placeholder(Role.AFTER_WORK, dict.fromkeys(new_work), JOIN, comment)),)
+        new_work = (_add_after_work(new_work, site, draft),)
     return Start(tuple(dict.fromkeys([*upstream, *new_work])), done_ifs, done_ifs)
+
+
+def _add_after_work(new_work: Sequence[str], site: Site, draft: Draft) -> str:
+    comment = "Lets the next task run only in a run in which one of these did its work."
+    return draft.add(site.placeholder(Role.AFTER_WORK, dict.fromkeys(new_work), JOIN, comment))
+
+
+def _is_done_if_within_done_if(ends: StepEnds) -> bool:
+    return ends.through != ends.worked and not ends.new_work
+
+
+def _add_needs_met(needed: list[StepEnds], named_after: list[str], site: Site, draft: Draft) -> str:
+    """A member with a `done_if` of its own may have been done in an earlier run than the `done_if` group around it."""
+    new_work = [
+        task for ends in needed for task in ([ends.worked] if ends.runs_only_with is not None else ends.new_work)
+    ]
+    upstream = dict.fromkeys([*(ends.through for ends in needed), _add_after_work(new_work, site, draft)])
+    met = draft.add(site.placeholder(Role.NEEDS_MET, upstream))
+    draft.conditions_in_ids.set(met, draft.conditions_in_ids.of(named_after))
+    return met
 
 
 def _tasks_for(rule: str, ends: StepEnds, is_guarded: bool) -> tuple[str, ...]:

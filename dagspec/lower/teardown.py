@@ -59,16 +59,20 @@ def free_rules_from_setups(tasks: Tasks, sensed: Mapping[str, Seen], site_of: Ca
     alert would stay silent when the setup fails, and a join would be skipped with the arm that the setup is in. Where
     that would happen, the teardown gets a stand-in for its setup, with no task between the two.
     """
-    races = Races(tasks, sensed) if any(task.setups for task in tasks.values()) else None
+    if not any(task.setups for task in tasks.values()):
+        yield from tasks.values()
+        return
+    races = Races(tasks, sensed)
+    # `one_done` has to see a setup's own failure, so there the author's task cannot stay a setup at all.
+    seen_directly = {setup for task in tasks.values() for setup in _setups_behind_one_done(task, tasks)}
     for task in tasks.values():
         for setup in task.setups:
-            assert races
             between = races.ancestry.between(setup, task.id)
             unharmed = _unharmed_by(setup, between, races)
-            if len(unharmed) == len(between):
+            if len(unharmed) == len(between) and setup not in seen_directly:
                 continue
             site = site_of(task.step)
-            if unharmed:
+            if unharmed and setup not in seen_directly:
                 yield _scope(site, setup, unharmed)
             comment = f"Stands in for {setup} as the setup of {task.id}, so that the trigger rules between them hold."
             stand_in = site.placeholder(Role.AFTER_SETUP, [setup], comment=comment, name=setup)
@@ -77,7 +81,12 @@ def free_rules_from_setups(tasks: Tasks, sensed: Mapping[str, Seen], site_of: Ca
                 upstream=tuple(stand_in.id if parent == setup else parent for parent in task.upstream),
                 setups=tuple(stand_in.id if other == setup else other for other in task.setups),
             )
-        yield task
+        yield task._replace(upstream=(*task.upstream, *_setups_behind_one_done(task, tasks)))
+
+
+def _setups_behind_one_done(task: Task, tasks: Tasks) -> list[str]:
+    parents = [tasks[parent] for parent in task.upstream] if task.rule == "one_done" else []
+    return [parent.upstream[0] for parent in parents if parent.role is Role.SET_UP]
 
 
 def _unharmed_by(setup: str, between: list[Task], races: Races) -> list[Task]:
@@ -85,7 +94,8 @@ def _unharmed_by(setup: str, between: list[Task], races: Races) -> list[Task]:
     ancestry = races.ancestry
 
     def is_harmed(task: Task) -> bool:
-        if not is_held_by_setup(task, setup):
+        # A task that waits for all does not stay right below the setup.
+        if not (is_held_by_setup(task, setup) or task.waits_for_all):
             return False
         if not ancestry.runs_only_after(task.id, setup):
             return True

@@ -267,8 +267,9 @@ class Run:
 
     def _work(self, step, state):
         is_expanded = "expand" in step.spec
-        if self.is_held(step):
-            state = self._all_of(state, UNFINISHED)
+        # Its past holds back its work. A skip or a failure from its needs may reach it at once.
+        if self.is_held(step) and (state == SUCCEEDED or not self.eager):
+            state = UNFINISHED
         if state == SUCCEEDED and is_expanded and not all(map(self._is_over, step.sources_in("expand"))):
             state = UNFINISHED
         if state != SUCCEEDED:
