@@ -25,6 +25,7 @@ with DAG(
         child="refresh_table",
         over=["orders", "customers", "payments"],
         param="table",
+        param_schema={"type": "string"},
         poll=[900, 3600],
         timeout=86400,
         max_failed="all",

@@ -17,6 +17,7 @@ from jinja2 import StrictUndefined, meta
 from .compat import AirflowSkipException, BaseHook, Context
 from .loading import call, load
 from .period_dag import period_names
+from .redirects import reached_its_target, without_secrets
 
 Check = Mapping[str, Any]
 
@@ -111,13 +112,23 @@ def _http(check: Check, context: Context) -> bool:
         response = load("requests.get")(check["http"], **options)
     status: int = response.status_code
     response.close()
+    if not reached_its_target(response):
+        raise CheckError(
+            f"{describe(check)} was redirected to {without_secrets(response.url)}, "
+            f"whose status {status} may be that of a login page. Check the "
+            "credentials, or ask for that address if it is the right one."
+        )
     if status // 100 != 2 and status not in (404, 410):
         raise CheckError(f"{describe(check)} answered with status {status}")
     return status // 100 == 2
 
 
 def _sql(check: Check, context: Context) -> Any:
-    row = BaseHook.get_connection(check["conn"]).get_hook().get_first(check["sql"])
+    from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
+
+    # A `sql` task's own hook, which gets the connection's extras as its arguments.
+    task = SQLExecuteQueryOperator(task_id="check", conn_id=check["conn"], sql="")
+    row = task.get_db_hook().get_first(check["sql"])
     cells = list(row.values() if isinstance(row, Mapping) else row or ())
     cell = cells[0] if cells else None
     return bool(cell) if cell is None or isinstance(cell, Number) else cell

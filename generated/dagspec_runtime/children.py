@@ -3,48 +3,26 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from .child_conf import volatile_places
+from .child_ids import child_run_id, newest_numbers, numbered_id, runs_in
+from .child_items import fault_in, json_or_stand_in
+from .child_launch import Launcher, refuse_paused
 from .compat import AirflowFailException, BaseSensorOperator, Context, PokeReturnValue
-from .metadata import Api, Database, batches, metadata_of
+from .metadata import Metadata, batches, metadata_of
 from .runs import UTC
 
 UNFINISHED = ["queued", "running"]
 MOST_NAMES_IN_ERROR = 20
 
 
-def child_run_id(parent: Sequence[str], item: Any) -> str:
-    """The same for every try, so that a retry finds the runs that it made before."""
-    identity = json.dumps([*parent, item], sort_keys=True)
-    digest = hashlib.sha256(identity.encode()).hexdigest()[:20]
-    words = [parent[0], parent[-1], *([item] if isinstance(item, (str, int)) else [])]
-    readable = (re.sub(r"[^A-Za-z0-9_-]+", "-", str(word))[:48] for word in words)
-    return "__".join(["child", *readable, digest])
-
-
-def runs_in(
-    child: Api | Database, states: list[str] | None, ids: list[str]
-) -> list[str]:
-    """The runs that are in one of the states. Airflow 3 only counts, so bisect."""
-    found, pending = [], list(batches(ids))[::-1]
-    while pending:
-        batch = pending.pop()
-        count = child.count_runs(states, run_ids=batch)
-        if count == len(batch):
-            found += batch
-        elif count:
-            pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
-    return found
-
-
 class ChildRuns(BaseSensorOperator):
-    """The first look of each try starts what is missing and reruns what failed."""
+    """The first look of each try starts the runs, and every look counts them."""
 
     template_fields: Sequence[str] = ("conf",)
 
@@ -54,6 +32,7 @@ class ChildRuns(BaseSensorOperator):
         child: str,
         conf: Mapping[str, Any] | None = None,
         dated: bool = False,
+        child_start: datetime | None = None,
         wait: bool = True,
         poll: Sequence[float] = (60,),
         max_failed: int | str = 0,
@@ -63,6 +42,9 @@ class ChildRuns(BaseSensorOperator):
         super().__init__(**(kwargs | {"mode": "reschedule", "poke_interval": poll[0]}))
         self.child, self.conf, self.dated, self.wait = child, conf, dated, wait
         self.poll, self.max_failed, self.retry_failed = poll, max_failed, retry_failed
+        self.child_start = child_start
+        # Airflow replaces `conf` with its rendered form.
+        self._written_conf = conf
         self.give_up_after: float = self.timeout
 
     def items(self) -> Iterable[Any]:
@@ -71,78 +53,91 @@ class ChildRuns(BaseSensorOperator):
     def conf_for(self, item: Any) -> dict[str, Any]:
         return dict(self.conf or {})
 
+    def fault_in(self, item: Any) -> str | None:
+        """Says why no run can take the item, as far as is known without the child."""
+        return None
+
     def poke(self, context: Context) -> Any:
         parent = (self.dag_id, self.task_id, context["run_id"])
         items = {child_run_id(parent, item): item for item in self.items()}
         child = metadata_of(context, self.child)
         looks, first_look = child.earlier_looks()
-        if not looks:
-            self._launch(child, items)
+        refusals = {} if looks else self._launch(child, items, context)
+        refused = [items.pop(first_id) for first_id in refusals]
+        numbers = newest_numbers(child, items, context["ti"].try_number)
+        runs = {
+            numbered_id(first_id, numbers[first_id]): item
+            for first_id, item in items.items()
+        }
         if not self.wait:
-            return PokeReturnValue(True, next(iter(items)))
+            if refusals:
+                (refusal,) = refusals.values()
+                raise AirflowFailException(f"{self.child} refuses the conf: {refusal}")
+            return PokeReturnValue(True, next(iter(runs)))
         unfinished = sum(
-            child.count_runs(UNFINISHED, run_ids=b) for b in batches([*items])
+            child.count_runs(UNFINISHED, run_ids=batch) for batch in batches([*runs])
         )
         self.log.info(
-            "%d of %d runs of %s are unfinished", unfinished, len(items), self.child
+            "%d of %d runs of %s are unfinished", unfinished, len(runs), self.child
         )
         now = datetime.now(UTC)
         time_left = self.give_up_after - (now - (first_look or now)).total_seconds()
         if unfinished and time_left > 0:
-            self._refuse_paused(child)
+            refuse_paused(child, self.child)
             # Airflow's own timeout would end the task without the summary.
             self.timeout = math.inf
             self.poke_interval = min(
                 self.poll[min(looks, len(self.poll) - 1)], time_left
             )
             return False
-        return PokeReturnValue(True, self._conclude(child, items, context))
+        return PokeReturnValue(True, self._conclude(child, runs, context, refused))
 
-    def _launch(self, child: Api | Database, items: dict[str, Any]) -> None:
-        existing = set(runs_in(child, None, list(items)))
-        failed = runs_in(child, ["failed"], [one for one in items if one in existing])
-        new = [run_id for run_id in items if run_id not in existing]
-        if new or failed:
-            self._refuse_paused(child)
-        for run_id in failed:
-            child.rerun(run_id, self.conf_for(items[run_id]))
-        for count, run_id in enumerate(new, start=1):
-            child.create_run(run_id, self.conf_for(items[run_id]), self.dated)
-            if count % 100 == 0:
-                self.log.info("Started %d of %d", count, len(new))
-        self.log.info(
-            "Started %d runs and cleared %d failed ones", len(new), len(failed)
+    def _launch(
+        self, child: Metadata, items: dict[str, Any], context: Context
+    ) -> dict[str, str]:
+        """Starts the runs, and returns by their ids why some could not be made."""
+        refusals, confs = {}, {}
+        for first_id, item in items.items():
+            if fault := self.fault_in(item):
+                refusals[first_id] = fault
+            else:
+                confs[first_id] = self.conf_for(item)
+        rendered_again = self.render_template(self._written_conf, context)
+        launcher = Launcher(
+            child=child,
+            dag_id=self.child,
+            dated=self.dated,
+            start=self.child_start,
+            try_number=context["ti"].try_number,
+            volatile=volatile_places(self._written_conf, self.conf, rendered_again),
+            log=self.log,
         )
-
-    def _refuse_paused(self, child: Api | Database) -> None:
-        if child.is_paused():
-            raise AirflowFailException(
-                f"{self.child} is paused, so its runs would stay queued for ever. "
-                "Unpause it and clear this task."
-            )
+        refusals |= launcher.launch(confs)
+        for first_id, refusal in refusals.items():
+            self.log.error("No run for %r: %s", items[first_id], refusal)
+        return refusals
 
     def _conclude(
-        self, child: Api | Database, items: dict[str, Any], context: Context
+        self,
+        child: Metadata,
+        runs: dict[str, Any],
+        context: Context,
+        refused: Sequence[Any] = (),
     ) -> dict[str, Any]:
-        left = dict(items)
-        found = {}
-        # In this order a run that ends in between is still found, not taken as missing.
-        for name, states in [
-            ("unfinished", UNFINISHED),
-            ("succeeded", ["success"]),
-            ("failed", ["failed"]),
-        ]:
-            found[name] = [left.pop(one) for one in runs_in(child, states, list(left))]
-        found["missing"] = list(left.values())
-        summary: dict[str, Any] = {"total": len(items)}
+        """Returns the summary, or fails the task and leaves the summary in its XCom."""
+        found = self._items_by_outcome(child, runs)
+        found["failed"] += refused
+        total = len(runs) + len(refused)
+        summary: dict[str, Any] = {"total": total}
         summary |= {name: len(some) for name, some in found.items()}
         del found["succeeded"]
         summary |= {f"{name}_items": some for name, some in found.items()}
-        self.log.info(
-            "Runs of %s: %s", self.child, json.dumps(summary, ensure_ascii=False)
-        )
+        as_json = json.dumps(summary, ensure_ascii=False)
+        self.log.info("Runs of %s: %s", self.child, as_json)
+        # This turns each `NotJson` into the plain text that XCom can hold.
+        summary = dict(json.loads(as_json))
         lost = summary["failed"] + summary["missing"]
-        if not summary["unfinished"] and lost <= self._allowed_failures(len(items)):
+        if not summary["unfinished"] and lost <= self._allowed_failures(total):
             return summary
         context["ti"].xcom_push(key="return_value", value=summary)
         details = "; ".join(
@@ -155,7 +150,26 @@ class ChildRuns(BaseSensorOperator):
                 f"Gave up after {self.give_up_after:g}s. {details}"
             )
         error = RuntimeError if self.retry_failed else AirflowFailException
-        raise error(f"Of {len(items)} runs of {self.child}, {details}")
+        raise error(f"Of {total} runs of {self.child}, {details}")
+
+    def _items_by_outcome(
+        self, child: Metadata, runs: dict[str, Any]
+    ) -> dict[str, list[Any]]:
+        left = dict(runs)
+        found = {}
+        # In this order a run that ends in between is still found, not taken as missing.
+        for name, states in [
+            ("unfinished", UNFINISHED),
+            ("succeeded", ["success"]),
+            ("failed", ["failed"]),
+        ]:
+            found[name] = [left.pop(one) for one in runs_in(child, states, list(left))]
+        found["missing"] = []
+        # A later look cannot remember what the first one refused, so it asks again.
+        for item in left.values():
+            refusal = self.fault_in(item) or child.why_refused(self.conf_for(item))
+            found["failed" if refusal else "missing"].append(item)
+        return found
 
     def _allowed_failures(self, total: int) -> float:
         if isinstance(self.max_failed, int):
@@ -169,12 +183,19 @@ class FanOut(ChildRuns):
 
     template_fields = ("conf", "over")
 
-    def __init__(self, *, over: Any, param: str, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *,
+        over: Any,
+        param: str,
+        param_schema: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         # Written items stay out of the templated field: they are data, not Jinja.
         self.written = over if isinstance(over, list) else None
         self.over = over if self.written is None else []
-        self.param = param
+        self.param, self.param_schema = param, param_schema
 
     def items(self) -> Iterable[Any]:
         items: Any = self.over if self.written is None else self.written
@@ -182,7 +203,10 @@ class FanOut(ChildRuns):
             raise AirflowFailException(
                 f"A fan-out needs a list, but got {items!r:.200}"
             )
-        return items
+        return map(json_or_stand_in, items)
 
     def conf_for(self, item: Any) -> dict[str, Any]:
         return {**super().conf_for(item), self.param: item}
+
+    def fault_in(self, item: Any) -> str | None:
+        return fault_in(item, self.param_schema)

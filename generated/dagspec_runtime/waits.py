@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 import pendulum
@@ -16,10 +17,11 @@ from .compat import (
     conf_says,
 )
 from .metadata import batches, metadata_of
-from .picking import Rule, pick
-from .runs import Run, Schedule, utc
+from .picking import Rule, pick, window
+from .runs import INSTANT, UTC, Run, Schedule, utc
 from .timetables import acting_run, clock_of
 
+END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
 _TASK_STATES = {
     "success": ["success"],
     "failed": ["failed", "upstream_failed"],
@@ -85,7 +87,7 @@ class WaitForRuns(ExternalTaskSensor):
             )
         self.log.info("Waiting for %s", self._describe(dates))
         if self.awaited.rule.run == "same_period":
-            if self._count(context, dates, "success"):
+            if self._is_period_built(run, context):
                 return True
             dates = dates[-1:]
         if self._is_over(context, dates):
@@ -93,6 +95,23 @@ class WaitForRuns(ExternalTaskSensor):
         if self.external_dag_id == self.dag_id:
             self._yield_run_slot(context, dates)
         return False
+
+    def _is_period_built(self, run: Run, context: Context) -> bool:
+        """Tells whether the task succeeded in any run of the period, manual or not."""
+        clock, task_id = clock_of(self.awaited.upstream), self.external_task_id
+        first, last = window(self.awaited.rule, run, clock_of(self.awaited.own), clock)
+        # A run between two ticks acts as the newest that was due, so it can be dated
+        # as late as the moment at which the next period's first run is due.
+        following = next(clock.between(last + INSTANT), None)
+        limit = following.due if following else END_OF_TIME
+        upstream = metadata_of(context, self.external_dag_id)
+        dates = upstream.dated_successes(task_id, first, limit)
+        starts = upstream.undated_successes(task_id)
+        successes = chain(
+            (clock.acting_run(date, date) for date in dates),
+            (clock.acting_run(None, start) for start in starts),
+        )
+        return any(first <= success.logical <= last for success in successes)
 
     def _is_over(self, context: Context, dates: list[datetime]) -> bool:
         counts = {state: self._count(context, dates, state) for state in _TASK_STATES}
