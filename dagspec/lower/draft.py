@@ -29,6 +29,9 @@ class Draft:
         self.sensors: dict[str, PlannedWait] = {}
         self.conditions = Conditions(self.tasks)
         self.conditions_in_ids = Conditions(self.tasks)
+        # For `first_wiring`: the parents that a task did not have then, and those that a task's children had beside it.
+        self.parents_gained: dict[str, tuple[str, ...]] = {}
+        self.lost_beside: dict[str, tuple[str, ...]] = {}
         self._sensors_named_after: dict[str, frozenset[str]] = {}
         self._report = report
 

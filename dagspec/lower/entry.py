@@ -77,6 +77,7 @@ def after_needs(
     start = draft.add(site.placeholder(Role.START, by_rule.upstream, step.rule, comment))
     if is_follower:
         draft.conditions_in_ids.set(start, draft.conditions_in_ids.of([start, *group_needs.upstream]))
+        draft.lost_beside[start] = group_needs.upstream
         group_needs = group_needs.without_edges()
     return by_rule._replace(upstream=(start,)).together_with(scope.gate).together_with(group_needs), ALL_SUCCESS
 

@@ -52,13 +52,16 @@ def without_edges_from_outputs(task: Task, site: Site, staying: Container[str]) 
 def _with_references(task: Task, site: Site, direct: set[str]) -> Task:
     """Keeps Airflow's own reference only for the sources in `direct`, and for whole lists to expand over."""
 
+    def without_edge(output: Output) -> Value:
+        return output_without_edge(site.workflow.steps[output.task], output.key)
+
     def reference(output: Output) -> Value:
-        is_direct = output.task in direct and not output.key
-        return output if is_direct else output_without_edge(site.workflow.steps[output.task], output.key)
+        return output if output.task in direct and not output.key else without_edge(output)
 
     arguments = {name: with_outputs_replaced(value, reference) for name, value in task.arguments.items()}
+    # Even among written items, Airflow's own reference would fail a source that does not return a list.
     lists = task.expand and {
-        name: items if isinstance(items, Output) else with_outputs_replaced(items, reference)
+        name: items if isinstance(items, Output) else with_outputs_replaced(items, without_edge)
         for name, items in task.expand.items()
     }
     return task._replace(arguments=arguments, expand=lists)

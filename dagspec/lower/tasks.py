@@ -22,7 +22,7 @@ def lower_task(
     step, spec = site.step, site.step.spec
     is_chained, may_fail = bool(step.settings.get("depends_on_past")), _may_fail(site)
     if step.setups:
-        start, rule = _teardown_start(site, scope, ends), TEARDOWN
+        start, rule = _teardown_start(site, scope, ends, draft), TEARDOWN
     else:
         has_more_parents = bool(spec.done_if or waits or spec.requires) or is_chained or may_fail
         start, rule = after_needs(site, scope, ends, draft, has_more_parents)
@@ -33,7 +33,7 @@ def lower_task(
         upstream += (draft.add(past.past_gate(site), past.turn(site)),)
     elif is_chained and upstream:
         upstream += (draft.add(past.past_gate(site)),)
-    task = work(site, upstream, rule)._replace(setups=tuple(dict.fromkeys(setup.id for setup in step.setups)))
+    task = work(site, upstream, rule)._replace(setups=_setups_of(site))
     true_state = draft.add(past.without_own_past(task) if is_chained and may_fail else task)
     if spec.expand:
         true_state = _add_end_of_members(site, may_fail, draft)
@@ -60,13 +60,14 @@ def _may_fail(site: Site) -> bool:
     return bool(step.settings.get("allow_failure"))
 
 
-def _teardown_start(site: Site, scope: Scope, ends: Mapping[str, StepEnds]) -> Start:
+def _teardown_start(site: Site, scope: Scope, ends: Mapping[str, StepEnds], draft: Draft) -> Start:
     """A teardown only waits for its needs to be over. Whether it runs is up to its setups."""
     step = site.step
     check_teardown(site, scope.gate.upstream, ends)
-    needs = step.needs + group_needs_of(step, scope, site.workflow)
-    awaited = [task for need in needs for task in ends[need.id].everything]
-    return Start(tuple(dict.fromkeys([*(setup.id for setup in step.setups), *awaited])))
+    own = [*(setup.id for setup in step.setups), *(task for need in step.needs for task in ends[need.id].everything)]
+    of_group = [task for need in group_needs_of(step, scope, site.workflow) for task in ends[need.id].everything]
+    draft.parents_gained[step.id] = tuple(task for task in of_group if task not in own)
+    return Start(tuple(dict.fromkeys([*own, *of_group])))
 
 
 def _add_end_of_members(site: Site, may_fail: bool, draft: Draft) -> str:
@@ -82,6 +83,9 @@ def _add_allowance(site: Site, true_state: str, upstream: tuple[str, ...], draft
         passed = draft.add(*allow_failure.after_an_expanded_task(site, true_state, upstream))
     else:
         passed = draft.add(*allow_failure.after_a_plain_task(site, _set_up(site, draft) if step.setups else upstream))
+    if step.setups:
+        # At first the end hung on the teardown alone, and took a setup's failure for a skip.
+        draft.parents_gained |= {passed: draft.tasks[passed].upstream[1:], site.id_of(Role.START): _setups_of(site)}
     if step.setups or not upstream:
         named_after = frozenset([site.id_of(Role.END)])
     else:
@@ -90,9 +94,13 @@ def _add_allowance(site: Site, true_state: str, upstream: tuple[str, ...], draft
     return passed
 
 
+def _setups_of(site: Site) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(setup.id for setup in site.step.setups))
+
+
 def _set_up(site: Site, draft: Draft) -> tuple[str]:
     """A task that succeeds if the teardown can run, and otherwise ends as the teardown does."""
-    setups = draft.tasks[site.step.id].setups
+    setups = _setups_of(site)
     if len(setups) == 1:
         return (setups[0],)
     return (draft.add(site.placeholder(Role.START, setups, "one_success")),)

@@ -23,6 +23,7 @@ from dagspec.graph import Dag, Task, Tasks
 from dagspec.lower.dag_arguments import dag_arguments, shared_arguments
 from dagspec.lower.draft import Draft
 from dagspec.lower.ends import StepEnds
+from dagspec.lower.first_wiring import first_wiring
 from dagspec.lower.outputs import wire_outputs
 from dagspec.lower.races import settle_races
 from dagspec.lower.steps import lower_steps
@@ -63,9 +64,11 @@ def finish_workflow(
     workflow, site_of, draft = drafted.workflow, drafted.site_of, drafted.draft
     worker_arguments_of = partial(_worker_arguments, drafted, values)
 
+    as_first_wired = {task.id: task for task in relay_setups({task.id: task for task in first_wiring(draft)}, site_of)}
     tasks = draft.revise(wire_outputs(draft.tasks, site_of))
     tasks = draft.revise(relay_setups(tasks, site_of))
-    tasks = draft.revise([*tasks.values(), *end_tasks(tasks, workflow.spec.where, worker_arguments_of(None))])
+    ends = end_tasks(tasks, as_first_wired, workflow.spec.where, worker_arguments_of(None))
+    tasks = draft.revise([*tasks.values(), *ends])
     tasks = draft.revise(settle_races(tasks, sensed, site_of, worker_arguments_of))
     tasks = draft.revise(free_rules_from_setups(tasks, sensed, site_of))
     # The last two passes may have put more below a setup.

@@ -12,9 +12,9 @@ from dagspec.source.node import Node
 from dagspec.values import Arguments, runtime
 
 
-def end_tasks(tasks: Tasks, origin: Node, worker_arguments: Arguments) -> list[Task]:
+def end_tasks(tasks: Tasks, as_first_wired: Tasks, origin: Node, worker_arguments: Arguments) -> list[Task]:
     """`worker_arguments` are for an end task that has to run on a worker."""
-    losing = list(dict.fromkeys(one for task in tasks_that_lose_failures(tasks) for one in _watchable(tasks[task])))
+    losing = list(dict.fromkeys([*_to_watch(tasks), *filter(tasks.__contains__, _to_watch(as_first_wired))]))
     if not losing:
         return []
     setups = {setup for task in tasks.values() for setup in task.setups}
@@ -52,6 +52,10 @@ def _outlasting_a_mark(end: Task, tasks: Tasks, worker_arguments: Arguments) -> 
         arguments={**({"may_fail": may_fail} if may_fail else {}), **worker_arguments},
         comment=f"{end.comment} It is a teardown, so that it still runs after the run is marked failed.",
     )
+
+
+def _to_watch(tasks: Tasks) -> list[str]:
+    return [watched for task_id in tasks_that_lose_failures(tasks) for watched in _watchable(tasks[task_id])]
 
 
 def _watchable(task: Task) -> tuple[str, ...]:

@@ -5,15 +5,20 @@ import os
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from dagspec import compile_project
 from tests.harness.projects import EXAMPLES, REPOSITORY, SPECS, write_files
-from tests.meaning.random_specs import files_of, random_workflows
+from tests.meaning.interpreter import SUCCEEDED
+from tests.meaning.random_specs import files_of, random_situation, random_workflows
+from tests.meaning.scenario import Scenario
+from tests.meaning.steps import read_steps
 
 FORMAT_1 = "5c6c0a1"
 PROJECTS = int(os.environ.get("DAGSPEC_RELEASED_PROJECTS", "300"))
+SEEDS_WITH_REWIRED_ENDS = (224, 1338, 1627, 2105, 3714, 4008)
 IDS_OF_EACH_FOLDER = """
 import json, sys
 from dagspec import compile_project
@@ -33,19 +38,37 @@ def released_ids(folders, checkout):
     return json.loads(subprocess.check_output(command, input=asked, cwd=checkout, text=True))
 
 
+def is_right_to_refuse(found, workflows):
+    """Only a step that never does its work may be newly refused, and the interpreter has to agree that it is one."""
+    if found.code != "never-runs" or not workflows:
+        return False
+    dag_id, step_id = Path(found.span.source.path).stem, found.message.split("'")[1]
+    rng, steps = random.Random(0), {name: read_steps(spec) for name, spec in workflows.items()}
+    for _ in range(100):
+        scenario = Scenario(workflows, steps, {}, {(1, name): random_situation(rng, steps[name]) for name in steps})
+        if scenario.is_decided_by_the_page():
+            ending = scenario.must[1, dag_id].ending(steps[dag_id][step_id])
+            if ending.state == SUCCEEDED and not ending.was_done_already:
+                return False
+    return True
+
+
 @pytest.mark.slow
 def test_no_id_is_lost_and_only_what_cannot_run_is_newly_refused(tmp_path):
     folders = [SPECS, *EXAMPLES.iterdir()]
-    for seed in range(PROJECTS):
-        folders.append(write_files(tmp_path / str(seed), files_of(random_workflows(random.Random(seed), 3))))
+    random_projects = {}
+    for seed in sorted({*range(PROJECTS), *SEEDS_WITH_REWIRED_ENDS}):
+        workflows = random_projects[str(tmp_path / str(seed))] = random_workflows(random.Random(seed), 3)
+        folders.append(write_files(tmp_path / str(seed), files_of(workflows)))
     released = released_ids(folders, tmp_path / "released")
     assert len(released) > PROJECTS / 4
 
     lost, refused = {}, {}
     for folder, dags in released.items():
         now = compile_project(folder, airflow=3)
-        if errors := {found.code for found in now.diagnostics if found.severity == "error"} - {"never-runs"}:
-            refused[folder] = errors
+        errors = [found for found in now.diagnostics if found.severity == "error"]
+        if wrong := [found.message for found in errors if not is_right_to_refuse(found, random_projects.get(folder))]:
+            refused[folder] = wrong
         elif now.ok:
             lost[folder] = [task for name in dags for task in dags[name] if task not in now.lowered.dags[name].tasks]
     assert (refused, {folder: tasks for folder, tasks in lost.items() if tasks}) == ({}, {})
