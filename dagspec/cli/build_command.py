@@ -13,8 +13,8 @@ from pathlib import Path
 
 from dagspec.cli import CommandError
 from dagspec.cli.common import add_project_arguments, add_report_arguments, compile_specs, conclude, fails
+from dagspec.compiler.output.write import check_output, write_output
 from dagspec.diagnostics import Report, plural, quoted
-from dagspec.output.write import check_output, write_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

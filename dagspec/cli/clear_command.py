@@ -17,15 +17,15 @@ import os
 import sys
 from datetime import datetime, timezone
 
+from dagspec.analysis.schedules.clock import clock_of
 from dagspec.cli import CommandError
 from dagspec.cli.common import add_project_arguments, find_workflow, read_date, sound_project
+from dagspec.compiler.lower.project import Lowered
 from dagspec.diagnostics import listing, plural, quoted, suggest
-from dagspec.ids import Role
-from dagspec.lower.project import Lowered
-from dagspec.project import ExternalDag, Workflow
-from dagspec.rerun.plan import Batch, Instance, plan_clearing, tasks_of
+from dagspec.model.ids import Role
+from dagspec.model.project import ExternalDag, Workflow
 from dagspec.runtime.runs import Run
-from dagspec.schedule.clock import clock_of
+from dagspec.tools.clear.plan import Batch, Instance, plan_clearing, tasks_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -103,8 +103,8 @@ def _print_plan(batches: list[Batch], lowered: Lowered, style: str) -> None:
 
 def _apply(batches: list[Batch], lowered: Lowered, url: str) -> None:
     # Imported late: a plan alone needs no HTTP client.
-    from dagspec.rerun.api import AirflowApi, ApiError
-    from dagspec.rerun.apply import apply_plan
+    from dagspec.client.rest_api import AirflowApi, ApiError
+    from dagspec.tools.clear.apply import apply_plan
 
     try:
         api = AirflowApi(url, lowered.project.airflow, os.environ)

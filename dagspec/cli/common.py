@@ -11,12 +11,12 @@ from pathlib import Path
 
 from dagspec.cli import CommandError
 from dagspec.compiler import Compilation, compile_project
+from dagspec.compiler.lower.project import Lowered
 from dagspec.diagnostics import Diagnostic, plural, quoted, suggest
 from dagspec.diagnostics.render import FORMATS, as_text
-from dagspec.lower.project import Lowered
-from dagspec.project import Workflow
-from dagspec.spec.dates import parse_moment, why_no_moment
-from dagspec.zones import localize, zone
+from dagspec.language.spec.dates import parse_moment, why_no_moment
+from dagspec.model.project import Workflow
+from dagspec.support.zones import localize, zone
 
 DEFAULT_SPECS = Path("specs")
 

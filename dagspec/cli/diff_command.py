@@ -18,7 +18,7 @@ from pathlib import Path
 from dagspec.cli import CommandError
 from dagspec.cli.common import DEFAULT_SPECS, add_target_arguments, compile_specs
 from dagspec.diagnostics import quoted
-from dagspec.diff.report import diff_markdown
+from dagspec.tools.diff.report import diff_markdown
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,11 +10,11 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterable
 
+from dagspec.analysis.schedules.describe import describe_schedule
 from dagspec.cli.common import add_project_arguments, find_workflow, read_date, sound_project
 from dagspec.diagnostics.render import printable
-from dagspec.explain.outcomes import outcome_table
-from dagspec.explain.runs import describe_run, describe_wait, next_runs
-from dagspec.schedule.describe import describe_schedule
+from dagspec.tools.explain.outcomes import outcome_table
+from dagspec.tools.explain.runs import describe_run, describe_wait, next_runs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

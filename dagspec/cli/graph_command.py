@@ -12,10 +12,10 @@ import argparse
 import os
 
 from dagspec.cli.common import DEFAULT_SPECS, add_project_arguments, find_workflow, sound_project
-from dagspec.draw.page import as_page
-from dagspec.draw.text_formats import as_dot, as_mermaid
-from dagspec.draw.views import dag_view, project_view
-from dagspec.spec.readers import is_id
+from dagspec.language.spec.readers import is_id
+from dagspec.tools.graph.page import as_page
+from dagspec.tools.graph.text_formats import as_dot, as_mermaid
+from dagspec.tools.graph.views import dag_view, project_view
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,7 @@ from dagspec.cli import CommandError
 from dagspec.cli.common import DEFAULT_SPECS, add_report_arguments, conclude
 from dagspec.compiler import compile_project
 from dagspec.diagnostics import Report, plural, quoted
-from dagspec.importer.convert import import_dags
+from dagspec.tools.importers.dag_factory.convert import import_dags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

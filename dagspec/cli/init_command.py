@@ -14,7 +14,7 @@ from pathlib import Path
 from dagspec.cli import CommandError
 from dagspec.cli.schema_command import schema_text
 from dagspec.diagnostics import quoted
-from dagspec.emit.layout import TEMPLATES, template
+from dagspec.support.layouts import TEMPLATES, template
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import argparse
 import json
 
-from dagspec.spec.json_schema import KINDS, json_schema
+from dagspec.language.spec.json_schema import KINDS, json_schema
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,7 @@ import sys
 from dagspec.cli import CommandError
 from dagspec.cli.common import add_project_arguments, add_report_arguments, compile_specs, conclude
 from dagspec.diagnostics import Report, plural
-from dagspec.verify.run import VerifyError, verify
+from dagspec.tools.verify.run import VerifyError, verify
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from dagspec.schedule.clock import clock_of, first_stall
-from dagspec.schedule.inverse import inverse_of
+from dagspec.analysis.schedules.clock import clock_of, first_stall
+from dagspec.analysis.schedules.inverse import inverse_of
 from tests.harness.projects import compiled
 from tests.harness.schedules import first_runs, random_pairs
 

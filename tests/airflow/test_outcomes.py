@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from dagspec.outcomes.simulate import simulate
+from dagspec.analysis.outcomes.simulate import simulate
 from tests.harness.workflows import random_situation, random_workflow
 
 GRAPHS = int(os.environ.get("DAGSPEC_OUTCOME_GRAPHS", "25"))

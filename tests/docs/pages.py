@@ -5,9 +5,9 @@ import shlex
 import shutil
 from pathlib import Path
 
-from dagspec import limits
 from dagspec.diagnostics.codes import ERRORS, WARNINGS
-from dagspec.spec.json_schema import MODELS, descriptions
+from dagspec.language.spec.json_schema import MODELS, descriptions
+from dagspec.support import limits
 from tests.harness.projects import REPOSITORY, SPECS, dagspec, write_files
 
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)

@@ -5,8 +5,8 @@ import json
 
 import yaml
 
-from dagspec.spec.json_schema import MODELS
-from dagspec.spec.model import keys_of
+from dagspec.language.spec.json_schema import MODELS
+from dagspec.language.spec.model import keys_of
 from tests.harness.projects import EXAMPLES, SPECS, read_files
 
 PROJECTS = [read_files(SPECS), read_files(EXAMPLES / "features")]

@@ -1,7 +1,6 @@
 """Plays a scenario on the compiler's model of its lowered graphs, which covers every order of finishing at once."""
 
-from dagspec.ids import Role
-from dagspec.outcomes.simulate import (
+from dagspec.analysis.outcomes.simulate import (
     FAILED,
     FAILS,
     HANGS,
@@ -13,7 +12,8 @@ from dagspec.outcomes.simulate import (
     UPSTREAM_FAILED,
     simulate,
 )
-from dagspec.values import Output
+from dagspec.language.values import Output
+from dagspec.model.ids import Role
 from tests.meaning.scenario import Observed
 
 _DOES = {"ok": SUCCEEDS, "in vain": SUCCEEDS, "fail": FAILS, "skip": SKIPS}

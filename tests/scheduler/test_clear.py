@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from dagspec.rerun.apply import PAUSED_MARK
+from dagspec.tools.clear.apply import PAUSED_MARK
 from tests.harness.projects import DAGSPEC
 from tests.harness.stack import free_port
 

@@ -1,0 +1,126 @@
+"""What follows from a graph's shape alone about the tasks above each task."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property, reduce
+from operator import and_, or_
+
+from dagspec.model.graph import ALL_SUCCESS, JOIN, NONE_FAILED, PASS_FAILURE_ON, TEARDOWN, Task, Tasks, children_of
+from dagspec.model.ids import Role
+from dagspec.support.ordering import reachable
+
+# A set of tasks is an int with one bit for each task, so that a chain of thousands stays cheap.
+TaskSet = int
+
+
+def _union(sets: Iterable[TaskSet]) -> TaskSet:
+    return reduce(or_, sets, 0)
+
+
+def _common(sets: Iterable[TaskSet]) -> TaskSet:
+    return reduce(and_, sets)
+
+
+class Ancestry:
+    """Each table gives a set of tasks for each task, and is worked out when it is first used."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks = tasks
+        self._ids = list(tasks)
+        self._positions = {task_id: position for position, task_id in enumerate(tasks)}
+
+    def only(self, task_id: str) -> TaskSet:
+        return 1 << self._positions[task_id]
+
+    def ids_in(self, tasks: TaskSet) -> Iterator[str]:
+        while tasks:
+            position = tasks.bit_length() - 1
+            yield self._ids[position]
+            tasks ^= 1 << position
+
+    def runs_only_after(self, task_id: str, other: str) -> bool:
+        """Whether the task can run only once the other has succeeded."""
+        return bool(self.required[task_id] & self.only(other))
+
+    def between(self, upper: str, lower: str) -> list[Task]:
+        """The tasks on any path from one task down to another, each after its parents."""
+        upper_bit = self.only(upper)
+
+        def parents_below_upper(task_id: str) -> list[str]:
+            return [parent for parent in self._tasks[task_id].upstream if self.above[parent] & upper_bit]
+
+        found = reachable(parents_below_upper(lower), parents_below_upper)
+        return [self._tasks[task_id] for task_id in sorted(found, key=self._positions.__getitem__)]
+
+    @cached_property
+    def above(self) -> dict[str, TaskSet]:
+        table: dict[str, TaskSet] = {}
+        for task in self._tasks.values():
+            table[task.id] = _union(table[parent] | self.only(parent) for parent in task.upstream)
+        return table
+
+    @cached_property
+    def required(self) -> dict[str, TaskSet]:
+        """The tasks that have surely succeeded if this one runs."""
+        table: dict[str, TaskSet] = {}
+        for task in self._tasks.values():
+            parents = task.setups if task.rule == TEARDOWN else task.upstream
+            if_it_succeeded = (table[parent] | self.only(parent) for parent in parents)
+            if task.rule == ALL_SUCCESS or not parents:
+                table[task.id] = _union(if_it_succeeded)
+            elif task.rule in {JOIN, TEARDOWN, "one_success", "all_done_min_one_success"}:
+                table[task.id] = _common(if_it_succeeded)
+            elif task.rule == "one_done":
+                table[task.id] = _common(table[parent] for parent in parents)
+            else:
+                table[task.id] = 0
+        return table
+
+    @cached_property
+    def ruled_out(self) -> dict[str, TaskSet]:
+        """The entries of the arms that have surely not been taken if this task runs."""
+        children = children_of(self._tasks)
+        table: dict[str, TaskSet] = {}
+        for task in self._tasks.values():
+            inherited = [table[parent] for parent in task.upstream] or [0]
+            if task.rule == ALL_SUCCESS:
+                choosers = (parent for parent in task.upstream if self._tasks[parent].chooses_an_arm)
+                other_arms = (entry for chooser in choosers for entry in children[chooser] if entry != task.id)
+                table[task.id] = _union([*inherited, *map(self.only, other_arms)])
+            else:
+                table[task.id] = _common(inherited) if task.rule in {JOIN, "one_done"} else 0
+        return table
+
+    @cached_property
+    def failure_sources(self) -> dict[str, TaskSet]:
+        """The tasks, itself among them, that can fail or be late and so make this one fail or be late."""
+        table: dict[str, TaskSet] = {}
+        for task in self._tasks.values():
+            if task.rule in PASS_FAILURE_ON:
+                is_source = task.behaviour.can_fail or task.role is Role.OWN
+                table[task.id] = _union(table[parent] for parent in task.upstream)
+            else:
+                # What happens above it does not simply pass through, so it stands for all that.
+                is_source, table[task.id] = True, 0
+            if is_source:
+                table[task.id] |= self.only(task.id)
+        return table
+
+    @cached_property
+    def skip_sources(self) -> dict[str, TaskSet]:
+        """The tasks, itself among them, at which a skip that reaches this one can begin."""
+        table: dict[str, TaskSet] = {}
+        for task in self._tasks.values():
+            from_above = _union(table[parent] for parent in task.upstream)
+            is_source = task.behaviour.may_skip or any(answer.skips for answer in task.behaviour.answers)
+            if task.rule == ALL_SUCCESS:
+                is_source = is_source or any(self._tasks[parent].chooses_an_arm for parent in task.upstream)
+            elif task.rule == JOIN:
+                is_source = is_source or bool(from_above)
+            elif task.rule != NONE_FAILED:
+                is_source = True
+            table[task.id] = from_above if task.rule == ALL_SUCCESS else 0
+            if is_source:
+                table[task.id] |= self.only(task.id)
+        return table

@@ -1,0 +1,60 @@
+"""Failures that could end green in some order of completion.
+
+Airflow takes a run's state from its leaves, so a failure has to travel down to one. It surely passes along an edge
+whose lower task can then only become upstream_failed. A task with no such edge may lose a failure.
+"""
+
+from __future__ import annotations
+
+from dagspec.analysis.outcomes.rules import deciding_tasks, setups_around
+from dagspec.model.graph import ALL_SUCCESS, JOIN, NONE_FAILED, Task, Tasks
+
+
+def skippers_above(tasks: Tasks) -> dict[str, frozenset[str]]:
+    """The author's branch and short-circuit operators at or above each task that has any. They ignore trigger rules."""
+    above: dict[str, frozenset[str]] = {}
+    for task in tasks.values():
+        own = [task.id] if task.behaviour.skips_others else []
+        if own or (above and any(parent in above for parent in task.upstream)):
+            above[task.id] = frozenset(own).union(*(above.get(parent, ()) for parent in task.upstream))
+    return above
+
+
+def tasks_that_lose_failures(tasks: Tasks) -> list[str]:
+    around, skippers = setups_around(tasks), skippers_above(tasks)
+    can_skip: set[str] = set()
+    can_go_bad: set[str] = set()
+    carried = set(deciding_tasks(tasks))
+    for task in tasks.values():
+        behaviour = task.behaviour
+        skippable_parents = can_skip.intersection(task.upstream)
+        is_decided = any(tasks[parent].behaviour.answers for parent in task.upstream)
+        if behaviour.may_skip or behaviour.answers or skippable_parents or is_decided or task.rule != ALL_SUCCESS:
+            can_skip.add(task.id)
+        if behaviour.can_fail or not can_go_bad.isdisjoint(task.upstream):
+            can_go_bad.add(task.id)
+        if task.id not in around and not behaviour.failure_allowed:
+            carried.update(
+                parent
+                for parent in task.upstream
+                if _surely_passes(tasks[parent], task, skippable_parents)
+                and skippers.get(task.id) == skippers.get(parent)
+            )
+    return [
+        task.id
+        for task in tasks.values()
+        if task.id in can_go_bad and task.id not in carried and not task.behaviour.failure_allowed
+    ]
+
+
+def _surely_passes(parent: Task, child: Task, skippable_parents: set[str]) -> bool:
+    if child.rule != ALL_SUCCESS:
+        return child.rule in {NONE_FAILED, JOIN}
+    # One skip that arrives first wins, and a mapped task's own instances can bring it.
+    # What the parent itself needed has succeeded by then.
+    settled = parent.upstream if parent.rule == ALL_SUCCESS else ()
+    return (
+        not parent.expand
+        and len(skippable_parents) <= len(settled) + 1
+        and all(other == parent.id or other in settled for other in skippable_parents)
+    )

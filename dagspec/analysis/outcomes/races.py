@@ -1,0 +1,106 @@
+"""Finds the tasks at which a skip can race a failure, and at which it matters who wins.
+
+Under `all_success`, Airflow skips a task at its first skipped parent, and a failure that comes later no longer reaches
+it. Mostly that does no harm, since the task would not have run either way. It matters if something further on can
+tell a skip from a failure, or can start early because a group seems to be over.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from enum import IntEnum
+
+from dagspec.analysis.outcomes.ancestry import Ancestry
+from dagspec.model.graph import ALL_SUCCESS, JOIN, TEARDOWN, Task, Tasks
+from dagspec.model.ids import Role
+from dagspec.model.project import is_within
+
+_ENDS = (Role.END, Role.WORKED, Role.ARM_END)
+
+
+class Seen(IntEnum):
+    """How much anything can tell about a task that did not succeed."""
+
+    NOTHING = 0
+    WHEN_IT_ENDED = 1
+    HOW_IT_ENDED = 2
+
+
+class Races:
+    """`exact` holds the tasks whose skip has to wait until no failure can come. `racing` are those where it does not.
+
+    `sensed` says what the project's waits can tell about the tasks that they sense.
+    """
+
+    def __init__(self, tasks: Tasks, sensed: Mapping[str, Seen]) -> None:
+        self.ancestry = Ancestry(tasks)
+        self.exact: set[str] = set()
+        self.racing: set[str] = set()
+        self._tasks = tasks
+        seen = dict(sensed)
+        # The groups, branches and expanded tasks that something could take to be over too early.
+        awaited: set[str] = set()
+        for task in reversed(list(tasks.values())):
+            level = Seen.HOW_IT_ENDED if self._is_seen_by_the_next_run(task) else seen.get(task.id, Seen.NOTHING)
+            if level and task.role in _ENDS:
+                awaited.add(task.step)
+            is_part_of_awaited = task.role in _ENDS or is_within(task.step.rpartition(".")[0], awaited)
+            if level is Seen.HOW_IT_ENDED or (level and is_part_of_awaited):
+                self.exact.add(task.id)
+                if self._can_race(task):
+                    self.racing.add(task.id)
+            for parent, parents_level in self._what_it_sees(task, level):
+                seen[parent] = max(parents_level, seen.get(parent, Seen.NOTHING))
+
+    def _is_seen_by_the_next_run(self, task: Task) -> bool:
+        """A `depends_on_past` chain goes on after a skip, and stops at a failure."""
+        return any(self._tasks[parent].role is Role.PAST for parent in task.upstream)
+
+    def _what_it_sees(self, task: Task, level: Seen) -> Iterator[tuple[str, Seen]]:
+        """What can be told about each parent through this task, given what can be told about the task itself."""
+        if task.role in {Role.MARKER, Role.RUN_END} or task.rule == "always":
+            return
+        if task.rule in {"all_done", TEARDOWN}:
+            yield from ((parent, Seen.WHEN_IT_ENDED) for parent in self._parents_that_hide_something(task))
+            yield from ((setup, level) for setup in task.setups)
+        elif task.rule == "one_done":
+            yield from ((parent, min(level, Seen.WHEN_IT_ENDED)) for parent in task.upstream)
+        elif task.rule in {ALL_SUCCESS, "one_success"} or (task.rule == JOIN and self._joins_alternatives(task)):
+            parents = self._parents_that_hide_something(task) if task.id in self.racing else task.upstream
+            yield from ((parent, level) for parent in parents if level)
+        else:
+            yield from ((parent, Seen.HOW_IT_ENDED) for parent in task.upstream)
+
+    def _parents_that_hide_something(self, task: Task) -> list[str]:
+        """For a task that waits for all its parents: those below something that it does not wait for itself."""
+        awaited = set(task.upstream)
+        return [
+            parent
+            for parent in task.upstream
+            if self._tasks[parent].rule != ALL_SUCCESS or not awaited.issuperset(self._tasks[parent].upstream)
+        ]
+
+    def _joins_alternatives(self, join: Task) -> bool:
+        """Whether no parent can fail while another succeeds, as with arms that need nothing from outside."""
+        ancestry = self.ancestry
+        sources = ancestry.failure_sources[join.id] & ~ancestry.only(join.id)
+        return all(
+            ancestry.required[source] & ancestry.ruled_out[parent]
+            for parent in join.upstream
+            for source in ancestry.ids_in(sources & ~ancestry.failure_sources[parent])
+        )
+
+    def _can_race(self, task: Task) -> bool:
+        # The tasks that give an expanded task its lists have the same parents, and so are skipped together.
+        if task.rule != ALL_SUCCESS or any(self._tasks[parent].role is Role.OVER for parent in task.upstream):
+            return False
+        if any(self._tasks[parent].expand for parent in task.upstream):
+            return True
+        return len(task.upstream) > 1 and any(self.can_fail_after_skip_of(parent, task) for parent in task.upstream)
+
+    def can_fail_after_skip_of(self, skipped: str, task: Task) -> bool:
+        """Whether a failure can still be on its way to the task when this task above it has been skipped."""
+        ancestry = self.ancestry
+        skips = ancestry.skip_sources[skipped]
+        sources = ancestry.failure_sources[task.id] & ~ancestry.failure_sources[skipped] & ~ancestry.only(task.id)
+        return bool(skips) and any(skips & ~ancestry.required[source] for source in ancestry.ids_in(sources))

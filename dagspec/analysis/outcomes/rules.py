@@ -1,0 +1,122 @@
+"""Airflow's trigger rules, each as a formula over how a task's parents ended.
+
+The formulas are written once, over any logic: plain booleans for one situation, decision diagrams for all at once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from dagspec.analysis.outcomes.ancestry import Ancestry
+from dagspec.model.graph import ALL_SUCCESS, JOIN, NONE_FAILED, TEARDOWN, Task, Tasks
+
+B = TypeVar("B")
+B_co = TypeVar("B_co", covariant=True)
+
+
+class Logic(Protocol[B]):
+    def all(self, values: Iterable[B]) -> B: ...
+
+    def any(self, values: Iterable[B]) -> B: ...
+
+    def negate(self, value: B) -> B: ...
+
+
+class Booleans:
+    all = staticmethod(all)
+    any = staticmethod(any)
+
+    @staticmethod
+    def negate(value: bool) -> bool:
+        return not value
+
+
+class Ending(Protocol[B_co]):
+    """When a task ends in each state. `bad` is failed or upstream_failed."""
+
+    @property
+    def success(self) -> B_co: ...
+
+    @property
+    def skipped(self) -> B_co: ...
+
+    @property
+    def failed(self) -> B_co: ...
+
+    @property
+    def bad(self) -> B_co: ...
+
+
+class Verdict(Generic[B]):
+    """When a rule lets its task run, and when it may give it upstream_failed; otherwise the task is skipped."""
+
+    def __init__(self, runs: B, blocked: B) -> None:
+        self.runs, self.blocked = runs, blocked
+
+
+class Concrete(NamedTuple):
+    success: bool
+    skipped: bool
+    failed: bool
+    bad: bool
+
+
+def verdict(rule: str, parents: Sequence[Ending[B]], setups: Sequence[Ending[B]], logic: Logic[B]) -> Verdict[B]:
+    """`setups` are a teardown's own. Where a skip and a failure race, this takes the failure to come first."""
+    always, never = logic.all(()), logic.any(())
+    if not parents or rule in {"always", "all_done"}:
+        return Verdict(always, never)
+
+    def every(state: str) -> B:
+        return logic.all(getattr(parent, state) for parent in parents)
+
+    def some(state: str) -> B:
+        return logic.any(getattr(parent, state) for parent in parents)
+
+    def none(state: str) -> B:
+        return logic.negate(some(state))
+
+    def one_of(candidates: Sequence[Ending[B]]) -> tuple[B, B]:
+        succeeded = logic.any(one.success for one in candidates)
+        return succeeded, logic.all([logic.negate(succeeded), logic.any(one.bad for one in candidates)])
+
+    formulas: dict[str, Callable[[], tuple[B, B]]] = {
+        ALL_SUCCESS: lambda: (every("success"), some("bad")),
+        NONE_FAILED: lambda: (none("bad"), some("bad")),
+        JOIN: lambda: (logic.all([none("bad"), some("success")]), some("bad")),
+        TEARDOWN: lambda: one_of(setups),
+        "one_success": lambda: one_of(parents),
+        "all_failed": lambda: (every("bad"), never),
+        "one_failed": lambda: (some("bad"), never),
+        "one_done": lambda: (logic.any([some("success"), some("failed")]), never),
+        "none_skipped": lambda: (none("skipped"), never),
+        "all_skipped": lambda: (every("skipped"), never),
+        "all_done_min_one_success": lambda: (logic.all([none("skipped"), some("success")]), every("bad")),
+    }
+    return Verdict(*formulas[rule]())
+
+
+def setups_around(tasks: Tasks) -> dict[str, list[str]]:
+    """For each task between a setup and its teardown, the setups that Airflow makes it need without an edge."""
+    around: dict[str, dict[str, None]] = {}
+    teardowns = [task for task in tasks.values() if task.setups]
+    ancestry = Ancestry(tasks) if teardowns else None
+    for teardown in teardowns:
+        assert ancestry
+        for setup in teardown.setups:
+            for task in ancestry.between(setup, teardown.id):
+                if is_held_by_setup(task, setup):
+                    around.setdefault(task.id, {})[setup] = None
+    return {task_id: list(setups) for task_id, setups in around.items()}
+
+
+def is_held_by_setup(task: Task, setup: str) -> bool:
+    """Whether Airflow, for a task between this setup and its teardown, looks at the setup beside the trigger rule."""
+    return not task.setups and setup not in task.upstream and task.rule != "always"
+
+
+def deciding_tasks(tasks: Tasks) -> list[str]:
+    """The leaves, from which Airflow takes the run's state. Teardowns do not count."""
+    followed = {parent for task in tasks.values() if not task.setups for parent in task.upstream}
+    return [task.id for task in tasks.values() if not task.setups and task.id not in followed]

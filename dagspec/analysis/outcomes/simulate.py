@@ -1,0 +1,125 @@
+"""How a run ends in one situation, over every order in which its tasks can finish."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
+from typing import NamedTuple
+
+from dagspec.analysis.outcomes.rules import Booleans, Concrete, deciding_tasks, setups_around, verdict
+from dagspec.model.graph import ALL_SUCCESS, JOIN, NONE_FAILED, Answer, Dag, Task
+
+SUCCESS, SKIPPED, FAILED, UPSTREAM_FAILED = "success", "skipped", "failed", "upstream_failed"
+UNFINISHED = "unfinished"
+SUCCEEDS, FAILS, SKIPS = Answer("succeeds"), Answer("fails"), Answer("skips itself", skips=True)
+HANGS = Answer("does not end")
+
+_RUNS = "runs"
+_BAD = frozenset([FAILED, UPSTREAM_FAILED])
+_STATES = {
+    SUCCESS: Concrete(True, False, False, False),
+    SKIPPED: Concrete(False, True, False, False),
+    FAILED: Concrete(False, False, True, True),
+    UPSTREAM_FAILED: Concrete(False, False, False, True),
+}
+# For each rule, the states of which one parent is enough for Airflow to decide, without waiting for the others.
+_DECIDING_STATES = {
+    ALL_SUCCESS: {SKIPPED, *_BAD},
+    NONE_FAILED: _BAD,
+    JOIN: _BAD,
+    "one_success": {SUCCESS},
+    "one_failed": _BAD,
+    "one_done": {SUCCESS, FAILED},
+    "all_failed": {SUCCESS, SKIPPED},
+    "all_skipped": {SUCCESS, *_BAD},
+    "none_skipped": {SKIPPED},
+    "all_done_min_one_success": {SKIPPED},
+}
+
+# What tasks do if they run; for an expanded task, it may be a list with what each member does.
+# A task that is not named gives its usual answer.
+Situation = Mapping[str, Answer | list[Answer]]
+# The states that some tasks, or the members of an expanded task, show at the same time.
+_Mix = frozenset[str]
+
+
+class Outcome(NamedTuple):
+    """A task has several possible states where a skip and a failure race to reach it, or where its members differ."""
+
+    states: dict[str, frozenset[str]]
+    can_be_green: bool
+    can_be_red: bool
+    # For each task that runs in some order, whether it runs in all.
+    running: dict[str, bool]
+
+    def started(self, task_id: str) -> bool:
+        return task_id in self.running
+
+    def surely_started(self, task_id: str) -> bool:
+        return self.running.get(task_id, False)
+
+
+def simulate(dag: Dag, situation: Situation) -> Outcome:
+    possible: dict[str, set[_Mix]] = {}
+    running: dict[str, bool] = {}
+    around = setups_around(dag.tasks)
+
+    def answers_of(task: Task) -> list[Answer]:
+        given = situation.get(task.id, next(iter(task.behaviour.answers), SUCCEEDS))
+        return given if isinstance(given, list) else [given]
+
+    for task in dag.tasks.values():
+        endings = set(_endings(task, possible))
+        if setups := around.get(task.id):
+            by_setups = set(
+                _endings(task._replace(upstream=tuple(setups), rule=ALL_SUCCESS, waits_for_all=False), possible)
+            )
+            endings = {ending for pair in product(endings, by_setups) for ending in _by_rule_and_setups(*pair)}
+        for parent in task.upstream:
+            is_passed_over = any(answer.follows not in {None, task.id} for answer in answers_of(dag.tasks[parent]))
+            if is_passed_over and frozenset([SUCCESS]) in possible[parent]:
+                endings = {SKIPPED if ending == _RUNS else ending for ending in endings}
+        own = frozenset(map(_state_after, answers_of(task) or [SKIPS]))
+        possible[task.id] = {own if ending == _RUNS else frozenset([ending]) for ending in endings}
+        if _RUNS in endings:
+            running[task.id] = len(endings) == 1
+
+    states = {task_id: frozenset().union(*mixes) for task_id, mixes in possible.items()}
+    if any(UNFINISHED in some for some in states.values()):
+        return Outcome(states, can_be_green=False, can_be_red=False, running=running)
+    leaves = [possible[leaf] for leaf in deciding_tasks(dag.tasks)]
+    can_be_green = all(any(_BAD.isdisjoint(mix) for mix in leaf) for leaf in leaves)
+    return Outcome(states, can_be_green, any(mix & _BAD for leaf in leaves for mix in leaf), running)
+
+
+def _state_after(answer: Answer) -> str:
+    return FAILED if answer is FAILS else UNFINISHED if answer is HANGS else SKIPPED if answer.skips else SUCCESS
+
+
+def _by_rule_and_setups(by_rule: str, by_setups: str) -> set[str]:
+    """It runs only if both let it, and either may be the one that ends it otherwise."""
+    endings = {by_rule, by_setups}
+    return (endings - {_RUNS, UNFINISHED}) or {UNFINISHED if UNFINISHED in endings else _RUNS}
+
+
+def _endings(task: Task, possible: Mapping[str, set[_Mix]]) -> Iterator[str]:
+    """The states that the task's rule can give it, or that it runs."""
+    others = set(task.upstream).difference(task.setups)
+    for of_setups, of_others in product(_mixes(task.setups, possible), _mixes(others, possible)):
+        mix = of_setups | of_others
+        if UNFINISHED in mix and task.rule != "always" and mix.isdisjoint(_DECIDING_STATES.get(task.airflow_rule, ())):
+            yield UNFINISHED
+            continue
+        parents, setups = ([_STATES[state] for state in some - {UNFINISHED}] for some in (mix, of_setups))
+        decided = verdict(task.rule, parents, setups, Booleans())
+        yield _RUNS if decided.runs else UPSTREAM_FAILED if decided.blocked else SKIPPED
+        if task.airflow_rule == ALL_SUCCESS and SKIPPED in mix:
+            yield SKIPPED
+
+
+def _mixes(task_ids: Iterable[str], possible: Mapping[str, set[_Mix]]) -> set[_Mix]:
+    """Which states the tasks can show between them. No rule counts, so there are at most 32 mixes."""
+    mixes: set[_Mix] = {frozenset()}
+    for task_id in task_ids:
+        mixes = {mix | more for mix in mixes for more in possible[task_id]}
+    return mixes

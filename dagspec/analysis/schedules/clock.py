@@ -1,0 +1,164 @@
+"""The compiler's clock: a cron's runs as Airflow makes them, computed without Airflow.
+
+croniter says on which days and at which times a cron fires. The stepping from one run to the next repeats what
+Airflow's cron timetables do, because around a clock change that, and not the cron alone, decides the dates.
+"""
+
+from __future__ import annotations
+
+import calendar
+from bisect import bisect_left, bisect_right
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from functools import cache, lru_cache, partial
+from itertools import pairwise
+
+from dagspec.runtime.runs import DAY, Clock, Run, Schedule
+from dagspec.support.zones import localize, wall_time, zone
+
+_WIDER_THAN_ANY_CHANGE = timedelta(hours=3)
+
+
+@cache
+def clock_of(schedule: Schedule) -> Clock:
+    return Clock(schedule, zone(schedule.timezone), partial(_runs_of, schedule))
+
+
+@cache
+def cron_of(expression: str) -> Cron:
+    return Cron(expression)
+
+
+class Cron:
+    """A cron on the wall clock."""
+
+    def __init__(self, expression: str) -> None:
+        from croniter import croniter
+
+        minutes, hours = croniter(expression).expanded[:2]
+        self.is_every_hour = hours == ["*"]
+        self.times = [
+            time(int(hour), int(minute))
+            for hour in (range(24) if self.is_every_hour else sorted(hours))
+            for minute in (range(60) if minutes == ["*"] else sorted(minutes))
+        ]
+        day, month, weekday = expression.split()[2:]
+        self.days = f"{day} {month} {weekday}"
+        self.follows_weekdays = weekday != "*"
+        self.follows_calendar = (day, month) != ("*", "*") or "#" in weekday or "l" in weekday.lower()
+
+    def fires_on(self, day: date) -> bool:
+        return self.days == "* * *" or day.day in _firing_days(self.days, day.year, day.month)
+
+    def after(self, moment: datetime) -> datetime:
+        day, index = moment.date(), bisect_right(self.times, moment.time())
+        while index == len(self.times) or not self.fires_on(day):
+            day, index = day + DAY, 0
+        return datetime.combine(day, self.times[index])
+
+    def before(self, moment: datetime) -> datetime:
+        day, index = moment.date(), bisect_left(self.times, moment.time())
+        while index == 0 or not self.fires_on(day):
+            day, index = day - DAY, len(self.times)
+        return datetime.combine(day, self.times[index - 1])
+
+
+@cache
+def _firing_days(days: str, year: int, month: int) -> frozenset[int]:
+    from croniter import croniter
+
+    first = datetime.combine(date(year, month, 1), time())
+    ticks, found = croniter(f"0 0 {days}", first - timedelta(seconds=1)), []
+    while (tick := ticks.get_next(datetime)) < first + calendar.monthrange(year, month)[1] * DAY:
+        found.append(tick.day)
+    return frozenset(found)
+
+
+class _Ticks:
+    """Steps between real instants. A cron for every hour goes by elapsed time; any other by the wall clock."""
+
+    def __init__(self, cron: Cron, local: tzinfo) -> None:
+        self.cron, self.local = cron, local
+
+    def wall(self, moment: datetime) -> datetime:
+        return wall_time(moment, self.local)
+
+    def step(self, moment: datetime, forward: bool = True) -> datetime:
+        wall = self.wall(moment)
+        target = self.cron.after(wall) if forward else self.cron.before(wall)
+        return moment + (target - wall) if self.cron.is_every_hour else localize(target, self.local)
+
+    def align(self, moment: datetime, forward: bool = False) -> datetime:
+        neighbour = self.step(moment, forward)
+        return moment if self.step(neighbour, not forward) == moment else neighbour
+
+
+@cache
+def _first_date(expression: str, zone_name: str, origin: datetime) -> datetime:
+    """Airflow steps to the first run from the DAG's start, which a clock change can set apart from the tick before."""
+    return _Ticks(cron_of(expression), zone(zone_name)).align(origin, forward=True)
+
+
+def _runs_of(schedule: Schedule, start: datetime, end: datetime) -> list[Run]:
+    assert schedule.cron
+    origin = schedule.start if schedule.timezone != "UTC" else None
+    # Away from their starts, schedules with one cron share their days.
+    if origin and not (origin < end and start < _first_date(schedule.cron, schedule.timezone, origin) + 2 * DAY):
+        origin = None
+    return _cron_runs(schedule.cron, schedule.timezone, schedule.timetable == "interval", origin, start, end)
+
+
+@lru_cache(maxsize=50_000)
+def _cron_runs(
+    expression: str, zone_name: str, is_interval: bool, origin: datetime | None, start: datetime, end: datetime
+) -> list[Run]:
+    ticks = _Ticks(cron_of(expression), zone(zone_name))
+    cron = ticks.cron
+    offset, later_offset = (ticks.wall(edge) - edge.replace(tzinfo=None) for edge in (start - 2 * DAY, end + 2 * DAY))
+    if ticks.local is timezone.utc or (cron.days == "* * *" and offset == later_offset):
+        return _runs_of_a_steady_day(cron, is_interval, start, offset)
+    if not any(cron.fires_on(start.date() + days * DAY) for days in range(-2, 3)):
+        return []
+    logical = localize(cron.before(cron.before(ticks.wall(start - _WIDER_THAN_ANY_CHANGE))), ticks.local)
+    runs = []
+    while logical < end:
+        following = ticks.step(logical)
+        if logical >= start:
+            runs.append(Run(logical, following if is_interval else logical))
+        aligned = ticks.align(following) if is_interval else following
+        previous, logical = logical, aligned if aligned > logical else following
+        if origin and previous < origin <= logical:
+            logical = _first_date(expression, zone_name, origin)
+    return runs
+
+
+@cache
+def first_stall(schedule: Schedule) -> Run | None:
+    """A run within a year after which Airflow's own timetable steps back, not on. Here the runs simply continue."""
+    if not (schedule.cron and schedule.start) or schedule.timetable != "interval" or schedule.timezone == "UTC":
+        return None
+    clock, ticks = clock_of(schedule), _Ticks(cron_of(schedule.cron), zone(schedule.timezone))
+    never_rests = ticks.cron.is_every_hour and ticks.cron.days == "* * *"
+    for day, following in pairwise(schedule.start + number * DAY for number in range(367)):
+        change = ticks.wall(following) - ticks.wall(day) - DAY
+        # A cron that fires in every hour of every day looks the same after a change by whole hours.
+        if change % timedelta(hours=1) if never_rests else change:
+            before = clock.at_or_before(day)
+            across = clock.at_or_before(following)
+            for run in clock.between(before.logical, across.due) if before and across else ():
+                if schedule.covers(run) and ticks.align(run.due) <= run.logical:
+                    return run
+    return None
+
+
+def _runs_of_a_steady_day(cron: Cron, is_interval: bool, start: datetime, offset: timedelta) -> list[Run]:
+    """The 24 hours from `start`, with no clock change near. Stepping would give the same, ten times slower."""
+    wall = start + offset
+    split = bisect_left(cron.times, wall.time())
+    days = ((wall.date(), cron.times[split:]), (wall.date() + DAY, cron.times[:split]))
+    dates = [
+        datetime.combine(day, at, timezone.utc) - offset for day, times in days if cron.fires_on(day) for at in times
+    ]
+    if not (dates and is_interval):
+        return list(map(Run, dates, dates))
+    last_due = cron.after(dates[-1] + offset).replace(tzinfo=timezone.utc) - offset
+    return list(map(Run, dates, [*dates[1:], last_due]))

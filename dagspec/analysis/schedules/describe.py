@@ -1,0 +1,38 @@
+"""Schedules, rules and runs in words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import tzinfo
+
+from dagspec.language.spec.schedule import Timed
+from dagspec.runtime.picking import Rule
+from dagspec.runtime.runs import Run
+from dagspec.support.durations import show_duration, show_moment
+
+
+def describe_schedule(spec: Timed) -> str:
+    when = spec.schedule
+    if when.timetable:
+        return "a timetable of its own"
+    if not when.is_timed:
+        return "on assets" if when.assets else "no schedule"
+    times = when.cron or (f"every {show_duration(when.every)}" if when.every else "once")
+    kind = "" if spec.timetable == "interval" or when.once else ", trigger timetable"
+    return f"{times} {spec.timezone}{kind}{' or on assets' if when.assets else ''}"
+
+
+def describe_rule(rule: Rule) -> str:
+    """As it would be written in a spec."""
+    if rule.run == "delta":
+        return f"delta: {show_duration(rule.delta)}"
+    parts = [f"run: {rule.run}" if rule.run != "once" else "its only run"]
+    parts += [f"back: {rule.back}"] if rule.back else []
+    parts += [f"count: {rule.count}"] if rule.count != 1 else []
+    return ", ".join(parts)
+
+
+def describe_runs(runs: Sequence[Run], zone: tzinfo) -> str:
+    if len(runs) < 2:
+        return f"the run of {show_moment(runs[0].logical, zone)}" if runs else "no run"
+    return f"the {len(runs):,} runs from {show_moment(runs[0].logical, zone)} to {show_moment(runs[-1].logical, zone)}"

@@ -1,0 +1,137 @@
+"""A wait's inverse as a few date formulas, which is all that an ExternalTaskMarker can hold.
+
+A formula leads from an upstream logical date to one date. It is sound if, whenever a waiting run has that date, that
+run takes the upstream run; a date without a run does no harm. The inverse is a set of sound formulas that together
+reach every taker.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timedelta
+from functools import cache
+from itertools import islice
+
+from dagspec.analysis.schedules.formulas import Dates, Formula, add_months, bounds_of
+from dagspec.analysis.schedules.horizon import follows_calendar, follows_weekdays, sample_runs
+from dagspec.analysis.schedules.pairing import Pairing
+from dagspec.support.zones import wall_time, zone
+
+MOST_MARKERS = 32
+_UNITS_OF_MONTHS = ("month", "year")
+
+# Upstream dates from which one and the same formula has to reach a taker, and the taker's logical date with them.
+_Sources = tuple[datetime, ...]
+_Link = tuple[datetime, _Sources]
+_Unserved = dict[datetime, set[_Sources]]
+_Candidates = Callable[[Pairing, _Link], Iterator[Formula]]
+
+
+@cache
+def inverse_of(pair: Pairing) -> tuple[Formula, ...] | None:
+    """None if up to 32 formulas cannot say it exactly."""
+    own, upstream = pair.own.schedule, pair.upstream.schedule
+    if upstream.is_once and not own.is_once:
+        return None
+    links: list[_Link] = []
+    takers: Counter[datetime] = Counter()
+    for taker, sources in _links(pair):
+        links.append((taker, sources))
+        takers[sources[0]] += 1
+        if takers[sources[0]] > MOST_MARKERS:
+            return None
+    if not links:
+        return ()
+    upstream_runs = sample_runs(upstream, own, pair.rule.run == "same_period", -pair.rule.delta)
+    upstream_runs = [*upstream_runs, *(end for _, *ends in pair.sampled_ends for end in ends)]
+    tried_on = Dates(run.logical for run in upstream_runs)
+    # Plain offsets read best, but across months of different lengths they leave gaps that take many more to fill.
+    return _cover(pair, links, tried_on, _candidates) or _cover(pair, links, tried_on, _monthly_candidates)
+
+
+def _cover(pair: Pairing, links: list[_Link], tried_on: Dates, candidates: _Candidates) -> tuple[Formula, ...] | None:
+    """Greedily: for the first link that is left, the sound formula that serves most others too."""
+    left: _Unserved = {}
+    for taker, sources in links:
+        left.setdefault(taker, set()).add(sources)
+    dates = Dates(date for _, sources in links for date in sources)
+    formulas: list[Formula] = []
+    for link in links:
+        while link[1] in left[link[0]]:
+            formula, served = _best_of(candidates(pair, link), pair, tried_on, dates, left)
+            if formula is None or len(formulas) == MOST_MARKERS:
+                return None
+            formulas.append(formula)
+            for taker, sources in served:
+                left[taker].remove(sources)
+    return tuple(formulas)
+
+
+def _best_of(
+    candidates: Iterable[Formula], pair: Pairing, tried_on: Dates, dates: Dates, left: _Unserved
+) -> tuple[Formula | None, list[_Link]]:
+    # A formula leads from a date to one taker only.
+    most_possible = len(set().union(*left.values()))
+    best: Formula | None = None
+    most_served: list[_Link] = []
+    for formula in dict.fromkeys(candidates):
+        served = list(_served_by(formula, dates, left))
+        if len(served) > len(most_served) and _is_sound(formula, pair, tried_on):
+            best, most_served = formula, served
+        if len(most_served) == most_possible:
+            break
+    return best, most_served
+
+
+def _links(pair: Pairing) -> Iterator[_Link]:
+    for run, first, last in pair.sampled_ends:
+        taken = list(islice(pair.upstream.between(first.logical, last.logical), MOST_MARKERS + 1))
+        if len(taken) > MOST_MARKERS:
+            # Formulas never move back, so one that holds at both ends holds in between.
+            yield run.logical, (first.logical, last.logical)
+        else:
+            yield from ((run.logical, (one.logical,)) for one in taken)
+
+
+def _served_by(formula: Formula, dates: Dates, left: _Unserved) -> Iterator[_Link]:
+    for taker, leading_there in dates.reached_by(formula):
+        if wanted := left.get(taker):
+            yield from ((taker, sources) for sources in filter(set(leading_there).issuperset, wanted))
+
+
+def _is_sound(formula: Formula, pair: Pairing, tried_on: Dates) -> bool:
+    for reached, dates in tried_on.reached_by(formula):
+        if run := pair.own.at(reached):
+            first, last = pair.window_of(run)
+            if min(dates) < first or last < max(dates):
+                return False
+    return True
+
+
+def _candidates(pair: Pairing, link: _Link) -> Iterator[Formula]:
+    """Formulas that lead from the link's first date to its taker, simplest first."""
+    taker, (source, *_) = link
+    yield Formula(taker - source)
+    schedules = pair.own.schedule, pair.upstream.schedule
+    by_calendar = follows_calendar(*schedules) or pair.rule.run == "same_period"
+    # The samples vouch only for units that the schedules themselves follow.
+    units = ["day", *(["week"] if by_calendar or follows_weekdays(*schedules) else [])]
+    units += ["month", "year"] if by_calendar else []
+    places = [(unit, schedule.timezone) for unit in units for schedule in schedules]
+    for unit, zone_name in [*places, ("hour", "UTC")]:
+        wall, target = wall_time(source, zone(zone_name)), wall_time(taker, zone(zone_name))
+        start, end = bounds_of(unit, wall)
+        shifts = [timedelta(), start - wall]
+        if unit in _UNITS_OF_MONTHS:
+            shifts.append(end - wall)
+        for shift in shifts:
+            base, _ = bounds_of(unit, wall + shift)
+            months = (target.year - base.year) * 12 + target.month - base.month
+            # Counted from the next month's start, a formula can say "the last day".
+            for added in (months, months + 1) if unit in _UNITS_OF_MONTHS else (0,):
+                yield Formula(target - add_months(base, added), unit, zone_name, shift, added)
+
+
+def _monthly_candidates(pair: Pairing, link: _Link) -> Iterator[Formula]:
+    return (formula for formula in _candidates(pair, link) if formula.unit == "month")

@@ -1,0 +1,103 @@
+"""The names of one generated file: its imports, constants and variables."""
+
+from __future__ import annotations
+
+import builtins
+import keyword
+import re
+import sys
+from functools import lru_cache
+
+from dagspec.language.values import AIRFLOW, RUNTIME, Symbol
+from dagspec.targets.versions import Target
+
+WIDTH = 88
+# Two of these and " >> " fit on a line, which the formatter then leaves alone.
+_LONGEST_VARIABLE = 34
+# `site` adds the first six to the builtins only sometimes, and the bytes must not depend on that.
+RESERVED = frozenset(
+    ["exit", "quit", "help", "copyright", "credits", "license", "dag", "l", *keyword.kwlist, *dir(builtins)]
+)
+
+
+@lru_cache(maxsize=4096)
+def _variable_for(text: str) -> str:
+    name = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")
+    if len(name) > _LONGEST_VARIABLE:
+        name = name[: _LONGEST_VARIABLE + 1].rpartition("_")[0] or name[:_LONGEST_VARIABLE]
+    name = f"task_{name[: _LONGEST_VARIABLE - 5]}".rstrip("_") if not name or name[0].isdigit() else name
+    return f"{name}_task" if name in RESERVED else name
+
+
+class Names:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._taken: dict[str, int] = dict.fromkeys(["sys", "pendulum", "Path", "HERE", "dag"], 1)
+        self._imports: dict[tuple[str, str], str] = {}
+        self._printed: dict[tuple[str, str], str] = {}
+
+    def claim(self, name: str) -> str:
+        free = name
+        while free in self._taken:
+            self._taken[name] += 1
+            free = f"{name}_{self._taken[name]}"
+        self._taken[free] = 1
+        return free
+
+    def variable(self, text: str) -> str:
+        return self.claim(_variable_for(text))
+
+    def of(self, symbol: Symbol) -> str:
+        key = module, name = symbol.module, symbol.name
+        if key not in self._printed:
+            if module == AIRFLOW:
+                module, _, name = self._target.paths[name].rpartition(".")
+            head, dot, attributes = name.partition(".")
+            if (module, head) not in self._imports:
+                is_own = not module or (module, head) == ("pathlib", "Path")
+                self._imports[module, head] = head if is_own else self.claim(head)
+            self._printed[key] = self._imports[module, head] + dot + attributes
+        return self._printed[key]
+
+    @property
+    def uses_runtime(self) -> bool:
+        return any(module.startswith(RUNTIME + ".") for module, _ in self._imports)
+
+    def import_lines(self) -> tuple[list[str], list[str], list[str]]:
+        """Those of the standard library, of other packages, and of the support package, each in isort's order."""
+        return _import_lines(frozenset(self._imports.items()))
+
+
+@lru_cache(maxsize=256)
+def _import_lines(imports: frozenset[tuple[tuple[str, str], str]]) -> tuple[list[str], list[str], list[str]]:
+    sections: tuple[list[str], list[str], list[str]] = ([], [], [])
+    statements: dict[tuple[str, str], list[str]] = {}
+    for (module, name), local in sorted(imports):
+        alias = "" if local == name and module else name
+        statements.setdefault((module, alias), []).append(name if local == name else f"{name} as {local}")
+    for (module, alias), names in sorted(statements.items(), key=_statement_order):
+        top = (module or alias).partition(".")[0]
+        section = sections[0 if top in sys.stdlib_module_names else 2 if top == RUNTIME else 1]
+        section.append(_statement(module, sorted(names, key=_name_order)))
+    return sections
+
+
+def _natural(text: str) -> list[object]:
+    return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", text.lower())]
+
+
+def _name_order(name: str) -> tuple[int, list[object]]:
+    name = name.partition(" ")[0]
+    return 0 if len(name) > 1 and name.isupper() else 1 if name[0].isupper() else 2, _natural(name)
+
+
+def _statement_order(statement: tuple[tuple[str, str], list[str]]) -> tuple[bool, list[object], object]:
+    (module, alias), names = statement
+    return bool(module), _natural(module or alias), min(map(_name_order, names))
+
+
+def _statement(module: str, names: list[str]) -> str:
+    line = f"from {module} import {', '.join(names)}" if module else f"import {names[0]}"
+    return (
+        line if len(line) <= WIDTH else f"from {module} import (\n{''.join(f'    {name},{chr(10)}' for name in names)})"
+    )

@@ -1,0 +1,40 @@
+"""The conditions under which a task runs, which decide what sensors it may share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from dagspec.model.graph import ALL_SUCCESS, JOIN, Task, Tasks
+
+
+class Conditions:
+    """For each task that is known to be skippable, the nearest tasks on whose success it turns."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self._tasks = tasks
+        self._table: dict[str, frozenset[str]] = {}
+
+    def of(self, task_ids: Iterable[str]) -> frozenset[str]:
+        return frozenset().union(*(self._table.get(task_id, ()) for task_id in task_ids))
+
+    def set(self, task_id: str, conditions: frozenset[str]) -> None:
+        self._table[task_id] = conditions
+
+    def add(self, task: Task) -> None:
+        if task.rule == JOIN and (chooser := self._chooser_joined_by(task)):
+            self.set(task.id, self.of([chooser]))
+            return
+        is_entry = len(task.upstream) == 1 and self._tasks[task.upstream[0]].chooses_an_arm
+        is_condition = task.rule != ALL_SUCCESS or is_entry or any(answer.skips for answer in task.behaviour.answers)
+        self.set(task.id, frozenset([task.id]) if is_condition else self.of(task.upstream))
+
+    def _chooser_joined_by(self, join: Task) -> str | None:
+        """The branch task whose arms all come together here, with nothing else in them that may skip."""
+        entries = self.of(join.upstream)
+        if not entries or any(len(self._table[parent]) != 1 for parent in join.upstream):
+            return None
+        first = self._tasks.get(min(entries))
+        for chooser in first.upstream[:1] if first else ():
+            if {answer.follows for answer in self._tasks[chooser].behaviour.answers} == entries:
+                return chooser
+        return None

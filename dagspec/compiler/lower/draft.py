@@ -1,0 +1,102 @@
+"""One DAG's growing table of tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from dagspec.compiler.lower.conditions import Conditions
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.diagnostics import Note, Report, quoted
+from dagspec.language.source.node import Node
+from dagspec.language.spec.readers import LONGEST_ID
+from dagspec.language.values import Arguments
+from dagspec.model.graph import Group, Task, Tasks
+
+_LONGEST_GROUP_ID = 200
+
+
+class Draft:
+    """Takes tasks in dependency order, and reports ids that Airflow would refuse.
+
+    A sensor's id names the conditions that it runs under, and ids must not change when a pattern is wired in a better
+    way. So `conditions_in_ids` is kept beside the true `conditions`, and such a pattern corrects it.
+    """
+
+    def __init__(self, report: Report) -> None:
+        self.tasks: dict[str, Task] = {}
+        self.groups: dict[str, Group] = {}
+        # Each sensor's id, with the first of the equal waits that it serves.
+        self.sensors: dict[str, PlannedWait] = {}
+        self.conditions = Conditions(self.tasks)
+        self.conditions_in_ids = Conditions(self.tasks)
+        # For `first_wiring`: the parents that a task did not have then, and those that a task's children had beside it.
+        self.parents_gained: dict[str, tuple[str, ...]] = {}
+        self.lost_beside: dict[str, tuple[str, ...]] = {}
+        self._sensors_named_after: dict[str, frozenset[str]] = {}
+        self._report = report
+
+    def add(self, *tasks: Task) -> str:
+        """Returns the last one's id, as what the next task hangs on."""
+        for task in tasks:
+            self._check_id(task)
+            self.tasks.setdefault(task.id, task)
+            self.conditions.add(task)
+            self.conditions_in_ids.add(task)
+        return tasks[-1].id
+
+    def add_unconditional(self, task: Task) -> str:
+        """Adds a task that is never skipped, and so is no condition for what follows it."""
+        self.add(task)
+        self.conditions.set(task.id, frozenset())
+        self.conditions_in_ids.set(task.id, frozenset())
+        return task.id
+
+    def revise(self, tasks: Iterable[Task]) -> Tasks:
+        """Takes the result of a later pass in place of the tasks so far. No more can be added after that."""
+        revised = list(tasks)
+        if len(revised) == len(self.tasks):
+            self.tasks = {task.id: task for task in revised}
+            return self.tasks
+        self.tasks = {}
+        for task in revised:
+            self._check_id(task)
+            self.tasks.setdefault(task.id, task)
+        return self.tasks
+
+    def _check_id(self, task: Task) -> None:
+        if other := self.tasks.get(task.id) or self.groups.get(task.id):
+            self._report_clash(task.id, task.origin, other.origin)
+        elif len(task.id) > LONGEST_ID:
+            message = f"the id {quoted(task.id)} is longer than {LONGEST_ID} characters"
+            self._report.add(task.origin.key_span, "invalid-id", message, "shorten its name or those of its groups")
+
+    def add_group(self, group_id: str, arguments: Arguments, origin: Node) -> None:
+        """Airflow allows no dot in a group's name, so a dotted one becomes groups within groups."""
+        parts = group_id.split(".")
+        if len(group_id) > _LONGEST_GROUP_ID:
+            message = f"a group's id, with those around it, is longer than {_LONGEST_GROUP_ID} characters"
+            self._report.add(origin.key_span, "invalid-id", message)
+        for level in (".".join(parts[:depth]) for depth in range(1, len(parts) + 1)):
+            if level in self.tasks:
+                self._report_clash(level, origin, self.tasks[level].origin)
+            if level == group_id or level not in self.groups:
+                self.groups[level] = Group(level, arguments if level == group_id else {}, origin)
+
+    def add_sensor(self, sensor: Task, plan: PlannedWait) -> str:
+        """Adds a sensor, or lets an equal one serve here too: that then follows only what all its users need."""
+        named_after = self.conditions_in_ids.of(sensor.upstream)
+        self.sensors.setdefault(sensor.id, plan)
+        first = self.tasks.get(sensor.id)
+        if self._sensors_named_after.setdefault(sensor.id, named_after) != named_after or (
+            first is None or first.arguments != sensor.arguments
+        ):
+            return self.add(sensor)
+        parents = [parent for parent in first.upstream if parent in sensor.upstream]
+        conditions = self.conditions.of(first.upstream) & self.conditions.of(sensor.upstream)
+        self.tasks[sensor.id] = first._replace(upstream=(*parents, *sorted(conditions - self.conditions.of(parents))))
+        return sensor.id
+
+    def _report_clash(self, clashing_id: str, origin: Node, other: Node) -> None:
+        message = f"the id {quoted(clashing_id)} is needed twice"
+        advice = "rename one; a group takes its id too, and ids with '__' in them may be generated"
+        self._report.add(origin.key_span, "duplicate-id", message, advice, (Note(other.key_span, "the other one"),))

@@ -1,0 +1,97 @@
+"""All that stands before a step's work, in this order: its needs, `done_if`, `waits_for` and `requires`.
+
+| The step                             | Its trigger rule looks at | These must succeed too           |
+|--------------------------------------|---------------------------|----------------------------------|
+| has no needs                         | its group's needs         | the gate                         |
+| needs a member of its group          | its own needs             | the gate                         |
+| needs only steps outside its group   | its own needs             | the gate and its group's needs   |
+
+The gate is the entry of the arm that the step is in, or the last of the conditions of a group around it. Airflow
+applies a rule to all of a task's parents, so where there are more than the rule is for, `T__start` takes the rule.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from dagspec.compiler.lower.draft import Draft
+from dagspec.compiler.lower.ends import Scope, Start, StepEnds
+from dagspec.compiler.lower.needs import report_lost_chance, start_after
+from dagspec.compiler.lower.patterns import branch
+from dagspec.compiler.lower.patterns.requires import requirement
+from dagspec.compiler.lower.patterns.site import Site
+from dagspec.compiler.lower.patterns.wait import sensor
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.model.graph import ALL_SUCCESS
+from dagspec.model.ids import Role
+from dagspec.model.project import Need, Step, Workflow
+
+
+def guards_of(step: Step, scope: Scope) -> tuple[str, ...]:
+    """The `done_if` steps that this one is or is inside. They keep it from doing its work twice."""
+    return (*scope.enclosing_done_ifs, step.id) if step.spec.done_if else scope.enclosing_done_ifs
+
+
+def follows_a_member(step: Step, workflow: Workflow) -> bool:
+    """Whether it needs a member of its own group or arm, and so is behind all that the group is behind."""
+    for need in step.needs if step.parent else ():
+        member = workflow.steps[need.id]
+        # A teardown does not take over its group's needs.
+        if not member.setups:
+            while member.parent and member.parent != step.parent:
+                member = workflow.steps[member.parent]
+            if (member.parent, member.arm) == (step.parent, step.arm):
+                return True
+    return False
+
+
+def group_needs_of(step: Step, scope: Scope, workflow: Workflow) -> tuple[Need, ...]:
+    """The needs of its group that it takes over."""
+    return () if scope.needs and follows_a_member(step, workflow) else scope.needs
+
+
+def after_needs(
+    site: Site, scope: Scope, ends: Mapping[str, StepEnds], draft: Draft, has_more_parents: bool
+) -> tuple[Start, str]:
+    """What the step hangs on once its needs allow it, and by which rule."""
+    step, guards = site.step, guards_of(site.step, scope)
+    if step.spec.done_if and scope.gate.runs_only_with is not None:
+        group = Need(step.parent or "", step.spec.where.at("done_if"))
+        report_lost_chance(group, scope.gate.runs_only_with, step.id, site)
+
+    def after(needs: Sequence[Need], rule: str) -> Start:
+        return start_after([(need, ends[need.id]) for need in needs], rule, guards, site, draft)
+
+    is_follower = follows_a_member(step, site.workflow)
+    if step.rule == ALL_SUCCESS or not (step.needs or scope.needs):
+        # A member that has succeeded was behind the gate, so its followers need no edge from there.
+        gate = scope.gate.without_edges() if is_follower else scope.gate
+        return after(step.needs + group_needs_of(step, scope, site.workflow), ALL_SUCCESS).together_with(
+            gate
+        ), ALL_SUCCESS
+    by_rule = after(step.needs or scope.needs, step.rule)
+    group_needs = after(scope.needs if step.needs else (), ALL_SUCCESS)
+    if not (has_more_parents or scope.gate.upstream or group_needs.upstream):
+        return by_rule, step.rule
+    comment = "The trigger rule applies to the needs alone, not to the conditions that follow."
+    start = draft.add(site.placeholder(Role.START, by_rule.upstream, step.rule, comment))
+    if is_follower:
+        draft.conditions_in_ids.set(start, draft.conditions_in_ids.of([start, *group_needs.upstream]))
+        draft.lost_beside[start] = group_needs.upstream
+        group_needs = group_needs.without_edges()
+    return by_rule._replace(upstream=(start,)).together_with(scope.gate).together_with(group_needs), ALL_SUCCESS
+
+
+def after_conditions(site: Site, start: Start, waits: Sequence[PlannedWait], draft: Draft) -> Start:
+    """What the step's work hangs on once its `done_if`, waits and requirements allow it."""
+    spec, upstream = site.step.spec, start.upstream
+    if spec.done_if:
+        upstream = (draft.add(*branch.done_if(site, spec.done_if, upstream)),)
+        start = start._replace(done_ifs=start.done_ifs | {site.step.id}, runs_only_with=None)
+    if waits:
+        conditions = draft.conditions_in_ids.of(upstream)
+        sensors = [draft.add_sensor(sensor(site, plan, upstream, conditions), plan) for plan in waits]
+        upstream = tuple(dict.fromkeys([*upstream, *sensors]))
+    for name, required in (spec.requires or {}).items():
+        upstream = (draft.add(*requirement(site, name, required, upstream)),)
+    return start._replace(upstream=upstream)

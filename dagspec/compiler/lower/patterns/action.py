@@ -1,0 +1,129 @@
+"""What a task does: `bash`, `python`, `sql`, `operator`, `wait_until`, or nothing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from dagspec.compiler.lower.patterns.assets import outlets
+from dagspec.compiler.lower.patterns.check import check_value
+from dagspec.compiler.lower.patterns.children import child_runs
+from dagspec.compiler.lower.patterns.outputs import output_without_edge
+from dagspec.compiler.lower.patterns.site import EMPTY, Site
+from dagspec.diagnostics import quoted
+from dagspec.language.spec.conditions import Action
+from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.language.values import Arguments, Call, Output, Symbol, Value, airflow, runtime
+from dagspec.model.graph import Answer, Behaviour, Task
+from dagspec.model.ids import Role
+from dagspec.support.durations import seconds
+
+_BASH = airflow("BashOperator")
+_SKIPS_ITSELF = (Answer("succeeds"), Answer("skips itself", skips=True))
+_SKIPS_OTHERS = re.compile(r"Branch|ShortCircuit|LatestOnly")
+_EXITS_WITH_SKIP = re.compile(r"\bexit\s+99\b")
+
+
+def operator_call(action: Action, site: Site) -> tuple[Symbol | Call, dict[str, Value]] | None:
+    """The operator and arguments for the actions that a fetch can have too."""
+    values, defaults = site.values, site.step.defaults
+    if action.bash:
+        arguments: dict[str, Value] = {"bash_command": _not_a_file(action.bash, (".sh", ".bash"), " ")}
+        if env := {**defaults.get("env", {}), **(action.env or {})}:
+            arguments["env"] = {name: _environment_value(value, site) for name, value in env.items()}
+            arguments |= {} if "append_env" in (action.with_ or ()) else {"append_env": True}
+        return _BASH, arguments
+    if action.python:
+        given = {"op_kwargs": values(action.args)} if action.args else {}
+        return runtime("functions", "PythonTask"), {"function": action.python.name, **given}
+    if action.sql:
+        conn = action.conn or defaults.get("conn")
+        if not conn:
+            site.report.add(
+                action.where.at("sql").key_span, "missing-key", "'sql' needs 'conn', an Airflow connection id"
+            )
+        return airflow("SQLExecuteQueryOperator"), {
+            "conn_id": conn,
+            "sql": _not_a_file(action.sql, (".sql", ".json"), " "),
+        }
+    return (values.symbol(action.operator), {}) if action.operator else None
+
+
+def _not_a_file(text: str, suffixes: tuple[str, ...], padding: str) -> str:
+    """Airflow takes a templated value with one of these endings for the name of a template file."""
+    return text + padding if text.endswith(suffixes) else text
+
+
+def _environment_value(value: Any, site: Site) -> Value:
+    """A variable's value, which has to reach the shell as text whatever a task returned."""
+    if not isinstance(value, Output):
+        return _not_a_file(value, (".sh", ".bash"), "{{ '' }}")
+    source = site.workflow.steps[site.values.task_of(value)]
+    if value.key or source.spec.expand:
+        return output_without_edge(source, value.key, as_text=True)
+    return f"{{{{ ti.xcom_pull(task_ids={source.id!r}) }}}}"
+
+
+def work(site: Site, upstream: Iterable[str], rule: str) -> Task:
+    """The author's own task."""
+    spec, settings = site.step.spec, site.step.settings
+    operator, arguments = operator_call(spec, site) or _other_operator(site)
+    own = site.values.settings(settings, SETTING_ARGUMENTS)
+    if settings.get("depends_on_past"):
+        own["wait_for_past_depends_before_skipping"] = True
+    arguments |= own
+    # What a task says itself wins over what `defaults` say for all.
+    written = {
+        name: value
+        for name, value in (settings.get("with_") or {}).items()
+        if name not in arguments or name in (spec.with_ or ())
+    }
+    arguments = site.with_arguments(arguments | outlets(site), written, spec.where)
+    task = site.task(Role.OWN, operator, arguments, upstream, spec.where, _behaviour(site, operator), rule=rule)
+    if not spec.expand:
+        return task
+    mapped = {"mapped": list(spec.expand)} if spec.python else {}
+    return task._replace(arguments=arguments | mapped, expand=_lists_to_expand(site, arguments))
+
+
+def _other_operator(site: Site) -> tuple[Symbol, dict[str, Value]]:
+    spec = site.step.spec
+    if spec.wait_until:
+        return runtime("conditions", "WaitUntil"), {
+            "check": check_value(spec.wait_until, site.values),
+            "poke_interval": seconds(spec.poll),
+            "timeout": seconds(spec.give_up_after),
+        }
+    children = spec.trigger or spec.fan_out
+    return child_runs(children, site) if children else (EMPTY, {})
+
+
+def _behaviour(site: Site, operator: Symbol | Call) -> Behaviour:
+    spec, settings = site.step.spec, site.step.settings
+    written = settings.get("with_") or {}
+    is_known_to_skip = any(written.get(name) for name in ("soft_fail", "never_fail", "skip_on_exit_code"))
+    is_known_to_skip |= bool(_EXITS_WITH_SKIP.search(spec.bash or "")) and "skip_on_exit_code" not in written
+    is_known_to_skip |= any(values == [] for values in (spec.expand or {}).values())
+    class_path = spec.operator.name if spec.operator else ""
+    skips_others = bool(_SKIPS_OTHERS.search(class_path.rpartition(".")[2]))
+    return Behaviour(
+        can_fail=operator is not EMPTY,
+        answers=_SKIPS_ITSELF if is_known_to_skip else (),
+        may_skip=bool(spec.bash or spec.python or spec.operator or spec.expand),
+        failure_allowed=bool(settings.get("allow_failure")),
+        skips_others=skips_others,
+        may_pick_children=skips_others or bool(class_path and not class_path.startswith("airflow.")),
+    )
+
+
+def _lists_to_expand(site: Site, arguments: Arguments) -> dict[str, Value]:
+    spec = site.step.spec
+    for name in spec.expand or ():
+        if name in ((spec.args or ()) if spec.python else arguments):
+            message = f"{quoted(name)} is both given and expanded over"
+            site.report.add(spec.where.at("expand", name).key_span, "argument-conflict", message)
+    lists = {name: site.values(items) for name, items in (spec.expand or {}).items()}
+    if spec.python:
+        return {f"each_{number}": items for number, items in enumerate(lists.values(), start=1)}
+    return lists

@@ -1,0 +1,22 @@
+"""Assets as outlets and as schedules."""
+
+from __future__ import annotations
+
+from dagspec.compiler.lower.patterns.site import Site, Values
+from dagspec.language.spec.assets import Assets
+from dagspec.language.values import Call, Value, airflow, runtime
+
+
+def asset_value(asset: Value, values: Values) -> Value:
+    if isinstance(asset, Assets):
+        members = tuple(asset_value(member, values) for member in asset.members)
+        return Call(airflow("AssetAll" if asset.quantifier == "all" else "AssetAny"), members)
+    return Call(airflow("Asset"), (asset,)) if isinstance(asset, str) else values(asset)
+
+
+def outlets(site: Site) -> dict[str, Value]:
+    produces = site.step.spec.produces
+    if not produces:
+        return {}
+    stamp = {"pre_execute": runtime("period_dag", "add_period_to_events")} if site.workflow.timing.period else {}
+    return {"outlets": [asset_value(asset, site.values) for asset in produces], **stamp}

@@ -1,0 +1,63 @@
+"""The end task, which keeps a run red when trigger rules, teardowns or skips would lose a failure on the way."""
+
+from __future__ import annotations
+
+from dagspec.analysis.outcomes.hidden_failures import skippers_above, tasks_that_lose_failures
+from dagspec.analysis.outcomes.rules import deciding_tasks
+from dagspec.compiler.lower.patterns.site import DOES_NOTHING, EMPTY
+from dagspec.language.source.node import Node
+from dagspec.language.values import Arguments, runtime
+from dagspec.model import ids
+from dagspec.model.graph import NONE_FAILED, Task, Tasks
+from dagspec.model.ids import Role
+
+
+def end_tasks(tasks: Tasks, as_first_wired: Tasks, origin: Node, worker_arguments: Arguments) -> list[Task]:
+    """`worker_arguments` are for an end task that has to run on a worker."""
+    losing = list(dict.fromkeys([*_to_watch(tasks), *filter(tasks.__contains__, _to_watch(as_first_wired))]))
+    if not losing:
+        return []
+    setups = {setup for task in tasks.values() for setup in task.setups}
+    # A short-circuit would skip a shared end, and Airflow allows only the default rule below a setup.
+    kept_apart = setups.union(skippers_above(tasks))
+    ends = [_outcome(tasks[task_id]) for task_id in losing if task_id in kept_apart]
+    if len(ends) == len(losing) and not setups:
+        return ends
+    # The gate of a `depends_on_past` chain makes the next run wait for all its children.
+    leaves = [task_id for task_id in deciding_tasks(tasks) if tasks[task_id].role not in {Role.MARKER, Role.PAST}]
+    end = Task(
+        id=ids.RUN_END,
+        operator=EMPTY,
+        arguments={},
+        upstream=tuple(task_id for task_id in dict.fromkeys([*losing, *leaves]) if task_id not in kept_apart),
+        origin=origin,
+        behaviour=DOES_NOTHING,
+        role=Role.RUN_END,
+        rule=NONE_FAILED,
+        comment="Airflow takes a run's state from its last tasks. This one keeps any failure red.",
+    )
+    return [*ends, _outlasting_a_mark(end, tasks, worker_arguments) if setups else end]
+
+
+def _outcome(task: Task) -> Task:
+    outcome_id = ids.task_id(task.id, Role.OUTCOME)
+    return Task(outcome_id, EMPTY, {}, (task.id,), task.origin, DOES_NOTHING, task.step, Role.OUTCOME, task.group)
+
+
+def _outlasting_a_mark(end: Task, tasks: Tasks, worker_arguments: Arguments) -> Task:
+    """Marking a run failed skips every waiting task but the teardowns, and the run then ends by its last tasks."""
+    may_fail = [task.id for task in tasks.values() if task.role is Role.OWN and task.behaviour.failure_allowed]
+    return end._replace(
+        operator=runtime("gates", "RunEnd"),
+        arguments={**({"may_fail": may_fail} if may_fail else {}), **worker_arguments},
+        comment=f"{end.comment} It is a teardown, so that it still runs after the run is marked failed.",
+    )
+
+
+def _to_watch(tasks: Tasks) -> list[str]:
+    return [watched for task_id in tasks_that_lose_failures(tasks) for watched in _watchable(tasks[task_id])]
+
+
+def _watchable(task: Task) -> tuple[str, ...]:
+    """A branch would skip an end below it. Its own failure reaches its arms; one from above is watched up there."""
+    return task.upstream if task.chooses_an_arm else (task.id,)

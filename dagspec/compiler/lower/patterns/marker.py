@@ -1,0 +1,57 @@
+"""Markers: a wait's inverse, written into the upstream DAG."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+from dagspec.analysis.schedules.formulas import Formula
+from dagspec.analysis.schedules.inverse import inverse_of
+from dagspec.compiler.lower.patterns.site import DOES_NOTHING
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.language.values import airflow
+from dagspec.model.graph import ALL_SUCCESS, NONE_FAILED, Task
+from dagspec.model.ids import Role, marker_id
+from dagspec.support.durations import duration_parts
+
+# At Airflow's default of 10, a longer chain of runs clears nothing at all.
+_RECURSION_DEPTH = 1000
+
+
+def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], has_dateless_runs: bool) -> list[Task]:
+    formulas = inverse_of(plan.pair) or ()
+    waiting = plan.workflow.id
+    guard = " if logical_date is defined" if has_dateless_runs else ""
+    return [
+        Task(
+            marker_id(waiting, sensor_id, number),
+            airflow("ExternalTaskMarker"),
+            {
+                "external_dag_id": waiting,
+                "external_task_id": sensor_id,
+                "logical_date": f"{{{{ {date_expression(formula)}.isoformat(){guard} }}}}",
+                "recursion_depth": _RECURSION_DEPTH,
+            },
+            upstream,
+            plan.wait.where,
+            DOES_NOTHING,
+            role=Role.MARKER,
+            # Below several leaves, the default rule would let one's skip hide another's failure.
+            rule=ALL_SUCCESS if len(upstream) == 1 else NONE_FAILED,
+        )
+        for number, formula in enumerate(formulas, start=1)
+    ]
+
+
+def date_expression(formula: Formula) -> str:
+    """Only pendulum's methods: the date is rendered from the serialized DAG, which has no macro of ours."""
+    if not formula.unit:
+        return "logical_date" + _add(formula.then)
+    steps = f"{_add(formula.shift)}.start_of('{formula.unit}'){_add(formula.then, formula.months)}"
+    if formula.zone == "UTC":
+        return "logical_date" + steps
+    return f"logical_date.in_timezone('{formula.zone}').naive(){steps}.in_timezone('{formula.zone}')"
+
+
+def _add(duration: timedelta, months: int = 0) -> str:
+    parts = ({"months": months} if months else {}) | duration_parts(duration)
+    return f".add({', '.join(f'{unit}={amount}' for unit, amount in parts.items())})" if parts else ""

@@ -1,0 +1,30 @@
+"""`$output` where Airflow's own reference to an XCom will not do.
+
+That reference adds an edge from the task that returned the value, and such an edge would override a trigger rule, an
+allowed failure or a `done_if`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from dagspec.compiler.lower.patterns.site import Site
+from dagspec.language.values import Call, Output, Value, runtime
+from dagspec.model.graph import Behaviour, Task
+from dagspec.model.ids import Role
+from dagspec.model.project import Step
+
+
+def output_without_edge(source: Step, key: str | None, as_text: bool = False) -> Call:
+    options: dict[str, Value] = {"expanded": True} if source.spec.expand else {}
+    if as_text:
+        options["as_text"] = True
+    return Call(runtime("outputs", "OutputOf"), (source.id, key) if key else (source.id,), options)
+
+
+def items_task(site: Site, argument: str, output: Output, upstream: Iterable[str], rule: str) -> Task:
+    """A task that returns the list to expand over. Airflow can map only over the whole output of a direct parent."""
+    arguments = {"source": output_without_edge(site.workflow.steps[output.task], output.key), **site.inherited()}
+    origin = site.step.spec.where.at("expand", argument)
+    operator = runtime("outputs", "ItemsOf")
+    return site.task(Role.OVER, operator, arguments, upstream, origin, Behaviour(), name=argument, rule=rule)

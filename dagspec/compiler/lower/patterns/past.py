@@ -1,0 +1,38 @@
+"""Keeps a `depends_on_past` chain whole across skips and allowed failures.
+
+To Airflow a skipped task is a fine predecessor, and its scheduler skips a task without looking at its past, even with
+`wait_for_past_depends_before_skipping`. So after failed, skipped, the third run would go ahead. The gate added here
+has no parent and so is never skipped; it passes only once its own past and its children in the last run are through.
+"""
+
+from __future__ import annotations
+
+from dagspec.compiler.lower.patterns.site import Site
+from dagspec.model.graph import Task
+from dagspec.model.ids import Role
+
+_PAST_ARGUMENTS = ("depends_on_past", "wait_for_past_depends_before_skipping")
+
+
+def past_gate(site: Site) -> Task:
+    comment = f"Holds {site.step.id} back until every earlier run of it has succeeded or been skipped."
+    gate = site.placeholder(Role.PAST, (), comment=comment)
+    return gate._replace(arguments={"depends_on_past": True, "wait_for_downstream": True})
+
+
+def turn(site: Site) -> Task:
+    """Stands between the gate and a task that may fail, so that the next run's gate does not see that failure."""
+    return site.placeholder(Role.TURN, [site.id_of(Role.PAST)])
+
+
+def through(site: Site, passed: str) -> Task:
+    """The child that the next run's gate waits for in place of a task that may fail."""
+    comment = f"The next run waits for this, and so goes ahead after an allowed failure of {site.step.id}."
+    return site.placeholder(Role.THROUGH, [site.id_of(Role.PAST), passed], comment=comment)
+
+
+def without_own_past(task: Task) -> Task:
+    """A task that may fail cannot depend on its past in Airflow's way: one failure would hold up every later run."""
+    return task._replace(
+        arguments={name: value for name, value in task.arguments.items() if name not in _PAST_ARGUMENTS}
+    )

@@ -1,0 +1,93 @@
+"""`waits_for`: a sensor, whose id depends only on the wait and on the conditions under which it runs."""
+
+from __future__ import annotations
+
+from dagspec.analysis.schedules.describe import describe_runs
+from dagspec.compiler.lower.patterns.dates import schedule_constant
+from dagspec.compiler.lower.patterns.site import INHERITED, Site
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.language.values import Call, Value, runtime
+from dagspec.model import ids
+from dagspec.model.graph import Answer, Behaviour, Task
+from dagspec.model.ids import Role
+from dagspec.model.project import Step
+from dagspec.runtime.picking import Rule
+from dagspec.support.durations import seconds, show_moment
+
+_DECIDED_BY_THE_WAIT = dict.fromkeys(
+    """external_task_id external_task_ids external_task_group_id execution_delta execution_date_fn allowed_states
+    failed_states skipped_states mode deferrable soft_fail check_existence""".split()  # noqa: SIM905
+)
+
+
+def sensor(site: Site, plan: PlannedWait, upstream: tuple[str, ...], conditions: frozenset[str]) -> Task:
+    wait = plan.wait
+    generated = _arguments(plan)
+    site.with_arguments(_DECIDED_BY_THE_WAIT | generated, wait.with_, wait.where)
+    # One retry, because a scheduler can lose a healthy sensor. A verdict does not use it up.
+    tuning = {"retries": 1, **site.inherited(), **site.values(wait.with_ or {})}
+    skips = [case for case in ("if_failed", "if_skipped", "if_none") if generated.get(case) == "skip"]
+    answers = (Answer("succeeds"), Answer(f"the wait for {plan.name} skips", skips=True)) if skips else ()
+    # An id of the author's stands behind its groups' names. A generated one is shared by the whole DAG.
+    group = (wait.id and site.step.parent) or ""
+    task_id = f"{group}.{wait.id}" if group else wait.id or _sensor_id(site, plan, conditions)
+    operator = runtime("waits", "WaitForRuns")
+    arguments = generated | tuning
+    behaviour = Behaviour(answers=answers)
+    return Task(
+        task_id, operator, arguments, upstream, wait.where, behaviour, "", Role.WAIT, group, comment=_example(plan)
+    )
+
+
+def _arguments(plan: PlannedWait) -> dict[str, Value]:
+    wait, pair = plan.wait, plan.pair
+    choices = {"if_failed": wait.if_failed, "if_skipped": wait.if_skipped or "fail", "if_none": plan.if_none}
+    crosses_holes = plan.is_self and pair.rule.run == "previous" and not plan.workflow.timing.catchup
+    return {
+        "external_dag_id": plan.upstream.id,
+        **({"external_task_id": plan.sensed_id} if plan.sensed_id else {}),
+        "rule": _rule_value(pair.rule),
+        "own": schedule_constant(pair.own.schedule),
+        "upstream": schedule_constant(pair.upstream.schedule, None if plan.is_self else plan.upstream.id),
+        **({"cross_holes": True} if crosses_holes else {}),
+        **{case: choice for case, choice in choices.items() if choice != "fail"},
+        "poke_interval": seconds(wait.poll),
+        "timeout": plan.give_up_after,
+        **({"pool": wait.pool} if wait.pool else {}),
+    }
+
+
+def _rule_value(rule: Rule) -> Call:
+    plain = vars(Rule(rule.run))
+    return Call(runtime("picking", "Rule"), (rule.run,), {k: v for k, v in vars(rule).items() if v != plain[k]})
+
+
+def _sensor_id(site: Site, plan: PlannedWait, conditions: frozenset[str]) -> str:
+    return ids.sensor_id(
+        plan.wait,
+        upstream_dag=plan.upstream.id,
+        rule=plan.pair.rule,
+        unusual_if_none=None if plan.if_none == ("pass" if plan.is_self else "fail") else plan.if_none,
+        conditions=conditions,
+        group_with_defaults=_group_with_own_defaults(site),
+    )
+
+
+def _group_with_own_defaults(site: Site) -> str | None:
+    """The nearest group whose `defaults` make this sensor differ from an equal one outside it."""
+    step: Step | None = site.step
+    while step:
+        if step.spec.defaults and any(map(step.spec.defaults.has, INHERITED)):
+            return step.id
+        step = site.workflow.steps.get(step.parent or "")
+    return None
+
+
+def _example(plan: PlannedWait) -> str:
+    pair = plan.pair
+    if not pair.example:
+        return ""
+    run, taken = pair.example
+    what = describe_runs(taken, pair.upstream.zone)
+    what = f"any of {what}" if pair.rule.run == "same_period" and len(taken) > 1 else what
+    return f"The run of {show_moment(run.logical, pair.own.zone)} waits for {plan.name} in {what}."

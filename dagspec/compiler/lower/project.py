@@ -1,0 +1,86 @@
+"""Lowers every workflow, with what only the whole project shows: who waits for which of its tasks, and how."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from dagspec.analysis.outcomes.races import Seen
+from dagspec.compiler.lower.patterns.marker import markers
+from dagspec.compiler.lower.patterns.site import Values
+from dagspec.compiler.lower.races import seen_by
+from dagspec.compiler.lower.workflow import DraftedWorkflow, draft_workflow, finish_workflow
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.diagnostics import Report
+from dagspec.model.graph import Dag, Tasks
+from dagspec.model.project import Project
+
+
+@dataclass(frozen=True)
+class Sensor:
+    """One sensor task, with the first of the equal waits that it serves."""
+
+    id: str
+    plan: PlannedWait
+
+
+@dataclass(frozen=True)
+class Lowered:
+    project: Project
+    plans: Mapping[str, list[PlannedWait]]
+    # Without the workflows that have mistakes of their own.
+    dags: Mapping[str, Dag]
+    sensors: Mapping[str, list[Sensor]]
+
+
+def lower_project(
+    project: Project, plans: Mapping[str, list[PlannedWait]], has_dateless_runs: bool, report: Report
+) -> Lowered:
+    values = Values(frozenset(path.partition("/")[0].removesuffix(".py") for path in project.code))
+    drafts: dict[str, DraftedWorkflow] = {}
+    for workflow in project.workflows.values():
+        if not workflow.is_broken:
+            errors_before = report.error_count
+            drafted = draft_workflow(project, workflow, plans[workflow.id], values, report)
+            if report.error_count == errors_before:
+                drafts[workflow.id] = drafted
+    sensors = {
+        dag_id: [Sensor(sensor_id, plan) for sensor_id, plan in drafted.draft.sensors.items()]
+        for dag_id, drafted in drafts.items()
+    }
+    every_sensor = [sensor for some in sensors.values() for sensor in some]
+    if project.settings.markers:
+        _add_markers(every_sensor, drafts, has_dateless_runs)
+    sensed = _what_waits_can_tell(every_sensor)
+    dags = {
+        dag_id: finish_workflow(drafted, sensed.get(dag_id, {}), dag_id in project.children, values, report)
+        for dag_id, drafted in drafts.items()
+    }
+    return Lowered(project, plans, dags, sensors)
+
+
+def _what_waits_can_tell(sensors: list[Sensor]) -> dict[str, dict[str, Seen]]:
+    """By the id of the upstream DAG, and then by that of the task that is sensed."""
+    sensed: dict[str, dict[str, Seen]] = {}
+    for plan in (sensor.plan for sensor in sensors):
+        if plan.sensed_id:
+            in_dag = sensed.setdefault(plan.upstream.id, {})
+            in_dag[plan.sensed_id] = max(seen_by(plan), in_dag.get(plan.sensed_id, Seen.NOTHING))
+    return sensed
+
+
+def _add_markers(sensors: list[Sensor], drafts: Mapping[str, DraftedWorkflow], has_dateless_runs: bool) -> None:
+    # All are made before any is added, so that no marker counts as a leaf for another.
+    made = []
+    for sensor in sorted(sensors, key=lambda sensor: (sensor.plan.workflow.id, sensor.id)):
+        plan = sensor.plan
+        if upstream := drafts.get(plan.upstream.id):
+            after = (upstream.ends[plan.target.id].through,) if plan.target else _leaves(upstream.draft.tasks)
+            made += [(upstream.draft, marker) for marker in markers(plan, sensor.id, after, has_dateless_runs)]
+    for draft, marker in made:
+        draft.add(marker)
+
+
+def _leaves(tasks: Tasks) -> tuple[str, ...]:
+    followed = {parent for task in tasks.values() for parent in task.upstream}
+    return tuple(task_id for task_id in tasks if task_id not in followed)

@@ -1,0 +1,73 @@
+"""The pass that makes a failure beat a skip, wherever something could tell which of the two came first."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+
+from dagspec.analysis.outcomes.races import Races, Seen
+from dagspec.compiler.lower.outputs import without_edges_from_outputs
+from dagspec.compiler.lower.patterns.site import DOES_NOTHING, EMPTY, Site
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.language.values import Arguments, runtime
+from dagspec.model import ids
+from dagspec.model.graph import Task, Tasks
+from dagspec.model.ids import Role
+
+_ALL_SUCCEEDED = runtime("gates", "AllSucceeded")
+_COMMENT = "Waits until all its upstream tasks are over, so that a skip cannot hide a failure that comes later."
+
+
+def seen_by(plan: PlannedWait) -> Seen:
+    """What a wait can tell about its target. One that fails on a skip and on a failure alike can tell nothing."""
+    if_failed, if_skipped = plan.wait.if_failed, plan.wait.if_skipped or "fail"
+    if if_failed != if_skipped:
+        return Seen.HOW_IT_ENDED
+    return Seen.NOTHING if if_failed == "fail" else Seen.WHEN_IT_ENDED
+
+
+def settle_races(
+    tasks: Tasks,
+    sensed: Mapping[str, Seen],
+    site_of: Callable[[str], Site],
+    worker_arguments_of: Callable[[Task], Arguments],
+) -> Iterator[Task]:
+    racing = Races(tasks, sensed).racing
+    for task in tasks.values():
+        if task.id not in racing:
+            yield task
+        elif task.operator is EMPTY and task.role is not Role.OWN:
+            yield task._replace(
+                operator=_ALL_SUCCEEDED,
+                arguments={**task.arguments, **worker_arguments_of(task)},
+                comment=_COMMENT,
+                waits_for_all=True,
+            )
+        else:
+            yield from _behind_a_gate(task, tasks, site_of, worker_arguments_of(task))
+
+
+def _behind_a_gate(task: Task, tasks: Tasks, site_of: Callable[[str], Site], arguments: Arguments) -> list[Task]:
+    staying = tuple(parent for parent in task.upstream if _knows_its_children(tasks[parent]))
+    gated = tuple(parent for parent in task.upstream if parent not in staying)
+    if len(gated) < 2 and not any(tasks[parent].expand for parent in gated):
+        return [task]
+    gate = Task(
+        id=ids.task_id(task.id, Role.READY, authors_ids=tasks),
+        operator=_ALL_SUCCEEDED,
+        arguments=arguments,
+        upstream=gated,
+        origin=task.origin,
+        behaviour=DOES_NOTHING,
+        step=task.step,
+        role=Role.READY,
+        group=task.group,
+        comment=_COMMENT,
+        waits_for_all=True,
+    )
+    task = task._replace(upstream=(gate.id, *staying))
+    return [gate, *(without_edges_from_outputs(task, site_of(task.step), staying) if task.step else [task])]
+
+
+def _knows_its_children(parent: Task) -> bool:
+    """Whether it acts on its direct children, so that no task may come between it and them."""
+    return parent.role is Role.PAST or parent.behaviour.may_pick_children

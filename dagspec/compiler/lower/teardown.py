@@ -1,0 +1,116 @@
+"""Airflow's conditions on setups and teardowns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+
+from dagspec.analysis.outcomes.races import Races, Seen
+from dagspec.analysis.outcomes.rules import is_held_by_setup
+from dagspec.compiler.lower.ends import StepEnds
+from dagspec.compiler.lower.patterns.site import Site
+from dagspec.diagnostics import quoted
+from dagspec.model import ids
+from dagspec.model.graph import ALL_SUCCESS, TEARDOWN, Task, Tasks
+from dagspec.model.ids import Role
+
+_NOT_FOR_TEARDOWNS = ("trigger_rule", "done_if", "requires", "waits_for", "expand")
+
+
+def check_teardown(site: Site, gates: tuple[str, ...], ends: Mapping[str, StepEnds]) -> None:
+    step = site.step
+    for key in filter(step.spec.has, _NOT_FOR_TEARDOWNS):
+        message = f"a teardown runs whenever its setup succeeded, so it cannot have {quoted(key)}"
+        site.report.add(step.spec.where.at(key).key_span, "invalid-teardown", message)
+    for need in step.setups:
+        setup = site.workflow.steps[need.id]
+        if setup.arms is not None or setup.setups or setup.spec.expand or setup.settings.get("allow_failure"):
+            advice = "a setup is one task: not a group, a teardown, an expanded task or one that allows failure"
+            site.report.add(need.where.span, "invalid-teardown", f"{quoted(need.id)} cannot be a setup", advice)
+        elif gates and gates != ends[need.id].gates and not (need.id.startswith(f"{step.parent}.") and not step.arm):
+            message = f"this teardown is behind conditions that its setup {quoted(need.id)} is not"
+            site.report.add(need.where.span, "invalid-teardown", message, "put the teardown beside its setup")
+
+
+def relay_setups(tasks: Tasks, site_of: Callable[[str], Site]) -> Iterator[Task]:
+    """The pass that puts a task between a setup and what may not hang on it directly.
+
+    Airflow allows only the default rule there, and takes a teardown there for one of that setup's own.
+    """
+    setups = {setup for task in tasks.values() for setup in task.setups}
+
+    def kept_apart(task: Task) -> set[str]:
+        is_allowed = task.airflow_rule == ALL_SUCCESS
+        return set() if is_allowed else setups.intersection(task.upstream).difference(task.setups)
+
+    relays = {setup: ids.task_id(setup, Role.SET_UP) for task in tasks.values() for setup in kept_apart(task)}
+    for task in tasks.values():
+        if apart := kept_apart(task):
+            upstream = (relays[parent] if parent in apart else parent for parent in task.upstream)
+            task = task._replace(upstream=tuple(dict.fromkeys(upstream)))
+        yield task
+        if task.id in relays and (relays[task.id] not in tasks or tasks[relays[task.id]].role is not Role.SET_UP):
+            yield site_of(task.step).placeholder(Role.SET_UP, [task.id])
+
+
+def free_rules_from_setups(tasks: Tasks, sensed: Mapping[str, Seen], site_of: Callable[[str], Site]) -> Iterator[Task]:
+    """The pass that keeps a setup from overriding the trigger rules below it.
+
+    Airflow runs a task between a setup and its teardown only if the setup succeeded, whatever the task's rule: an
+    alert would stay silent when the setup fails, and a join would be skipped with the arm that the setup is in. Where
+    that would happen, the teardown gets a stand-in for its setup, with no task between the two.
+    """
+    if not any(task.setups for task in tasks.values()):
+        yield from tasks.values()
+        return
+    races = Races(tasks, sensed)
+    # `one_done` has to see a setup's own failure, so there the author's task cannot stay a setup at all.
+    seen_directly = {setup for task in tasks.values() for setup in _setups_behind_one_done(task, tasks)}
+    for task in tasks.values():
+        for setup in task.setups:
+            between = races.ancestry.between(setup, task.id)
+            unharmed = _unharmed_by(setup, between, races)
+            if len(unharmed) == len(between) and setup not in seen_directly:
+                continue
+            site = site_of(task.step)
+            if unharmed and setup not in seen_directly:
+                yield _scope(site, setup, unharmed)
+            comment = f"Stands in for {setup} as the setup of {task.id}, so that the trigger rules between them hold."
+            stand_in = site.placeholder(Role.AFTER_SETUP, [setup], comment=comment, name=setup)
+            yield stand_in
+            task = task._replace(
+                upstream=tuple(stand_in.id if parent == setup else parent for parent in task.upstream),
+                setups=tuple(stand_in.id if other == setup else other for other in task.setups),
+            )
+        yield task._replace(upstream=(*task.upstream, *_setups_behind_one_done(task, tasks)))
+
+
+def _setups_behind_one_done(task: Task, tasks: Tasks) -> list[str]:
+    parents = [tasks[parent] for parent in task.upstream] if task.rule == "one_done" else []
+    return [parent.upstream[0] for parent in parents if parent.role is Role.SET_UP]
+
+
+def _unharmed_by(setup: str, between: list[Task], races: Races) -> list[Task]:
+    """The tasks that end the same way whether or not Airflow holds them, and all above them, to the setup."""
+    ancestry = races.ancestry
+
+    def is_harmed(task: Task) -> bool:
+        # A task that waits for all does not stay right below the setup.
+        if not (is_held_by_setup(task, setup) or task.waits_for_all):
+            return False
+        if not ancestry.runs_only_after(task.id, setup):
+            return True
+        fails_with_setup = ancestry.failure_sources[task.id] & ancestry.only(setup)
+        return task.id in races.exact and (not fails_with_setup or races.can_fail_after_skip_of(setup, task))
+
+    harmed: set[str] = set()
+    for task in between:
+        if not harmed.isdisjoint(task.upstream) or is_harmed(task):
+            harmed.add(task.id)
+    return [task for task in between if task.id not in harmed]
+
+
+def _scope(site: Site, setup: str, unharmed: list[Task]) -> Task:
+    followed = {parent for task in unharmed for parent in task.upstream}
+    last = [task.id for task in unharmed if task.id not in followed]
+    comment = f"An empty teardown, by which Airflow knows to clear {setup} along with the tasks that use it."
+    return site.placeholder(Role.SCOPE, [setup, *last], TEARDOWN, comment, name=setup)._replace(setups=(setup,))

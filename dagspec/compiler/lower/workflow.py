@@ -1,0 +1,102 @@
+"""One workflow's way from steps to a DAG.
+
+| Pass                     | What it does                                                                  |
+|--------------------------|-------------------------------------------------------------------------------|
+| `lower_steps`            | Makes each step's tasks, and hangs them on what the step needs                |
+| the project's markers    | Adds a marker below each task that some workflow waits for                    |
+| `wire_outputs`           | Lets each `$output` reach its task without an edge that would change the run  |
+| `relay_setups`           | Keeps what Airflow does not allow below a setup away from it                  |
+| `end_tasks`              | Adds the leaves that keep a run red after any failure                         |
+| `settle_races`           | Makes a failure beat a skip, where something can tell the two apart           |
+| `free_rules_from_setups` | Keeps a setup from overriding the trigger rules below it                      |
+| `_say_defaults_once`     | Leaves out of each task what the DAG's `default_args` give it                 |
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from dagspec.analysis.outcomes.races import Seen
+from dagspec.compiler.lower.dag_arguments import dag_arguments, shared_arguments
+from dagspec.compiler.lower.draft import Draft
+from dagspec.compiler.lower.ends import StepEnds
+from dagspec.compiler.lower.first_wiring import first_wiring
+from dagspec.compiler.lower.outputs import wire_outputs
+from dagspec.compiler.lower.patterns.end import end_tasks
+from dagspec.compiler.lower.patterns.site import INHERITED, Site, Values
+from dagspec.compiler.lower.races import settle_races
+from dagspec.compiler.lower.steps import lower_steps
+from dagspec.compiler.lower.teardown import free_rules_from_setups, relay_setups
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.diagnostics import Report
+from dagspec.language.values import Arguments, airflow, runtime
+from dagspec.model.graph import Dag, Task, Tasks
+from dagspec.model.project import Project, Workflow
+
+
+@dataclass(frozen=True)
+class DraftedWorkflow:
+    """A workflow after the first pass. The others have to wait until every workflow's waits are known."""
+
+    workflow: Workflow
+    draft: Draft
+    ends: Mapping[str, StepEnds]
+    site_of: Callable[[str], Site]
+
+
+def draft_workflow(
+    project: Project, workflow: Workflow, plans: Sequence[PlannedWait], values: Values, report: Report
+) -> DraftedWorkflow:
+    def site_of(step_id: str) -> Site:
+        step = workflow.steps[step_id]
+        return Site(project, workflow, step, values._replace(outputs=step.outputs) if step.outputs else values, report)
+
+    draft = Draft(report)
+    return DraftedWorkflow(workflow, draft, lower_steps(workflow, plans, site_of, draft), site_of)
+
+
+def finish_workflow(
+    drafted: DraftedWorkflow, sensed: Mapping[str, Seen], is_child: bool, values: Values, report: Report
+) -> Dag:
+    """`sensed` says what the project's waits can tell about this workflow's tasks."""
+    workflow, site_of, draft = drafted.workflow, drafted.site_of, drafted.draft
+    worker_arguments_of = partial(_worker_arguments, drafted, values)
+
+    as_first_wired = {task.id: task for task in relay_setups({task.id: task for task in first_wiring(draft)}, site_of)}
+    tasks = draft.revise(wire_outputs(draft.tasks, site_of))
+    tasks = draft.revise(relay_setups(tasks, site_of))
+    ends = end_tasks(tasks, as_first_wired, workflow.spec.where, worker_arguments_of(None))
+    tasks = draft.revise([*tasks.values(), *ends])
+    tasks = draft.revise(settle_races(tasks, sensed, site_of, worker_arguments_of))
+    tasks = draft.revise(free_rules_from_setups(tasks, sensed, site_of))
+    # The last two passes may have put more below a setup.
+    tasks = draft.revise(relay_setups(tasks, site_of))
+    tasks = draft.revise(_say_defaults_once(tasks, shared_arguments(workflow)))
+    return Dag(
+        id=workflow.id,
+        spec_file=workflow.file,
+        origin=workflow.spec.where,
+        constructor=runtime("period_dag", "PeriodDAG") if workflow.spec.period else airflow("DAG"),
+        arguments=dag_arguments(workflow, is_child, values, report),
+        tasks=tasks,
+        groups=draft.groups,
+        uses_user_code=any(ref.name.partition(".")[0] in values.user_modules for ref in workflow.refs),
+    )
+
+
+def _worker_arguments(drafted: DraftedWorkflow, values: Values, task: Task | None) -> Arguments:
+    """What a generated task that runs on a worker takes from the `defaults` around this task, or the workflow's."""
+    if task:
+        return drafted.site_of(task.step or drafted.draft.sensors[task.id].step.id).inherited()
+    defaults = drafted.workflow.spec.defaults
+    return values.settings(
+        {name: getattr(defaults, name) for name in INHERITED if defaults and defaults.has(name)}, INHERITED
+    )
+
+
+def _say_defaults_once(tasks: Tasks, shared: Arguments) -> Iterator[Task]:
+    for task in tasks.values():
+        own = {name: value for name, value in task.arguments.items() if name not in shared or shared[name] != value}
+        yield task._replace(arguments=own) if len(own) < len(task.arguments) else task

@@ -1,0 +1,128 @@
+"""Brings the output folder up to date, or checks that it is."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dagspec.compiler.emit.files import COPIED_LIST
+from dagspec.compiler.output.survey import TEMPORARY_PREFIX, Changes, survey, unified_diff
+from dagspec.diagnostics import Report, Source, Span
+from dagspec.language.values import USER_CODE
+
+_MOST_DIFF_LINES = 60
+
+
+def write_output(folder: Path, files: Mapping[str, bytes], report: Report) -> Changes | None:
+    """Every new file is written aside before any is moved into place, so a full disk changes nothing."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with _locked(folder):
+            _remove_temporaries(folder)
+            changes = survey(folder, files)
+            _report_foreign(folder, changes, report)
+            if changes.foreign:
+                return None
+            try:
+                _apply(folder, files, changes)
+            finally:
+                _remove_temporaries(folder)
+            return changes
+    except OSError as error:
+        _report_failure(folder, "write", error, report)
+        return None
+
+
+def check_output(folder: Path, files: Mapping[str, bytes], report: Report) -> None:
+    try:
+        changes = survey(folder, files)
+    except OSError as error:
+        _report_failure(folder, "read", error, report)
+        return
+    _report_foreign(folder, changes, report)
+    advice = "run 'dagspec build' and commit the result"
+    for name, present in changes.changed.items():
+        lines = unified_diff(name, present, files[name]).split("\n") if present is not None else []
+        lines[_MOST_DIFF_LINES:] = ["..."] * (len(lines) > _MOST_DIFF_LINES)
+        message = "this file is missing" if present is None else "this file is not what the specs give"
+        report.add(_span(folder / name), "stale-output", message, "\n".join([advice, *lines]))
+    for name in changes.stale:
+        report.add(_span(folder / name), "stale-output", "no spec gives this file any more", advice)
+
+
+def _apply(folder: Path, files: Mapping[str, bytes], changes: Changes) -> None:
+    new = {name: files[name] for name in changes.changed}
+    leaving = [name.removeprefix(f"{USER_CODE}/") for name in changes.stale if name in changes.copied]
+    if leaving and COPIED_LIST in files:
+        # Until they are gone the list still names them, so that a killed build does not disown them.
+        new[COPIED_LIST] = files[COPIED_LIST] + b"".join(os.fsencode(name) + b"\n" for name in leaving)
+    _replace(folder, new)
+    # On a disk that ignores case, a file renamed only by case is the new file itself.
+    kept = {name.casefold(): name for name in files}
+    stale = [name for name in changes.stale if not _is_same(folder, name, kept.get(name.casefold()))]
+    _remove(folder, sorted(stale, key=lambda name: ("/" in name, name == COPIED_LIST)))
+    if leaving and COPIED_LIST in files:
+        _replace(folder, {COPIED_LIST: files[COPIED_LIST]})
+
+
+def _replace(folder: Path, contents: Mapping[str, bytes]) -> None:
+    # Support files go first, so that no DAG file is newer than what it imports.
+    names = sorted(contents, key=lambda name: (name != COPIED_LIST, "/" not in name))
+    temporaries = [folder / f"{TEMPORARY_PREFIX}{number}" for number in range(len(names))]
+    for name, temporary in zip(names, temporaries, strict=True):
+        temporary.write_bytes(contents[name])
+    for name, temporary in zip(names, temporaries, strict=True):
+        if "/" in name:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        temporary.replace(folder / name)
+
+
+def _is_same(folder: Path, name: str, other: str | None) -> bool:
+    return other is not None and (folder / name).exists() and (folder / name).samefile(folder / other)
+
+
+def _remove(folder: Path, names: list[str]) -> None:
+    for name in names:
+        (folder / name).unlink(missing_ok=True)
+        for parent in list(Path(name).parents)[:-1]:
+            with suppress(OSError):
+                if [entry.name for entry in (folder / parent).iterdir()] == ["__pycache__"]:
+                    shutil.rmtree(folder / parent / "__pycache__")
+                (folder / parent).rmdir()
+
+
+def _remove_temporaries(folder: Path) -> None:
+    for name in os.listdir(folder):  # noqa: PTH208
+        if name.startswith(TEMPORARY_PREFIX):
+            (folder / name).unlink()
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """A lock on the folder itself leaves no file behind, and dies with the process."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _report_foreign(folder: Path, changes: Changes, report: Report) -> None:
+    for name in changes.foreign:
+        message = "dagspec did not write this file, so it will not replace it"
+        report.add(
+            _span(folder / name), "foreign-file", message, "move the file away, or give the workflow another 'id'"
+        )
+
+
+def _report_failure(folder: Path, verb: str, error: OSError, report: Report) -> None:
+    report.add(_span(folder), "write-failed", f"cannot {verb} the output folder: {error.strerror or error}")
+
+
+def _span(path: Path) -> Span:
+    return Span(Source(path.as_posix()))

@@ -1,0 +1,139 @@
+"""Reads the settings and every workflow, and puts the project together."""
+
+from __future__ import annotations
+
+import unicodedata
+from pathlib import PurePosixPath
+
+from dagspec.compiler.resolve.named_files import report_named_files
+from dagspec.compiler.resolve.steps import resolve_steps
+from dagspec.compiler.resolve.timing import timing_of
+from dagspec.compiler.resolve.user_code import collect_code
+from dagspec.diagnostics import Mistake, Note, Report, quoted, suggest
+from dagspec.language.source.documents import Document, Documents
+from dagspec.language.source.folder import Folder
+from dagspec.language.source.merge import merge
+from dagspec.language.source.node import Broken, Node
+from dagspec.language.source.references import Substituter
+from dagspec.language.spec import workflow
+from dagspec.language.spec.model import Reading
+from dagspec.language.spec.readers import check_id
+from dagspec.language.spec.settings import ProjectSettings
+from dagspec.language.values import RUNTIME, USER_CODE
+from dagspec.model.project import ExternalDag, Project, Workflow
+
+_LONGEST_FILE_NAME_BYTES = 255
+
+
+def load_project(folder: Folder, airflow: int | None, environment: str | None, report: Report) -> Project:
+    documents = Documents(folder, report)
+    settings_node = documents.settings or Node.whole_file(folder.span("dagspec.yaml"), {})
+    reading = Reading(report)
+    variables = _variables(settings_node, environment, folder, reading)
+    settings = _settings(settings_node, variables, folder, reading)
+    external = {
+        name: ExternalDag(name, spec, timing_of(spec, reading)) for name, spec in (settings.external or {}).items()
+    }
+    taken = {_folded(name): dag.spec.where.key or dag.spec.where for name, dag in external.items()}
+    is_complete = not reading.refused
+    workflows: dict[str, Workflow] = {}
+    for document in documents.workflows(variables):
+        found = _workflow(document, report)
+        if found and _is_first_with_its_id(found, taken, report):
+            workflows[found.id] = found
+        is_complete &= found is not None
+    if not workflows and not report.error_count:
+        advice = "name the folder that holds the specs; 'dagspec init' makes a starter"
+        report.add(folder.span(), "no-specs", "this folder holds no workflow", advice)
+    code = collect_code(workflows, folder, documents.files, report)
+    report_named_files(workflows.values(), folder, documents.files, report)
+    target = airflow or int(settings.airflow)
+    return Project(settings, target, workflows, external, code, is_complete and documents.all_read)
+
+
+def _settings(node: Node, variables: Node, folder: Folder, reading: Reading) -> ProjectSettings:
+    if external := node.get("external"):
+        substituted = reading.attempt(
+            lambda inner, _: Substituter(folder, reading.report).substitute(inner, {"vars": variables}), external
+        )
+        node = node.with_value(node.value | {"external": external.broken() if substituted is Broken else substituted})
+    settings: ProjectSettings = reading.attempt(ProjectSettings.read, node)
+    return settings if isinstance(settings, ProjectSettings) else ProjectSettings.read(node.with_value({}), reading)
+
+
+def _variables(settings: Node, environment: str | None, folder: Folder, reading: Reading) -> Node:
+    """The project's variables under the chosen environment's. Each may use those that stand before it."""
+    layers = [settings.get("vars")]
+    if environment is not None and settings.value is not Broken:
+        known = settings.get("environments")
+        if not (known and known.get(environment)):
+            advice = suggest(environment, known.value if known and isinstance(known.value, dict) else ())
+            message = f"the project has no environment {quoted(environment)}"
+            span = known.key_span if known else settings.span
+            reading.report.add(span, "unknown-environment", message, advice or "add it under 'environments'")
+            return settings.broken()
+        layers.append(known.at(environment).get("vars"))
+    merged = settings.with_value({})
+    for layer in layers:
+        if layer and layer.value is not None:
+            merged = merge(merged, layer)
+    if settings.value is Broken or not isinstance(merged.value, dict):
+        return settings.broken()
+    variables: dict[str, Node] = {}
+    substituter, scope = Substituter(folder, reading.report), {"vars": merged.with_value(variables)}
+    try:
+        for name, value in merged.value.items():
+            variables[name] = substituter.substitute(value, scope)
+    except Mistake as mistake:
+        reading.report.record(mistake)
+        return settings.broken()
+    return scope["vars"]
+
+
+def _workflow(document: Document, report: Report) -> Workflow | None:
+    errors_before = report.error_count
+    reading = Reading(report)
+    spec = reading.attempt(workflow.Workflow.read, document.node)
+    dag_id = spec is not Broken and reading.attempt(lambda *_: _id_of(spec, document.file), document.node)
+    if spec is Broken:
+        return None
+    if not spec.tasks and document.node not in reading.refused and spec.where.at("tasks") not in reading.refused:
+        report.add(spec.where.at("tasks").key_span, "missing-key", "a workflow needs at least one task under 'tasks'")
+    timing = timing_of(spec, reading)
+    steps, order, unread = resolve_steps(spec, reading)
+    if not isinstance(dag_id, str):
+        return None
+    is_broken = bool(reading.refused) or report.error_count > errors_before
+    return Workflow(dag_id, document.file, spec, timing, steps, order, tuple(reading.refs), unread, is_broken)
+
+
+def _id_of(spec: workflow.Workflow, file: str) -> str | None:
+    if spec.has("id") and spec.id is None:
+        return None
+    where = spec.where.at("id")
+    # macOS hands out Korean and Japanese file names decomposed.
+    stem = unicodedata.normalize("NFC", PurePosixPath(file).stem)
+    dag_id = spec.id or check_id(stem, where, "a DAG id, which the file's name gives when there is no 'id'")
+    if dag_id.casefold() in {RUNTIME, USER_CODE, "__init__"}:
+        raise Mistake(where.span, "invalid-id", f"{quoted(dag_id)} is reserved in the output folder")
+    if len(f"{dag_id}.py".encode()) > _LONGEST_FILE_NAME_BYTES:
+        raise Mistake(where.span, "invalid-id", "the DAG id is too long to be a file's name")
+    return dag_id
+
+
+def _is_first_with_its_id(found: Workflow, taken: dict[str, Node], report: Report) -> bool:
+    where = found.spec.where.at("id").with_value(found.id)
+    first = taken.setdefault(_folded(found.id), where)
+    if first is where:
+        return True
+    message = f"the DAG id {quoted(found.id)} is already taken"
+    if first.text != found.id:
+        message = f"the DAG ids {quoted(found.id)} and {quoted(first.text)} differ only by case, so their files clash"
+    report.add(
+        where.span, "duplicate-id", message, "give one of them another 'id'", (Note(first.span, "the other one"),)
+    )
+    return False
+
+
+def _folded(dag_id: str) -> str:
+    return unicodedata.normalize("NFC", dag_id).casefold()

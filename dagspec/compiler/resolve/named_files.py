@@ -1,0 +1,57 @@
+"""Commands and statements that name a file of the project, which no worker will have."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from dagspec.diagnostics import Report, quoted
+from dagspec.language.source.folder import YAML_SUFFIXES, Folder
+from dagspec.language.source.node import Node
+from dagspec.language.spec.conditions import Action, Check
+from dagspec.model.project import Step, Workflow
+
+_SQL_FILE = re.compile(r"(?i)[\w./\\-]+\.sql")
+# A relative path that a command runs or reads: as the program, after an interpreter, or after `-f` or `<`.
+_FILE_IN_USE = re.compile(
+    r"(?:^|[\n;&|<]|\s-f|\s--file=?)[ \t]*(?:(?:bash|sh|source|\.|python[\d.]*) +(?:-[a-z] +)*)?"
+    r"(?P<path>[\w.][\w./-]*)(?![^\s;&|])"
+)
+_GOES_ELSEWHERE = re.compile(r"\b(cd|pushd|ssh|docker|kubectl|git)\s")
+_HOLDING_CHECKS = frozenset(["done_if", "requires", "if", "wait_until"])
+
+
+def report_named_files(workflows: Iterable[Workflow], folder: Folder, files: list[str], report: Report) -> None:
+    others = frozenset(name for name in files if not name.endswith(YAML_SUFFIXES))
+    for workflow in workflows:
+        for step in workflow.steps.values():
+            has_checks = not _HOLDING_CHECKS.isdisjoint(step.spec.where.value or ())
+            doers: list[Action | Check] = [*step.actions(), *step.checks()] if has_checks else [step.spec]
+            for doer in doers:
+                if doer.sql and _SQL_FILE.fullmatch(name := doer.sql.strip()):
+                    message = f"the database would get the name {quoted(name)}, not the statement in that file"
+                    report.add(doer.where.at("sql").span, "file-not-read", message, f"write sql: {{$file: {name}}}")
+                if others and doer.bash and "." in doer.bash and not _has_working_folder(doer, step, workflow):
+                    _check_command(doer.where.at("bash"), folder, others, report)
+
+
+def _has_working_folder(doer: Action | Check, step: Step, workflow: Workflow) -> bool:
+    shared = (workflow.spec.with_ or {}).get("default_args")
+    given = (doer.with_, step.defaults.get("with_"), shared)
+    return any(isinstance(arguments, dict) and "cwd" in arguments for arguments in given)
+
+
+def _check_command(command: Node, folder: Folder, files: frozenset[str], report: Report) -> None:
+    if _GOES_ELSEWHERE.search(command.text):
+        return
+    beside = posixpath.dirname(folder.name_of(command.source))
+    for path in (found["path"] for found in _FILE_IN_USE.finditer(command.text) if "." in found["path"]):
+        candidates = (posixpath.normpath(posixpath.join(base, path)) for base in (beside, ""))
+        if name := next((name for name in candidates if name in files), None):
+            relative = posixpath.relpath(f"/{name}", f"/{beside}")
+            key = "sql" if path.endswith(".sql") else "bash"
+            instead = "python: MODULE.FUNCTION" if path.endswith(".py") else f"{key}: {{$file: {relative}}}"
+            message = f"a command does not run in the specs folder, so the worker will not find {quoted(path)}"
+            advice = f"write {instead}, or give the path that the file has on the worker"
+            report.add(command.span_of(path), "file-not-read", message, advice)

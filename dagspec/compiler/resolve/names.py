@@ -1,0 +1,42 @@
+"""Looking up the DAGs and tasks that waits and child runs name."""
+
+from __future__ import annotations
+
+from dagspec.diagnostics import Mistake, closest, quoted, suggest
+from dagspec.language.source.node import Node
+from dagspec.language.spec.model import AlreadyReported
+from dagspec.model.project import ExternalDag, Project, Step, Workflow
+
+
+def find_dag(project: Project, dag_id: str, where: Node, asked_by: Workflow) -> Workflow | ExternalDag:
+    if dag := project.dag(dag_id):
+        return dag
+    if not project.is_complete:
+        raise AlreadyReported
+    known = [*project.workflows, *project.external]
+    head, dot, tail = dag_id.partition(".")
+    if dag_id in asked_by.steps:
+        advice = f"{quoted(dag_id)} is a task here: write needs: {dag_id}, or {{task: {dag_id}, run: previous}}"
+    elif dot and project.dag(head):
+        advice = f"a slash separates the DAG from the task: {head}/{tail}"
+    elif closest(dag_id, known):
+        advice = suggest(dag_id, known)
+    else:
+        advice = "if another project builds it, declare it under 'external' in dagspec.yaml"
+    raise Mistake(where.span, "unknown-dag", f"there is no DAG {quoted(dag_id)}", advice)
+
+
+def find_task(dag: Workflow | ExternalDag, task_id: str, where: Node) -> Step | None:
+    """The step, or None for a task of an external DAG."""
+    if isinstance(dag, Workflow):
+        if task_id in dag.steps:
+            return dag.steps[task_id]
+        if dag.may_have(task_id):
+            raise AlreadyReported
+        known = list(dag.steps)
+    else:
+        if dag.spec.tasks is None or task_id in dag.spec.tasks:
+            return None
+        known = list(dag.spec.tasks)
+    meant = next((other for other in known if other.endswith("." + task_id)), task_id)
+    raise Mistake(where.span, "unknown-task", f"{quoted(dag.id)} has no task {quoted(task_id)}", suggest(meant, known))

@@ -1,0 +1,83 @@
+"""The order in which steps begin and end, and the cycles that prevent one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+
+from dagspec.diagnostics import Report, quoted
+from dagspec.model.project import Event, Need, Step
+from dagspec.support.ordering import in_order, reachable
+
+
+def order_steps(steps: Mapping[str, Step], report: Report) -> tuple[Event, ...]:
+    if _is_flat_and_in_order(steps):
+        return tuple([Event(step_id, True) for step_id in steps])
+
+    outermost = [Event(step.id, True) for step in steps.values() if not step.parent]
+    order, cycles = in_order(outermost, partial(events_before, steps=steps))
+    reported: set[Event] = set()
+    for cycle in cycles:
+        if reported.isdisjoint(cycle):
+            _report_cycle(cycle, steps, report)
+        reported.update(cycle)
+    return tuple(order)
+
+
+def events_before(event: Event, steps: Mapping[str, Step]) -> list[Event]:
+    """Returns the events that directly precede this one."""
+    step = steps[event.id]
+    if event.is_end and step.arms is not None:
+        return [Event(step.id, False), *(Event(member, True) for member in step.members if member in steps)]
+    events = [Event(need.id, True) for need in step.needs + step.setups]
+    return [Event(step.parent, False), *events] if step.parent else events
+
+
+def users_of_setups(teardown: Step, steps: Mapping[str, Step]) -> tuple[Need, ...]:
+    """A teardown without `needs` waits for all that uses what it tears down, or it would run under their feet."""
+    users: dict[str, list[str]] = {}
+    for step in steps.values():
+        for need in step.needs + step.setups:
+            users.setdefault(need.id, []).append(step.id)
+
+    def later(event: Event) -> list[Event]:
+        step = steps[event.id]
+        if not event.is_end:
+            return [Event(step.id, True), *(Event(member, False) for member in step.members if member in steps)]
+        events = [Event(user, False) for user in users.get(step.id, ())]
+        return [Event(step.parent, True), *events] if step.parent else events
+
+    outlasting = {event.id for event in reachable([Event(teardown.id, True)], later)}
+    after_setups = reachable([Event(setup.id, True) for setup in teardown.setups], later)
+    using = [steps[one] for one, is_end in after_setups if not (is_end or one in outlasting or steps[one].setups)]
+    ids = {step.id for step in using}
+    return tuple(Need(step.id, teardown.setups[0].where) for step in using if step.parent not in ids)
+
+
+def _is_flat_and_in_order(steps: Mapping[str, Step]) -> bool:
+    """As most workflows are, which then need no search."""
+    seen = set()
+    for step in steps.values():
+        if step.arms is not None or step.setups:
+            return False
+        for need in step.needs:
+            if need.id not in seen:
+                return False
+        seen.add(step.id)
+    return True
+
+
+def _report_cycle(cycle: list[Event], steps: Mapping[str, Step], report: Report) -> None:
+    links, where = [], steps[cycle[0].id].spec.where
+    for event, following in zip(cycle, [*cycle[1:], cycle[0]], strict=True):
+        step = steps[event.id]
+        if step.arms is not None and event.is_end:
+            links += [f"contains {quoted(following.id)}"] if following.is_end else []
+        elif not following.is_end:
+            links.append(f"is inside {quoted(following.id)}")
+        else:
+            links.append(f"needs {quoted(following.id)}")
+            where = next(need.where for need in step.needs + step.setups if need.id == following.id)
+    report.add(
+        where.span, "cycle", f"tasks need each other in a circle: {quoted(cycle[0].id)} {', which '.join(links)}"
+    )

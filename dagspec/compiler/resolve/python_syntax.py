@@ -1,0 +1,78 @@
+"""What a module's syntax tree tells about it. Nothing here imports or runs it."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from collections.abc import Iterator, Mapping
+
+from dagspec.diagnostics import Mistake, Source, Span, closest, quoted, suggest
+from dagspec.language.values import Ref
+from dagspec.targets.context_names import ANY_CONTEXT_NAME
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def parse_module(source: Source) -> ast.Module:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(source.text)
+    except SyntaxError as error:
+        span = Span(source, error.lineno or 1, max(1, error.offset or 1))
+        raise Mistake(span, "invalid-python", f"invalid Python: {error.msg}") from None
+    except (RecursionError, MemoryError):
+        raise Mistake(Span(source), "limit", "this Python is nested too deeply to parse") from None
+
+
+def imported_modules(tree: ast.Module) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]
+
+
+def definitions(tree: ast.Module) -> dict[str, ast.AST | None]:
+    """The module's global names. One that is bound twice maps to None, since either binding may hold."""
+    found: dict[str, ast.AST | None] = {}
+    pending: list[ast.AST] = list(tree.body)
+    for node in pending:
+        if isinstance(node, (Function, ast.ClassDef)):
+            name = node.name
+        elif isinstance(node, ast.alias):
+            name = (node.asname or node.name).partition(".")[0]
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            name = node.id
+        else:
+            pending += ast.iter_child_nodes(node)
+            continue
+        found[name] = None if name in found else node
+    return found
+
+
+def required_arguments(function: Function) -> list[str]:
+    signature = function.args
+    positional = signature.posonlyargs + signature.args
+    required = positional[: len(positional) - len(signature.defaults)]
+    required += [name for name, default in zip(signature.kwonlyargs, signature.kw_defaults, strict=True) if not default]
+    return [argument.arg for argument in required]
+
+
+def check_arguments(
+    function: Function, ref: Ref, given: Mapping[str, Span], is_complete: bool, has_period: bool
+) -> None:
+    if function.decorator_list:
+        return
+    signature = function.args
+    names = [argument.arg for argument in signature.args + signature.kwonlyargs]
+    for name, span in given.items():
+        if name not in names and not signature.kwarg:
+            raise Mistake(span, "wrong-arguments", f"{quoted(ref.name)} takes no {quoted(name)}", suggest(name, names))
+    for name in required_arguments(function) if is_complete else ():
+        if name not in given and name not in ANY_CONTEXT_NAME and not (name == "period" and has_period):
+            meant = closest(name, ANY_CONTEXT_NAME)
+            advice = f"add it under 'args'{f', or name it {meant!r} to get that from Airflow' if meant else ''}"
+            raise Mistake(
+                ref.where.span, "wrong-arguments", f"{quoted(ref.name)} needs the argument {quoted(name)}", advice
+            )

@@ -1,0 +1,168 @@
+"""A workflow's nested tasks as a flat table of steps, with their needs looked up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from dagspec.compiler.resolve.order import order_steps, users_of_setups
+from dagspec.diagnostics import Note, Report, closest, quoted, suggest
+from dagspec.language.source.node import Node
+from dagspec.language.spec.model import Reading, keys_of
+from dagspec.language.spec.task import SETTING_ARGUMENTS, Defaults, Settings, Task, Tasks
+from dagspec.language.spec.workflow import Workflow
+from dagspec.model.project import Event, Need, Step, is_within
+from dagspec.support import limits
+
+_NESTED_TASKS = ("tasks", "then", "else", "cases")
+
+
+def resolve_steps(spec: Workflow, reading: Reading) -> tuple[dict[str, Step], tuple[Event, ...], frozenset[str]]:
+    """The steps, the order in which they can be lowered, and the ids of those that could not be read."""
+    table = _Table(reading)
+    table.add(spec.tasks or {}, None, "", _laid_over({}, spec.defaults))
+    if spec.tasks is None:
+        table.unread.add("")
+    if len(table.steps) > limits.TASKS_PER_WORKFLOW:
+        message = f"the workflow has more than {limits.TASKS_PER_WORKFLOW:,} tasks"
+        reading.report.add(spec.where.at("tasks").key_span, "limit", message)
+        return {}, (), frozenset([""])
+    steps = table.linked()
+    return steps, order_steps(steps, reading.report), frozenset(table.unread)
+
+
+def _laid_over(inherited: Mapping[str, Any], own: Settings | None) -> Mapping[str, Any]:
+    fields = keys_of(Defaults)
+    if own is None or fields.keys().isdisjoint(own.where.value or ()):
+        return inherited
+    written = [fields[key] for key in own.where.value if key in fields]
+    arguments = getattr(own, "with_", None) or {}
+    settings = {name: value for name, value in inherited.items() if SETTING_ARGUMENTS.get(name) not in arguments}
+    for name in written:
+        settings[name] = _merged(settings.get(name), getattr(own, name))
+    return settings
+
+
+def _merged(under: Any, over: Any) -> Any:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+    return over
+
+
+def _arms_of(task: Task) -> Mapping[str, Tasks] | None:
+    if task.tasks is not None:
+        return {"": task.tasks}
+    if task.then is not None:
+        return {"then": task.then, "else": task.else_ or {}}
+    return task.cases
+
+
+class _Table:
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.report: Report = reading.report
+        self.steps: dict[str, Step] = {}
+        self.unread: set[str] = set()
+
+    def add(self, tasks: Tasks, parent: str | None, arm: str, inherited: Mapping[str, Any]) -> None:
+        prefix = f"{parent}." if parent else ""
+        for name, task in tasks.items():
+            step_id = prefix + name
+            if task is None or (
+                self.reading.refused and any(task.where.get(k) in self.reading.refused for k in _NESTED_TASKS)
+            ):
+                self.unread.add(step_id)
+            if task is None or self._is_duplicate(step_id, task):
+                continue
+            arms = _arms_of(task)
+            if arms is None:
+                self.steps[step_id] = Step(step_id, task, parent, arm, inherited, _laid_over(inherited, task), None)
+                continue
+            inner = _laid_over(inherited, task.defaults)
+            members = {key: tuple(f"{step_id}.{member}" for member in arm_tasks) for key, arm_tasks in arms.items()}
+            self.steps[step_id] = Step(step_id, task, parent, arm, inner, {"trigger_rule": task.trigger_rule}, members)
+            for key, arm_tasks in arms.items():
+                self.add(arm_tasks, step_id, key, inner)
+
+    def _is_duplicate(self, step_id: str, task: Task) -> bool:
+        if first := self.steps.get(step_id):
+            advice = "the arms of a branch share its name, so their tasks need different names" if first.arm else ""
+            notes = (Note(first.spec.where.key_span, "the other one"),)
+            self.report.add(
+                task.where.key_span, "duplicate-id", f"two tasks have the id {quoted(step_id)}", advice, notes
+            )
+        return first is not None
+
+    def linked(self) -> dict[str, Step]:
+        steps = {step.id: self._link(step) for step in self.steps.values()}
+        for step in list(steps.values()):
+            if step.spec.serial:
+                for before, member in zip(step.members, step.members[1:], strict=False):
+                    if before in steps and member in steps:
+                        needs = (*steps[member].needs, Need(before, step.spec.where.at("serial")))
+                        steps[member] = steps[member]._replace(needs=needs)
+        for step in [step for step in steps.values() if step.setups and not step.spec.has("needs")]:
+            steps[step.id] = step._replace(needs=step.needs + users_of_setups(step, steps))
+        return steps
+
+    def _link(self, step: Step) -> Step:
+        spec = step.spec
+        needs = self._needs(step, spec.needs)
+        outputs = {}
+        for name in _outputs_in(spec.where) if self.reading.has_outputs else ():
+            for need in self._needs(step, (name,)):
+                outputs[name.text] = need.id
+                needs += (need,)
+                if self.steps[need.id].arms is not None:
+                    message = f"{quoted(need.id)} is a group, which has no output"
+                    self.report.add(name.span, "invalid-output", message, "name one of its tasks")
+        setups = self._needs(step, spec.teardown_for) if spec.teardown_for else ()
+        return Step(
+            step.id, spec, step.parent, step.arm, step.defaults, step.settings, step.arms, needs, setups, outputs
+        )
+
+    def _needs(self, step: Step, names: tuple[Node, ...]) -> tuple[Need, ...]:
+        needs = []
+        for name in names:
+            if not step.parent and name.value in self.steps:
+                needs.append(Need(name.value, name))
+                continue
+            candidates = [prefix + name.text for prefix in self._scopes(step)]
+            known = [candidate for candidate in candidates if candidate in self.steps]
+            if known:
+                # A task that names itself, or a group around it, means an outer one of that name if there is one.
+                outer = (other for other in known if other != step.id and not step.id.startswith(other + "."))
+                needs.append(Need(next(outer, known[0]), name))
+            elif not any(is_within(candidate, self.unread) for candidate in candidates):
+                self.report.add(
+                    name.span, "unknown-task", f"there is no task {quoted(name.text)}", self._advice(step, name)
+                )
+        return tuple(needs)
+
+    def _scopes(self, step: Step) -> Iterator[str]:
+        parent = step.parent
+        while parent:
+            if not self.steps[parent].spec.for_each:
+                yield parent + "."
+            parent = self.steps[parent].parent
+        yield ""
+
+    def _advice(self, step: Step, name: Node) -> str:
+        if "/" in name.text:
+            return f"to wait for another DAG's task, write waits_for: {name.text}"
+        if all(part in self.steps for part in name.text.replace(",", " ").split()) and name.text.strip(", "):
+            return f"several needs are a list: [{', '.join(name.text.replace(',', ' ').split())}]"
+        if self.report.error_count > limits.MOST_SUGGESTIONS:
+            return ""
+        others = [other for other in self.steps if other != step.id]
+        inside = [other for other in others if other.endswith("." + name.text)]
+        visible = [other.removeprefix(p) for p in self._scopes(step) for other in others if other.startswith(p)]
+        return suggest(inside[0] if inside and not closest(name.text, visible) else name.text, dict.fromkeys(visible))
+
+
+def _outputs_in(task: Node) -> Iterator[Node]:
+    for key, value in (task.value or {}).items():
+        if not isinstance(value.value, str) and key not in _NESTED_TASKS and key not in {"for_each", "needs"}:
+            for node in value.walk():
+                if (name := node.get("$output")) and name.is_scalar:
+                    yield name

@@ -1,0 +1,42 @@
+"""Whether a DAG's runs can be computed, and from what."""
+
+from __future__ import annotations
+
+from dagspec.language.spec.model import Reading
+from dagspec.language.spec.schedule import TIMING_KEYS, Timed
+from dagspec.language.spec.workflow import Workflow
+from dagspec.model.project import Timing
+from dagspec.runtime.runs import Schedule
+
+
+def timing_of(spec: Timed, reading: Reading) -> Timing:
+    when, where = spec.schedule, spec.where
+    period = spec.period if isinstance(spec, Workflow) else None
+    if any(where.get(name) in reading.refused for name in TIMING_KEYS):
+        return Timing(None, period=period)
+    # The runs of an external cron can be computed without knowing when it began.
+    if when.is_timed and spec.start is None and (isinstance(spec, Workflow) or not when.cron):
+        message = "a time schedule needs 'start'"
+        reading.report.add(where.at("schedule").key_span, "missing-key", message, "add, for example, start: 2026-01-01")
+        return Timing(None, period=period)
+    first, last = spec.first, spec.last
+    if first and last and last < first:
+        reading.report.add(where.at("end").span, "invalid-date", "'end' is before 'start'")
+        return Timing(None, period=period)
+    if when.timetable and spec.catchup and not first:
+        reading.report.add(where.at("catchup").key_span, "missing-key", "'catchup' needs 'start'")
+    if why_not := _why_runs_are_unknown(spec):
+        return Timing(None, why_not, spec.catchup, period)
+    schedule = Schedule(when.cron, when.every, spec.timezone, spec.timetable, first, last)
+    return Timing(schedule, "", spec.catchup, period)
+
+
+def _why_runs_are_unknown(spec: Timed) -> str:
+    when = spec.schedule
+    if when.assets:
+        return "runs on assets"
+    if when.timetable:
+        return "has a timetable of its own"
+    if when.every and not spec.catchup:
+        return "runs 'every' without 'catchup', so its dates depend on when it is unpaused"
+    return "" if when.is_timed else "has no schedule"

@@ -1,0 +1,127 @@
+"""Finds the project's own Python that specs name, checks it by syntax tree, and gathers it for the output."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+
+from dagspec.compiler.resolve.python_syntax import check_arguments, definitions, imported_modules, parse_module
+from dagspec.diagnostics import Mistake, Note, Report, Span, quoted, suggest
+from dagspec.language.source.folder import YAML_SUFFIXES, Folder
+from dagspec.language.spec.conditions import Action, Check
+from dagspec.language.values import RUNTIME, Ref
+from dagspec.model.project import Workflow
+
+_INSTALLED_WITH_AIRFLOW = {"airflow", "pendulum", "jinja2", "yaml", "sqlalchemy", "requests", RUNTIME}
+
+
+def collect_code(
+    workflows: Mapping[str, Workflow], folder: Folder, files: list[str], report: Report
+) -> dict[str, bytes]:
+    code = _Code(folder, files, report)
+    for workflow in workflows.values():
+        calls = dict(_calls(workflow)) if workflow.refs else {}
+        for ref in workflow.refs:
+            try:
+                definition = code.look_up(ref)
+                if isinstance(definition, (ast.FunctionDef, ast.AsyncFunctionDef)) and id(ref) in calls:
+                    check_arguments(definition, ref, *calls[id(ref)], has_period=workflow.spec.has("period"))
+            except Mistake as mistake:
+                report.record(mistake)
+    for module, (_, named_at) in code.modules.items():
+        if module in workflows:
+            message = f"the module {quoted(module)} has the name of a DAG, whose file could be imported in its place"
+            report.add(named_at, "invalid-python", message, "rename the module")
+    return code.copied
+
+
+def _calls(workflow: Workflow) -> Iterator[tuple[int, tuple[Mapping[str, Span], bool]]]:
+    """For each function that a task or check calls: its arguments' places, and whether those are all it gets."""
+    for step in workflow.steps.values():
+        callers: list[Action | Check] = [*step.actions(), *step.checks()]
+        for caller in callers:
+            if caller.python:
+                given = [caller.where.get(name) for name in ("args", "expand")]
+                mappings = [node.value for node in given if node and isinstance(node.value, dict)]
+                places = {name: node.key_span for mapping in mappings for name, node in mapping.items()}
+                is_complete = not workflow.is_broken and not {"op_args", "op_kwargs"} & set(caller.with_ or ())
+                yield id(caller.python), (places, is_complete)
+
+
+class _Code:
+    def __init__(self, folder: Folder, files: list[str], report: Report) -> None:
+        self._folder = folder
+        self._files = files
+        self._python = {name for name in files if name.endswith(".py")}
+        self._packages = {str(parent) for name in self._python for parent in PurePosixPath(name).parents}
+        self._report = report
+        self._trees: dict[str, ast.Module] = {}
+        # Each top-level module with the folder that it lies in and a place that names it.
+        self.modules: dict[str, tuple[str, Span]] = {}
+        self.copied: dict[str, bytes] = {}
+
+    def look_up(self, ref: Ref) -> ast.AST | None:
+        """The definition, if the project has the module and its syntax tree tells."""
+        top, *parts = ref.name.split(".")
+        spec_file = PurePosixPath(self._folder.name_of(ref.where.source))
+        for parent in spec_file.parents:
+            base = "" if str(parent) == "." else f"{parent}/"
+            if self._has(base + top) and self._adopt(top, base, ref.where.span):
+                return self._definition(base + top, parts, ref)
+        return None
+
+    def _has(self, path: str) -> bool:
+        return f"{path}.py" in self._python or path in self._packages
+
+    def _adopt(self, top: str, base: str, named_at: Span) -> bool:
+        if top in sys.stdlib_module_names or top in _INSTALLED_WITH_AIRFLOW:
+            if self._python.isdisjoint([f"{base}{top}.py", f"{base}{top}/__init__.py"]):
+                return False
+            message = f"the project's module {quoted(top)} would be shadowed by the one that Python or Airflow has"
+            raise Mistake(named_at, "invalid-python", message, f"rename {base}{top}")
+        if top in self.modules:
+            first_base, first_at = self.modules[top]
+            if first_base != base:
+                message = f"{quoted(base + top)} and {quoted(first_base + top)} would both be the module {quoted(top)}"
+                raise Mistake(
+                    named_at, "invalid-python", message, "rename one", (Note(first_at, "the other is used here"),)
+                )
+            return True
+        self.modules[top] = (base, named_at)
+        for name in self._files:
+            if name == f"{base}{top}.py" or (name.startswith(f"{base}{top}/") and not name.endswith(YAML_SUFFIXES)):
+                try:
+                    self._copy(name, base, named_at)
+                except Mistake as mistake:
+                    self._report.record(mistake)
+        return True
+
+    def _copy(self, name: str, base: str, named_at: Span) -> None:
+        if name not in self._python:
+            self.copied[name.removeprefix(base)] = self._folder.read_bytes(name)
+            return
+        source = self._folder.read(name)
+        self.copied[name.removeprefix(base)] = source.text.encode()
+        self._trees[name] = parse_module(source)
+        for module in imported_modules(self._trees[name]):
+            for other_base in dict.fromkeys([base, ""]):
+                is_standard = module in sys.stdlib_module_names
+                if not is_standard and self._has(other_base + module) and self._adopt(module, other_base, named_at):
+                    break
+
+    def _definition(self, path: str, parts: list[str], ref: Ref) -> ast.AST | None:
+        while parts and path in self._packages and self._has(f"{path}/{parts[0]}"):
+            path, parts = f"{path}/{parts[0]}", parts[1:]
+        file = next((name for name in (f"{path}/__init__.py", f"{path}.py") if name in self._python), None)
+        if not parts:
+            raise Mistake(ref.where.span, "unknown-function", f"{quoted(ref.name)} is a module", "name something in it")
+        if file and file not in self._trees:
+            return None
+        defined = definitions(self._trees[file]) if file else {}
+        if parts[0] in defined or "*" in defined or "__getattr__" in defined:
+            return defined.get(parts[0]) if len(parts) == 1 else None
+        inside = [PurePosixPath(name).stem for name in self._files if str(PurePosixPath(name).parent) == path]
+        advice = suggest(parts[0], [name for name in [*defined, *inside] if not name.startswith("_")])
+        raise Mistake(ref.where.span, "unknown-function", f"{quoted(file or path)} has no {quoted(parts[0])}", advice)

@@ -1,0 +1,63 @@
+"""Rules about a whole, lowered project: one per module."""
+
+from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.rules import (
+    airflow_version,
+    child_cycles,
+    child_runs,
+    dateless_runs,
+    day_or_weekday,
+    deadlocks,
+    done_if,
+    external_timetables,
+    fail_fast,
+    function_context,
+    misplaced_keys,
+    never_runs,
+    no_effect,
+    params,
+    reserved_arguments,
+    rules_after_groups,
+    short_polls,
+    skippable_targets,
+    skipped_by_data,
+    stalling_crons,
+    templates,
+    unrendered_jinja,
+    wait_cycles,
+    wait_warnings,
+)
+from dagspec.diagnostics import Report
+
+_RULES = (
+    airflow_version,
+    child_cycles,
+    child_runs,
+    dateless_runs,
+    day_or_weekday,
+    done_if,
+    external_timetables,
+    fail_fast,
+    function_context,
+    misplaced_keys,
+    never_runs,
+    no_effect,
+    params,
+    reserved_arguments,
+    rules_after_groups,
+    short_polls,
+    skippable_targets,
+    skipped_by_data,
+    stalling_crons,
+    templates,
+    unrendered_jinja,
+    wait_cycles,
+    wait_warnings,
+    # This one looks at what wait_cycles has found.
+    deadlocks,
+)
+
+
+def run_checks(lowered: Lowered, report: Report) -> None:
+    for rule in _RULES:
+        rule.check(lowered, report)

@@ -1,0 +1,57 @@
+"""What the target Airflow lacks, or does differently in a way that would break the spec's meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.rules.places import default_arguments, entries, task_arguments
+from dagspec.diagnostics import Note, Report, Span, quoted
+from dagspec.language.source.node import Node
+from dagspec.model.project import Workflow
+from dagspec.targets.versions import TARGETS, Target
+
+
+def check(lowered: Lowered, report: Report) -> None:
+    target = TARGETS[lowered.project.airflow]
+    for workflow in lowered.project.workflows.values():
+        _check_arguments(entries(workflow.spec.where.get("with")), target.lacks_dag_arguments, target, report)
+        arguments = [*task_arguments(workflow), *default_arguments(workflow)]
+        _check_arguments(arguments, target.lacks_task_arguments, target, report)
+        for ref in workflow.refs:
+            for start, instead in target.lacks_paths.items():
+                if ref.name.startswith(start):
+                    report_lack(ref.where.span, quoted(ref.name), instead, target, report)
+        for step in workflow.steps.values():
+            if step.settings and step.rule in target.lacks_trigger_rules:
+                span = step.spec.where.at("trigger_rule").span
+                report_lack(span, f"trigger rule {quoted(step.rule)}", "", target, report)
+        if workflow.spec.timeout and target.timeout_skips_blocked_tasks:
+            _check_run_timeout(workflow, report)
+
+
+def report_lack(span: Span, what: str, instead: str, target: Target, report: Report) -> None:
+    advice = f"write {instead}" if instead else "remove it, or build for the other version with --airflow"
+    report.add(span, "not-in-this-airflow", f"Airflow {target.version} has no {what}", advice)
+
+
+def _check_arguments(
+    written: Iterable[tuple[str, Node]], lacking: Mapping[str, str], target: Target, report: Report
+) -> None:
+    for name, node in written:
+        if name in lacking:
+            report_lack(
+                node.key_span, f"argument {quoted(name)}", lacking[name] and quoted(lacking[name]), target, report
+            )
+
+
+def _check_run_timeout(workflow: Workflow, report: Report) -> None:
+    chained = next((step for step in workflow.steps.values() if step.settings.get("depends_on_past")), None)
+    if chained:
+        report.add(
+            workflow.spec.where.at("timeout").key_span,
+            "timeout-breaks-chain",
+            "on Airflow 3 a run that times out skips its blocked task, and the next run goes past the failure",
+            f"time out tasks instead, or replace the chain with waits_for: {{task: {chained.id}, run: previous}}",
+            (Note(chained.spec.where.at("depends_on_past").key_span, "this task depends on its past"),),
+        )

@@ -1,0 +1,71 @@
+"""Workflows that start each other, or themselves, in a circle. One with a way out is recursion, and is left alone."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.rules.holds import is_conditional, run_slots, steps_before, waits_for_child
+from dagspec.diagnostics import Report, quoted
+from dagspec.language.source.node import Node
+from dagspec.model.project import Step, Workflow
+from dagspec.support.ordering import in_order
+
+
+class _Start(NamedTuple):
+    """A step that starts runs of `child`."""
+
+    workflow: Workflow
+    step: Step
+    child: str
+    where: Node
+
+    def steps_involved(self) -> list[Step]:
+        return [self.workflow.steps[name] for name in steps_before(self.step.id, self.workflow)]
+
+
+def check(lowered: Lowered, report: Report) -> None:
+    # Only a workflow that is a child itself can be on a circle.
+    children = [lowered.project.workflows[dag_id] for dag_id in lowered.dags if dag_id in lowered.project.children]
+    starts = [
+        _Start(workflow, step, started.dag, started.where.at("dag"))
+        for workflow in children
+        for step in workflow.steps.values()
+        if (started := step.spec.trigger or step.spec.fan_out)
+    ]
+    endless = _circles([start for start in starts if not any(map(is_conditional, start.steps_involved()))])
+    for circle in endless:
+        _report_endless(circle, report)
+    reported = {start.workflow.id for circle in endless for start in circle}
+    for circle in _circles([start for start in starts if waits_for_child(start.step)]):
+        crowded = next((start.workflow for start in circle if run_slots(start.workflow) == 1), None)
+        if crowded and reported.isdisjoint(start.workflow.id for start in circle):
+            message = f"{_story(circle)}, but the one run slot of {quoted(crowded.id)} is held by the run that waits"
+            advice = f"raise max_active_runs of {quoted(crowded.id)}, or start the child without waiting"
+            report.add(circle[-1].where.span, "possible-deadlock", message, advice)
+
+
+def _circles(starts: list[_Start]) -> list[list[_Start]]:
+    by_parent: dict[str, dict[str, _Start]] = {}
+    for start in starts:
+        by_parent.setdefault(start.workflow.id, {}).setdefault(start.child, start)
+    _, cycles = in_order(by_parent, lambda dag_id: by_parent.get(dag_id, {}))
+    return [
+        [by_parent[parent][child] for parent, child in zip(cycle, [*cycle[1:], cycle[0]], strict=True)]
+        for cycle in cycles
+    ]
+
+
+def _report_endless(circle: list[_Start], report: Report) -> None:
+    span, advice = circle[-1].where.span, "put one of these tasks under an 'if' that ends the chain"
+    # A task that runs first could end the chain by skipping itself.
+    if all(waits_for_child(start.step) and not any(step.needs for step in start.steps_involved()) for start in circle):
+        report.add(span, "deadlock", f"{_story(circle)}, and each waits for the next, so no run can succeed", advice)
+    else:
+        report.add(span, "endless-runs", f"{_story(circle)}, and no condition ends that", advice)
+
+
+def _story(circle: list[_Start]) -> str:
+    if len(circle) == 1:
+        return f"{quoted(circle[0].child)} starts itself"
+    return f"{quoted(circle[0].workflow.id)} starts {', which starts '.join(quoted(start.child) for start in circle)}"

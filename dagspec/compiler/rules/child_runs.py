@@ -1,0 +1,67 @@
+"""A `trigger` or `fan_out` must name a DAG that can run, and give it the params that it declares."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.resolve.names import find_dag
+from dagspec.diagnostics import Mistake, Note, Report, quoted, suggest
+from dagspec.language.source.node import Node
+from dagspec.language.spec.children import FanOut, Trigger
+from dagspec.language.spec.model import AlreadyReported
+from dagspec.language.values import Output, Value, parts_of
+from dagspec.model.project import Workflow
+
+# Conf keys that dagspec's own tasks read.
+_FLAGS = ("force", "skip_waits")
+
+
+def check(lowered: Lowered, report: Report) -> None:
+    for workflow in lowered.project.workflows.values():
+        for step in workflow.steps.values():
+            started = step.spec.trigger or step.spec.fan_out
+            if started and started.is_sound:
+                try:
+                    with suppress(AlreadyReported):
+                        child = find_dag(lowered.project, started.dag, started.where.at("dag"), workflow)
+                        if child.spec.end:
+                            message = (
+                                f"{quoted(child.id)} has an 'end', after which its runs are green without any task"
+                            )
+                            raise Mistake(started.where.at("dag").span, "invalid-value", message)
+                        if isinstance(child, Workflow) and not child.is_broken:
+                            _check_params(started, child, not workflow.is_broken, report)
+                except Mistake as mistake:
+                    report.record(mistake)
+
+
+def _check_params(started: Trigger | FanOut, child: Workflow, has_all_values: bool, report: Report) -> None:
+    params = child.spec.params or {}
+    given: dict[str, tuple[Node, list[Value]]] = {
+        name: (started.where.at("conf", name), [value]) for name, value in (started.conf or {}).items()
+    }
+    if isinstance(started, FanOut):
+        named_at = started.where.at("as").under(None) if started.has("as") else started.where.at("dag").under(None)
+        given[started.as_] = (named_at, started.over if isinstance(started.over, list) else [])
+    for name, (where, values) in given.items():
+        if name not in params and name not in _FLAGS:
+            advice = suggest(name, params) or f"declare it under 'params' in {quoted(child.id)}"
+            report.add(where.key_span, "unknown-param", f"{quoted(child.id)} has no param {quoted(name)}", advice)
+        elif name in params and has_all_values:
+            faults = ((value, params[name].fault_in(value)) for value in values if _is_known(value))
+            for value, fault in (one for one in faults if one[1]):
+                message = f"the param {quoted(name)} of {quoted(child.id)} {fault}, but would get {value!r:.80}"
+                report.add(
+                    where.span, "wrong-arguments", message, notes=(Note(params[name].where.key_span, "declared here"),)
+                )
+                break
+    is_misnamed = any(name not in params and name not in _FLAGS for name in given)
+    for name, param in params.items():
+        if "default" not in param.schema and name not in given and not is_misnamed:
+            message = f"{quoted(child.id)} needs the param {quoted(name)}, which has no default"
+            report.add(started.where.at("dag").span, "wrong-arguments", message, f"add conf: {{{name}: ...}}")
+
+
+def _is_known(value: Value) -> bool:
+    return not any(isinstance(part, Output) or (isinstance(part, str) and "{{" in part) for part in parts_of(value))

@@ -1,0 +1,58 @@
+"""On Airflow 3 some runs have no logical date, and in those `depends_on_past` does nothing."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.rules.places import enclosing_steps
+from dagspec.diagnostics import Report
+from dagspec.language.source.node import Node
+from dagspec.model.project import Project, Step, Workflow
+from dagspec.targets.versions import TARGETS
+
+
+class DatelessRuns(NamedTuple):
+    """The runs of one workflow that have no logical date, and how to get at a date in them."""
+
+    fact: str
+    is_every_run: bool
+    advice: str
+
+    @property
+    def code(self) -> str:
+        return "no-logical-date" if self.is_every_run else "may-lack-date"
+
+
+def dateless_runs(workflow: Workflow, project: Project) -> DatelessRuns | None:
+    """Returns None for a workflow on a time schedule, where only a run by hand could lack a date."""
+    when = workflow.spec.schedule
+    if not TARGETS[project.airflow].has_dateless_runs or workflow.is_broken:
+        return None
+    if when.assets:
+        fact = "on Airflow 3 a run that assets start has no logical date"
+        return DatelessRuns(fact, is_every_run=not when.cron, advice="use dag_run.run_after")
+    if any(when):
+        return None
+    if workflow.id in project.children:
+        fact = "on Airflow 3 a child run without a schedule has no logical date"
+        return DatelessRuns(fact, is_every_run=True, advice="pass the parent's date in 'conf', as a param")
+    fact = "on Airflow 3 a run that is started by hand may have no logical date"
+    return DatelessRuns(fact, is_every_run=False, advice="use dag_run.run_after or a param")
+
+
+def check(lowered: Lowered, report: Report) -> None:
+    for workflow in lowered.project.workflows.values():
+        if not (dateless := dateless_runs(workflow, lowered.project)):
+            continue
+        for step in workflow.steps.values():
+            if step.settings.get("depends_on_past"):
+                message = f"{dateless.fact}, and without one 'depends_on_past' does nothing"
+                advice = "run it on a time schedule alone, or remove the key; max_active_runs: 1 keeps runs apart"
+                report.add(_where_it_is_set(step, workflow).key_span, dateless.code, message, advice)
+
+
+def _where_it_is_set(step: Step, workflow: Workflow) -> Node:
+    defaults = [*(group.spec.defaults for group in enclosing_steps(step, workflow)), workflow.spec.defaults]
+    nearest = next(holder for holder in (step.spec, *defaults) if holder and holder.has("depends_on_past"))
+    return nearest.where.at("depends_on_past")

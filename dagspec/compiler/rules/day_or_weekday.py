@@ -1,0 +1,37 @@
+"""A cron that names days of the month and days of the week fires on either, where most authors expect both."""
+
+from __future__ import annotations
+
+import re
+
+from dagspec.compiler.lower.project import Lowered
+from dagspec.diagnostics import Report
+from dagspec.language.spec.cron import WEEKDAYS, weekday_number
+
+_ANY = ("*", "?")
+_WEEKS_OF_A_MONTH = {"1-7": 1, "8-14": 2, "15-21": 3, "22-28": 4, "29-31": 5}
+_LAST_WEEK = re.compile(r"2[2-5]-31")
+
+
+def check(lowered: Lowered, report: Report) -> None:
+    for workflow in lowered.project.workflows.values():
+        if not workflow.spec.schedule.cron:
+            continue
+        minute, hour, day, month, weekday = workflow.spec.schedule.cron.split()
+        if day in _ANY or weekday in _ANY or "#" in weekday or "L" in weekday.upper():
+            continue
+        advice = "write * for one of the two; as the weekday, MON#1 is the first Monday of a month and L1 the last"
+        if meant := _weekday_of_month(day, weekday):
+            advice = f'for the one day that is both, write "{minute} {hour} * {month} {meant}"'
+        message = f"this cron fires when the day of the month is {day}, and also whenever the weekday is {weekday}"
+        report.add(workflow.spec.where.at("schedule", "cron").span, "day-or-weekday", message, advice)
+
+
+def _weekday_of_month(day: str, weekday: str) -> str | None:
+    """Spells the first Monday as MON#1 and the last as L1, if the two fields mean such a day."""
+    number = weekday_number(weekday)
+    if number is None:
+        return None
+    if day in _WEEKS_OF_A_MONTH:
+        return f"{WEEKDAYS[number]}#{_WEEKS_OF_A_MONTH[day]}"
+    return f"L{number}" if _LAST_WEEK.fullmatch(day) else None

@@ -1,0 +1,26 @@
+"""On Airflow 3 a hand-written DAG with a bare cron has the trigger timetable, which is not dagspec's default."""
+
+from __future__ import annotations
+
+from dagspec.compiler.lower.project import Lowered
+from dagspec.diagnostics import Note, Report, quoted
+from dagspec.model.project import ExternalDag
+from dagspec.targets.versions import AIRFLOW_3
+
+
+def check(lowered: Lowered, report: Report) -> None:
+    if lowered.project.airflow != AIRFLOW_3.version:
+        return
+    for plan in (plan for plans in lowered.plans.values() for plan in plans):
+        spec = plan.upstream.spec
+        if isinstance(plan.upstream, ExternalDag) and not spec.schedule.once and not spec.has("timetable"):
+            message = (
+                f"{quoted(plan.upstream.id)} is taken to have the interval timetable, but a hand-written DAG on "
+                "Airflow 3 usually has the trigger timetable, and then waits take a run that is one period old"
+            )
+            advice = (
+                "add timetable: trigger if its file has a bare cron or timedelta, "
+                "or timetable: interval if its logical date starts the period"
+            )
+            notes = (Note(plan.wait.where.span, "it is waited for here"),)
+            report.add(spec.where.at("schedule").span, "unstated-timetable", message, advice, notes)

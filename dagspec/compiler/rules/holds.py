@@ -1,0 +1,120 @@
+"""What holds a task back from outside its own run: its waits, and the child runs that it waits for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, partial
+
+from dagspec.analysis.schedules.clock import clock_of
+from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.resolve.order import events_before
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.language.source.node import Node
+from dagspec.model.graph import ALL_SUCCESS
+from dagspec.model.project import Event, Step, Workflow
+from dagspec.runtime.runs import Run
+from dagspec.support.ordering import in_order, reachable
+
+
+@dataclass(frozen=True, eq=False)
+class Hold:
+    """A step of `workflow` cannot end before `task` of `upstream` has, or without a `task` its whole run."""
+
+    workflow: Workflow
+    step: Step
+    upstream: Workflow
+    task: str | None
+    where: Node
+    # None where the step starts the run that it waits for.
+    plan: PlannedWait | None = None
+
+    def awaited_run(self, run: Run) -> Run | None:
+        """Returns the newest run that this run is held by. A child counts as the scheduled run that it acts as."""
+        schedule = self.upstream.timing.schedule
+        if self.plan is None:
+            return clock_of(schedule).acting_run(None, run.due) if schedule else Run(run.due, run.due)
+        taken = self.plan.pair.deciding_run(run)
+        return taken if taken and schedule and schedule.covers(taken) else None
+
+
+class Holds:
+    """The holds among those workflows that hold each other in a circle. No other can take part in a deadlock."""
+
+    def __init__(self, lowered: Lowered) -> None:
+        every_hold = {dag_id: _holds_of(lowered.project.workflows[dag_id], lowered) for dag_id in lowered.dags}
+        circling = on_circles(
+            {dag_id: [hold.upstream.id for hold in holds] for dag_id, holds in every_hold.items() if holds}
+        )
+        self.by_dag = {
+            dag_id: [hold for hold in holds if hold.upstream.id in circling]
+            for dag_id, holds in every_hold.items()
+            if dag_id in circling
+        }
+        self.behind = cache(self._behind)
+
+    def _behind(self, hold: Hold) -> list[Hold]:
+        """Returns the holds that must let go before what this one waits for can end."""
+        holds = self.by_dag[hold.upstream.id]
+        if hold.task is None:
+            return holds
+        before = steps_before(hold.task, hold.upstream)
+        return [other for other in holds if other.step.id in before]
+
+
+def _holds_of(workflow: Workflow, lowered: Lowered) -> list[Hold]:
+    holds = [
+        Hold(workflow, plan.step, plan.upstream, plan.wait.task, plan.wait.where, plan)
+        for plan in lowered.plans[workflow.id]
+        if isinstance(plan.upstream, Workflow) and plan.upstream.id in lowered.dags
+    ]
+    for step in workflow.steps.values() if lowered.project.children else ():
+        started = step.spec.trigger or step.spec.fan_out
+        if (
+            started
+            and started.dag in lowered.dags
+            and waits_for_child(step)
+            and "skip_waits" not in (started.conf or ())
+        ):
+            child = lowered.project.workflows[started.dag]
+            holds.append(Hold(workflow, step, child, None, started.where.at("dag")))
+    return holds
+
+
+def waits_for_child(step: Step) -> bool:
+    return bool(step.spec.fan_out or (step.spec.trigger and step.spec.trigger.wait))
+
+
+def on_circles(edges: Mapping[str, list[str]]) -> set[str]:
+    """Returns the DAGs on or between circles. A DAG that only leads to itself is on none."""
+    forward = {dag_id: [other for other in others if other != dag_id] for dag_id, others in edges.items()}
+    backward: dict[str, list[str]] = {}
+    for dag_id, others in forward.items():
+        for other in others:
+            backward.setdefault(other, []).append(dag_id)
+    _, cycles = in_order(forward, lambda dag_id: forward.get(dag_id, ()))
+    seeds = [cycle[0] for cycle in cycles]
+    after = reachable(seeds, lambda dag_id: forward.get(dag_id, ()))
+    return set(after).intersection(reachable(seeds, lambda dag_id: backward.get(dag_id, ())))
+
+
+def steps_before(step_id: str, workflow: Workflow) -> set[str]:
+    """Returns the step and all that must have begun before it can end."""
+    return {event.id for event in reachable([Event(step_id, True)], partial(events_before, steps=workflow.steps))}
+
+
+def is_conditional(step: Step) -> bool:
+    """Tells whether the spec itself gives a way for this step, or for what follows it, not to run."""
+    spec = step.spec
+    has_check = spec.if_ or spec.switch or spec.done_if or spec.requires
+    may_be_empty = spec.expand or (spec.fan_out and not (isinstance(spec.fan_out.over, list) and spec.fan_out.over))
+    wait_may_skip = any("skip" in (wait.if_failed, wait.if_skipped, wait.if_none) for wait in spec.waits_for)
+    return bool(has_check or may_be_empty or wait_may_skip or spec.operator or step.rule != ALL_SUCCESS)
+
+
+def run_slots(workflow: Workflow) -> int | None:
+    """Returns how many runs may be under way at once, or None if Airflow's configuration decides."""
+    written = workflow.spec.max_active_runs or (workflow.spec.with_ or {}).get("max_active_runs")
+    if isinstance(written, int) and written > 0:
+        return written
+    return 1 if workflow.spec.period and written is None else None

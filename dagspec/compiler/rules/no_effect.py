@@ -1,0 +1,103 @@
+"""Keys that are valid where they stand, but change nothing there.
+
+A defaults file or a template serves many workflows, so its keys may well be idle in some. They are left alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.rules.places import enclosing_steps
+from dagspec.diagnostics import Report, quoted
+from dagspec.language.source.node import Node
+from dagspec.language.spec.schedule import Timed
+from dagspec.language.spec.task import Defaults
+from dagspec.model.project import Step, Workflow
+
+_MAY_BE_IDLE = frozenset(["trigger_rule", "retries", "defaults"])
+
+
+class _Idle(NamedTuple):
+    holder: Node
+    key: str
+    reason: str
+    advice: str
+
+
+def check(lowered: Lowered, report: Report) -> None:
+    for external in lowered.project.external.values():
+        if external.spec.is_sound:
+            _report(_in_timing(external.spec), report)
+    for workflow in lowered.project.workflows.values():
+        if not workflow.is_broken:
+            _report(_in_workflow(workflow), report)
+
+
+def _report(found: Iterable[_Idle], report: Report) -> None:
+    for holder, key, reason, advice in found:
+        node = holder.get(key)
+        if node and not _is_shared(node, holder):
+            report.add(node.key_span, "no-effect", f"{quoted(key)} has no effect, because {reason}", advice)
+
+
+def _is_shared(node: Node, holder: Node) -> bool:
+    """Tells whether the key comes from a defaults file, from a template, or by `<<` from an anchor further up."""
+    return bool(node.key_span.source.via) or node.key_span.line <= holder.start.line
+
+
+def _in_workflow(workflow: Workflow) -> Iterator[_Idle]:
+    spec = workflow.spec
+    yield from _in_timing(spec)
+    if not (any(spec.schedule) or spec.start or spec.end or spec.period):
+        yield _Idle(spec.where, "timezone", "there is no schedule, date or period", "add a 'schedule', or remove it")
+    if spec.period and not any(step.spec.requires for step in workflow.steps.values()):
+        reason = "it only makes an unmet requirement fail, and no task has 'requires'"
+        yield _Idle(spec.period.where, "overdue_after", reason, "add the 'requires', or remove it")
+    if spec.defaults:
+        yield from _in_defaults(spec.defaults, list(workflow.steps.values()))
+    for step in workflow.steps.values():
+        if not _MAY_BE_IDLE.isdisjoint(step.spec.where.value or ()):
+            yield from _in_step(step, workflow)
+
+
+def _in_timing(spec: Timed) -> Iterator[_Idle]:
+    when = spec.schedule
+    if when.cron or when.every:
+        return
+    if when.timetable:
+        yield _Idle(spec.where, "timetable", "the schedule is a timetable of its own", "remove it")
+        return
+    reason = "there is no 'schedule'"
+    if when.once or when.assets:
+        reason = "there is only one run" if when.once else "only assets start the runs"
+    for key in ("timetable", "catchup"):
+        yield _Idle(spec.where, key, reason, "schedule it by a cron or by {every: ...}, or remove the key")
+
+
+def _in_step(step: Step, workflow: Workflow) -> Iterator[_Idle]:
+    spec = step.spec
+    around = [step, *enclosing_steps(step, workflow)]
+    # With `serial`, the one written rule has needs in every member but the first.
+    has_needs = any(other.needs or other.setups or other.spec.serial for other in around)
+    if spec.trigger_rule != "all_success" and not has_needs:
+        advice = "add the 'needs' that it should look at, or remove it"
+        if spec.waits_for:
+            advice = "a rule does not apply to waits: give the wait 'if_failed' or 'if_skipped'"
+        yield _Idle(spec.where, "trigger_rule", "there are no needs to look at", advice)
+    if spec.retries == 0:
+        for key in ("retry_delay", "on_retry"):
+            yield _Idle(spec.where, key, "'retries' is 0", "allow a retry, or remove it")
+    if spec.defaults:
+        inside = [step]
+        for container in inside:
+            inside += [workflow.steps[member] for member in container.members]
+        yield from _in_defaults(spec.defaults, inside)
+
+
+def _in_defaults(defaults: Defaults, steps: list[Step]) -> Iterator[_Idle]:
+    for key, action in (("env", "bash"), ("conn", "sql")):
+        if defaults.has(key) and not any(doer.has(action) for step in steps for doer in step.actions()):
+            reason = f"it goes only to {quoted(action)} tasks, and there is none here"
+            yield _Idle(defaults.where, key, reason, "write it on the check or under the 'with' that needs it")

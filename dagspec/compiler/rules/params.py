@@ -1,0 +1,14 @@
+"""Airflow refuses to load a scheduled DAG that has a param without a default."""
+
+from __future__ import annotations
+
+from dagspec.compiler.lower.project import Lowered
+from dagspec.diagnostics import Report, quoted
+
+
+def check(lowered: Lowered, report: Report) -> None:
+    for workflow in lowered.project.workflows.values():
+        for name, param in (workflow.spec.params or {}).items():
+            if "default" not in param.schema and any(workflow.spec.schedule):
+                message = f"the param {quoted(name)} needs a 'default', since a scheduled run has nobody to give it"
+                report.add(param.where.key_span, "missing-key", message)

@@ -1,0 +1,41 @@
+"""Arguments that would change the graph behind the compiler's back."""
+
+from __future__ import annotations
+
+from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.rules.places import default_arguments, entries, task_arguments
+from dagspec.diagnostics import Report, quoted
+from dagspec.language.source.node import Node
+from dagspec.language.spec.task import SETTING_ARGUMENTS
+
+_OF_A_TASK = {
+    "task_id": "a task's id is its key under 'tasks'",
+    "dag": "a task belongs to the workflow that it is written in",
+    "task_group": "nest the task under a group's 'tasks'",
+    "trigger_rule": "write 'trigger_rule' on the task itself",
+    "depends_on_past": "write 'depends_on_past' on the task itself",
+    "wait_for_downstream": "write waits_for: {task: ..., run: previous}",
+}
+_OF_A_DAG = {"schedule_interval": "write 'schedule'", "timetable": "write schedule: {$object: ...}"}
+# `default_args` reach generated tasks too, where these would do harm.
+_OF_EVERY_TASK = {
+    **_OF_A_TASK,
+    **{argument: f"write defaults: {{{name}: ...}}" for name, argument in SETTING_ARGUMENTS.items()},
+    **dict.fromkeys(["trigger_rule", "outlets", "soft_fail", "never_fail"], "set it on the tasks, or under 'defaults'"),
+    "start_date": "write 'start' at the top of the workflow",
+    "end_date": "write 'end' at the top of the workflow",
+}
+
+
+def check(lowered: Lowered, report: Report) -> None:
+    def refuse(name: str, node: Node, reserved: dict[str, str]) -> None:
+        if name in reserved:
+            report.add(node.key_span, "argument-conflict", f"{quoted(name)} cannot be set under 'with'", reserved[name])
+
+    for workflow in lowered.project.workflows.values():
+        for name, node in task_arguments(workflow):
+            refuse(name, node, _OF_A_TASK)
+        for name, node in entries(workflow.spec.where.get("with")):
+            refuse(name, node, _OF_A_DAG)
+        for name, node in default_arguments(workflow):
+            refuse(name, node, _OF_EVERY_TASK)

@@ -1,0 +1,72 @@
+"""Trigger rules whose author probably expects them to count the members of a group or of an expanded task.
+
+To a rule each of those is one need: failed if any member failed, or else skipped if any was skipped.
+"""
+
+from __future__ import annotations
+
+from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.rules.places import enclosing_steps
+from dagspec.diagnostics import Report, listing, quoted
+from dagspec.model.project import Step, Workflow
+
+# Each rule that counts, with what it does after such a need, and the rule that probably was meant.
+_COUNTING_RULES = {
+    "one_success": ("counts it only if every member succeeds", "all_done"),
+    "all_failed": ("counts it as soon as one member has failed", "one_failed"),
+    "none_failed_min_one_success": ("skips this if a single member is skipped", "none_failed"),
+    "all_done_min_one_success": ("counts it only if every member succeeds", "all_done"),
+    "one_done": ("waits for every member", "all_done"),
+    "all_skipped": ("counts it as soon as one member is skipped", "none_failed"),
+}
+# The other rules are the usual way to join several groups of which only some run.
+_ALSO_AMONG_SEVERAL_NEEDS = ("one_success", "all_failed")
+_MEANINGS = {
+    "all_done": "to run however they end",
+    "one_failed": "to run if any fails",
+    "none_failed": "to run unless one fails",
+}
+
+
+def check(lowered: Lowered, report: Report) -> None:
+    for workflow in lowered.project.workflows.values():
+        for step in workflow.steps.values():
+            if step.settings and step.rule in _COUNTING_RULES and not workflow.is_broken:
+                _check_step(step, workflow, report)
+
+
+def _check_step(step: Step, workflow: Workflow, report: Report) -> None:
+    needs = next((other.needs for other in (step, *enclosing_steps(step, workflow)) if other.needs), ())
+    needed = [workflow.steps[need_id] for need_id in dict.fromkeys(need.id for need in needs)]
+    if len(needed) == 1:
+        suspects = [other for other in needed if _has_several_members(other, workflow)]
+    elif step.rule in _ALSO_AMONG_SEVERAL_NEEDS:
+        suspects = [other for other in needed if _has_several_ends(other, workflow)]
+    else:
+        return
+    if not suspects:
+        return
+    suspect = suspects[0]
+    effect, other_rule = _COUNTING_RULES[step.rule]
+    kind = "the expanded task" if suspect.spec.expand else "the group"
+    message = f"{kind} {quoted(suspect.id)} is one need, so {quoted(step.rule)} {effect}"
+    advice = f"write {other_rule} {_MEANINGS[other_rule]}"
+    if suspect.members:
+        advice = f"to count the members, list {listing(map(quoted, suspect.members))} under 'needs'; or {advice}"
+    report.add(step.spec.where.at("trigger_rule").span, "rule-after-group", message, advice)
+
+
+def _has_several_members(step: Step, workflow: Workflow) -> bool:
+    if step.spec.tasks is None:
+        return bool(step.spec.expand)
+    return len(step.members) > 1 or any(_has_several_members(workflow.steps[name], workflow) for name in step.members)
+
+
+def _has_several_ends(step: Step, workflow: Workflow) -> bool:
+    """A group that ends in one task is a single piece of work, which is sensibly counted as one among others."""
+    if step.spec.tasks is None:
+        return bool(step.spec.expand)
+    members = [workflow.steps[name] for name in step.members]
+    needed = {need.id for member in members for need in member.needs}
+    ends = [member for member in members if member.id not in needed]
+    return len(ends) > 1 or any(_has_several_ends(end, workflow) for end in ends)

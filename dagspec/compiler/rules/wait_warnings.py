@@ -1,0 +1,51 @@
+"""Waits that are right, but will probably not do what their author hopes."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.diagnostics import Report, quoted
+from dagspec.model.project import Workflow
+from dagspec.support.durations import show_duration, show_moment
+
+_LONG = timedelta(hours=24)
+
+
+def check(lowered: Lowered, report: Report) -> None:
+    for plan in (plan for plans in lowered.plans.values() for plan in plans):
+        _check_catching_up(plan, report)
+        wait, upstream = plan.wait, plan.upstream
+        says_no_catchup = not upstream.timing.catchup and (
+            isinstance(upstream, Workflow) or upstream.spec.has("catchup")
+        )
+        if wait.count != 1 and says_no_catchup and not (plan.is_self and wait.run == "previous"):
+            message = f"{quoted(upstream.id)} does not catch up, so after a pause some of these runs will never exist"
+            report.add(
+                wait.where.at("count").span,
+                "count-without-catchup",
+                message,
+                f"set catchup: true in {quoted(upstream.id)}",
+            )
+        forced, run = plan.pair.forced
+        if run and forced > _LONG:
+            date = show_moment(run.logical, plan.pair.own.zone)
+            message = f"the schedules force the run of {date} to wait {show_duration(forced)}"
+            report.add(wait.where.span, "long-wait", message, "take an earlier run, or move one of the schedules")
+
+
+def _check_catching_up(plan: PlannedWait, report: Report) -> None:
+    pair = plan.pair
+    own_start, upstream_start = pair.own.schedule.start, pair.upstream.schedule.start
+    if plan.is_self or plan.wait.if_none or not (plan.workflow.timing.catchup and own_start and upstream_start):
+        return
+    first = next(pair.own.between(own_start))
+    if not pair.taken_by(first) and pair.window_of(first)[1] < upstream_start:
+        message = (
+            f"catching up begins with the run of {show_moment(first.logical, pair.own.zone)}, "
+            f"for which {quoted(plan.upstream.id)} has no run: "
+            f"it starts on {show_moment(upstream_start, pair.upstream.zone)}"
+        )
+        advice = "move a 'start', or say what such runs do with if_none: fail, skip or pass"
+        report.add(plan.wait.where.span, "catchup-before-upstream", message, advice)

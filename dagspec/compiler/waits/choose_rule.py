@@ -1,0 +1,114 @@
+"""From a wait as written to the rule that it means, or to the message that says what to write."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from itertools import islice
+
+from dagspec.analysis.schedules.clock import cron_of
+from dagspec.analysis.schedules.describe import describe_rule, describe_runs
+from dagspec.analysis.schedules.horizon import runs_per_day
+from dagspec.analysis.schedules.pairing import Pairing, pairing
+from dagspec.compiler.waits.default_rule import plain_run
+from dagspec.diagnostics import Mistake, quoted
+from dagspec.language.spec.wait import RUN_CHOICES, Wait
+from dagspec.runtime.picking import Rule
+from dagspec.runtime.runs import Run, Schedule
+from dagspec.support import limits
+from dagspec.support.durations import show_duration, show_moment
+
+
+def choose_rule(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: str, is_self: bool, unit: str) -> Pairing:
+    if wait.delta is not None:
+        pair = pairing(own, upstream, Rule("delta", delta=wait.delta))
+        _check_delta(wait, pair, upstream_id, is_self)
+    else:
+        run = wait.run or (None if wait.has("count") else "previous" if is_self else plain_run(own, upstream))
+        if run is None:
+            raise _ambiguous(wait, own, upstream, upstream_id, is_self)
+        pair = pairing(own, upstream, Rule(run, wait.back, wait.count, unit=unit if run == "same_period" else ""))
+        _check_count(wait, pair)
+    if is_self and any(last.logical >= run.logical for run, _, last in pair.sampled_ends):
+        advice = "write run: previous; within one run, order tasks with 'needs'"
+        message = (
+            f"a wait on the workflow itself must take an earlier run, and {quoted(describe_rule(pair.rule))} does not"
+        )
+        raise Mistake(wait.where.at("delta" if wait.has("delta") else "run").span, "invalid-wait", message, advice)
+    if not pair.sampled_ends and pair.samples and not wait.if_none:
+        raise Mistake(wait.where.span, "invalid-wait", f"this wait never finds a run of {quoted(upstream_id)} to take")
+    return pair
+
+
+def _is_daily(schedule: Schedule) -> bool:
+    return runs_per_day(schedule) == 1 and not (schedule.cron and cron_of(schedule.cron).days != "* * *")
+
+
+def _check_count(wait: Wait, pair: Pairing) -> None:
+    where = wait.where.at("count")
+    if pair.rule.run == "same_logical_day" and wait.count == "all" and not _is_daily(pair.own.schedule):
+        message = "with 'same_logical_day', 'count: all' is only for a workflow that runs once every day"
+        raise Mistake(where.span, "invalid-wait", message, "write run: latest for every run since the preceding one")
+    if wait.count == "all" or pair.rule.run == "same_period":
+        for run in pair.samples[:3]:
+            if next(islice(pair.upstream.between(*pair.window_of(run)), limits.RUNS_PER_WAIT, None), None):
+                raise Mistake(where.span, "limit", f"this wait takes more than {limits.RUNS_PER_WAIT:,} runs at once")
+
+
+def _ambiguous(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: str, is_self: bool) -> Mistake:
+    counts: list[int | str] = [wait.count]
+    if not wait.has("count") and runs_per_day(upstream) >= runs_per_day(own):
+        counts.append("all")
+    rules = [
+        Rule(run, wait.back, count)
+        for count in counts
+        for run in (["previous"] if is_self else RUN_CHOICES)
+        if not (run == "same_logical_day" and count == "all" and not _is_daily(own))
+    ]
+    pairs = [pairing(own, upstream, rule) for rule in rules]
+    run, zone = max(pair.example[0] for pair in pairs if pair.example), pairs[0].own.zone
+    lines = [f"the run of {show_moment(run.logical, zone)}, due {show_moment(run.due, zone)}, would take with"]
+    for pair in pairs:
+        taken = pair.taken_by(run)
+        if pair.rule.count == counts[0] or len(taken) > 1:
+            late = taken[-1].due - run.due if taken else timedelta()
+            cost = f", due {show_duration(late)} later" if late > timedelta() else ""
+            lines.append(f"{describe_rule(pair.rule)} -> {describe_runs(taken, zone)}{cost}")
+    reason = "'count' needs 'run' beside it" if wait.has("count") else "the schedules leave more than one choice"
+    message = f"say which run of {quoted(upstream_id)} to wait for: {reason}"
+    return Mistake(wait.where.span, "ambiguous-wait", message, "\n".join(lines))
+
+
+def _check_delta(wait: Wait, pair: Pairing, upstream_id: str, is_self: bool) -> None:
+    own, upstream = pair.own.schedule, pair.upstream.schedule
+    live = (run for run in pair.samples if run.logical <= (own.end or run.logical))
+    missed = next((run for run in live if not pair.ends_of(run)), None)
+    if missed is None:
+        return
+    zone, wanted = pair.own.zone, missed.logical - pair.rule.delta
+    message = (
+        f"{quoted(upstream_id)} has no run of {show_moment(wanted, zone)}, "
+        f"which {describe_rule(pair.rule)} gives for the run of {show_moment(missed.logical, zone)}"
+    )
+    working = pairing(own, upstream, Rule("previous" if is_self else plain_run(own, upstream) or "latest"))
+    advice = f"write {describe_rule(working.rule)} in its place" if working.rule.run != "once" else "leave 'delta' out"
+    advice += f", which takes {describe_runs(_newest(working, missed), zone)}"
+    if (delta := _delta_equal_to(working, missed)) is not None:
+        advice += f"; that is delta: {show_duration(delta)}"
+    raise Mistake(wait.where.at("delta").span, "delta-misses", message, advice)
+
+
+def _delta_equal_to(working: Pairing, missed: Run) -> timedelta | None:
+    """Finds the `delta` that takes the same runs as a working rule, if there is one."""
+    offsets = {run.logical - last.logical for run, _, last in working.sampled_ends}
+    if len(offsets) != 1:
+        return None
+    delta = offsets.pop()
+    # A delta has sample runs of its own, which show the clock changes that it reaches across.
+    by_delta = pairing(working.own.schedule, working.upstream.schedule, Rule("delta", delta=delta))
+    is_equal = all(_newest(by_delta, run) == _newest(working, run) for run in [missed, *by_delta.samples])
+    return delta if is_equal else None
+
+
+def _newest(pair: Pairing, run: Run) -> list[Run]:
+    ends = pair.ends_of(run)
+    return [ends[1]] if ends else []

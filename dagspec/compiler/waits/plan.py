@@ -1,0 +1,110 @@
+"""Plans every wait of a project: what it senses, by which rule, and for how long."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from dagspec.analysis.schedules.pairing import Pairing
+from dagspec.compiler.resolve.names import find_dag, find_task
+from dagspec.compiler.waits.choose_rule import choose_rule
+from dagspec.diagnostics import Mistake, Report, quoted
+from dagspec.language.spec.model import AlreadyReported
+from dagspec.language.spec.wait import Wait
+from dagspec.model.project import ExternalDag, Project, Step, Workflow
+from dagspec.runtime.runs import Schedule
+from dagspec.support.durations import show_duration, show_moment
+
+PATIENCE = timedelta(hours=12)
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedWait:
+    wait: Wait
+    workflow: Workflow
+    step: Step
+    upstream: Workflow | ExternalDag
+    # None for a whole run, and for a task of an external DAG.
+    target: Step | None
+    pair: Pairing
+
+    @property
+    def sensed_id(self) -> str | None:
+        return self.target.sensed_id if self.target else self.wait.task
+
+    @property
+    def name(self) -> str:
+        return f"{self.upstream.id}/{self.wait.task}" if self.wait.task else self.upstream.id
+
+    @property
+    def is_self(self) -> bool:
+        return self.upstream is self.workflow
+
+    @property
+    def if_none(self) -> str:
+        return self.wait.if_none or ("pass" if self.is_self else "fail")
+
+    @property
+    def give_up_after(self) -> timedelta:
+        return self.wait.give_up_after or self.pair.longest + PATIENCE
+
+
+def plan_waits(project: Project, report: Report) -> dict[str, list[PlannedWait]]:
+    """By the id of the waiting workflow. A wait that is refused is left out."""
+    plans: dict[str, list[PlannedWait]] = {}
+    for workflow in project.workflows.values():
+        plans[workflow.id] = []
+        for step in workflow.steps.values():
+            for wait in step.spec.waits_for:
+                try:
+                    with suppress(AlreadyReported):
+                        plans[workflow.id].append(_plan(wait, step, workflow, project))
+                except Mistake as mistake:
+                    report.record(mistake)
+    return plans
+
+
+def _plan(wait: Wait, step: Step, workflow: Workflow, project: Project) -> PlannedWait:
+    if not wait.is_sound:
+        raise AlreadyReported
+    upstream = find_dag(project, wait.dag or workflow.id, wait.where.at("dag"), workflow)
+    target = find_task(upstream, wait.task, wait.where.at("task")) if wait.task else None
+    own, theirs = _schedule_of(workflow, wait), _schedule_of(upstream, wait)
+    period = upstream.timing.period
+    if wait.run == "same_period" and not (period and target and target.spec.done_if):
+        if isinstance(upstream, Workflow) and upstream.is_broken:
+            raise AlreadyReported
+        lack = f"{quoted(upstream.id)} has no 'period'" if not period else "this target has no 'done_if'"
+        message = f"'same_period' is for a 'done_if' task in a workflow with a 'period', but {lack}"
+        raise Mistake(wait.where.at("run").span, "invalid-wait", message)
+    if wait.if_skipped and not wait.task:
+        message = "a whole run is never skipped, so 'if_skipped' has no meaning here"
+        raise Mistake(wait.where.at("if_skipped").key_span, "conflicting-keys", message, "name a 'task'")
+    pair = choose_rule(wait, own, theirs, upstream.id, upstream is workflow, period.unit if period else "")
+    _check_patience(wait, pair)
+    return PlannedWait(wait, workflow, step, upstream, target, pair)
+
+
+def _schedule_of(dag: Workflow | ExternalDag, wait: Wait) -> Schedule:
+    if dag.timing.schedule:
+        return dag.timing.schedule
+    if not dag.timing.why_not:
+        raise AlreadyReported
+    message = f"runs cannot be paired by date, because {quoted(dag.id)} {dag.timing.why_not}"
+    advice = "link the two with assets ('produces' and schedule: {assets: ...}), or start one with 'trigger'"
+    advice += "; or set catchup: true" if dag.spec.schedule.every else ""
+    raise Mistake(wait.where.span, "no-computable-runs", message, advice)
+
+
+def _check_patience(wait: Wait, pair: Pairing) -> None:
+    forced, run = pair.forced
+    if run and wait.give_up_after and wait.give_up_after < forced:
+        message = (
+            f"it would give up after {show_duration(wait.give_up_after)}, but the schedules force "
+            f"the run of {show_moment(run.logical, pair.own.zone)} to wait {show_duration(forced)}"
+        )
+        advice = (
+            f"allow more than {show_duration(forced)}, or leave it out for {show_duration(pair.longest + PATIENCE)}"
+        )
+        raise Mistake(wait.where.at("give_up_after").span, "gives-up-too-soon", message, advice)

@@ -1,0 +1,67 @@
+"""Finds values that YAML cut short, because it took a `#` inside them for the start of a comment."""
+
+from __future__ import annotations
+
+import re
+
+from dagspec.diagnostics import Report, Span, quoted
+from dagspec.language.source.node import Node
+
+# A cut leaves a word right behind the '#', or a closing quote. Most files have neither, and are spared the walk.
+_SUSPECT = re.compile(r"""[ \t]#(?:\w|[^#\n]*["'])""")
+_COMMENT = re.compile(r"[ \t]+(#.*)")
+_COMMANDS = frozenset(["bash", "bash_command"])
+_FREE_TEXT = _COMMANDS | {"sql", "expr", "file", "http", "description", "doc"}
+_HOLDING_FREE_TEXT = frozenset(["args", "env", "with", "conf", "params", "vars", "inputs"])
+_REMARK = re.compile(r"(?i)#(todo|fixme|xxx|note|hack|noqa|dagspec)\b")
+_GOES_ON_LIKE_A_COMMAND = re.compile(r"""#\d|#\w.*\s(--?\w|[|>&]|\{\{|\$\w)""")
+_ONE_WORD = re.compile(r"#\w\S*(\s+#\s.*)?")
+_CLOSED_QUOTES = re.compile(r"""\\.|"(?:[^"\\]|\\.)*"|'[^']*'""")
+_OPENING_QUOTE = re.compile(r"""(?<!\w)["']""")
+
+
+def report_cut_values(documents: list[Node], report: Report) -> None:
+    if documents and _SUSPECT.search(documents[0].source.text):
+        for document in documents:
+            _visit(document, is_free_text=False, report=report)
+
+
+def _visit(node: Node, is_free_text: bool, report: Report) -> None:
+    key = node.key.text if node.key else ""
+    if node.plain is not None and (is_free_text or key in _FREE_TEXT):
+        _check_value(node, key, report)
+    for child in node.children():
+        _visit(child, is_free_text or key in _HOLDING_FREE_TEXT, report)
+
+
+def _check_value(node: Node, key: str, report: Report) -> None:
+    found = _COMMENT.match(node.source.line(node.end.line + 1), node.end.column)
+    if not found:
+        return
+    kept, comment = node.plain or "", found[1].rstrip()
+    if not _is_cut(kept, comment, key):
+        return
+    span = Span(node.source, node.end.line + 1, found.start(1) + 1, len(comment))
+    result = f"the value is only {quoted(kept)}" if kept else f"{quoted(key)} has no value"
+    advice = "quote the whole value"
+    if key in _COMMANDS and not _open_quote(kept):
+        advice += f", and for the shell also the word: \"... '{comment.split()[0]}'\""
+    if not _open_quote(kept):
+        advice += "; if it is a comment, put a space after '#'"
+    report.add(span, "cut-at-comment", f"YAML takes this for a comment, so {result}", advice)
+
+
+def _is_cut(kept: str, comment: str, key: str) -> bool:
+    if (quote := _open_quote(kept)) and quote in comment:
+        return True
+    if _REMARK.match(comment):
+        return False
+    # After a single word or a number, as in `table: orders #main`, the value is most likely whole.
+    may_go_on = not kept or " " in kept or key in _FREE_TEXT
+    return may_go_on and bool(_GOES_ON_LIKE_A_COMMAND.match(comment) or _ONE_WORD.fullmatch(comment))
+
+
+def _open_quote(text: str) -> str:
+    """Returns the quotation mark that the text opens and does not close, if any."""
+    opening = _OPENING_QUOTE.search(_CLOSED_QUOTES.sub("", text))
+    return opening[0] if opening else ""

@@ -1,0 +1,143 @@
+"""Build-time substitution: `${{ vars.x }}`, `${{ inputs.x }}`, `${{ each }}` and `{$file: path}`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from dagspec.diagnostics import Mistake, Note, Report, Source, Span, quoted, suggest
+from dagspec.language.source.folder import Folder
+from dagspec.language.source.node import Broken, Node
+from dagspec.support import limits
+
+Scope = Mapping[str, Node]
+
+_REFERENCE = re.compile(r"\$\$\{\{|\$\{\{([^{}]*)\}\}|\$\{\{")
+_PATH = re.compile(r"\s*((?:vars|inputs)(?:\.[\w-]+)+|each(?:\.[\w-]+)*)\s*")
+_WHERE_DEFINED = {
+    "vars": "define it under 'vars' in dagspec.yaml",
+    "inputs": "'inputs' exists only in a template that declares them",
+    "each": "'each' exists only in a task that has 'for_each'",
+}
+
+
+class FileText(Node):
+    """The text of a `$file`, whose positions point into that file."""
+
+    __slots__ = ()
+
+
+class TooLarge(Mistake):
+    """Ends the expansion of a whole workflow, where other mistakes cost one value."""
+
+
+class Substituter:
+    """Substitutes within one workflow, and keeps count of how large that has grown."""
+
+    def __init__(self, folder: Folder, report: Report) -> None:
+        self._folder = folder
+        self._report = report
+        self._values = 0
+        self._characters = 0
+
+    def spend(self, node: Node, values: int, characters: int = 0) -> None:
+        self._values += values
+        self._characters += characters
+        if self._values > limits.VALUES_PER_WORKFLOW or self._characters > limits.TEXT_PER_WORKFLOW:
+            sizes = f"{limits.VALUES_PER_WORKFLOW:,} values or {limits.TEXT_PER_WORKFLOW:,} characters"
+            raise TooLarge(node.span, "limit", f"the workflow expands to more than {sizes}")
+
+    def substitute(self, node: Node, scope: Scope) -> Node:
+        value = node.value
+        self.spend(node, 1, len(value) if isinstance(value, str) else 0)
+        try:
+            if isinstance(value, str):
+                return self._text(node, scope) if "${{" in value else node
+            if isinstance(value, list):
+                return node.with_value([self.substitute(item, scope) for item in value])
+            if isinstance(value, dict) and "$file" in value:
+                return self._file(node, scope)
+            if isinstance(value, dict):
+                entries = self.with_names(node, scope).items()
+                return node.with_value({name: self.substitute(inner, scope) for name, inner in entries})
+        except TooLarge:
+            raise
+        except Mistake as mistake:
+            self._report.record(mistake)
+            return node.broken()
+        return node
+
+    def with_names(self, mapping: Node, scope: Scope) -> dict[str, Node]:
+        """A mapping's entries, with references in its keys replaced."""
+        entries: dict[str, Node] = {}
+        for name, value in mapping.value.items():
+            if "${{" in name and value.key:
+                key = self.substitute(value.key.with_value(name), scope)
+                if not key.is_scalar:
+                    if key.value is not Broken:
+                        self._report.add(value.key_span, "wrong-type", f"a key must be text, not {key.describe()}")
+                    continue
+                name = key.text
+            if entries.setdefault(name, value) is not value:
+                first = Note(entries[name].key_span, "first written here")
+                self._report.add(value.key_span, "duplicate-key", f"{quoted(name)} is written twice", notes=(first,))
+        return entries
+
+    def _text(self, node: Node, scope: Scope) -> Node:
+        whole = _REFERENCE.fullmatch(node.value)
+        if whole and whole[1] is not None and not isinstance(node, FileText):
+            return self._whole_value(node, self._look_up(node, whole, scope))
+        pieces, done = [], 0
+        for match in _REFERENCE.finditer(node.value):
+            found = node.with_value("${{") if match[0] == "$${{" else self._look_up(node, match, scope)
+            if found.value is Broken:
+                return node.broken()
+            if not found.is_scalar:
+                message = f"{quoted(match[0])} is {found.describe()}, which cannot be part of a text"
+                raise Mistake(node.span_of(match[0]), "invalid-reference", message)
+            self.spend(node, 0, len(found.text))
+            pieces += [node.value[done : match.start()], found.text]
+            done = match.end()
+        return type(node)("".join(pieces) + node.value[done:], node.source, node.start, node.end, None, node.key)
+
+    def _whole_value(self, place: Node, found: Node) -> Node:
+        level, depth = [found], 0
+        while level:
+            self.spend(place, len(level), sum(len(node.value) for node in level if isinstance(node.value, str)))
+            level, depth = [child for node in level for child in node.children()], depth + 1
+        if depth > limits.NESTING:
+            raise TooLarge(place.span, "limit", f"values are nested more than {limits.NESTING} deep")
+        if isinstance(found, FileText):
+            return FileText(found.value, found.source, found.start, found.end, None, place.key)
+        return Node(found.value, place.source, place.start, place.end, found.plain, place.key)
+
+    @staticmethod
+    def _look_up(node: Node, match: re.Match[str], scope: Scope) -> Node:
+        path = _PATH.fullmatch(match[1] or "")
+        if not path:
+            advice = "write ${{ vars.NAME }}, ${{ inputs.NAME }} or ${{ each }}; $${{ writes the characters themselves"
+            raise Mistake(node.span_of(match[0]), "invalid-reference", f"{quoted(match[0])} is not a reference", advice)
+        root, *fields = path[1].split(".")
+        found, advice = scope.get(root), _WHERE_DEFINED[root]
+        for field in fields:
+            if found is None or found.value is Broken:
+                break
+            if found.get(field) is None and found.value:
+                advice = suggest(field, found.value) if isinstance(found.value, dict) else f"it is {found.describe()}"
+            found = found.get(field)
+        if found is None:
+            raise Mistake(node.span_of(match[0]), "unknown-variable", f"{quoted(path[1])} is not defined", advice)
+        return found
+
+    def _file(self, node: Node, scope: Scope) -> Node:
+        for name, extra in node.value.items():
+            if name != "$file":
+                raise Mistake(extra.key_span, "unknown-key", f"'$file' stands alone, but has {quoted(name)} beside it")
+        path = self.substitute(node.value["$file"], scope)
+        if path.value is Broken:
+            return node.broken()
+        if not path.is_scalar:
+            raise Mistake(path.span, "wrong-type", f"'$file' must be a path, but is {path.describe()}")
+        source = self._folder.read_beside(path.text, path.span)
+        source = Source(source.path, source.text, (Note(path.span, "read here"), *path.source.via))
+        return self.substitute(FileText.whole_file(Span(source), source.text, node.key), scope)

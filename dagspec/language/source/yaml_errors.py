@@ -1,0 +1,105 @@
+"""The YAML parser's complaints, reworded as the mistake that usually causes each."""
+
+from __future__ import annotations
+
+import re
+
+import yaml
+
+from dagspec.diagnostics import Mistake, Note, Source, Span
+from dagspec.diagnostics.look_alikes import name_of
+from dagspec.support import limits
+
+_VALUE_START = r"(?:^\s*(?:- +)?|:\s+|[\[,]\s*)"
+_JINJA_AT_START = re.compile(_VALUE_START + r"(\{[{%])")
+_BRACES = re.compile(r"\$?\{\{")
+_QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
+_LOOK_ALIKE = re.compile("[^:#]*?:?([\u3000\uff1a\u00a0])")
+FALSE_SPACES = ("\u3000", "\u00a0")
+
+
+def explain_yaml_error(error: yaml.YAMLError, source: Source) -> Mistake:
+    if isinstance(error, yaml.reader.ReaderError):
+        offset = len(source.text.encode()[: error.position].decode(errors="ignore"))
+        advice = "save the file as UTF-8, without control characters"
+        return Mistake(
+            source.span_at(offset), "encoding", f"the file holds the character U+{error.character:04X}", advice
+        )
+    assert isinstance(error, yaml.MarkedYAMLError)
+    assert error.problem_mark
+    span = Span(source, error.problem_mark.line + 1, error.problem_mark.column + 1)
+    context = error.context_mark
+    opened = Span(source, context.line + 1, context.column + 1) if context else None
+    if opened and (span.line >= len(source.lines) or "simple key" in (error.context or "")):
+        span = opened
+    return _usual_cause(span, f"{error.context} {error.problem}") or _as_the_parser_says(error, span, opened)
+
+
+def _usual_cause(span: Span, complaint: str) -> Mistake | None:
+    line = span.source.line(span.line)
+    here = line[span.column - 1 : span.column]
+    if "nesting depth" in complaint:
+        return too_deep(span)
+    if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        return Mistake(span, "yaml-syntax", "a merge conflict is still marked here", "resolve it and remove the marks")
+    if line.startswith("```"):
+        return Mistake(span, "yaml-syntax", "a Markdown fence was copied along with the YAML", "remove the ``` lines")
+    if "\t" in line[: len(line) - len(line.lstrip())]:
+        tab = span._replace(column=line.index("\t") + 1)
+        return Mistake(tab, "yaml-tab", "this line is indented with a tab", "YAML is indented with spaces only")
+    if here in {"@", "`", "%"}:
+        return _needs_quotes(span, f"a value that starts with {here!r} needs quotes")
+    if "alias" in complaint:
+        return unquoted_star(span._replace(column=line.rfind("*", 0, span.column) + 1), "'*' starts an alias")
+    if "flow" in complaint and _BRACES.search(_QUOTED.sub("", line)):
+        advice = 'quote the whole value, as in {bash: "echo {{ ds }}"}'
+        return Mistake(span, "needs-quotes", "inside {...} or [...], a value that holds '{{' needs quotes", advice)
+    if "mapping values are not allowed" in complaint and ": " in line[: span.column - 1]:
+        return _needs_quotes(span._replace(column=line.index(": ") + 3), "a value that holds ': ' needs quotes")
+    return _look_alike(span) or _look_alike(span._replace(line=span.line - 1)) or unquoted_jinja(span)
+
+
+def _look_alike(span: Span) -> Mistake | None:
+    """Where one hides a key, the parser notices only on the next line."""
+    found = _LOOK_ALIKE.match(span.source.line(span.line))
+    return not_ascii(span._replace(column=found.start(1) + 1)) if found else None
+
+
+def not_ascii(span: Span) -> Mistake:
+    character = span._replace(width=1)
+    return Mistake(character, "yaml-syntax", f"this {name_of(character.text)} is not the ASCII one that YAML needs")
+
+
+def _as_the_parser_says(error: yaml.MarkedYAMLError, span: Span, opened: Span | None) -> Mistake:
+    problem, advice = error.problem or "", ""
+    if "escape" in problem:
+        advice = "in double quotes a backslash starts an escape; double it, or use single quotes"
+    elif "block" in (error.context or "") or "mapping values" in problem:
+        advice = "check that this line is indented like its neighbours, and that each key ends with ': '"
+    notes = (Note(opened, error.context or ""),) if opened and opened.line != span.line else ()
+    return Mistake(span, "yaml-syntax", f"invalid YAML: {problem}", advice, notes)
+
+
+def too_deep(span: Span) -> Mistake:
+    return Mistake(span, "limit", f"values are nested more than {limits.NESTING} deep")
+
+
+def unquoted_jinja(span: Span) -> Mistake | None:
+    found = _JINJA_AT_START.search(span.source.line(span.line))
+    if not found:
+        return None
+    return _needs_quotes(
+        span._replace(column=found.start(1) + 1), f"a value that starts with {found[1]!r} needs quotes"
+    )
+
+
+def unquoted_star(span: Span, otherwise: str) -> Mistake:
+    if re.match(r"\*[\w-]", span.source.line(span.line)[span.column - 1 :]):
+        return Mistake(span, "yaml-syntax", otherwise, "define the anchor earlier in this document, or quote the text")
+    return _needs_quotes(span, "a value that starts with '*' needs quotes")
+
+
+def _needs_quotes(span: Span, message: str) -> Mistake:
+    value = span.source.line(span.line)[span.column - 1 :].split(" #")[0].rstrip()
+    written = "'" + value.replace("'", "''") + "'" if '"' in value or "\\" in value else f'"{value}"'
+    return Mistake(span._replace(width=len(value)), "needs-quotes", message, f"write {written}")

@@ -1,0 +1,54 @@
+"""Assets, and conditions on them."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from dagspec.diagnostics import Mistake, quoted
+from dagspec.language.source.node import Node
+from dagspec.language.spec.arguments import OBJECT_SCHEMA, read_object
+from dagspec.language.spec.model import Reader, Reading
+from dagspec.language.spec.readers import items_of, read_filled_text
+from dagspec.language.values import Value
+
+_LONGEST_URI = 1500
+
+
+class Assets(NamedTuple):
+    """`all` or `any` of its members, which are URIs, objects or further conditions."""
+
+    quantifier: str
+    members: tuple[Value, ...]
+
+
+def _read_asset(node: Node, reading: Reading) -> Value:
+    if isinstance(node.value, dict):
+        return read_object(node, reading)
+    uri = read_filled_text(node, reading)
+    if not uri.isascii() or len(uri) > _LONGEST_URI or re.match(r"(?i)airflow:", uri) or re.search(r"\{[{%]", uri):
+        advice = (
+            f"an asset's URI is fixed ASCII text of up to {_LONGEST_URI} characters, and its scheme is not 'airflow'"
+        )
+        raise Mistake(node.span, "invalid-value", f"{quoted(uri)} cannot name an asset", advice)
+    return uri
+
+
+def read_assets(node: Node, reading: Reading) -> Assets:
+    quantifier = "all"
+    if _is_condition(node):
+        if len(node.value) > 1:
+            raise Mistake(node.span, "conflicting-keys", "write 'any' or 'all' alone, and nest one inside the other")
+        ((quantifier, node),) = node.value.items()
+    if not items_of(node):
+        raise Mistake(node.span, "invalid-value", "this needs at least one asset")
+    members = [read_assets(item, reading) if _is_condition(item) else ASSET(item, reading) for item in items_of(node)]
+    return Assets(quantifier, tuple(members))
+
+
+def _is_condition(node: Node) -> bool:
+    return bool(node.get("any") or node.get("all"))
+
+
+ASSET = Reader(_read_asset, {"anyOf": [{"type": "string"}, OBJECT_SCHEMA]})
+ASSETS = Reader(read_assets, {"type": ["string", "array", "object"]})

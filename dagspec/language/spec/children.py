@@ -1,0 +1,96 @@
+"""`trigger` and `fan_out`."""
+
+from __future__ import annotations
+
+import re
+from datetime import timedelta
+from typing import Annotated
+
+from dagspec.diagnostics import Mistake, quoted
+from dagspec.language.source.node import Node
+from dagspec.language.source.references import FileText
+from dagspec.language.spec.arguments import ARGUMENTS, read_value
+from dagspec.language.spec.misreads import report_items_in_one_text, report_items_not_in_lines
+from dagspec.language.spec.model import Model, Reader, Reading, key, reference
+from dagspec.language.spec.readers import DURATION, FILLED_TEXT, FLAG, items_of, list_of, wrong_type
+from dagspec.language.values import Arguments, Call, Output, Ref, Value, parts_of
+
+_MAX_FAILED = re.compile(r"all|[0-9]{1,9}|(100|[0-9]{1,2}(\.[0-9]+)?) ?%")
+
+
+def _json_only(value: Value, node: Node) -> Value:
+    if any(isinstance(part, (Call, Ref, timedelta)) for part in parts_of(value)):
+        raise Mistake(node.span, "wrong-type", "what a child run gets must be JSON: no $object, $ref or $duration")
+    return value
+
+
+def _read_items(node: Node, reading: Reading) -> Value:
+    if isinstance(node, FileText):
+        lines = [line.strip() for line in node.value.split("\n") if line.strip()]
+        report_items_not_in_lines(node, lines, reading.report)
+        return lines
+    if node.get("$output"):
+        return read_value(node, reading)
+    if isinstance(node.value, dict) or node.value is None or (isinstance(node.value, str) and "{{" in node.value):
+        raise wrong_type(node, "a list, {$output: TASK} or {$file: PATH}")
+    report_items_in_one_text(node, reading.report)
+    items = [item.value if isinstance(item.value, str) else read_value(item, reading) for item in items_of(node)]
+    if any(isinstance(part, Output) for part in parts_of(items)):
+        raise Mistake(node.span, "invalid-output", "'$output' can give all the items, but not one of them")
+    return _json_only(items, node)
+
+
+def _read_max_failed(node: Node, reading: Reading) -> int | str:
+    if not (node.is_scalar and _MAX_FAILED.fullmatch(node.text)):
+        message = f"'max_failed' cannot be {quoted(node.text) if node.is_scalar else node.describe()}"
+        raise Mistake(node.span, "invalid-value", message, "write a count such as 3, a share such as 5%, or all")
+    return int(node.text) if node.text.isdigit() else node.text.replace(" ", "")
+
+
+class Children(Model):
+    other_words = {"trigger_dag_id": "dag", "dag_id": "dag", "wait_for_completion": "wait", "poke_interval": "poll"}
+
+    dag: Annotated[str, FILLED_TEXT] = key("The child DAG. Its `max_active_runs` caps how many run at once.")
+    conf: Annotated[
+        Arguments | None, Reader(lambda node, reading: _json_only(ARGUMENTS(node, reading), node), ARGUMENTS.schema)
+    ] = key("Values for the child's params.")
+    poll: Annotated[tuple[timedelta, ...], list_of(DURATION)] = key(
+        "The times between looks; the last repeats. Default 1m.", ()
+    )
+    give_up_after: Annotated[timedelta, DURATION] = key("How long to wait. Default 24h.", timedelta(hours=24))
+
+
+class Trigger(Children):
+    noun = "a trigger"
+    required = ("dag",)
+
+    wait: Annotated[bool, FLAG] = key("Whether to wait for the child, and fail if it fails.", False)
+
+    def check(self) -> None:
+        for name in ("poll", "give_up_after"):
+            if self.has(name) and not self.wait:
+                message = f"'{name}' has no meaning unless the trigger waits"
+                raise Mistake(self.where.at(name).key_span, "conflicting-keys", message, "add wait: true")
+
+
+class FanOut(Children):
+    noun = "a fan-out"
+    required = ("dag", "over")
+
+    over: Annotated[Value, Reader(_read_items, {})] = key("The items: a list, an `$output`, or a `$file` of lines.")
+    as_: Annotated[str, FILLED_TEXT] = key("The child's param that gets the item.", "item", name="as")
+    max_failed: Annotated[int | str, Reader(_read_max_failed, {"type": ["integer", "string"]})] = key(
+        "How many children may fail or go missing: a count, a share such as `5%`, or `all`.", 0
+    )
+
+    def check(self) -> None:
+        if self.as_ in (self.conf or {}):
+            message = f"{quoted(self.as_)} gets the item, so 'conf' cannot set it too"
+            raise Mistake(self.where.at("conf", self.as_).key_span, "conflicting-keys", message)
+
+
+def _read_trigger(node: Node, reading: Reading) -> Trigger:
+    return Trigger.read(node.with_value({"dag": node}) if node.is_scalar else node, reading)
+
+
+TRIGGER = Reader(_read_trigger, {"anyOf": [{"type": "string"}, reference("Trigger")]})

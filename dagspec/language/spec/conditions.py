@@ -1,0 +1,117 @@
+"""Checks, and the requirements that are made of them."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import Annotated, ClassVar
+
+from dagspec.diagnostics import Mistake, listing, quoted
+from dagspec.language.source.node import Node
+from dagspec.language.spec.arguments import ARGUMENTS, ENVIRONMENT, REF
+from dagspec.language.spec.model import Model, Reader, key, nested, reference
+from dagspec.language.spec.readers import DURATION, FILLED_TEXT, duration, whole_number
+from dagspec.language.values import Arguments, Ref
+
+
+class OneOf(Model):
+    """A mapping with exactly one leading key, which decides what other keys may stand beside it."""
+
+    companions: ClassVar[dict[str, tuple[str, ...]]]
+
+    @property
+    def kind(self) -> str:
+        return next((name for name in self.where.value or () if name in self.companions), "")
+
+    def check(self) -> None:
+        kinds = [name for name in self.where.value or () if name in self.companions]
+        if not kinds:
+            message = f"{self.noun} needs one of {listing(map(quoted, self.companions), 'or')}"
+            raise Mistake(self.where.span, "missing-key", message)
+        if len(kinds) > 1:
+            message = f"{self.noun} cannot have both {quoted(kinds[0])} and {quoted(kinds[1])}"
+            raise Mistake(self.where.at(kinds[1]).key_span, "conflicting-keys", message)
+        for name, node in self.where.value.items():
+            owners = [kind for kind, keys in self.companions.items() if name in keys]
+            if owners and self.kind not in owners:
+                message = f"{quoted(name)} goes with {listing(map(quoted, owners), 'or')}, not with {quoted(self.kind)}"
+                raise Mistake(node.key_span, "conflicting-keys", message)
+        if self.kind == "sql" and not self.has("conn"):
+            raise Mistake(self.where.at("sql").key_span, "missing-key", "'sql' needs 'conn', an Airflow connection id")
+
+
+class Check(OneOf):
+    noun = "a check"
+    other_words = {"conn_id": "conn", "path": "file", "filepath": "file", "op_kwargs": "args"}
+    companions = {
+        "file": (),
+        "s3": ("conn",),
+        "http": ("conn",),
+        "sql": ("conn",),
+        "bash": ("env",),
+        "python": ("args",),
+        "expr": (),
+        "sensor": ("with",),
+        "not": (),
+    }
+
+    file: Annotated[str | None, FILLED_TEXT] = key("Yes if this path or glob matches on the worker.")
+    s3: Annotated[str | None, FILLED_TEXT] = key("Yes if this `s3://` URI or glob matches an object.")
+    http: Annotated[str | None, FILLED_TEXT] = key("Yes if a GET of this path gives 2xx; no for 404 or 410.")
+    sql: Annotated[str | None, FILLED_TEXT] = key("Yes if the first cell is true or not zero.")
+    bash: Annotated[str | None, FILLED_TEXT] = key("Yes if the command exits 0; no if it exits 1.")
+    python: Annotated[Ref | None, REF] = key("A function that returns `True` or `False`.")
+    expr: Annotated[str | None, FILLED_TEXT] = key("A Jinja expression, without braces, that is `True` or `False`.")
+    sensor: Annotated[Ref | None, REF] = key("A sensor class, poked once.")
+    not_: Annotated[Check | None, Reader(lambda node, reading: Check.read(node, reading), reference("Check"))] = key(
+        "The opposite of another check. An error stays an error.", name="not"
+    )
+    conn: Annotated[str | None, FILLED_TEXT] = key("The Airflow connection for `s3`, `http` or `sql`.")
+    env: Annotated[Arguments | None, ENVIRONMENT] = key("Environment variables for `bash`.")
+    args: Annotated[Arguments | None, ARGUMENTS] = key("Keyword arguments for `python`.")
+    with_: Annotated[Arguments | None, ARGUMENTS] = key("Arguments for `sensor`.", name="with")
+
+    @property
+    def innermost(self) -> Check:
+        return self.not_.innermost if self.not_ else self
+
+    @classmethod
+    def not_a_mapping(cls, node: Node) -> Mistake:
+        advice = "write {file: PATH}, {expr: params.full} or another kind of check"
+        return Mistake(node.span, "wrong-type", f"a check must be a mapping, but is {node.describe()}", advice)
+
+    def check(self) -> None:
+        super().check()
+        if self.s3 and not self.s3.startswith(("s3://", "{{")):
+            raise Mistake(self.where.at("s3").span, "invalid-value", "'s3' must look like s3://bucket/key")
+        if self.http and not self.conn and not self.http.startswith(("http://", "https://")):
+            raise Mistake(self.where.at("http").key_span, "missing-key", "'http' needs 'conn', or a whole URL")
+
+
+class Action(Model):
+    """The keys that say what a task or a fetch does."""
+
+    bash: Annotated[str | None, FILLED_TEXT] = key("A shell command.")
+    env: Annotated[Arguments | None, ENVIRONMENT] = key("Variables added to the environment of `bash`.")
+    python: Annotated[Ref | None, REF] = key("A function, as package.module.name. It is imported when the task runs.")
+    args: Annotated[Arguments | None, ARGUMENTS] = key("Keyword arguments for `python`.")
+    sql: Annotated[str | None, FILLED_TEXT] = key("A SQL statement.")
+    conn: Annotated[str | None, FILLED_TEXT] = key("The Airflow connection for `sql`.")
+    operator: Annotated[Ref | None, REF] = key("Any operator or sensor class, or a function that returns an operator.")
+    with_: Annotated[Arguments | None, ARGUMENTS] = key("Any other argument of the operator.", name="with")
+
+
+class Fetch(Action, OneOf):
+    noun = "a fetch"
+    companions = {"bash": ("env",), "python": ("args",), "sql": ("conn",), "operator": ()}
+
+    when: Annotated[Check | None, nested(Check)] = key("Fetch only if this check says yes.")
+    retries: Annotated[int | None, whole_number()] = key("How often to try the fetch again.")
+    retry_delay: Annotated[timedelta | None, duration(least=timedelta())] = key("The time between tries.")
+    timeout: Annotated[timedelta | None, DURATION] = key("The longest that one try may take.")
+    pool: Annotated[str | None, FILLED_TEXT] = key("The fetch's pool.")
+
+
+class Requirement(Check):
+    noun = "a requirement"
+
+    fetch: Annotated[Fetch | None, nested(Fetch)] = key("How to get it when it is absent.")

@@ -1,0 +1,96 @@
+"""The JSON Schema that editors use for completion and hover text."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dagspec.language.source.inputs import INPUT_TYPES
+from dagspec.language.spec.arguments import FunctionCallback
+from dagspec.language.spec.children import FanOut, Trigger
+from dagspec.language.spec.conditions import Check, Fetch, Requirement
+from dagspec.language.spec.model import Model, Reader, Schema, keys_of, reference
+from dagspec.language.spec.schedule import Period, ScheduleMapping
+from dagspec.language.spec.settings import Environment, External, ProjectSettings
+from dagspec.language.spec.task import TASKS, Defaults, Task
+from dagspec.language.spec.wait import Wait
+from dagspec.language.spec.workflow import Workflow
+
+MODELS: tuple[type[Model], ...] = (
+    ProjectSettings,
+    Environment,
+    External,
+    Workflow,
+    ScheduleMapping,
+    Period,
+    Task,
+    Defaults,
+    FunctionCallback,
+    Wait,
+    Check,
+    Requirement,
+    Fetch,
+    Trigger,
+    FanOut,
+)
+KINDS = {"workflow": "Workflow", "settings": "ProjectSettings", "template": "Template"}
+_BUILD_TIME_REFERENCE = {"type": "string", "pattern": r"\$\{\{"}
+_ANCHOR_KEYS = {"^x-": {"description": "Free for YAML anchors."}}
+_INPUT = {
+    "type": ["object", "string", "null"],
+    "properties": {
+        "type": {"enum": list(INPUT_TYPES)},
+        "default": {"description": "Without one, the input is required."},
+        "enum": {"type": "array"},
+        "description": {"type": "string"},
+    },
+    "additionalProperties": False,
+}
+_TEMPLATE = {
+    "type": "object",
+    "properties": {
+        "description": {"type": "string"},
+        "inputs": {
+            "description": "Each input with its type.",
+            "type": ["object", "null"],
+            "additionalProperties": _INPUT,
+        },
+        "defaults": reference("Defaults"),
+        "tasks": TASKS.schema,
+    },
+    "required": ["tasks"],
+    "patternProperties": _ANCHOR_KEYS,
+    "additionalProperties": False,
+}
+
+
+def json_schema(kind: str | None = None) -> Schema:
+    """For one kind of file, or for any of them."""
+    definitions: dict[str, Any] = {model.__name__: _definition(model) for model in MODELS} | {"Template": _TEMPLATE}
+    kinds = [KINDS[kind]] if kind else list(KINDS.values())
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "dagspec",
+        "anyOf": [*map(reference, kinds), {"type": "null"}],
+        "definitions": definitions,
+    }
+
+
+def descriptions(model: type[Model]) -> dict[str, str]:
+    return {key: model.model_fields[name].description or "" for key, name in keys_of(model).items()}
+
+
+def _definition(model: type[Model]) -> Schema:
+    # Annotations that name a later class are only read now.
+    model.model_rebuild()
+    properties = {}
+    for key, description in descriptions(model).items():
+        (reader,) = (one for one in model.model_fields[keys_of(model)[key]].metadata if isinstance(one, Reader))
+        properties[key] = {"description": description, "anyOf": [reader.schema, _BUILD_TIME_REFERENCE]}
+    return {
+        "type": ["object", "null"],
+        "properties": properties,
+        # Editors that do not expand `<<` themselves would otherwise mark it.
+        "patternProperties": {"^<<$": {}, **(_ANCHOR_KEYS if model in {Workflow, ProjectSettings} else {})},
+        "additionalProperties": False,
+        **({"required": list(model.required)} if model.required else {}),
+    }

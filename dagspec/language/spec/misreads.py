@@ -1,0 +1,67 @@
+"""Warnings for values whose type dagspec cannot know, and which YAML reads otherwise than they look."""
+
+from __future__ import annotations
+
+import json
+import re
+from itertools import pairwise
+
+from dagspec.diagnostics import Report, plural, quoted
+from dagspec.language.source.node import Node
+
+# Numbers that look like a code (007), a version (1.10), a commit (1234e56) or a telephone number (+4912345678).
+# Those that only look like a quantity, such as 0.50, 1.0 and 1e6, are left alone.
+_LOOKS_LIKE_A_NAME = re.compile(r"0\d+|[1-9]\d*\.0*[1-9]\d*0|\d{3,}[eE]\d+|\+\d{7,}")
+_COLON = re.compile(r"\s*:")
+
+
+def report_lost_digits(node: Node, report: Report) -> None:
+    if type(node.value) in (int, float) and node.plain and _LOOKS_LIKE_A_NAME.fullmatch(node.plain):
+        message = f"YAML reads {node.plain} as the number {node.value}"
+        advice = f'write "{node.plain}" to keep it as typed, or {node.value} for the number'
+        report.add(node.span, "number-loses-digits", message, advice)
+
+
+def report_split_values(mapping: Node, report: Report) -> None:
+    """Reports `{key: a,b}`, which YAML reads as `{key: a, b: null}`."""
+    for before, node in pairwise(mapping.children()) if isinstance(mapping.value, dict) else ():
+        if node.plain == "" and before.plain and node.key and _has_no_colon(node.key):
+            message = f"the comma ends the value {quoted(before.plain)}, so {quoted(node.key.text)} is a key of its own"
+            advice = f'quote the whole value, as in "{before.plain},{node.key.text}", or write a list in [...]'
+            report.add(node.key_span, "split-at-comma", message, advice)
+
+
+def _has_no_colon(key: Node) -> bool:
+    return not _COLON.match(key.source.line(key.end.line + 1), key.end.column)
+
+
+def report_items_not_in_lines(over: Node, lines: list[str], report: Report) -> None:
+    """Reports a file of items that is written as a JSON or YAML list, or as one line with commas."""
+    if _is_json_list(over.value):
+        form = "a JSON list"
+    elif lines and all(line.startswith("- ") for line in lines):
+        form = "a YAML list"
+    elif len(lines) == 1 and "," in lines[0] and not lines[0].startswith("{"):
+        form = "one line with commas"
+    else:
+        return
+    message = (
+        f"the file is {form}, but each line is one item as it stands: "
+        f"this gives {plural(len(lines), 'item')}, beginning with {quoted(lines[0])}"
+    )
+    report.add(
+        over.key_span, "items-not-split", message, "write one bare item per line, or the list itself under 'over'"
+    )
+
+
+def report_items_in_one_text(over: Node, report: Report) -> None:
+    if over.plain and "," in over.plain:
+        message = f"{quoted(over.plain)} is a single item"
+        report.add(over.span, "items-not-split", message, f"write [{over.plain}] for several, or quote it for one")
+
+
+def _is_json_list(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), list)
+    except (ValueError, RecursionError):
+        return False

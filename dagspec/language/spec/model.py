@@ -1,0 +1,176 @@
+"""The base of all spec models, and the `Reader` that turns one node into one field."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import PydanticUseDefault, core_schema
+
+from dagspec.diagnostics import Mistake, Report, closest, listing, quoted, suggest
+from dagspec.language.source.node import Broken, Node
+from dagspec.language.values import Ref
+
+Schema = dict[str, Any]
+M = TypeVar("M", bound="Model")
+
+
+class AlreadyReported(Exception):  # noqa: N818 - the counterpart of Mistake
+    """Abandons a value whose mistake is in the report already."""
+
+
+class Reading:
+    """What readers share: the report, the nodes that were refused, and the Python that was named."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.refused: set[Node] = set()
+        self.refs: list[Ref] = []
+        self.has_outputs = False
+
+    def attempt(self, read: Callable[[Node, Reading], Any], node: Node) -> Any:
+        """The value, or `Broken` once its mistake is reported."""
+        try:
+            if node.value is not Broken:
+                return read(node, self)
+        except Mistake as mistake:
+            self.report.record(mistake)
+        except AlreadyReported:
+            pass
+        self.refused.add(node)
+        return Broken
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """Field metadata: how to read the field, and its JSON Schema."""
+
+    read: Callable[[Node, Reading], Any]
+    schema: Schema
+
+    def __call__(self, node: Node, reading: Reading) -> Any:
+        if node.value is Broken:
+            raise AlreadyReported
+        return self.read(node, reading)
+
+    def __get_pydantic_core_schema__(self, source: object, handler: object) -> core_schema.CoreSchema:
+        def validate(node: Node, info: core_schema.ValidationInfo) -> Any:
+            reading: Any = info.context
+            value = reading.attempt(self.read, node)
+            if value is Broken:
+                raise PydanticUseDefault
+            return value
+
+        return core_schema.with_info_plain_validator_function(validate)
+
+
+def key(description: str, default: Any = None, name: str | None = None) -> Any:
+    """A field. `name` is its key where that is a Python keyword."""
+    return Field(default, description=description, alias=name)
+
+
+class Model(BaseModel):
+    """A refused field takes its default, so that the rest of the file is still checked."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, defer_build=True)
+
+    noun: ClassVar[str]
+    required: ClassVar[tuple[str, ...]] = ()
+    # Words that Airflow or dag-factory use, with ours or with advice.
+    other_words: ClassVar[Mapping[str, str]] = {}
+
+    where: Node = Field(repr=False)
+    is_sound: bool = Field(True, description="False if one of its keys was refused.")
+
+    @classmethod
+    def read(cls: type[M], node: Node, reading: Reading) -> M:
+        if node.value is Broken:
+            raise AlreadyReported
+        entries = {} if node.value is None else node.value
+        if not isinstance(entries, dict):
+            raise cls.not_a_mapping(node)
+        is_whole = keys_of(cls).keys() >= entries.keys()
+        if not is_whole:
+            entries = cls._without_unknown_keys(entries, reading)
+            reading.refused.add(node)
+            node = node.with_value(entries)
+        if missing := cls.required and [name for name in cls.required if name not in entries]:
+            if not is_whole:
+                raise AlreadyReported
+            raise Mistake(node.key_span, "missing-key", f"{cls.noun} needs {listing(map(quoted, missing))}")
+        model: M = cls.__pydantic_validator__.validate_python({**entries, "where": node}, context=reading)
+        _keep_only_what_was_written(model)
+        if reading.refused and any(entries[name] in reading.refused for name in cls.required):
+            raise AlreadyReported
+        if is_whole and (not reading.refused or reading.refused.isdisjoint(entries.values())):
+            model.check()
+            return model
+        return model.model_copy(update={"is_sound": False})
+
+    def check(self) -> None:
+        """Raises a mistake that takes several keys to make. It runs only if each key was fine by itself."""
+
+    def has(self, name: str) -> bool:
+        return self.where.get(name) is not None
+
+    @classmethod
+    def not_a_mapping(cls, node: Node) -> Mistake:
+        return Mistake(node.span, "wrong-type", f"{cls.noun} must be a mapping, but is {node.describe()}")
+
+    @classmethod
+    def advice_for(cls, word: str) -> str:
+        return suggest(word, keys_of(cls))
+
+    @classmethod
+    def _without_unknown_keys(cls, entries: dict[str, Node], reading: Reading) -> dict[str, Node]:
+        """Reports each. What was probably meant stands in as a broken value, so that it is not missed as well."""
+        keys = keys_of(cls)
+        known = {name: node for name, node in entries.items() if name in keys}
+        for name, node in entries.items():
+            if name in keys:
+                continue
+            theirs = cls.other_words.get(name)
+            advice = f"dagspec calls it {quoted(theirs)}" if theirs in keys else theirs or cls.advice_for(name)
+            if node.value is None and not theirs and (" " in name or ":" in name or _follows_a_comma(node)):
+                advice = "a key ends with ': ', and inside {...} a value that holds a comma needs quotes"
+            reading.report.add(node.key_span, "unknown-key", f"{cls.noun} has no key {quoted(name)}", advice)
+            if (meant := theirs or closest(name, keys)) in keys:
+                known.setdefault(meant, node.broken())
+        return known
+
+
+def _follows_a_comma(node: Node) -> bool:
+    """Tells whether the key stands right behind a comma, as `b` does in `{bash: echo a,b}`."""
+    span = node.key_span
+    return span.source.line(span.line).endswith(",", 0, span.column - 1)
+
+
+@cache
+def keys_of(model: type[Model]) -> dict[str, str]:
+    """Each YAML key with the name of its field."""
+    return {field.alias or name: name for name, field in model.model_fields.items() if name not in Model.model_fields}
+
+
+def _keep_only_what_was_written(model: Model) -> None:
+    """A task has dozens of fields and writes two or three. Stored in full, they are a third of a build's memory."""
+    _put_defaults_on_the_class(type(model))
+    values = model.__dict__
+    object.__setattr__(model, "__dict__", {name: values[name] for name in model.__pydantic_fields_set__})
+
+
+@cache
+def _put_defaults_on_the_class(model: type[Model]) -> None:
+    for name, field in model.model_fields.items():
+        if not field.is_required():
+            setattr(model, name, field.default)
+
+
+def nested(model: type[Model]) -> Reader:
+    return Reader(model.read, reference(model.__name__))
+
+
+def reference(name: str) -> Schema:
+    return {"$ref": f"#/definitions/{name}"}

@@ -1,0 +1,121 @@
+"""A workflow's `params`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from dagspec.diagnostics import Mistake, listing, quoted, suggest
+from dagspec.language.source.inputs import BOOLEAN_WORDS
+from dagspec.language.source.node import Broken, Node
+from dagspec.language.spec.misreads import report_lost_digits, report_split_values
+from dagspec.language.spec.model import AlreadyReported, Reader, Reading
+from dagspec.language.spec.readers import choice, items_of, mapping_of, wrong_type
+
+_TYPES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+    "array": (list,),
+    "object": (dict,),
+    "null": (type(None),),
+}
+_TYPE = choice(*_TYPES)
+_NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_SIZES = ("minLength", "maxLength", "minItems", "maxItems")
+_KEYWORDS: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(["description", "description_md", "title", "section", "format", "pattern"], (str,)),
+    **dict.fromkeys(_NUMBERS, (int, float)),
+    **dict.fromkeys(_SIZES, (int,)),
+    **dict.fromkeys(["enum", "examples", "required"], (list,)),
+    **dict.fromkeys(["items", "properties", "values_display"], (dict,)),
+    **dict.fromkeys(["type", "default", "const", "uniqueItems", "additionalProperties"], (object,)),
+}
+
+
+class Param(NamedTuple):
+    """`schema` holds `default` too, if there is one."""
+
+    schema: Mapping[str, Any]
+    where: Node
+
+    @property
+    def types(self) -> list[str]:
+        written = self.schema.get("type", [])
+        return [written] if isinstance(written, str) else list(written)
+
+    def fault_in(self, value: object) -> str | None:
+        """Why Airflow would refuse this value, as far as its type, choices and range tell."""
+        if self.types and not any(type(value) in _TYPES[name] for name in self.types):
+            return f"must be of type {listing(self.types, 'or')}"
+        if "enum" in self.schema and value not in self.schema["enum"]:
+            return f"must be {listing(map(repr, self.schema['enum']), 'or')}"
+        if isinstance(value, (int, float)) and value < self.schema.get("minimum", value):
+            return f"must be at least {self.schema['minimum']}"
+        if isinstance(value, (int, float)) and value > self.schema.get("maximum", value):
+            return f"must be at most {self.schema['maximum']}"
+        return None
+
+
+_WANTED: dict[type, str] = {str: "text", list: "a list", dict: "a mapping"}
+
+
+def _json(node: Node) -> object:
+    if node.value is Broken:
+        raise AlreadyReported
+    if isinstance(node.value, dict):
+        for name in node.value.keys() & {"$output", "$object", "$ref", "$duration"}:
+            raise Mistake(node.span, "wrong-type", f"a param's value must be JSON, so it cannot be {quoted(name)}")
+        return {name: _json(inner) for name, inner in node.value.items()}
+    return [_json(item) for item in node.value] if isinstance(node.value, list) else node.value
+
+
+def _read_param(node: Node, reading: Reading) -> Param:
+    if not (isinstance(node.value, dict) and node.value.keys() & {"type", "default", "description", "enum"}):
+        node = node.with_value({"default": node})
+    schema = {name: _json(inner) for name, inner in node.value.items()}
+    for name, inner in node.value.items():
+        if name not in _KEYWORDS:
+            advice = suggest(name, _KEYWORDS, "a mapping as the value is written {default: {...}}")
+            raise Mistake(inner.key_span, "unknown-key", f"a param has no key {quoted(name)}", advice)
+        if not isinstance(schema[name], _KEYWORDS[name]):
+            raise wrong_type(inner, _WANTED.get(_KEYWORDS[name][0], "a number"))
+    if written := node.get("type"):
+        names = ["null" if item.value is None else _TYPE(item, reading) for item in items_of(written) or [written]]
+        schema["type"] = names if isinstance(written.value, list) else names[0]
+    param = Param(schema, node)
+    if default := node.get("default"):
+        schema["default"] = _default(param, default)
+        for part in default.walk() if {"integer", "number"}.isdisjoint(param.types) else ():
+            report_lost_digits(part, reading.report)
+            report_split_values(part, reading.report)
+    return param
+
+
+def _default(param: Param, node: Node) -> object:
+    value = param.schema["default"]
+    if node.plain and isinstance(value, str) and value.lower() in BOOLEAN_WORDS and "string" not in param.types:
+        if "boolean" not in param.types:
+            advice = f'write {str(BOOLEAN_WORDS[value.lower()]).lower()} for the boolean, or "{value}" for the text'
+            raise Mistake(node.span, "needs-quotes", f"unquoted {quoted(value)} could be a boolean or text", advice)
+        value = BOOLEAN_WORDS[value.lower()]
+    if fault := param.fault_in(value):
+        raise Mistake(node.span, "invalid-value", f"the default {fault}, but is {node.describe()}")
+    try:
+        re.compile(param.schema.get("pattern", ""))
+    except re.error as error:
+        raise Mistake(param.where.at("pattern").span, "invalid-value", f"the pattern is invalid: {error}") from None
+    return value
+
+
+_EACH_PARAM = mapping_of(Reader(_read_param, {}))
+
+
+def _read_params(node: Node, reading: Reading) -> Any:
+    report_split_values(node, reading.report)
+    return _EACH_PARAM(node, reading)
+
+
+PARAMS = Reader(_read_params, _EACH_PARAM.schema)

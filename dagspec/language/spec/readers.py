@@ -1,0 +1,197 @@
+"""Readers of the scalars and containers that many keys share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+
+from dagspec.diagnostics import Mistake, listing, quoted, suggest
+from dagspec.language.source.inputs import BOOLEAN_WORDS, WHOLE_NUMBER
+from dagspec.language.source.node import Broken, Node
+from dagspec.language.spec.dates import parse_moment, why_no_moment
+from dagspec.language.spec.model import AlreadyReported, Reader, Reading
+from dagspec.support import limits
+from dagspec.support.durations import parse_duration
+from dagspec.support.zones import zone_names
+
+LONGEST_ID = 250
+_ID = re.compile(r"[\w-]+(?:\.[\w-]+)*")
+_DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)+")
+_SCALAR = {"type": ["string", "number", "boolean"]}
+
+
+def subject(node: Node) -> str:
+    return quoted(node.key.text) if node.key else "this value"
+
+
+def wrong_type(node: Node, wanted: str, advice: str = "") -> Mistake:
+    return Mistake(node.span, "wrong-type", f"{subject(node)} must be {wanted}, but is {node.describe()}", advice)
+
+
+def read_text(node: Node, reading: Reading) -> str:
+    if type(node.value) is str:
+        return node.value
+    if not node.is_scalar:
+        raise wrong_type(node, "text", "quote a value that holds ': ', or starts with '{', '[' or '#'")
+    return node.text
+
+
+def read_filled_text(node: Node, reading: Reading) -> str:
+    text = read_text(node, reading)
+    if not text.strip() or "\0" in text:
+        fault = "hold a NUL character" if text.strip() else "be empty"
+        raise Mistake(node.span, "invalid-value", f"{subject(node)} must not {fault}")
+    return text
+
+
+def _read_flag(node: Node, reading: Reading) -> bool:
+    if node.is_scalar and node.text.lower() in BOOLEAN_WORDS:
+        return BOOLEAN_WORDS[node.text.lower()]
+    raise wrong_type(node, "true or false")
+
+
+def whole_number(least: int | None = 0, most: int | None = None) -> Reader:
+    def read(node: Node, reading: Reading) -> int:
+        number = int(node.value) if isinstance(node.value, str) and WHOLE_NUMBER.fullmatch(node.value) else node.value
+        if type(number) is not int:
+            raise wrong_type(node, "a whole number")
+        if least is not None and number < least:
+            raise Mistake(node.span, "invalid-value", f"{subject(node)} must be at least {least}")
+        if most is not None and number > most:
+            raise Mistake(node.span, "limit", f"{subject(node)} must be at most {most:,}")
+        return number
+
+    # In JSON Schema a pattern binds only text, and a minimum only numbers.
+    sign = "[-+]" if least is None or least < 0 else "[+]"
+    schema = {"type": ["integer", "string"], "pattern": f"^{sign}?[0-9]+$"}
+    return Reader(read, schema if least is None else {**schema, "minimum": least})
+
+
+def choice(*choices: str) -> Reader:
+    def read(node: Node, reading: Reading) -> str:
+        if not node.is_scalar:
+            raise wrong_type(node, listing(choices, "or"))
+        if node.text not in choices:
+            message = f"{subject(node)} cannot be {quoted(node.text)}"
+            raise Mistake(node.span, "invalid-value", message, suggest(node.text, choices))
+        return node.text
+
+    return Reader(read, {"enum": [*(int(word) for word in choices if word.isdigit()), *choices]})
+
+
+def duration(least: timedelta | None) -> Reader:
+    def read(node: Node, reading: Reading) -> timedelta:
+        if node.get("$duration") and len(node.value) == 1:
+            node = node.value["$duration"]
+        if node.value is Broken:
+            raise AlreadyReported
+        if not node.is_scalar:
+            raise wrong_type(node, "a duration such as 15m")
+        seconds = parse_duration(node.text)
+        if seconds is None:
+            bare = re.fullmatch(r"[\d.]+", node.text)
+            advice = (
+                f"add a unit: {node.text}s, {node.text}m or {node.text}h" if bare else "write 90s, 15m, 1h30m or 2d"
+            )
+            raise Mistake(node.span, "invalid-duration", f"{quoted(node.text)} is not a duration", advice)
+        if abs(seconds) > limits.DURATION_DAYS * 86_400:
+            raise Mistake(node.span, "limit", f"a duration must be at most {limits.DURATION_DAYS:,} days")
+        if least is not None and seconds < least.total_seconds():
+            raise Mistake(node.span, "invalid-duration", f"{subject(node)} must be at least {least.seconds}s")
+        return timedelta(seconds=seconds)
+
+    return Reader(read, {"type": ["string", "object"], "examples": ["15m", "1h30m", "2d"]})
+
+
+def _read_moment(node: Node, reading: Reading) -> datetime:
+    if not node.is_scalar:
+        raise wrong_type(node, "a date such as 2026-01-31")
+    if moment := parse_moment(node.text):
+        return moment
+    fault, advice = why_no_moment(node.text)
+    raise Mistake(node.span, "invalid-date", f"{quoted(node.text)} {fault}", advice)
+
+
+def _read_zone(node: Node, reading: Reading) -> str:
+    name = read_text(node, reading)
+    if name != "UTC" and name not in zone_names():
+        by_city = [known for known in zone_names() if known.lower().endswith("/" + name.lower().replace(" ", "_"))]
+        advice = suggest(by_city[0] if by_city else name, zone_names())
+        advice = advice if advice.endswith("?") else "write an IANA name such as Europe/Paris or Asia/Tokyo"
+        raise Mistake(node.span, "invalid-timezone", f"there is no time zone {quoted(name)}", advice)
+    return name
+
+
+def is_id(name: str) -> bool:
+    return len(name) <= LONGEST_ID and _ID.fullmatch(name) is not None
+
+
+def check_id(name: str, where: Node, what: str) -> str:
+    if len(name) > LONGEST_ID:
+        raise Mistake(where.span, "invalid-id", f"{what} is longer than {LONGEST_ID} characters")
+    if not is_id(name):
+        mended = re.sub(r"[^\w.-]+|\.\.+", "_", name).strip("._")
+        advice = "use letters, digits, '_', '-' and single dots inside" + (
+            f", as in {quoted(mended)}" if mended else ""
+        )
+        raise Mistake(where.span, "invalid-id", f"{quoted(name)} is not valid as {what}", advice)
+    return name
+
+
+def identifier(what: str) -> Reader:
+    return Reader(lambda node, reading: check_id(read_text(node, reading), node, what), {"type": ["string", "number"]})
+
+
+def read_dotted_name(node: Node, reading: Reading) -> str:
+    name = read_text(node, reading)
+    if not (_DOTTED_NAME.fullmatch(name) and all(part.isidentifier() for part in name.split("."))):
+        advice = "write its whole import path, as in package.module.name"
+        raise Mistake(node.span, "invalid-value", f"{quoted(name)} is not a dotted Python name", advice)
+    return name
+
+
+def _read_name(node: Node, reading: Reading) -> Node:
+    return node if type(node.value) is str else node.with_value(read_text(node, reading))
+
+
+def items_of(node: Node) -> list[Node]:
+    """A list's items. A single value stands for a list of one."""
+    return node.value if isinstance(node.value, list) else [] if node.value is None else [node]
+
+
+def list_of(item: Reader) -> Reader:
+    def read(node: Node, reading: Reading) -> tuple[Any, ...]:
+        return tuple([value for inner in items_of(node) if (value := reading.attempt(item.read, inner)) is not Broken])
+
+    return Reader(read, {"anyOf": [item.schema, {"type": ["array", "null"], "items": item.schema}]})
+
+
+def entries_in(node: Node, wanted: str = "a mapping") -> Iterable[tuple[str, Node]]:
+    if node.value is not None and not isinstance(node.value, dict):
+        raise wrong_type(node, wanted)
+    return (node.value or {}).items()
+
+
+def mapping_of(item: Reader, wanted: str = "a mapping") -> Reader:
+    def read(node: Node, reading: Reading) -> dict[str, Any]:
+        values = {name: reading.attempt(item.read, inner) for name, inner in entries_in(node, wanted)}
+        return {name: value for name, value in values.items() if value is not Broken}
+
+    return Reader(read, {"type": ["object", "null"], "additionalProperties": item.schema})
+
+
+TEXT = Reader(read_text, {"anyOf": [_SCALAR, {"type": "object", "required": ["$file"]}]})
+PROSE = Reader(
+    lambda node, reading: None if node.value is None else read_text(node, reading),
+    {"anyOf": [TEXT.schema, {"type": "null"}]},
+)
+FILLED_TEXT = Reader(read_filled_text, TEXT.schema)
+FLAG = Reader(_read_flag, {"anyOf": [{"type": "boolean"}, {"enum": ["yes", "no", "on", "off"]}]})
+DURATION = duration(least=timedelta(seconds=1))
+MOMENT = Reader(_read_moment, {"type": "string", "examples": ["2026-01-31", "2026-01-31 06:30"]})
+ZONE = Reader(_read_zone, {"type": "string", "examples": ["UTC", "Asia/Tokyo", "America/New_York"]})
+DOTTED_NAME = Reader(read_dotted_name, {"type": "string"})
+AS_WRITTEN = Reader(lambda node, reading: node, {})
+NAME = Reader(_read_name, _SCALAR)

@@ -1,0 +1,133 @@
+"""When a workflow runs: `schedule`, the keys around it, and `period`."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta
+from typing import Annotated, NamedTuple
+
+from dagspec.diagnostics import Mistake
+from dagspec.language.source.node import Node
+from dagspec.language.spec.arguments import OBJECT_SCHEMA, read_object
+from dagspec.language.spec.assets import ASSETS, Assets
+from dagspec.language.spec.cron import PRESETS, read_cron
+from dagspec.language.spec.model import AlreadyReported, Model, Reader, Reading, key, reference
+from dagspec.language.spec.readers import (
+    DURATION,
+    FLAG,
+    MOMENT,
+    ZONE,
+    choice,
+    duration,
+    read_text,
+    whole_number,
+    wrong_type,
+)
+from dagspec.language.values import Value
+from dagspec.support.zones import localize, zone
+
+CRON = Reader(lambda node, reading: read_cron(read_text(node, reading), node), {"type": "string"})
+PERIOD_UNIT = choice("day", "week", "month", "quarter", "year")
+TIMING_KEYS = ("schedule", "timezone", "timetable", "start", "end", "catchup", "period")
+
+
+class When(NamedTuple):
+    """With nothing set, the workflow is only started by hand."""
+
+    cron: str | None = None
+    every: timedelta | None = None
+    once: bool = False
+    assets: Assets | None = None
+    timetable: Value = None
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.cron or self.every or self.once)
+
+
+class ScheduleMapping(Model):
+    noun = "a schedule"
+    other_words = {"datasets": "assets", "timedelta": "every", "interval": "every"}
+
+    every: Annotated[timedelta | None, DURATION] = key("A fixed time between runs, counted from `start`.")
+    assets: Annotated[Assets | None, ASSETS] = key(
+        "Run when these assets are updated: a list, `{any: …}` or `{all: …}`."
+    )
+    cron: Annotated[str | None, CRON] = key("A cron. Beside `assets`, either starts a run.")
+
+    def check(self) -> None:
+        if self.every and (self.assets or self.cron):
+            raise Mistake(self.where.at("every").key_span, "conflicting-keys", "'every' stands alone in a schedule")
+        if not self.where.value:
+            raise Mistake(self.where.span, "missing-key", "a schedule needs 'every', 'assets' or 'cron'")
+
+
+def _read_schedule(node: Node, reading: Reading) -> When:
+    if node.value is None:
+        return When()
+    if node.is_scalar:
+        return When(once=True) if node.text.strip() == "@once" else When(cron=CRON(node, reading))
+    if isinstance(node.value, list):
+        raise wrong_type(node, "a cron or a mapping", "to run on assets, write {assets: [...]}")
+    if node.get("$object") or node.get("$ref"):
+        return When(timetable=read_object(node, reading))
+    written = ScheduleMapping.read(node, reading)
+    if not reading.refused.isdisjoint(node.walk()):
+        raise AlreadyReported
+    return When(cron=written.cron, every=written.every, assets=written.assets)
+
+
+SCHEDULE = Reader(
+    _read_schedule,
+    {
+        "anyOf": [
+            {"type": ["string", "null"], "examples": [*PRESETS, "@once"]},
+            reference("ScheduleMapping"),
+            OBJECT_SCHEMA,
+        ]
+    },
+)
+
+
+class Period(Model):
+    noun = "a period"
+    required = ("unit",)
+
+    unit: Annotated[str, PERIOD_UNIT] = key("The length of the period. Weeks are ISO weeks.")
+    back: Annotated[int, whole_number(0, 100)] = key("Work on the period this many before the run's own.", 0)
+    overdue_after: Annotated[timedelta | None, duration(least=timedelta())] = key(
+        "From this far into the period, an unmet requirement fails. It always does on the period's last run."
+    )
+
+
+def _read_period(node: Node, reading: Reading) -> Period:
+    if isinstance(node.value, dict):
+        return Period.read(node, reading)
+    return Period.read(node.with_value({"unit": node}), reading)
+
+
+class Timed(Model):
+    """The keys that workflows and external DAGs share."""
+
+    schedule: Annotated[When, SCHEDULE] = key(
+        "A cron, a preset, `@once`, `{every: 6h}`, `{assets: …}` or an `$object` timetable. Omitted: by hand only.",
+        When(),
+    )
+    timezone: Annotated[str, ZONE] = key("The IANA zone of the schedule and its dates.", "UTC")
+    timetable: Annotated[str, choice("interval", "trigger")] = key(
+        "`interval`: the logical date starts the period and the run is due at its end. `trigger`: they are the same.",
+        "interval",
+    )
+    start: Annotated[datetime | None, MOMENT] = key("The earliest logical date. Required with a time schedule.")
+    end: Annotated[datetime | None, MOMENT] = key("The latest logical date. A date alone means its midnight.")
+    catchup: Annotated[bool, FLAG] = key("Whether Airflow makes the runs that it missed.", False)
+
+    @property
+    def first(self) -> datetime | None:
+        return self.start and localize(self.start, zone(self.timezone))
+
+    @property
+    def last(self) -> datetime | None:
+        return self.end and localize(self.end, zone(self.timezone))
+
+
+PERIOD = Reader(_read_period, {"anyOf": [PERIOD_UNIT.schema, reference("Period")]})

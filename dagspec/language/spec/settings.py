@@ -1,0 +1,64 @@
+"""`dagspec.yaml`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from dagspec.diagnostics import Mistake
+from dagspec.diagnostics.codes import WARNINGS
+from dagspec.language.source.node import Node
+from dagspec.language.spec.misreads import report_split_values
+from dagspec.language.spec.model import Model, Reader, Reading, key, nested
+from dagspec.language.spec.readers import FILLED_TEXT, FLAG, TEXT, choice, entries_in, list_of, mapping_of, whole_number
+from dagspec.language.spec.schedule import Timed
+
+FORMAT = 1
+
+
+def _read_format(node: Node, reading: Reading) -> int:
+    if whole_number(1)(node, reading) > FORMAT:
+        message = f"this project is in format {node.text}, and this dagspec reads format {FORMAT}"
+        raise Mistake(node.span, "unsupported-format", message, "upgrade dagspec")
+    return FORMAT
+
+
+def _read_variables(node: Node, reading: Reading) -> Node:
+    report_split_values(node, reading.report)
+    return node.with_value(dict(entries_in(node)))
+
+
+VARIABLES = Reader(_read_variables, {"type": ["object", "null"]})
+
+
+class External(Timed):
+    noun = "an external DAG"
+    other_words = {"schedule_interval": "schedule", "start_date": "start", "end_date": "end"}
+
+    tasks: Annotated[tuple[str, ...] | None, list_of(TEXT)] = key("Its task ids. Omitted: any id is believed.")
+
+
+class Environment(Model):
+    noun = "an environment"
+
+    vars: Annotated[Node | None, VARIABLES] = key("Variables laid over the project's own.")
+
+
+class ProjectSettings(Model):
+    noun = "dagspec.yaml"
+    other_words = {"variables": "vars", "output": "out", "version": "format"}
+
+    format: Annotated[int, Reader(_read_format, {"enum": [FORMAT, str(FORMAT)]})] = key(
+        "The version of the language.", FORMAT
+    )
+    airflow: Annotated[str, choice("2", "3")] = key("The target: 2 means 2.11, and 3 means 3.2 and later.", "3")
+    out: Annotated[str, FILLED_TEXT] = key("The output folder, relative to this file.", "../generated")
+    markers: Annotated[bool, FLAG] = key("Whether to write an `ExternalTaskMarker` upstream of each wait.", True)
+    vars: Annotated[Node | None, VARIABLES] = key("Values for `${{ vars.NAME }}`.")
+    environments: Annotated[Mapping[str, Environment] | None, mapping_of(nested(Environment))] = key(
+        "Sets of variables to choose from with `--env`."
+    )
+    external: Annotated[Mapping[str, External] | None, mapping_of(nested(External))] = key(
+        "DAGs on the same Airflow that this project does not build."
+    )
+    ignore: Annotated[tuple[str, ...], list_of(choice(*WARNINGS))] = key("Warnings to silence everywhere.", ())

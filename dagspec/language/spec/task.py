@@ -1,0 +1,299 @@
+"""A task, a group or a branch, and the settings that `defaults` can give it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Annotated
+
+from dagspec.diagnostics import Mistake, closest, listing, quoted
+from dagspec.language.source.node import Broken, Node
+from dagspec.language.spec.arguments import (
+    ARGUMENTS,
+    CALLBACKS,
+    ENVIRONMENT,
+    FIXED_ARGUMENTS,
+    Callback,
+    without_outputs,
+)
+from dagspec.language.spec.assets import ASSET
+from dagspec.language.spec.children import TRIGGER, FanOut, Trigger
+from dagspec.language.spec.conditions import Action, Check, Requirement
+from dagspec.language.spec.indents import UNLIKELY_NAMES, WORKFLOW_KEYS, misplaced_key
+from dagspec.language.spec.model import Model, Reader, Reading, key, keys_of, nested, reference
+from dagspec.language.spec.readers import (
+    AS_WRITTEN,
+    DURATION,
+    FILLED_TEXT,
+    FLAG,
+    NAME,
+    PROSE,
+    TEXT,
+    check_id,
+    choice,
+    duration,
+    entries_in,
+    is_id,
+    list_of,
+    mapping_of,
+    whole_number,
+    wrong_type,
+)
+from dagspec.language.spec.wait import WAITS, Wait
+from dagspec.language.values import Arguments, Output, Value
+from dagspec.support import limits
+
+TRIGGER_RULES = (
+    "all_success",
+    "all_failed",
+    "all_done",
+    "all_done_min_one_success",
+    "all_skipped",
+    "one_success",
+    "one_failed",
+    "one_done",
+    "none_failed",
+    "none_failed_min_one_success",
+    "none_skipped",
+    "always",
+)
+# Each setting with the operator argument that it becomes.
+SETTING_ARGUMENTS = {
+    "retries": "retries",
+    "retry_delay": "retry_delay",
+    "timeout": "execution_timeout",
+    "pool": "pool",
+    "queue": "queue",
+    "priority": "priority_weight",
+    "depends_on_past": "depends_on_past",
+    "doc": "doc_md",
+    "on_success": "on_success_callback",
+    "on_failure": "on_failure_callback",
+    "on_retry": "on_retry_callback",
+}
+
+# Each action with the keys that belong to it.
+ACTIONS = {
+    "bash": ("env", "expand"),
+    "python": ("args", "expand"),
+    "sql": ("conn", "expand"),
+    "operator": ("expand",),
+    "wait_until": ("poll", "give_up_after"),
+    "trigger": (),
+    "fan_out": (),
+    "tasks": ("defaults",),
+    "if": ("then", "else", "defaults"),
+    "switch": ("cases", "defaults"),
+}
+_OWNERS = {
+    name: [action for action, keys in ACTIONS.items() if name in keys] for keys in ACTIONS.values() for name in keys
+}
+_OWNERS |= {"inputs": ["use"], "serial": ["for_each"]}
+_NEVER_IN_CONFLICT = {"bash", "needs", "waits_for", *SETTING_ARGUMENTS}
+_PARTNERS = {"if": "then", "switch": "cases"}
+_CONTAINERS = ("tasks", "if", "switch")
+_NOT_FOR_CONTAINERS = {*SETTING_ARGUMENTS, "allow_failure", "with", "teardown_for"} - {"doc"}
+_AIRFLOW_ARGUMENTS = {"email", "pool_slots", "cwd", "executor_config", "max_active_tis_per_dag", "sla", "owner"}
+
+
+class Settings(Model):
+    other_words = {argument: name for name, argument in SETTING_ARGUMENTS.items() if argument != name}
+
+    trigger_rule: Annotated[str, choice(*TRIGGER_RULES)] = key("What its needs must end as.", "all_success")
+    allow_failure: Annotated[bool, FLAG] = key(
+        "Its failure is expected: what needs it goes on, and the run is green.", False
+    )
+    depends_on_past: Annotated[bool, FLAG] = key("Run only after this task succeeded in the previous run.", False)
+    retries: Annotated[int | None, whole_number()] = key("How often to try again after a failure.")
+    retry_delay: Annotated[timedelta | None, duration(least=timedelta())] = key("The time between tries.")
+    timeout: Annotated[timedelta | None, DURATION] = key("The longest that one try may take.")
+    pool: Annotated[str | None, FILLED_TEXT] = key("The Airflow pool.")
+    queue: Annotated[str | None, FILLED_TEXT] = key("The executor's queue.")
+    priority: Annotated[int | None, whole_number(-(2**31), 2**31 - 1)] = key("The priority weight; higher goes first.")
+    doc: Annotated[str | None, PROSE] = key("Markdown that Airflow shows for it.")
+    on_success: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when it succeeds.", ())
+    on_failure: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when it fails for good.", ())
+    on_retry: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when it will be tried again.", ())
+
+
+class Defaults(Settings):
+    noun = "'defaults'"
+
+    env: Annotated[
+        Arguments | None, Reader(lambda node, reading: without_outputs(ENVIRONMENT(node, reading)), ENVIRONMENT.schema)
+    ] = key("Environment variables for every `bash` task.")
+    conn: Annotated[str | None, FILLED_TEXT] = key("The connection for every `sql` task.")
+    with_: Annotated[Arguments | None, FIXED_ARGUMENTS] = key("Operator arguments for every task.", name="with")
+
+    @classmethod
+    def advice_for(cls, word: str) -> str:
+        if word in {"owner", "start_date", "end_date"}:
+            return f"write {quoted(word.removesuffix('_date'))} at the top of the workflow"
+        return "write it on a task or a group" if word in keys_of(Task) else _advice_for_a_task(cls, word)
+
+
+def _read_tasks(node: Node, reading: Reading) -> dict[str, Task | None]:
+    """A task that cannot be read stays, as None, so that what needs it gets no second message."""
+    if isinstance(node.value, list):
+        raise wrong_type(
+            node, "a mapping of names to tasks", "leave out the dashes, and write each task as name: {...}"
+        )
+    tasks = {}
+    for name, inner in entries_in(node, "a mapping of names to tasks"):
+        task = reading.attempt(_read_task, inner)
+        is_named = is_id(name) or reading.attempt(_read_task_name, _name(name, inner)) is not Broken
+        tasks[name] = task if is_named and task is not Broken else None
+    return tasks
+
+
+def _read_task(node: Node, reading: Reading) -> Task:
+    name = node.key.text if node.key else ""
+    if (name in keys_of(Task) or name in WORKFLOW_KEYS) and _is_no_task_at_all(name, node):
+        may_be_a_command = node.is_scalar and name not in UNLIKELY_NAMES
+        raise misplaced_key(node, "a task", "write a task as NAME: {bash: COMMAND}" if may_be_a_command else "")
+    return Task.read(node, reading)
+
+
+def _is_no_task_at_all(name: str, node: Node) -> bool:
+    """Tells the value of a misplaced key from a task that has the key's name, and perhaps a slip of its own."""
+    if not isinstance(node.value, dict):
+        return node.value is not None
+    strangers = node.value.keys() - keys_of(Task).keys()
+    if not strangers or not ACTIONS.keys().isdisjoint(node.value):
+        return False
+    return name in UNLIKELY_NAMES or not any(word in Task.other_words or closest(word, ACTIONS) for word in strangers)
+
+
+def _read_requirement(node: Node, reading: Reading) -> Requirement:
+    name = node.key.text if node.key else ""
+    if name in keys_of(Task) and not isinstance(node.value, dict):
+        naming = f"name the requirement, as in NAME: {{{name}: ...}}" if name in keys_of(Check) else ""
+        raise misplaced_key(node, "a requirement", naming)
+    return Requirement.read(node, reading)
+
+
+def _read_case(node: Node, reading: Reading) -> dict[str, Task | None]:
+    if node.key and node.key.text in UNLIKELY_NAMES and any(part.is_scalar for part in [node, *node.children()]):
+        raise misplaced_key(node, "a case")
+    return _read_tasks(node, reading)
+
+
+def _read_task_name(node: Node, reading: Reading) -> str:
+    return check_id(node.value, node, "a task name")
+
+
+def _name(name: str, value: Node) -> Node:
+    return (value.key or value).with_value(name)
+
+
+def _read_expand(node: Node, reading: Reading) -> Arguments:
+    arguments: Arguments = ARGUMENTS(node, reading)
+    if not arguments:
+        raise Mistake(node.span, "invalid-value", "'expand' needs at least one argument")
+    for name, values in arguments.items():
+        if values is not Broken and not isinstance(values, (list, Output)):
+            raise wrong_type(node.at(name), "a list or an {$output: TASK}")
+    return arguments
+
+
+TASKS = Reader(_read_tasks, {"type": ["object", "null"], "additionalProperties": reference("Task")})
+
+
+class Task(Settings, Action):
+    noun = "a task"
+    other_words = {
+        **Settings.other_words,
+        **dict.fromkeys(["depends_on", "dependencies", "upstream", "after"], "needs"),
+        **dict.fromkeys(["bash_command", "command", "cmd", "run", "script"], "bash"),
+        "python_callable": "python",
+        "op_kwargs": "args",
+        "conn_id": "conn",
+        "outlets": "produces",
+        "poke_interval": "poll",
+        "description": "doc",
+        "task_id": "a task's id is its key under 'tasks'",
+        "task_group_name": "nest the task under a group's own 'tasks'",
+    }
+
+    wait_until: Annotated[Check | None, nested(Check)] = key("Poll, holding no worker slot, until the check says yes.")
+    poll: Annotated[timedelta, DURATION] = key("The time between looks. Default 1m.", timedelta(minutes=1))
+    give_up_after: Annotated[timedelta, DURATION] = key("How long to poll. Default 12h.", timedelta(hours=12))
+    trigger: Annotated[Trigger | None, TRIGGER] = key("Start one run of another DAG.")
+    fan_out: Annotated[FanOut | None, nested(FanOut)] = key("Start one run of another DAG per item, and wait for all.")
+    tasks: Annotated[Tasks | None, TASKS] = key("Makes it a group of these tasks.")
+    defaults: Annotated[Defaults | None, nested(Defaults)] = key("Settings for every task in the group or branch.")
+    use: Annotated[str | None, TEXT] = key("Makes it a group from the file `_templates/NAME.yaml`.")
+    inputs: Annotated[Node | None, AS_WRITTEN] = key("Values for the template's inputs.")
+    if_: Annotated[Check | None, nested(Check)] = key("Makes it a branch on this check.", name="if")
+    then: Annotated[Tasks | None, TASKS] = key("The tasks for yes.")
+    else_: Annotated[Tasks | None, TASKS] = key("The tasks for no.", name="else")
+    switch: Annotated[Check | None, nested(Check)] = key("Makes it a branch on the value of `python` or `expr`.")
+    cases: Annotated[Mapping[str, Tasks] | None, mapping_of(Reader(_read_case, TASKS.schema))] = key(
+        "The tasks per value; `default` takes the rest."
+    )
+    needs: Annotated[tuple[Node, ...], list_of(NAME)] = key("What must succeed first: siblings, then outer scopes.", ())
+    waits_for: Annotated[tuple[Wait, ...], WAITS] = key("Tasks in other runs that must succeed first.", ())
+    done_if: Annotated[Check | None, nested(Check)] = key("If yes, the work is skipped but counts as done.")
+    requires: Annotated[
+        Mapping[str, Requirement] | None, mapping_of(Reader(_read_requirement, reference("Requirement")))
+    ] = key("Named inputs. If one is absent and cannot be fetched, the task is skipped.")
+    teardown_for: Annotated[tuple[Node, ...], list_of(NAME)] = key("Makes it the clean-up of these tasks.", ())
+    produces: Annotated[tuple[Value, ...], list_of(ASSET)] = key("The assets that its success updates.", ())
+    for_each: Annotated[Node | None, AS_WRITTEN] = key("Repeat it at build time, per name or per name and value.")
+    serial: Annotated[bool, FLAG] = key("Run the members of `for_each` one after another.", False)
+    expand: Annotated[Arguments | None, Reader(_read_expand, ARGUMENTS.schema)] = key(
+        "Repeat it at run time over these arguments' lists, with Airflow's dynamic mapping."
+    )
+
+    @classmethod
+    def advice_for(cls, word: str) -> str:
+        return _advice_for_a_task(cls, word)
+
+    @classmethod
+    def not_a_mapping(cls, node: Node) -> Mistake:
+        return wrong_type(node, "a mapping", "for a command, write {bash: COMMAND}")
+
+    def check(self) -> None:
+        keys = self.where.value or {}
+        if keys.keys() <= _NEVER_IN_CONFLICT:
+            return
+        actions = [name for name in keys if name in ACTIONS]
+        if len(actions) > 1:
+            message = f"a task has one action, but this has {listing(map(quoted, actions))}"
+            raise Mistake(keys[actions[1]].key_span, "conflicting-keys", message, "split it into two tasks")
+        action = actions[0] if actions else ""
+        for name, node in keys.items():
+            if name in _OWNERS and keys.keys().isdisjoint(_OWNERS[name]):
+                advice = "repeat a group with 'for_each'" if name == "expand" and action in _CONTAINERS else ""
+                message = f"{quoted(name)} goes with {listing(map(quoted, _OWNERS[name]), 'or')}"
+                raise Mistake(node.key_span, "conflicting-keys", message, advice)
+        if action in _CONTAINERS:
+            self._check_container(action)
+        if self.python and len(self.expand or ()) > limits.MAPPED_FUNCTION_ARGUMENTS:
+            message = f"a function can be expanded over at most {limits.MAPPED_FUNCTION_ARGUMENTS} arguments"
+            raise Mistake(keys["expand"].key_span, "limit", message)
+        for name in self.requires or ():
+            check_id(name, _name(name, self.where.at("requires", name)), "a requirement's name")
+
+    def _check_container(self, action: str) -> None:
+        for name, node in self.where.value.items():
+            if name in _NOT_FOR_CONTAINERS:
+                advice = (
+                    "" if name == "teardown_for" else f"to set it on each task inside, write defaults: {{{name}: ...}}"
+                )
+                raise Mistake(node.key_span, "conflicting-keys", f"a group or branch has no {quoted(name)}", advice)
+        if action in _PARTNERS and not self.has(_PARTNERS[action]):
+            raise Mistake(self.where.at(action).key_span, "missing-key", f"'{action}' needs '{_PARTNERS[action]}'")
+        if action != "if" and not (self.tasks or self.cases):
+            raise Mistake(self.where.at(_PARTNERS.get(action, action)).span, "invalid-value", "this must not be empty")
+        if self.switch and self.switch.kind not in {"python", "expr", ""}:
+            advice = "a check that answers yes or no goes with 'if'"
+            raise Mistake(self.switch.where.span, "invalid-value", "'switch' takes 'python' or 'expr'", advice)
+
+
+Tasks = Mapping[str, Task | None]
+
+
+def _advice_for_a_task(model: type[Model], word: str) -> str:
+    meant = None if word in _AIRFLOW_ARGUMENTS else closest(word, keys_of(model))
+    return f"did you mean {quoted(meant)}?" if meant else f"an operator's own argument goes under with: {{{word}: ...}}"

@@ -1,0 +1,95 @@
+"""One entry of `waits_for`."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import Annotated
+
+from dagspec.diagnostics import Mistake
+from dagspec.language.source.inputs import WHOLE_NUMBER
+from dagspec.language.source.node import Node
+from dagspec.language.spec.arguments import FIXED_ARGUMENTS
+from dagspec.language.spec.model import Model, Reader, Reading, key, reference
+from dagspec.language.spec.readers import (
+    DURATION,
+    FILLED_TEXT,
+    choice,
+    duration,
+    identifier,
+    list_of,
+    whole_number,
+    wrong_type,
+)
+from dagspec.language.values import Arguments
+from dagspec.support import limits
+
+RUN_CHOICES = ("latest", "previous", "same_day", "same_logical_day")
+_NUMBER_OF_RUNS = whole_number(1, limits.RUNS_PER_WAIT)
+
+
+def _read_count(node: Node, reading: Reading) -> int | str:
+    if isinstance(node.value, str) and node.value != "all" and not WHOLE_NUMBER.fullmatch(node.value):
+        raise wrong_type(node, "a whole number or 'all'")
+    return "all" if node.value == "all" else int(_NUMBER_OF_RUNS(node, reading))
+
+
+class Wait(Model):
+    noun = "a wait"
+    other_words = {
+        "external_dag_id": "dag",
+        "dag_id": "dag",
+        "external_task_id": "task",
+        "task_id": "task",
+        "execution_delta": "delta",
+        "timeout": "give_up_after",
+        "poke_interval": "poll",
+    }
+
+    dag: Annotated[str | None, FILLED_TEXT] = key("The DAG to wait for. Omitted: this workflow.")
+    task: Annotated[str | None, FILLED_TEXT] = key("The task, group or branch to wait for. Omitted: the whole run.")
+    run: Annotated[str | None, choice(*RUN_CHOICES, "same_period")] = key(
+        "Which upstream run to take. It may be left out where one answer is plain."
+    )
+    back: Annotated[int, whole_number(0, limits.RUNS_PER_WAIT)] = key("Step this many runs, or periods, earlier.", 0)
+    count: Annotated[int | str, Reader(_read_count, {"anyOf": [_NUMBER_OF_RUNS.schema, {"const": "all"}]})] = key(
+        "Take this many runs, or `all` since those that the preceding run took.", 1
+    )
+    delta: Annotated[timedelta | None, duration(least=None)] = key(
+        "In place of `run`: the upstream logical date is this run's minus the duration."
+    )
+    give_up_after: Annotated[timedelta | None, DURATION] = key("Default: the longest forced wait, plus 12h.")
+    poll: Annotated[timedelta, DURATION] = key("The time between looks. Default 1m.", timedelta(minutes=1))
+    if_failed: Annotated[str, choice("fail", "wait", "skip", "pass")] = key("What to do if the target failed.", "fail")
+    if_skipped: Annotated[str | None, choice("fail", "skip", "pass")] = key(
+        "What to do if the target was skipped. Default `fail`; required if the target is known to be skippable."
+    )
+    if_none: Annotated[str | None, choice("fail", "skip", "pass")] = key(
+        "What to do if no run lies between the upstream's `start` and `end`. Default `fail`; on itself, `pass`."
+    )
+    id: Annotated[str | None, identifier("a task id")] = key("The sensor's task id, in place of the generated one.")
+    pool: Annotated[str | None, FILLED_TEXT] = key("The sensor's pool.")
+    with_: Annotated[Arguments | None, FIXED_ARGUMENTS] = key("Other arguments for the sensor.", name="with")
+
+    def check(self) -> None:
+        if not (self.dag or self.task):
+            raise Mistake(self.where.span, "missing-key", "a wait needs 'dag', 'task' or both")
+        for other in ("run", "back", "count") if self.has("delta") else ():
+            if self.has(other):
+                message = f"'delta' names one run by itself, so it cannot have '{other}' beside it"
+                raise Mistake(self.where.at(other).key_span, "conflicting-keys", message)
+        if self.run == "same_period" and self.has("count"):
+            message = "'same_period' takes any one run of the period, so it has no 'count'"
+            raise Mistake(self.where.at("count").key_span, "conflicting-keys", message)
+
+
+def _read_wait(node: Node, reading: Reading) -> Wait:
+    if not node.is_scalar:
+        return Wait.read(node, reading)
+    dag, slash, task = (part.strip() for part in node.text.partition("/"))
+    if not dag or (slash and not task):
+        raise Mistake(node.span, "invalid-value", "a wait is written DAG/task, or DAG for its whole run")
+    parts = {"dag": dag, "task": task} if slash else {"dag": dag}
+    return Wait.read(node.with_value({name: node.with_value(text) for name, text in parts.items()}), reading)
+
+
+WAITS = list_of(Reader(_read_wait, {"anyOf": [{"type": "string"}, reference("Wait")]}))

@@ -1,0 +1,83 @@
+"""A workflow: one YAML document, one DAG."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Annotated
+
+from dagspec.diagnostics import Mistake, closest, quoted
+from dagspec.language.source.node import Node
+from dagspec.language.spec.arguments import CALLBACKS, FIXED_ARGUMENTS, Callback
+from dagspec.language.spec.model import Reader, Reading, key, keys_of, nested
+from dagspec.language.spec.params import PARAMS, Param
+from dagspec.language.spec.readers import DURATION, FILLED_TEXT, PROSE, TEXT, identifier, list_of, whole_number
+from dagspec.language.spec.schedule import PERIOD, Period, Timed
+from dagspec.language.spec.task import TASKS, Defaults, Tasks
+from dagspec.language.values import Arguments
+
+LONGEST_TAG = 100
+# Each key with the argument of `DAG(...)` that it becomes.
+DAG_ARGUMENTS = {
+    "id": "dag_id",
+    "description": "description",
+    "doc": "doc_md",
+    "schedule": "schedule",
+    "start": "start_date",
+    "end": "end_date",
+    "catchup": "catchup",
+    "max_active_runs": "max_active_runs",
+    "max_active_tasks": "max_active_tasks",
+    "timeout": "dagrun_timeout",
+    "tags": "tags",
+    "params": "params",
+    "on_success": "on_success_callback",
+    "on_failure": "on_failure_callback",
+}
+
+
+def _read_tag(node: Node, reading: Reading) -> str:
+    tag: str = FILLED_TEXT(node, reading)
+    if len(tag) > LONGEST_TAG:
+        raise Mistake(node.span, "invalid-id", f"a tag is longer than {LONGEST_TAG} characters")
+    return tag
+
+
+class Workflow(Timed):
+    noun = "a workflow"
+    other_words = {
+        **{argument: name for name, argument in DAG_ARGUMENTS.items() if argument != name},
+        "name": "id",
+        "schedule_interval": "schedule",
+        "cron": "schedule",
+        "default_args": "defaults",
+        "concurrency": "max_active_tasks",
+        "steps": "tasks",
+        "task_groups": "a group is a task that has 'tasks' of its own",
+    }
+
+    id: Annotated[str | None, identifier("a DAG id")] = key("The DAG id. Default: the file's name without its suffix.")
+    description: Annotated[str | None, PROSE] = key("One line that Airflow shows beside the DAG.")
+    doc: Annotated[str | None, PROSE] = key("Markdown that Airflow shows on the DAG's page.")
+    owner: Annotated[str | None, FILLED_TEXT] = key("The owner of every task.")
+    tags: Annotated[tuple[str, ...], list_of(Reader(_read_tag, TEXT.schema))] = key("Tags to filter by in Airflow.", ())
+    period: Annotated[Period | None, PERIOD] = key("The calendar period that runs work on; gives templates `period`.")
+    params: Annotated[Mapping[str, Param] | None, PARAMS] = key(
+        "Each name with its default, or with `{type, default, description, enum, …}`."
+    )
+    max_active_runs: Annotated[int | None, whole_number(1)] = key("How many runs at once. With a `period`, default 1.")
+    max_active_tasks: Annotated[int | None, whole_number(1)] = key("How many tasks at once.")
+    timeout: Annotated[timedelta | None, DURATION] = key("The longest that a run may take.")
+    on_success: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when a run succeeds.", ())
+    on_failure: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when a run fails.", ())
+    defaults: Annotated[Defaults | None, nested(Defaults)] = key("Settings for every task.")
+    with_: Annotated[Arguments | None, FIXED_ARGUMENTS] = key("Any other argument of `DAG(...)`.", name="with")
+    tasks: Annotated[Tasks | None, TASKS] = key("Each name with its task.")
+
+    @classmethod
+    def advice_for(cls, word: str) -> str:
+        if word in keys_of(Defaults):
+            return f"to set it on every task, write defaults: {{{word}: ...}}"
+        if meant := closest(word, keys_of(cls)):
+            return f"did you mean {quoted(meant)}?"
+        return "a task goes under 'tasks', another argument of DAG(...) under 'with', and an anchor under 'x-...'"

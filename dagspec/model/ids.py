@@ -1,0 +1,181 @@
+"""Every task id that dagspec generates.
+
+Airflow keeps a task's history by its id, so what these functions give must never change.
+`tests/model/ids/` holds them to it.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Container, Iterable
+from datetime import timedelta
+from enum import Enum
+
+from dagspec.language.spec.readers import LONGEST_ID
+from dagspec.language.spec.wait import Wait
+from dagspec.language.values import Call, Ref
+from dagspec.runtime.picking import Rule
+from dagspec.support.durations import seconds, show_duration
+
+RUN_END = "dagspec__end"
+
+
+class Role(Enum):
+    """The part that a task plays in the DAG. docs/conditions.md says what each is for.
+
+    The value follows the id of the author's task in the generated id, and `{}` stands for a name: that of an arm,
+    a requirement, an argument or a setup.
+    """
+
+    # The author's own task, and the three kinds whose ids have functions of their own.
+    OWN = "<own>"
+    WAIT = "<wait>"
+    MARKER = "<marker>"
+    RUN_END = "<run end>"
+
+    START = "start"
+    READY = "ready"
+    AFTER_WORK = "after_work"
+    NEEDS_MET = "needs_met"
+    ANY_FAILED = "any_failed"
+
+    DONE_IF = "done_if"
+    DONE = "done"
+    TODO = "todo"
+
+    REQUIRES = "requires__{}"
+    PRESENT = "requires__{}__present"
+    FETCHABLE = "requires__{}__fetchable"
+    FETCH = "requires__{}__fetch"
+    FETCHED = "requires__{}__fetched"
+    MET = "requires__{}__met"
+
+    IF = "if"
+    SWITCH = "switch"
+    ARM = "{}"
+    ARM_END = "{}_end"
+    ARM_HANDLED = "{}_handled"
+    ARM_OTHERS = "{}_others"
+    ARM_WORKED = "arm_worked"
+
+    END = "end"
+    WORKED = "worked"
+    HANDLED = "handled"
+    OTHERS = "others"
+    ANY_WORK = "any_work"
+    PRODUCED = "produced"
+
+    RAN = "ran"
+    UNSKIPPED = "unskipped"
+    PASSED = "passed"
+
+    PAST = "past"
+    TURN = "turn"
+    THROUGH = "through"
+
+    OVER = "over__{}"
+    SOURCES = "sources"
+
+    SET_UP = "set_up"
+    AFTER_SETUP = "after__{}"
+    SCOPE = "scope__{}"
+    OUTCOME = "outcome"
+
+
+# Format 1 first came out without these. A spec from then may use such an id for a task of its own, or have a name so
+# long that the role does not fit behind it, and it has to keep building.
+_YIELDING_ROLES = frozenset(
+    [
+        *(Role.READY, Role.ANY_FAILED, Role.ARM_OTHERS, Role.OTHERS, Role.UNSKIPPED, Role.PASSED),
+        *(Role.NEEDS_MET, Role.TURN, Role.THROUGH, Role.SOURCES, Role.AFTER_SETUP, Role.SCOPE),
+    ]
+)
+
+
+def task_id(owner: str, role: Role, name: str = "", authors_ids: Container[str] = ()) -> str:
+    """The id of the task that plays this role for `owner`, which is a task, a group or a branch."""
+    if role is Role.OWN:
+        return owner
+    generated = f"{owner}__{role.value.format(name)}"
+    while role in _YIELDING_ROLES and generated in authors_ids:
+        generated += "_"
+    return _fitted(generated) if role in _YIELDING_ROLES or role is Role.OUTCOME else generated
+
+
+def case_name(case: str) -> str:
+    """The name that a case of a `switch` has in ids."""
+    safe = re.sub(r"[^\w-]", "_", case)[:60]
+    return f"case_{safe}" if safe == case else f"case_{safe}_{_fingerprint(case)}"
+
+
+def marker_id(waiting_dag: str, sensor: str, number: int) -> str:
+    """The id of a sensor's marker, counted from 1."""
+    return _fitted(f"marker__{waiting_dag}__{sensor}" + (f"__{number}" if number > 1 else ""))
+
+
+def sensor_id(
+    wait: Wait,
+    *,
+    upstream_dag: str,
+    rule: Rule,
+    unusual_if_none: str | None,
+    conditions: Iterable[str],
+    group_with_defaults: str | None,
+) -> str:
+    """An id that equal waits under equal conditions share. It spells out what is awaited, and hashes the tuning."""
+    run = f"delta_{show_duration(rule.delta)}" if rule.run == "delta" else rule.run
+    words = ["wait", upstream_dag, *([wait.task] if wait.task else []), run]
+    choices = {
+        "back": rule.back or None,
+        "count": None if rule.count == 1 else rule.count,
+        "if_failed": None if wait.if_failed == "fail" else wait.if_failed,
+        "if_skipped": None if wait.if_skipped == "fail" else wait.if_skipped,
+        "if_none": unusual_if_none,
+    }
+    words += [f"{key}_{choice}" for key, choice in choices.items() if choice is not None]
+    first_condition, *other_conditions = sorted(conditions) or [""]
+    if first_condition:
+        words += ["after", first_condition]
+    tuning = (
+        other_conditions or None,
+        None if wait.poll == timedelta(minutes=1) else seconds(wait.poll),
+        seconds(wait.give_up_after) if wait.give_up_after else None,
+        wait.pool,
+        wait.with_ or None,
+        group_with_defaults,
+    )
+    if any(tuning):
+        words.append(_fingerprint(*tuning))
+    return _fitted("__".join(words))
+
+
+def _fitted(generated: str) -> str:
+    if len(generated) <= LONGEST_ID:
+        return generated
+    return f"{generated[: LONGEST_ID - 8]}__{_fingerprint(generated)}"
+
+
+def _fingerprint(*parts: object) -> str:
+    return hashlib.sha256(_serialized(parts).encode(errors="replace")).hexdigest()[:6]
+
+
+def _serialized(value: object) -> str:
+    """The text that is hashed. It looks like Python, but is spelt out so that renaming a class cannot change it."""
+    if value is None or isinstance(value, (str, int, float)):
+        return repr(value)
+    if isinstance(value, list):
+        return f"[{', '.join(map(_serialized, value))}]"
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_serialized, value))}{',' if len(value) == 1 else ''})"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key!r}: {_serialized(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, timedelta):
+        parts = {"days": value.days, "seconds": value.seconds, "microseconds": value.microseconds}
+        return f"datetime.timedelta({', '.join(f'{unit}={n}' for unit, n in parts.items() if n) or 0})"
+    if isinstance(value, Ref):
+        return f"Ref(name={value.name!r})"
+    if isinstance(value, Call):
+        function, args, kwargs = map(_serialized, (value.function, value.args, value.kwargs))
+        return f"Call(function={function}, args={args}, kwargs={kwargs})"
+    raise TypeError(f"{value!r} has no place in an id")

@@ -1,0 +1,133 @@
+"""A project with its names resolved: what the later stages work on."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from dagspec.language.source.node import Node
+from dagspec.language.spec import workflow
+from dagspec.language.spec.conditions import Action, Check
+from dagspec.language.spec.schedule import Period
+from dagspec.language.spec.settings import External, ProjectSettings
+from dagspec.language.spec.task import Task
+from dagspec.language.values import Ref
+from dagspec.model import ids
+from dagspec.runtime.runs import Schedule
+
+
+class Need(NamedTuple):
+    id: str
+    where: Node
+
+
+class Step(NamedTuple):
+    """A task, group or branch as the author wrote it. `settings` are its own laid over `defaults`."""
+
+    id: str
+    spec: Task
+    parent: str | None
+    arm: str
+    defaults: Mapping[str, Any]
+    settings: Mapping[str, Any]
+    # The ids of its members, by arm. A group has the one arm "".
+    arms: Mapping[str, tuple[str, ...]] | None
+    needs: tuple[Need, ...] = ()
+    setups: tuple[Need, ...] = ()
+    # The full id behind each name in an `$output`.
+    outputs: Mapping[str, str] | None = None
+
+    @property
+    def rule(self) -> str:
+        return str(self.settings.get("trigger_rule", "all_success"))
+
+    @property
+    def members(self) -> list[str]:
+        return [member for members in (self.arms or {}).values() for member in members]
+
+    @property
+    def sensed_id(self) -> str:
+        """The plain task whose success says that this is done."""
+        is_plain = self.arms is None and not self.spec.done_if and not self.spec.expand
+        return self.id if is_plain else ids.task_id(self.id, ids.Role.END)
+
+    def checks(self) -> Iterator[Check]:
+        spec = self.spec
+        requirements = (spec.requires or {}).values()
+        fetchable = [one.fetch.when for one in requirements if one.fetch]
+        for check in (spec.done_if, *requirements, *fetchable, spec.if_, spec.switch, spec.wait_until):
+            if check:
+                yield check.innermost
+
+    def actions(self) -> list[Action]:
+        return [self.spec, *(one.fetch for one in (self.spec.requires or {}).values() if one.fetch)]
+
+
+class Event(NamedTuple):
+    """A step begins or ends. One without members does both at once, as its end."""
+
+    id: str
+    is_end: bool
+
+
+@dataclass(frozen=True)
+class Timing:
+    """`schedule` is None if runs cannot be computed; then `why_not` says why, or is empty after a mistake."""
+
+    schedule: Schedule | None
+    why_not: str = ""
+    catchup: bool = False
+    period: Period | None = None
+
+
+@dataclass(frozen=True)
+class Workflow:
+    id: str
+    file: str
+    spec: workflow.Workflow
+    timing: Timing
+    steps: Mapping[str, Step]
+    order: tuple[Event, ...]
+    refs: tuple[Ref, ...]
+    # Ids whose task was refused. Nothing more is said about them or their members.
+    unread: frozenset[str]
+    is_broken: bool
+
+    def may_have(self, task_id: str) -> bool:
+        return is_within(task_id, self.unread)
+
+
+def is_within(task_id: str, ids: Container[str]) -> bool:
+    """Whether it is one of these or inside one. The empty id stands for the whole workflow."""
+    parts = task_id.split(".")
+    return any(".".join(parts[:depth]) in ids for depth in range(len(parts) + 1))
+
+
+@dataclass(frozen=True)
+class ExternalDag:
+    id: str
+    spec: External
+    timing: Timing
+
+
+@dataclass(frozen=True)
+class Project:
+    settings: ProjectSettings
+    airflow: int
+    workflows: Mapping[str, Workflow]
+    external: Mapping[str, ExternalDag]
+    # The user's Python that goes into the output, by its path there.
+    code: Mapping[str, bytes]
+    # False if a file could not be read: an unknown DAG may then be in that file.
+    is_complete: bool
+
+    @cached_property
+    def children(self) -> frozenset[str]:
+        """The ids of the DAGs that a `trigger` or a `fan_out` starts."""
+        steps = (step.spec for workflow in self.workflows.values() for step in workflow.steps.values())
+        return frozenset(started.dag for spec in steps if (started := spec.trigger or spec.fan_out))
+
+    def dag(self, dag_id: str) -> Workflow | ExternalDag | None:
+        return self.workflows.get(dag_id) or self.external.get(dag_id)

@@ -1,0 +1,1 @@
+"""Holds what differs between the Airflow versions that dagspec builds for."""

@@ -1,0 +1,1 @@
+"""Does the work of the commands beyond `build` and `lint`, in one folder for each."""

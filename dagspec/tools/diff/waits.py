@@ -1,0 +1,93 @@
+"""Waits that now take another run, or wait for another time, whether or not their own spec changed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import cache
+
+from dagspec.analysis.schedules.describe import describe_runs
+from dagspec.analysis.schedules.horizon import runs_per_day
+from dagspec.analysis.schedules.pairing import Pairing
+from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.diagnostics import plural
+from dagspec.runtime.periods import local_day, start_of_day
+from dagspec.runtime.runs import Run
+from dagspec.support.durations import show_duration
+from dagspec.tools.diff.markdown import code, codes
+
+_EVERY_WORKFLOW = 10_000
+
+
+def wait_changes(old: Lowered, new: Lowered) -> Iterator[str]:
+    """Grouped by upstream and effect, because one moved schedule can reach a hundred workflows."""
+    before, after = _by_place(old), _by_place(new)
+    groups: dict[str, dict[tuple[int, timedelta, str], set[str]]] = {}
+    for place in before.keys() & after.keys():
+        if effect := _effect(before[place].pair, after[place].pair):
+            groups.setdefault(after[place].upstream.id, {}).setdefault(effect, set()).add(after[place].workflow.id)
+    for upstream, effects in sorted(groups.items()):
+        affected = plural(len(set().union(*effects.values())), "workflow")
+        yield from ["", f"Waits for {code(upstream)} change in {affected}:", ""]
+        for (_, _, words), workflows in sorted(effects.items()):
+            yield f"- **{words}**: {codes(sorted(workflows), _EVERY_WORKFLOW)}"
+
+
+def _by_place(lowered: Lowered) -> dict[tuple[str, str, str, int], PlannedWait]:
+    found: dict[tuple[str, str, str, int], PlannedWait] = {}
+    for plan in (plan for plans in lowered.plans.values() for plan in plans):
+        place = (plan.workflow.id, plan.step.id, plan.name)
+        found[(*place, next(number for number in range(len(found) + 1) if (*place, number) not in found))] = plan
+    return found
+
+
+@cache
+def _effect(old: Pairing, new: Pairing) -> tuple[int, timedelta, str] | None:
+    """In words, behind what sorts the gravest first."""
+    (was, _), (now, _) = old.forced, new.forced
+    effects = [other] if old is not new and (other := _other_runs(old, new)) else []
+    rank = 0 if effects else 1
+    if was != now:
+        effects.append(
+            f"waits {show_duration(now) if now else 'no longer'} (was {show_duration(was) if was else 'no wait'})"
+        )
+    text = "; ".join(effects)
+    return (rank, was - now, text[0].upper() + text[1:]) if text else None
+
+
+def _other_runs(old: Pairing, new: Pairing) -> str:
+    # A run that takes something shows the change better than one at the very start.
+    for run in sorted(new.samples, key=lambda one: not new.taken_by(one)):
+        counterpart = _counterpart(run, old, new)
+        if counterpart is None or not old.own.schedule.covers(counterpart):
+            continue
+        was, now = old.taken_by(counterpart), new.taken_by(run)
+        if _identities(was, old, new) != _identities(now, new, old):
+            if len(was) == len(now) == 1 and _are_daily(old, new):
+                days = local_day(now[0].logical, new.upstream.zone) - local_day(was[0].logical, old.upstream.zone)
+                return (
+                    f"takes a run {plural(abs(days.days), 'day')} {'older' if days.days < 0 else 'newer'} than before"
+                )
+            waiting = describe_runs([run], new.own.zone)
+            return (
+                f"{waiting} takes {describe_runs(now, new.upstream.zone)} (was {describe_runs(was, old.upstream.zone)})"
+            )
+    return ""
+
+
+def _counterpart(run: Run, old: Pairing, new: Pairing) -> Run | None:
+    """The run that this one replaces: of the same day where there is one a day, and otherwise the nearest before."""
+    if max(runs_per_day(old.own.schedule), runs_per_day(new.own.schedule)) > 1:
+        return old.own.at_or_before(run.logical)
+    return next(old.own.between(start_of_day(local_day(run.logical, new.own.zone), old.own.zone)), None)
+
+
+def _are_daily(one: Pairing, other: Pairing) -> bool:
+    return max(runs_per_day(one.upstream.schedule), runs_per_day(other.upstream.schedule)) <= 1
+
+
+def _identities(runs: list[Run], pair: Pairing, other: Pairing) -> list[object]:
+    """A daily run that has only moved within its day is still the same run."""
+    by_day = _are_daily(pair, other)
+    return [local_day(run.logical, pair.upstream.zone) if by_day else run.logical for run in runs]

@@ -1,0 +1,82 @@
+"""Runs and waits, with real dates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta, timezone, tzinfo
+from itertools import islice, takewhile
+
+from dagspec.analysis.schedules.clock import clock_of
+from dagspec.analysis.schedules.describe import describe_rule
+from dagspec.analysis.schedules.inverse import MOST_MARKERS, inverse_of
+from dagspec.compiler.lower.project import Lowered, Sensor
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.diagnostics import listing, plural
+from dagspec.model.project import Workflow
+from dagspec.runtime.periods import local_day, period_of
+from dagspec.runtime.runs import Run, Schedule
+from dagspec.support.durations import show_duration, show_moment
+
+
+def local_and_utc(moment: datetime, zone: tzinfo) -> str:
+    local, utc = show_moment(moment, zone), show_moment(moment, timezone.utc)
+    return local if local == utc else f"{local} ({utc})"
+
+
+def next_runs(schedule: Schedule, at: datetime | None, count: int) -> list[Run]:
+    """From the logical date `at`, or else those that are not yet due."""
+    clock = clock_of(schedule)
+    if at is None:
+        now = datetime.now(timezone.utc)
+        last_due = clock.newest_due(now)
+        following = clock.after(last_due) if last_due else None
+        at = following.logical if following else schedule.start or now
+    return list(islice(takewhile(schedule.covers, clock.between(max(at, schedule.start or at))), count))
+
+
+def describe_run(run: Run, workflow: Workflow, schedule: Schedule, lowered: Lowered) -> Iterator[str]:
+    zone, period = clock_of(schedule).zone, workflow.timing.period
+    key = f", period {period_of(period.unit, local_day(run.due, zone), period.back).key}" if period else ""
+    yield f"  logical date {local_and_utc(run.logical, zone)}, due {local_and_utc(run.due, zone)}{key}"
+    for plan in {(plan.name, plan.pair): plan for plan in lowered.plans[workflow.id]}.values():
+        yield f"    {plan.name}: {_what_it_takes(plan, run)}"
+
+
+def _what_it_takes(plan: PlannedWait, run: Run) -> str:
+    taken, zone = plan.pair.taken_by(run), plan.pair.upstream.zone
+    if not taken:
+        return f"no run to take (if_none: {plan.if_none})"
+    first, last = local_and_utc(taken[0].logical, zone), local_and_utc(taken[-1].logical, zone)
+    any_will_do = plan.pair.rule.run == "same_period"
+    dates = f"the run of {first}"
+    if len(taken) > 1:
+        dates = f"{'any of ' * any_will_do}{plural(len(taken), 'run')}, {first} to {last}"
+    late = taken[0 if any_will_do else -1].due - run.due
+    if not late:
+        return f"{dates}, due at the same time"
+    return f"{dates}, due {show_duration(abs(late))} {'later' if late > timedelta() else 'earlier'}"
+
+
+def describe_wait(sensor: Sensor, lowered: Lowered) -> Iterator[str]:
+    plan = sensor.plan
+    dag = lowered.dags[plan.workflow.id]
+    users = listing(dict.fromkeys(dag.tasks[task].step for task in dag.downstream[sensor.id] if dag.tasks[task].step))
+    forced, _ = plan.pair.forced
+    yield f"  {users} waits for {plan.name} ({describe_rule(plan.pair.rule)})"
+    yield f"    sensor {sensor.id}"
+    least = f"a wait of up to {show_duration(forced)}" if forced else "no wait"
+    yield f"    the schedules force {least}; it gives up after {show_duration(plan.give_up_after)}"
+    yield f"    {_markers(plan, lowered)}"
+
+
+def _markers(plan: PlannedWait, lowered: Lowered) -> str:
+    fallback = "'dagspec clear' covers this wait"
+    if not lowered.project.settings.markers:
+        return f"no marker: they are switched off; {fallback}"
+    if plan.upstream.id not in lowered.dags:
+        return f"no marker: {plan.upstream.id} is external; {fallback}"
+    formulas = inverse_of(plan.pair)
+    if formulas is None:
+        return f"no marker: {MOST_MARKERS} cannot say the inverse exactly; {fallback}"
+    ignored = f", which Airflow 3 does not follow; {fallback}" if lowered.project.airflow == 3 else ""
+    return f"{plural(len(formulas), 'marker')} in {plan.upstream.id}{ignored}"

@@ -1,0 +1,1 @@
+"""Converts other tools' definitions into specs, in one folder for each tool."""

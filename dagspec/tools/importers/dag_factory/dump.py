@@ -1,0 +1,45 @@
+"""A spec as YAML that a person would have written."""
+
+from __future__ import annotations
+
+import yaml
+
+from dagspec.language.source.yaml_reader import scalar_value
+from dagspec.tools.importers.dag_factory.values import Data
+
+_LONGEST_FLOW = 60
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
+
+
+def _text(dumper: _Dumper, text: str) -> yaml.Node:
+    # PyYAML quotes what YAML 1.1 would misread. Specs are YAML 1.2.
+    needs_quotes = not isinstance(scalar_value(text), str) or text.startswith(("{", "@", "*")) or text.endswith(" *")
+    return dumper.represent_scalar(
+        "tag:yaml.org,2002:str", text, "|" if "\n" in text else '"' if needs_quotes else None
+    )
+
+
+def _list(dumper: _Dumper, items: list[object]) -> yaml.Node:
+    is_short = len(str(items)) <= _LONGEST_FLOW and not any(isinstance(item, (dict, list)) for item in items)
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=is_short)
+
+
+def _mapping(dumper: _Dumper, entries: Data) -> yaml.Node:
+    is_special = not entries.keys().isdisjoint({"$output", "$ref", "$duration"})
+    return dumper.represent_mapping("tag:yaml.org,2002:map", entries.items(), flow_style=is_special)
+
+
+_Dumper.add_representer(str, _text)
+_Dumper.add_representer(list, _list)
+_Dumper.add_representer(dict, _mapping)
+
+
+def dump_spec(spec: Data) -> str:
+    return yaml.dump(spec, Dumper=_Dumper, allow_unicode=True, width=10_000)

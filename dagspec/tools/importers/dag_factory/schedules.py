@@ -1,0 +1,127 @@
+"""Schedules and dates, with the meaning that they have on the source's Airflow version."""
+
+from __future__ import annotations
+
+import re
+from datetime import date, datetime, timedelta, timezone
+from typing import Any
+
+from dagspec.diagnostics import Mistake
+from dagspec.language.source.node import Node
+from dagspec.language.spec.dates import parse_moment
+from dagspec.support.durations import parse_duration
+from dagspec.tools.importers.dag_factory.values import Data, Keys, convert, duration, scalar
+
+_CRON_TIMETABLES = {"CronTriggerTimetable": "trigger", "CronDataIntervalTimetable": "interval"}
+_QUANTIFIERS = {"__and__": "all", "!and": "all", "__or__": "any", "!or": "any"}
+
+
+def take_timing(dag: Keys, default_args: Keys, airflow: int) -> Data:
+    own_start, shared_start = dag.take("start_date"), default_args.take("start_date")
+    own_zone, shared_zone = dag.take("timezone"), default_args.take("timezone")
+    start, zone = (own_start, own_zone) if own_start else (shared_start, shared_zone)
+    if not own_start and own_zone and own_zone.text != (zone.text if zone else "UTC"):
+        dag.leave_out(own_zone, "dag-factory applies it only to a 'start_date' beside it")
+    timing: Data = {"timezone": zone.text} if zone and zone.text != "UTC" else {}
+    written = dag.take("timetable", "schedule", "schedule_interval")
+    timing = _schedule(written, dag, airflow, timing.get("timezone", "UTC")) | timing
+    schedule = timing.get("schedule")
+    is_timed = isinstance(schedule, str) or (
+        isinstance(schedule, dict) and not schedule.keys().isdisjoint({"every", "$object"})
+    )
+    if start:
+        timing["start"] = _date(start, dag)
+    elif written and is_timed:
+        timing["start"] = _today()
+        dag.report.add(written.key_span, "not-carried-over", "there is no 'start_date', so 'start' is today")
+    ends = [_date(node, dag) for node in (dag.take("end_date"), default_args.take("end_date")) if node]
+    timing |= {"end": min(ends, key=str)} if ends else {}
+    catchup = dag.take("catchup")
+    if scalar(catchup) if catchup else airflow == 2 and is_timed:
+        timing["catchup"] = True
+    return timing
+
+
+def _today() -> date:
+    return datetime.now(timezone.utc).date()
+
+
+def _date(node: Node, keys: Keys) -> date | str:
+    """dag-factory puts the DAG's zone in the place of any offset that is written."""
+    if moment := node.is_scalar and parse_moment(node.text):
+        return moment.date() if moment.time() == datetime.min.time() else f"{moment:%Y-%m-%d %H:%M:%S}"
+    seconds = parse_duration(node.text) if node.is_scalar else None
+    if seconds is None or abs(seconds) > timedelta(days=10_000).total_seconds():
+        raise Mistake(node.span, "import-failed", f"cannot read {node.describe()} as a date")
+    fixed = _today() - timedelta(seconds=seconds)
+    keys.report.add(node.span, "not-carried-over", f"a date that moves with every parse is now fixed, at {fixed}")
+    return fixed
+
+
+def _schedule(node: Node | None, keys: Keys, airflow: int, zone: str) -> Data:
+    # A bare cron or timedelta means the trigger timetable on Airflow 3.
+    bare = {"timetable": "trigger"} if airflow == 3 else {}
+    if node is None or (node.is_scalar and node.text.strip().lower() == "none"):
+        return {}
+    if node.is_scalar:
+        return {"schedule": node.text, **({} if node.text == "@once" else bare)}
+    kind = node.get("__type__") or node.get("callable")
+    if kind and kind.text == "datetime.timedelta":
+        return {"schedule": {"every": duration(node)}, **bare}
+    if kind and "timetable" in kind.text.lower():
+        return _timetable(node, kind.text, keys, zone)
+    if timetable := node.get("timetable"):
+        timed = _schedule(timetable, keys, airflow, zone)
+        if not isinstance(timed.get("schedule"), str):
+            raise Mistake(timetable.key_span, "import-failed", "beside assets, only a cron in the DAG's zone converts")
+        return timed | {"schedule": {"assets": _assets(node, keys), "cron": timed["schedule"]}}
+    return {"schedule": {"assets": _assets(node, keys)}}
+
+
+def _timetable(node: Node, kind: str, keys: Keys, zone: str) -> Data:
+    made = convert(node, keys.report)
+    made = made if "$object" in made else {"$object": kind, "with": made.get("params", {})}
+    named = dict(made.get("with", {}))
+    crons = [*made.get("args", ()), *([named.pop("cron")] if "cron" in named else [])]
+    timetable = _CRON_TIMETABLES.get(kind.rpartition(".")[2])
+    if timetable and len(crons) == 1 and named == {"timezone": zone}:
+        return {"schedule": crons[0], "timetable": timetable}
+    return {"schedule": made}
+
+
+def asset_list(node: Node, keys: Keys) -> list[Any]:
+    found = _assets(node, keys)
+    return found if isinstance(found, list) else [found]
+
+
+def _assets(node: Node, keys: Keys) -> Any:
+    if node.get("file"):
+        advice = "write the assets' URIs in place of the file and the names"
+        raise Mistake(
+            node.at("file").span, "import-failed", "assets that are named in another file do not convert", advice
+        )
+    node = node.at("datasets")
+    if isinstance(node.value, list):
+        return [_assets(item, keys) for item in node.value]
+    if isinstance(node.value, dict) and len(node.value) == 1 and (word := next(iter(node.value))) in _QUANTIFIERS:
+        return {_QUANTIFIERS[word]: _assets(node.value[word], keys)}
+    if isinstance(node.value, str) and re.search(r"\s[&|]\s", node.value):
+        return _condition(re.findall(r"[()]|[^\s()]+", node.value)[::-1], node)
+    return convert(node, keys.report)
+
+
+def _condition(tokens: list[str], node: Node, level: str = "|") -> Any:
+    """Reads `(a & b) | c` off the end of `tokens`, where & binds tighter."""
+    members = []
+    while True:
+        if level == "|":
+            members.append(_condition(tokens, node, "&"))
+        elif tokens and tokens[-1] not in "&|)" and len(tokens) < 200:
+            token = tokens.pop()
+            members.append(_condition(tokens, node) if token == "(" else token)
+            tokens[-1:] = [] if token == "(" else tokens[-1:]
+        else:
+            raise Mistake(node.span, "import-failed", "cannot read this condition on assets")
+        if tokens[-1:] != [level]:
+            return members[0] if len(members) == 1 else {"any" if level == "|" else "all": members}
+        tokens.pop()

@@ -1,0 +1,110 @@
+"""One dag-factory task: `bash`, `python` or `sql` where they mean the same, and `operator` otherwise."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from dagspec.diagnostics import Mistake
+from dagspec.language.source.node import Node
+from dagspec.tools.importers.dag_factory.schedules import asset_list
+from dagspec.tools.importers.dag_factory.settings import BASE_OPERATOR_ARGUMENTS, take_settings, take_the_rest
+from dagspec.tools.importers.dag_factory.values import Data, Keys
+
+# From a task's name in dag-factory to the name by which this task reaches it, if there is such a task.
+NameOf = Callable[[str], str | None]
+
+_TASKFLOW_OUTPUT = re.compile(r"\+([\w.-]+)(?:\[['\"](.*)['\"]\])?")
+_OPERATOR_OUTPUT = re.compile(r"([\w.-]+)\.output|XcomArg\(([\w.-]+)\)")
+
+
+def convert_task(node: Node, keys: Keys, name_of: NameOf) -> Data:
+    operator, decorator = keys.take("operator"), keys.take("decorator")
+    if not operator and not decorator:
+        raise Mistake(node.span, "import-failed", "this task has neither 'operator' nor 'decorator'")
+    settings = take_settings(keys)
+    if outlets := keys.take("outlets"):
+        settings["produces"] = asset_list(outlets, keys)
+    inlets, expand = keys.take("inlets"), keys.take("expand")
+    keys.left |= Keys(keys.take("partial"), keys.report).left
+    arguments = take_the_rest(keys)
+    if inlets:
+        made = [
+            {"$object": "airflow.datasets.Dataset", "args": [one]} if isinstance(one, str) else one
+            for one in asset_list(inlets, keys)
+        ]
+        arguments["inlets"] = made
+    mapped = {name: _output(value, name_of) for name, value in take_the_rest(Keys(expand, keys.report)).items()}
+    if operator:
+        action = _operator(operator, arguments, mapped, keys)
+    else:
+        assert decorator
+        action = _taskflow(decorator, arguments, name_of)
+    return action | ({"expand": mapped} if mapped else {}) | settings | ({"with": arguments} if arguments else {})
+
+
+def _output(value: Any, name_of: NameOf, pattern: re.Pattern[str] | None = None) -> Any:
+    if not isinstance(value, str):
+        return value
+    if (match := _TASKFLOW_OUTPUT.fullmatch(value)) and (name := name_of(match[1])):
+        return {"$output": name, **({"key": match[2]} if match[2] else {})}
+    if pattern is None and (match := _OPERATOR_OUTPUT.fullmatch(value)) and (name := name_of(match[1] or match[2])):
+        return {"$output": name}
+    return value
+
+
+def _names_a_function(arguments: Data) -> bool:
+    function = arguments.get("python_callable")
+    return isinstance(function, dict) and "$ref" in function
+
+
+def _taskflow(decorator: Node, arguments: Data, name_of: NameOf) -> Data:
+    if not (decorator.text.startswith("airflow.") and decorator.text.endswith(".task")) or not _names_a_function(
+        arguments
+    ):
+        advice = "only Airflow's plain @task with a function converts; write this one with 'operator' by hand"
+        raise Mistake(decorator.span, "import-failed", "this decorator has no equal in a spec", advice)
+    function = arguments.pop("python_callable")["$ref"]
+    own = [name for name in arguments if name not in BASE_OPERATOR_ARGUMENTS]
+    args = {name: _output(arguments.pop(name), name_of, _TASKFLOW_OUTPUT) for name in own}
+    return {"python": function, **({"args": args} if args else {})}
+
+
+def _operator(operator: Node, arguments: Data, mapped: Data, keys: Keys) -> Data:
+    """Takes from `arguments` what the action says itself."""
+    kind = operator.text.rpartition(".")[2] if operator.text.startswith("airflow.") else ""
+    if kind in {"EmptyOperator", "DummyOperator"} and not mapped:
+        return {}
+    if kind == "PythonOperator" and _names_a_function(arguments) and not mapped:
+        args = arguments.pop("op_kwargs", None)
+        return {"python": arguments.pop("python_callable")["$ref"], **({"args": args} if args else {})}
+    if kind in {"HttpOperator", "SimpleHttpOperator"}:
+        _encode_json_body(arguments)
+    text = arguments.get("bash_command" if kind == "BashOperator" else "sql")
+    if isinstance(text, str) and text.endswith((".sh", ".bash", ".sql")):
+        message = f"{text!r} names a template file, which is not copied to the output"
+        keys.report.add(operator.span, "not-carried-over", message, "put it beside the spec, and write {$file: PATH}")
+    elif kind == "BashOperator" and isinstance(text, str):
+        return _bash(arguments)
+    elif kind == "SQLExecuteQueryOperator" and isinstance(text, str) and "conn_id" in arguments:
+        return {"sql": arguments.pop("sql"), "conn": arguments.pop("conn_id")}
+    return {"operator": operator.text}
+
+
+def _bash(arguments: Data) -> Data:
+    action = {"bash": arguments.pop("bash_command")}
+    if arguments.get("env"):
+        action["env"] = arguments.pop("env")
+        # A spec's `env` adds to the worker's environment, where Airflow's replaces it unless told.
+        if not arguments.pop("append_env", False):
+            arguments["append_env"] = False
+    return action
+
+
+def _encode_json_body(arguments: Data) -> None:
+    headers = arguments.get("headers")
+    is_json = isinstance(headers, dict) and "application/json" in str(headers.get("Content-Type")).lower()
+    if is_json and isinstance(arguments.get("data"), (dict, list)):
+        arguments["data"] = json.dumps(arguments["data"])

@@ -1,0 +1,130 @@
+"""dag-factory's values as those of a spec."""
+
+from __future__ import annotations
+
+import re
+from datetime import date, datetime, timedelta
+from pathlib import PurePosixPath
+from typing import Any
+
+import yaml
+
+from dagspec.diagnostics import Mistake, Report, quoted
+from dagspec.language.source.node import Node
+from dagspec.support.durations import parse_duration, show_duration
+
+Data = dict[str, Any]
+
+_VARIABLE = re.compile(r"\$(\w+|\{\w+\})")
+_TIMEDELTA_UNITS = ("days", "seconds", "microseconds", "milliseconds", "minutes", "hours", "weeks")
+
+
+def scalar(node: Node) -> Any:
+    """As dag-factory reads it, which is YAML 1.1: `no` is false and `010` is eight."""
+    if not node.plain or not node.is_scalar:
+        return node.value
+    try:
+        value = yaml.safe_load(node.plain)
+    except (yaml.YAMLError, ValueError):
+        return node.plain
+    return node.plain if isinstance(value, (str, list, dict)) else value
+
+
+class Keys:
+    """A mapping whose entries are taken one by one, so that those that nobody took can be reported."""
+
+    def __init__(self, node: Node | None, report: Report) -> None:
+        if node and node.value is not None and not isinstance(node.value, dict):
+            raise Mistake(node.span, "import-failed", f"expected a mapping here, but found {node.describe()}")
+        self.left: dict[str, Node] = dict(node.value or {}) if node else {}
+        self.report = report
+
+    def take(self, *names: str) -> Node | None:
+        """The first of these that has a value."""
+        found = [self.left.pop(name) for name in names if name in self.left]
+        for extra in found[1:]:
+            self.leave_out(extra, "another key here says the same")
+        return next((node for node in found if node.value is not None), None)
+
+    def leave_out(self, node: Node, reason: str) -> None:
+        self.report.add(node.key_span, "not-carried-over", f"{quoted((node.key or node).text)} is left out: {reason}")
+
+    def function(self, name: str) -> str | None:
+        """The dotted name that `NAME`, or `NAME_name` with `NAME_file`, gives."""
+        if f"{name}_name" in self.left and f"{name}_file" in self.left:
+            function, file = self.left.pop(f"{name}_name"), self.left.pop(f"{name}_file")
+            path = PurePosixPath(file.text)
+            message = f"functions of this file are now named as those of the module {quoted(path.stem)}"
+            self.report.add(file.span, "not-carried-over", message, f"put {path.name} beside the specs")
+            if name not in self.left:
+                return f"{path.stem}.{function.text}"
+        return self.left.pop(name).text if name in self.left and self.left[name].is_scalar else None
+
+
+def convert(node: Node, report: Report, is_shell: bool = False) -> Any:
+    if isinstance(node.value, list):
+        return [convert(item, report) for item in node.value]
+    if isinstance(node.value, dict):
+        return _object(node, report) if node.get("__type__") else {k: convert(v, report) for k, v in node.value.items()}
+    value = scalar(node)
+    if isinstance(value, datetime):
+        return {"$object": "pendulum.parse", "args": [value.isoformat()]}
+    if isinstance(value, date):
+        return {"$object": "datetime.date", "args": [value.year, value.month, value.day]}
+    if not isinstance(value, str):
+        return value
+    if (variable := _VARIABLE.search(value)) and not is_shell and not variable[1].isdigit():
+        message = (
+            f"{variable[0]} stays as it is written: dag-factory put in the environment's value, and a build does not"
+        )
+        advice = "write ${{ vars.NAME }} and define it in dagspec.yaml"
+        report.add(node.span_of(variable[0]), "not-carried-over", message, advice)
+    return value.replace("${{", "$${{")
+
+
+def _object(node: Node, report: Report) -> Any:
+    keys = Keys(node, report)
+    kind, args = node.value["__type__"].text, keys.take("__args__")
+    del keys.left["__type__"]
+    if kind == "builtins.list" and "items" in keys.left:
+        return convert(keys.left["items"], report)
+    if kind == "datetime.timedelta":
+        return {"$duration": duration(node)}
+    positional = {"args": convert(args, report)} if args else {}
+    named = {name: convert(value, report) for name, value in keys.left.items()}
+    return {"$object": kind, **positional, **({"with": named} if named else {})}
+
+
+def duration(node: Node) -> str:
+    """From seconds, words or a `datetime.timedelta` object."""
+    value = scalar(node)
+    try:
+        if isinstance(value, dict) and node.at("__type__").text == "datetime.timedelta":
+            named = {unit: scalar(value[unit]) for unit in value if unit in _TIMEDELTA_UNITS}
+            return show_duration(
+                timedelta(*map(scalar, node.at("__args__").children() if "__args__" in value else ()), **named)
+            )
+        seconds: Any = parse_duration(value) if isinstance(value, str) else value
+        return show_duration(timedelta(seconds=seconds))
+    except (TypeError, ValueError, OverflowError):
+        raise Mistake(node.span, "import-failed", f"cannot read {node.describe()} as a duration") from None
+
+
+def callback(keys: Keys, name: str) -> Any:
+    if function := keys.function(name):
+        return function
+    node = keys.take(name)
+    return node and _callback(node, keys.report)
+
+
+def _callback(node: Node, report: Report) -> Any:
+    if isinstance(node.value, list):
+        return [_callback(item, report) for item in node.value]
+    if not node.get("callback"):
+        return convert(node, report)
+    function = node.value["callback"].text
+    arguments = {name: convert(value, report) for name, value in node.value.items() if name != "callback"}
+    # dag-factory imports it to see whether it is a notifier. Here its name has to tell.
+    if ".notifications." in function or function.rpartition(".")[2][:1].isupper():
+        return {"$object": function, "with": arguments}
+    return {"python": function, "args": arguments} if arguments else function

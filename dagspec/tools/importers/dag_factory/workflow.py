@@ -1,0 +1,83 @@
+"""One dag-factory DAG as a spec."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dagspec.diagnostics import Report
+from dagspec.language.source.node import Node
+from dagspec.targets.versions import TARGETS
+from dagspec.tools.importers.dag_factory.layout import Layout
+from dagspec.tools.importers.dag_factory.schedules import take_timing
+from dagspec.tools.importers.dag_factory.settings import take_settings, take_the_rest
+from dagspec.tools.importers.dag_factory.sources import FactoryDag
+from dagspec.tools.importers.dag_factory.values import Data, Keys, callback, convert, duration
+
+_SAME = {"description": "description", "doc_md": "doc", "tags": "tags", "max_active_runs": "max_active_runs"}
+# The other arguments that dag-factory hands to DAG(...). It ignores the rest.
+_PASSED_ON = (
+    "dag_display_name",
+    "render_template_as_native_obj",
+    "template_searchpath",
+    "access_control",
+    "is_paused_upon_creation",
+    "default_view",
+    "orientation",
+)
+_NO_EFFECT_ON_TASKS = ("catchup", "schedule", "schedule_interval", "max_active_runs", "tags", "description")
+_NOT_FOR_EVERY_TASK = ("outlets", "soft_fail", "never_fail")
+
+
+def convert_dag(dag: FactoryDag, airflow: int, report: Report) -> Data:
+    keys = Keys(dag.node, report)
+    shared = Keys(keys.take("default_args"), report)
+    spec: Data = {ours: convert(node, report) for theirs, ours in _SAME.items() if (node := keys.take(theirs))}
+    if owner := shared.take("owner"):
+        spec["owner"] = convert(owner, report)
+    spec |= take_timing(keys, shared, airflow)
+    if node := keys.take("concurrency", "max_active_tasks"):
+        spec["max_active_tasks"] = convert(node, report)
+    if node := keys.take("dagrun_timeout", "dagrun_timeout_sec"):
+        spec["timeout"] = duration(node)
+    if node := keys.take("params"):
+        spec["params"] = {name: _param(value, report) for name, value in Keys(node, report).left.items()}
+    spec |= {name: made for name in ("on_success", "on_failure") if (made := callback(keys, f"{name}_callback"))}
+    if defaults := take_settings(shared):
+        spec["defaults"] = defaults
+    tasks = Layout(keys.take("tasks"), keys.take("task_groups"), report).tasks()
+    if arguments := _other_arguments(keys, shared, airflow):
+        spec["with"] = arguments
+    return spec | {"tasks": tasks}
+
+
+def _other_arguments(keys: Keys, shared: Keys, airflow: int) -> Data:
+    target = TARGETS[airflow]
+    names = [name for name in _PASSED_ON if name not in target.lacks_dag_arguments]
+    arguments = {name: convert(node, keys.report) for name in names if (node := keys.take(name))}
+    if macros := keys.take("user_defined_macros"):
+        arguments["user_defined_macros"] = _macros(convert(macros, keys.report))
+    for node in keys.left.values():
+        keys.leave_out(
+            node, "a spec has no equal of it" if "_md_" in (node.key or node).text else "it has no effect there"
+        )
+    for name in list(shared.left):
+        if name in _NO_EFFECT_ON_TASKS or name.removesuffix("_secs") in target.lacks_task_arguments:
+            shared.leave_out(shared.left.pop(name), "it has no effect in 'default_args'")
+        elif name in _NOT_FOR_EVERY_TASK:
+            shared.leave_out(shared.left.pop(name), "it would reach generated tasks too; set it on each task")
+    return arguments | ({"default_args": rest} if (rest := take_the_rest(shared)) else {})
+
+
+def _macros(value: Any) -> Any:
+    if isinstance(value, dict) and "$object" not in value:
+        return {name: _macros(inner) for name, inner in value.items()}
+    return {"$ref": value} if isinstance(value, str) and "." in value else value
+
+
+def _param(node: Node, report: Report) -> Any:
+    value = convert(node, report)
+    if isinstance(value, dict) and str(value.get("$object")).endswith(".Param"):
+        return dict(zip(("default", "description"), value.get("args", ()), strict=False)) | value.get("with", {})
+    if isinstance(value, dict) and "$object" in value and node.is_scalar:
+        return node.text
+    return {"default": value} if isinstance(value, dict) else value

@@ -1,0 +1,74 @@
+"""From a failure in a generated file to the YAML that caused it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dagspec.compiler.emit.dag_file import DagFile
+from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.diagnostics import Note, Report, Span, quoted
+from dagspec.language.source.node import Node
+from dagspec.model.graph import Dag
+from dagspec.targets.versions import TARGETS
+
+_ARGUMENT_KEYS = ("with", "args", "expand")
+_NESTED_TASKS = ("tasks", "then", "else", "cases")
+
+
+def report_failures(failures: Sequence[Mapping[str, Any]], dag_id: str, lowered: Lowered, report: Report) -> None:
+    dag = lowered.dags[dag_id]
+    for failure in failures:
+        said = " ".join(failure["message"].split())[:600]
+        if "name" in failure:
+            advice = "check the spelling, and that its provider or package is installed in this Python"
+            for ref in (ref for ref in lowered.project.workflows[dag_id].refs if ref.name == failure["name"]):
+                report.add(ref.where.span, "airflow-load", f"cannot import {ref.name!r}: {said}", advice)
+        elif "sensed" in failure:
+            for plan in waits_on(dag_id, lowered):
+                if plan.sensed_id == failure["sensed"]:
+                    _report_wait(plan, said, report)
+        else:
+            origin = _origin(dag, failure.get("task") or _task_at(failure.get("line"), dag, lowered.project.airflow))
+            report.add(_narrowed(origin, said), "airflow-load", f"Airflow refuses this: {failure['kind']}: {said}")
+
+
+def waits_on(dag_id: str, lowered: Lowered) -> list[PlannedWait]:
+    """Returns the waits, of all workflows, whose target is in this one."""
+    return [plan for plans in lowered.plans.values() for plan in plans if plan.upstream.id == dag_id]
+
+
+def _report_wait(plan: PlannedWait, what_it_makes: str, report: Report) -> None:
+    assert plan.target
+    message = f"a wait needs one plain task, but the operator of {quoted(plan.name)} {what_it_makes}"
+    advice = "return one task with the task_id that it is given; or add a task that needs it, and wait for that"
+    operator = Note(plan.target.spec.where.at("operator").span, "the operator is named here")
+    report.add(plan.wait.where.at("task").span, "airflow-load", message, advice, (operator,))
+
+
+def _task_at(line: int | None, dag: Dag, airflow: int) -> str:
+    file = DagFile(dag, TARGETS[airflow])
+    offset = 0
+    for task_id, statement in file.statements:
+        offset = file.text.index(statement, offset)
+        first = file.text.count("\n", 0, offset) + 1
+        if line and first <= line <= first + statement.count("\n"):
+            return task_id
+    return ""
+
+
+def _origin(dag: Dag, task_id: str) -> Node:
+    made = dag.tasks.get(task_id) or dag.groups.get(task_id)
+    return made.origin if made else dag.origin
+
+
+def _narrowed(origin: Node, message: str) -> Span:
+    """The argument that the message names, if the author wrote one of that name."""
+    named = re.findall(r"['\"](\w+)['\"]", message)
+    own = [node for key, node in (origin.value or {}).items() if key not in _NESTED_TASKS]
+    holders = [node for root in own for node in root.walk() if node.key and node.key.text in _ARGUMENT_KEYS]
+    arguments = (holder.get(name) for name in named for holder in holders)
+    found = next(filter(None, arguments), None)
+    return found.key_span if found else origin.at("operator").span if origin.get("operator") else origin.key_span

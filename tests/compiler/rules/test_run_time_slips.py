@@ -1,0 +1,162 @@
+"""Specs that read well, but whose runs would not do what they say."""
+
+import pytest
+
+from tests.harness.installation import python_of
+from tests.harness.marked import DAILY, assert_as_marked
+from tests.harness.projects import codes, dagspec, write_files
+
+NEEDED = """tasks:
+  plain: {bash: x}
+  pair: {tasks: {a: {bash: x}, b: {bash: x}}}
+  chain: {tasks: {a: {bash: x}, b: {needs: a, bash: x}}}
+  lone: {tasks: {a: {bash: x}}}
+  each: {for_each: [a, b], bash: x}
+  mapped: {python: a.b, expand: {x: [1, 2]}}
+  branch: {if: {bash: x}, then: {a: {bash: x}}, else: {b: {bash: x}}}
+"""
+COUNTING = ["one_success", "all_failed", "none_failed_min_one_success", "all_done_min_one_success", "one_done"]
+
+
+@pytest.mark.parametrize(
+    ("needs", "rule", "is_suspect"),
+    [
+        *((need, rule, True) for need in ["pair", "mapped"] for rule in [*COUNTING, "all_skipped"]),
+        *((need, "one_success", True) for need in ["chain", "each", "[plain, pair]", "[plain, mapped]"]),
+        *((need, "one_success", False) for need in ["lone", "branch", "[pair.a, pair.b]", "[plain, chain]"]),
+        *(("pair", rule, False) for rule in ["all_success", "none_failed", "one_failed", "all_done"]),
+        ("[pair, each]", "none_failed_min_one_success", False),
+    ],
+)
+def test_a_rule_that_counts_after_a_group(tmp_path, needs, rule, is_suspect):
+    mark = "#= rule-after-group" if is_suspect else ""
+    assert_as_marked(tmp_path, f"{NEEDED}  last: {{needs: {needs}, trigger_rule: {rule}}} {mark}")
+
+
+SKIPPING = """tasks:
+  list: {python: a.b}
+  mapped: {python: a.b, expand: {x: {$output: list}}}
+  after: {needs: mapped}
+  anyway: {needs: mapped, trigger_rule: none_failed}
+  inside: {needs: after, tasks: {a: {}}}
+  fixed: {python: a.b, expand: {x: [1]}}
+  again: {python: a.b, expand: {x: {$output: fixed}}}
+  choose: {operator: airflow.operators.python.BranchPythonOperator}
+  left: {needs: choose}
+  right: {needs: choose, trigger_rule: none_failed}
+  join: {needs: [left, right], trigger_rule: none_failed_min_one_success}
+  stop: {operator: airflow.operators.python.ShortCircuitOperator}
+  work: {needs: stop}
+  tidy: {needs: work, trigger_rule: all_done}
+  newest: {operator: airflow.operators.latest_only.LatestOnlyOperator}
+  publish: {needs: newest}
+"""
+
+
+@pytest.mark.parametrize(
+    ("targets", "choice", "mark"),
+    [
+        ("mapped after inside inside.a left right work tidy publish", "", "#= target-may-skip"),
+        ("mapped left tidy", ", if_skipped: fail", ""),
+        ("list anyway fixed again choose join stop", "", ""),
+    ],
+)
+def test_a_wait_on_what_data_may_skip(tmp_path, targets, choice, mark):
+    waits = "".join(f"    - {{dag: up, task: {target}{choice}}} {mark}\n" for target in targets.split())
+    assert_as_marked(tmp_path, {"up": DAILY + SKIPPING, "down": f"{DAILY}tasks:\n  t:\n    waits_for:\n{waits}"})
+
+
+@pytest.mark.parametrize(("seconds", "airflow", "mark"), [(9, 3, "#= short-poll"), (10, 3, ""), (1, 2, "")])
+def test_a_short_poll_wherever_it_can_stand(tmp_path, seconds, airflow, mark):
+    spec = f"""{DAILY}tasks:
+      a: {{waits_for: {{task: a, poll: {seconds}s}}}} {mark}
+      b: {{wait_until: {{file: x}}, poll: {seconds}s}} {mark}
+      c: {{trigger: {{dag: kid, wait: true, poll: {seconds}s}}}} {mark}
+      d: {{fan_out: {{dag: kid, over: [a], poll: [1m, {seconds}s]}}}} {mark}
+      e: {{operator: a.Sensor, with: {{mode: reschedule, poke_interval: {seconds}}}}} {mark}
+      f: {{operator: a.Sensor, with: {{poke_interval: {seconds}}}}}
+    """
+    assert_as_marked(tmp_path, {"flow": spec, "kid": "params: {item: x}\ntasks: {t: {}}"}, airflow)
+
+
+@pytest.mark.parametrize(
+    ("stated", "airflow", "mark"),
+    [("", 3, "#= unstated-timetable"), ("", 2, ""), (", timetable: trigger", 3, ""), (", timetable: interval", 3, "")],
+)
+def test_an_external_dag_says_its_timetable(tmp_path, stated, airflow, mark):
+    settings = f"external:\n  old: {{schedule: '@daily'{stated}}} {mark}\n  not_waited_for: {{schedule: '@daily'}}"
+    assert_as_marked(
+        tmp_path, {"dagspec": settings, "flow": DAILY + "tasks: {t: {waits_for: [old/a, old/b]}}"}, airflow
+    )
+
+
+JOBS = "def dated(ds): pass\ndef lenient(ds=None, **context): pass\ndef old(execution_date): pass"
+
+
+@pytest.mark.parametrize(
+    ("timing", "is_child", "code"),
+    [
+        ("schedule: {assets: a}\n", False, "no-logical-date"),
+        ("", True, "no-logical-date"),
+        ("schedule: {assets: a, cron: '@daily'}\nstart: 2026-01-01\n", False, "may-lack-date"),
+        ("", False, "may-lack-date"),
+        (DAILY, False, ""),
+        (DAILY, True, ""),
+    ],
+)
+def test_what_needs_a_date_in_runs_without_one(tmp_path, timing, is_child, code):
+    mark = f"#= {code}" if code else ""
+    spec = f"""{timing}tasks:
+      a: {{depends_on_past: true, bash: x}} {mark}
+      g:
+        defaults: {{depends_on_past: true}} {mark}
+        tasks: {{b: {{bash: x}}, c: {{bash: x}}}}
+      d: {{python: jobs.dated}} {mark}
+      e: {{done_if: {{python: jobs.dated}}}} {mark}
+      f: {{python: jobs.dated, args: {{ds: given}}}}
+      h: {{python: jobs.lenient, depends_on_past: false}}
+    """
+    files = {"flow": spec, "jobs.py": JOBS} | ({"parent": "tasks: {t: {trigger: flow}}"} if is_child else {})
+    assert_as_marked(tmp_path, files)
+    assert codes(tmp_path, files, airflow=2) == []
+
+
+def test_a_date_in_a_template_of_a_workflow_that_is_started_by_hand(tmp_path):
+    spec = "tasks:\n  a: {bash: 'x {{ ds }}'} #= may-lack-date\n  b: {bash: 'x {{ ds | default(1) }}'}"
+    assert_as_marked(tmp_path, spec)
+    assert codes(tmp_path, {}, airflow=2) == []
+
+
+def test_a_function_that_needs_what_only_airflow_2_gives(tmp_path):
+    files = {"flow": DAILY + "tasks: {a: {python: jobs.old}} #= not-in-this-airflow", "jobs.py": JOBS}
+    assert assert_as_marked(tmp_path, files)[0].help == "name it 'logical_date'"
+    assert codes(tmp_path, files, airflow=2) == []
+
+
+FAIL_FAST = {2: "fail_stop", 3: "fail_fast"}
+WITH_A_RULE = {
+    "written": "{a: {bash: x}, b: {needs: a, trigger_rule: all_done}}",
+    "generated": "{a: {if: {bash: x}, then: {b: {}}}}",
+}
+WITHOUT_A_RULE = "{a: {bash: x}, b: {needs: a, bash: x}}"
+
+
+@pytest.mark.parametrize("airflow", FAIL_FAST)
+def test_failing_fast_allows_no_trigger_rule(tmp_path, airflow):
+    name = FAIL_FAST[airflow]
+    files = {
+        kind: f"with: {{{name}: true}} #= argument-conflict\ntasks: {tasks}" for kind, tasks in WITH_A_RULE.items()
+    }
+    files["plain"] = f"with: {{{name}: true}}\ntasks: {WITHOUT_A_RULE}"
+    files["switched_off"] = f"with: {{{name}: false}}\ntasks: {WITH_A_RULE['written']}"
+    assert_as_marked(tmp_path, files, airflow)
+
+
+def test_airflow_itself_refuses_a_rule_in_a_dag_that_fails_fast(tmp_path, version):
+    # Behind a $ref the compiler cannot see the value, so Airflow gets to judge.
+    head = f"with: {{{FAIL_FAST[version]}: {{$ref: switches.ON}}}}\ntasks: "
+    files = {kind: head + tasks for kind, tasks in {**WITH_A_RULE, "plain": WITHOUT_A_RULE}.items()}
+    specs = write_files(tmp_path, files | {"switches.py": "ON = True"})
+    result = dagspec("verify", specs, "--airflow", version, "--python", python_of(version))
+    refusals = [line for line in result.err.splitlines() if "DagInvalidTriggerRule" in line]
+    assert {line.partition(".yaml")[0] for line in refusals} == {f"{specs}/generated", f"{specs}/written"}

@@ -1,0 +1,36 @@
+"""Airflow keeps history by ids, so an id that was ever generated stays. Never remove a line from an `ids.txt`."""
+
+from pathlib import Path
+
+import pytest
+
+from dagspec import compile_project
+from dagspec.model.ids import Role
+from tests.harness.projects import compiled
+
+CASES = sorted(Path(__file__).with_name("cases").iterdir())
+
+
+def tasks_of(case, airflow=3):
+    dags = compile_project(case / "specs", airflow=airflow).lowered.dags
+    return {f"{dag.id} {task.id}": task for dag in dags.values() for task in dag.tasks.values()}
+
+
+@pytest.mark.parametrize("airflow", [2, 3])
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_the_ids_are_the_pinned_ones(case, airflow):
+    assert sorted(tasks_of(case, airflow)) == (case / "ids.txt").read_text().splitlines()
+
+
+def test_every_role_is_pinned():
+    assert {task.role for case in CASES for task in tasks_of(case).values()} == set(Role)
+
+
+def test_a_newer_role_gives_way_to_a_task_of_that_name(tmp_path):
+    tasks = {
+        **{name: {"bash": name} for name in ("a", "b", "both__ready")},
+        "both": {"needs": ["a", "b"], "bash": "both"},
+        "alert": {"needs": "both", "trigger_rule": "one_failed"},
+    }
+    dag = compiled(tmp_path, {"flow": {"tasks": tasks}}).lowered.dags["flow"]
+    assert (dag.tasks["both__ready"].role, dag.tasks["both__ready_"].role) == (Role.OWN, Role.READY)
