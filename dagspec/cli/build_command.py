@@ -13,7 +13,7 @@ from pathlib import Path
 
 from dagspec.cli import CommandError
 from dagspec.cli.common import add_project_arguments, add_report_arguments, compile_specs, conclude, fails
-from dagspec.compiler.output.write import check_output, write_output
+from dagspec.compiler.output.write import compare_output, write_output
 from dagspec.diagnostics import Report, plural, quoted
 
 
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     report, dags = Report(), plural(len(compilation.lowered.dags), "DAG")
     summary = f"{out} is up to date: {dags}"
     if arguments.check and compilation.ok:
-        check_output(out, compilation.files, report)
+        compare_output(out, compilation.files, report)
     elif not fails(compilation.diagnostics, arguments) and (changes := write_output(out, compilation.files, report)):
         summary = (
             f"Built {dags} into {out}: {plural(len(changes.changed), 'file')} written, {len(changes.stale)} removed"

@@ -20,7 +20,7 @@ from datetime import datetime, timezone
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.cli import CommandError
 from dagspec.cli.common import add_project_arguments, find_workflow, read_date, sound_project
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import listing, plural, quoted, suggest
 from dagspec.model.ids import Role
 from dagspec.model.project import ExternalDag, Workflow
@@ -73,7 +73,7 @@ def _run_at(dag: Workflow | ExternalDag, date: datetime) -> Run:
     raise CommandError(f"{quoted(dag.id)} has no run of that logical date; the nearest: {listing(nearest) or 'none'}")
 
 
-def _tasks(lowered: Lowered, dag: Workflow | ExternalDag, task_id: str) -> list[str]:
+def _tasks(lowered: LoweredProject, dag: Workflow | ExternalDag, task_id: str) -> list[str]:
     if isinstance(dag, ExternalDag):
         if not task_id:
             raise CommandError(f"{quoted(dag.id)} is external, so name one of its tasks")
@@ -86,7 +86,7 @@ def _tasks(lowered: Lowered, dag: Workflow | ExternalDag, task_id: str) -> list[
     return [one for one in tasks if not task_id or one.startswith(task_id + ".")] or [dag.steps[task_id].sensed_id]
 
 
-def _print_plan(batches: list[Batch], lowered: Lowered, style: str) -> None:
+def _print_plan(batches: list[Batch], lowered: LoweredProject, style: str) -> None:
     if style == "json":
         rows = [{"dag": dag, "task": task, "logical_date": date.isoformat()} for dag, date, task in tasks_of(batches)]
         print(json.dumps({"clear": rows}, indent=2), flush=True)
@@ -101,7 +101,7 @@ def _print_plan(batches: list[Batch], lowered: Lowered, style: str) -> None:
     print(f"{plural(len(list(tasks_of(batches))), 'task')} in {plural(len(runs), 'run')}", flush=True)
 
 
-def _apply(batches: list[Batch], lowered: Lowered, url: str) -> None:
+def _apply(batches: list[Batch], lowered: LoweredProject, url: str) -> None:
     # Imported late: a plan alone needs no HTTP client.
     from dagspec.client.rest_api import AirflowApi, ApiError
     from dagspec.tools.clear.apply import apply_plan

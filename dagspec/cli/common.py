@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dagspec.cli import CommandError
 from dagspec.compiler import Compilation, compile_project
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Diagnostic, plural, quoted, suggest
 from dagspec.diagnostics.render import FORMATS, as_text
 from dagspec.language.spec.dates import parse_moment, why_no_moment
@@ -57,7 +57,7 @@ def compile_specs(arguments: argparse.Namespace, specs: Path | None = None) -> C
     return compile_project(folder, airflow=arguments.airflow, env=arguments.env)
 
 
-def sound_project(arguments: argparse.Namespace, specs: Path | None = None) -> Lowered:
+def sound_project(arguments: argparse.Namespace, specs: Path | None = None) -> LoweredProject:
     """For commands that have something to say only about specs that build."""
     compilation = compile_specs(arguments, specs)
     if not compilation.ok:
@@ -89,7 +89,7 @@ def conclude(
     return 0
 
 
-def find_workflow(lowered: Lowered, dag_id: str) -> Workflow:
+def find_workflow(lowered: LoweredProject, dag_id: str) -> Workflow:
     if dag_id not in lowered.project.workflows:
         if os.path.isdir(dag_id):  # noqa: PTH112 - unlike Path, it accepts a name of any length
             raise CommandError(f"{quoted(dag_id)} is a folder; name a DAG after it")

@@ -14,7 +14,7 @@ from pathlib import Path
 from dagspec.cli import CommandError
 from dagspec.cli.schema_command import schema_text
 from dagspec.diagnostics import quoted
-from dagspec.support.layouts import TEMPLATES, template
+from dagspec.support.layouts import LAYOUTS, layout
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,8 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     specs: Path = arguments.folder / "specs"
-    starters = sorted((TEMPLATES / "starter").glob("*.jinja"))
-    files = {specs / path.stem: template(f"starter/{path.name}").render(airflow=arguments.airflow) for path in starters}
+    starters = sorted((LAYOUTS / "starter").glob("*.jinja"))
+    files = {specs / path.stem: layout(f"starter/{path.name}").render(airflow=arguments.airflow) for path in starters}
     files[specs / "dagspec.schema.json"] = schema_text()
     if taken := next(filter(os.path.lexists, files), None):
         raise CommandError(f"{quoted(taken)} exists already, so nothing was written", 1)

@@ -11,9 +11,9 @@ from functools import cached_property
 from pathlib import Path
 
 from dagspec.compiler.emit.files import emit_files
-from dagspec.compiler.lower.project import Lowered, lower_project
+from dagspec.compiler.lower.project import LoweredProject, lower_project
 from dagspec.compiler.resolve.load import load_project
-from dagspec.compiler.rules import run_checks
+from dagspec.compiler.rules import run_lint_rules
 from dagspec.compiler.waits.plan import plan_waits
 from dagspec.diagnostics import Diagnostic, Report
 from dagspec.diagnostics.silence import is_silenced
@@ -26,7 +26,7 @@ class Compilation:
     """`diagnostics`, `ok` and `files` are public; the other fields are the commands' own."""
 
     diagnostics: tuple[Diagnostic, ...]
-    lowered: Lowered
+    lowered: LoweredProject
     out: Path
 
     @property
@@ -52,7 +52,7 @@ def compile_project(
         project = load_project(Folder(Path(specs), report), airflow, env, report)
         plans = plan_waits(project, report)
         lowered = lower_project(project, plans, TARGETS[project.airflow].has_dateless_runs, report)
-        run_checks(lowered, report)
+        run_lint_rules(lowered, report)
     diagnostics = tuple(found for found in report.diagnostics() if not is_silenced(found, project.settings.ignore))
     return Compilation(diagnostics, lowered, Path(os.path.normpath(Path(specs) / project.settings.out)))
 

@@ -8,15 +8,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dagspec.language.source.node import Node
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Arguments, Call, Symbol
 from dagspec.model.ids import Role
 
-ALL_SUCCESS = "all_success"
-NONE_FAILED = "none_failed"
-JOIN = "none_failed_min_one_success"
-TEARDOWN = "all_done_setup_success"
 # Under these rules, one failed parent is enough to make a task upstream_failed.
-PASS_FAILURE_ON = (ALL_SUCCESS, NONE_FAILED, JOIN)
+PASS_FAILURE_ON = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_FAILED, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS)
 
 
 class Answer(NamedTuple):
@@ -54,7 +51,7 @@ class Task(NamedTuple):
     step: str = ""
     role: Role = Role.OWN
     group: str = ""
-    rule: str = ALL_SUCCESS
+    trigger_rule: TriggerRule = TriggerRule.ALL_SUCCESS
     comment: str = ""
     expand: Arguments | None = None
     setups: tuple[str, ...] = ()
@@ -62,9 +59,9 @@ class Task(NamedTuple):
     waits_for_all: bool = False
 
     @property
-    def airflow_rule(self) -> str:
+    def written_trigger_rule(self) -> TriggerRule:
         """The trigger rule in the DAG file. A task that waits for all looks for a skipped parent when it runs."""
-        return JOIN if self.waits_for_all else self.rule
+        return TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS if self.waits_for_all else self.trigger_rule
 
     @property
     def chooses_an_arm(self) -> bool:

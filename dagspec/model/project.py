@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from dagspec.language.source.node import Node
-from dagspec.language.spec import workflow
 from dagspec.language.spec.conditions import Action, Check
-from dagspec.language.spec.schedule import Period
+from dagspec.language.spec.schedule import PeriodSpec
 from dagspec.language.spec.settings import External, ProjectSettings
-from dagspec.language.spec.task import Task
+from dagspec.language.spec.task import TaskSpec
+from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.language.values import Ref
 from dagspec.model import ids
 from dagspec.runtime.runs import Schedule
@@ -27,7 +28,7 @@ class Step(NamedTuple):
     """A task, group or branch as the author wrote it. `settings` are its own laid over `defaults`."""
 
     id: str
-    spec: Task
+    spec: TaskSpec
     parent: str | None
     arm: str
     defaults: Mapping[str, Any]
@@ -40,8 +41,9 @@ class Step(NamedTuple):
     outputs: Mapping[str, str] | None = None
 
     @property
-    def rule(self) -> str:
-        return str(self.settings.get("trigger_rule", "all_success"))
+    def trigger_rule(self) -> TriggerRule:
+        rule: TriggerRule = self.settings.get("trigger_rule", TriggerRule.ALL_SUCCESS)
+        return rule
 
     @property
     def members(self) -> list[str]:
@@ -65,7 +67,7 @@ class Step(NamedTuple):
         return [self.spec, *(one.fetch for one in (self.spec.requires or {}).values() if one.fetch)]
 
 
-class Event(NamedTuple):
+class StepEvent(NamedTuple):
     """A step begins or ends. One without members does both at once, as its end."""
 
     id: str
@@ -79,17 +81,17 @@ class Timing:
     schedule: Schedule | None
     why_not: str = ""
     catchup: bool = False
-    period: Period | None = None
+    period: PeriodSpec | None = None
 
 
 @dataclass(frozen=True)
 class Workflow:
     id: str
     file: str
-    spec: workflow.Workflow
+    spec: WorkflowSpec
     timing: Timing
     steps: Mapping[str, Step]
-    order: tuple[Event, ...]
+    order: tuple[StepEvent, ...]
     refs: tuple[Ref, ...]
     # Ids whose task was refused. Nothing more is said about them or their members.
     unread: frozenset[str]

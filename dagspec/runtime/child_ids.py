@@ -1,6 +1,6 @@
 """The ids of child runs, and finding runs by them.
 
-Airflow empties a sensor's XCom before each look, so the ids are its only memory.
+Airflow empties a sensor's XCom before each poke, so the ids are its only memory.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""The first look of a try: which child runs to start, and starting them."""
+"""The first poke of a try: which child runs to start, and starting them."""
 
 from __future__ import annotations
 

@@ -9,14 +9,14 @@ import jinja2
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel has the templates inside the package; a checkout has them beside it.
-TEMPLATES = next(folder for folder in (_PACKAGE / "templates", _PACKAGE.parent / "templates") if folder.is_dir())
+LAYOUTS = next(folder for folder in (_PACKAGE / "templates", _PACKAGE.parent / "templates") if folder.is_dir())
 RUNTIME_SOURCE = _PACKAGE / "runtime"
 
 
 @cache
-def template(name: str) -> jinja2.Template:
+def layout(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(TEMPLATES),
+        loader=jinja2.FileSystemLoader(LAYOUTS),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.targets.context_names import IN_BOTH, ONLY_IN_2, ONLY_IN_3
 
 
@@ -17,8 +18,8 @@ class Target:
     paths: Mapping[str, str]
     # From an Airflow 3 class and argument to this version's argument.
     renamed_arguments: Mapping[tuple[str, str], str]
-    template_names: frozenset[str]
-    lacks_template_names: Mapping[str, str]
+    context_names: frozenset[str]
+    lacks_context_names: Mapping[str, str]
     lacks_dag_arguments: Mapping[str, str]
     lacks_task_arguments: Mapping[str, str]
     lacks_trigger_rules: Mapping[str, str]
@@ -55,8 +56,8 @@ AIRFLOW_2 = Target(
         ("ExternalTaskMarker", "logical_date"): "execution_date",
         ("AssetOrTimeSchedule", "assets"): "datasets",
     },
-    template_names=IN_BOTH | frozenset(ONLY_IN_2),
-    lacks_template_names=ONLY_IN_3,
+    context_names=IN_BOTH | frozenset(ONLY_IN_2),
+    lacks_context_names=ONLY_IN_3,
     lacks_dag_arguments={
         "fail_fast": "fail_stop",
         **dict.fromkeys(
@@ -64,7 +65,7 @@ AIRFLOW_2 = Target(
         ),
     },
     lacks_task_arguments={"retry_policy": "", "render_template_as_native_obj": ""},
-    lacks_trigger_rules={"all_done_min_one_success": ""},
+    lacks_trigger_rules={TriggerRule.ALL_DONE_MIN_ONE_SUCCESS: ""},
     lacks_paths={"airflow.sdk.": ""},
     has_dateless_runs=False,
     timeout_skips_blocked_tasks=False,
@@ -81,8 +82,8 @@ AIRFLOW_3 = Target(
         "ExternalTaskMarker": "airflow.providers.standard.sensors.external_task.ExternalTaskMarker",
     },
     renamed_arguments={},
-    template_names=IN_BOTH | frozenset(ONLY_IN_3),
-    lacks_template_names=ONLY_IN_2,
+    context_names=IN_BOTH | frozenset(ONLY_IN_3),
+    lacks_context_names=ONLY_IN_2,
     lacks_dag_arguments={
         "fail_stop": "fail_fast",
         "concurrency": "max_active_tasks",

@@ -1,4 +1,4 @@
-"""Which runs the first look of a `trigger` or `fan_out` makes. No scheduler is needed to see that."""
+"""Which runs the first poke of a `trigger` or `fan_out` makes. No scheduler is needed to see that."""
 
 import pytest
 

@@ -165,7 +165,7 @@ def assert_exact_inverse(pairing, days):
             one, set()
         )
     for one in upstream_runs[:: len(upstream_runs) // 15 + 1]:
-        assert {run.logical for run in pairing.takers_of(one, runs[-1].logical)} == takers.get(one, set())
+        assert {run.logical for run in pairing.runs_waiting_for(one, runs[-1].logical)} == takers.get(one, set())
     return formulas
 
 

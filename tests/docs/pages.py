@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dagspec.diagnostics.codes import ERRORS, WARNINGS
 from dagspec.language.spec.json_schema import MODELS, descriptions
+from dagspec.language.spec.model import schema_name
 from dagspec.support import limits
 from tests.harness.projects import REPOSITORY, SPECS, dagspec, write_files
 
@@ -50,7 +51,7 @@ def table(left, right, rows):
 
 def keys_of(model):
     rows = [(f"`{key}`" + " (required)" * (key in model.required), text) for key, text in descriptions(model).items()]
-    return f"## {TITLES[model.__name__]}\n\n{table('Key', 'Meaning', rows)}"
+    return f"## {TITLES[schema_name(model)]}\n\n{table('Key', 'Meaning', rows)}"
 
 
 SECTIONS = {

@@ -2,7 +2,7 @@
 
 from dagspec import compile_project
 from dagspec.analysis.outcomes.simulate import FAILS, SKIPS
-from dagspec.language.spec.task import TRIGGER_RULES
+from dagspec.language.spec.trigger_rules import TRIGGER_RULES
 from tests.harness.projects import write_files
 
 # Every task and check does what the run's conf says for its id.

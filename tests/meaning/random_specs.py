@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 from dagspec import compile_project
-from dagspec.language.spec.task import TRIGGER_RULES
+from dagspec.language.spec.trigger_rules import TRIGGER_RULES
 from tests.harness.projects import write_files
 from tests.meaning.interpreter import Situation
 from tests.meaning.steps import read_steps

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, reduce
 from operator import and_, or_
 
-from dagspec.model.graph import ALL_SUCCESS, JOIN, NONE_FAILED, PASS_FAILURE_ON, TEARDOWN, Task, Tasks, children_of
+from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.model.graph import PASS_FAILURE_ON, Task, Tasks, children_of
 from dagspec.model.ids import Role
 from dagspec.support.ordering import reachable
 
@@ -65,13 +66,18 @@ class Ancestry:
         """The tasks that have surely succeeded if this one runs."""
         table: dict[str, TaskSet] = {}
         for task in self._tasks.values():
-            parents = task.setups if task.rule == TEARDOWN else task.upstream
+            parents = task.setups if task.trigger_rule == TriggerRule.ALL_DONE_SETUP_SUCCESS else task.upstream
             if_it_succeeded = (table[parent] | self.only(parent) for parent in parents)
-            if task.rule == ALL_SUCCESS or not parents:
+            if task.trigger_rule == TriggerRule.ALL_SUCCESS or not parents:
                 table[task.id] = _union(if_it_succeeded)
-            elif task.rule in {JOIN, TEARDOWN, "one_success", "all_done_min_one_success"}:
+            elif task.trigger_rule in {
+                TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS,
+                TriggerRule.ALL_DONE_SETUP_SUCCESS,
+                TriggerRule.ONE_SUCCESS,
+                TriggerRule.ALL_DONE_MIN_ONE_SUCCESS,
+            }:
                 table[task.id] = _common(if_it_succeeded)
-            elif task.rule == "one_done":
+            elif task.trigger_rule == TriggerRule.ONE_DONE:
                 table[task.id] = _common(table[parent] for parent in parents)
             else:
                 table[task.id] = 0
@@ -84,12 +90,16 @@ class Ancestry:
         table: dict[str, TaskSet] = {}
         for task in self._tasks.values():
             inherited = [table[parent] for parent in task.upstream] or [0]
-            if task.rule == ALL_SUCCESS:
+            if task.trigger_rule == TriggerRule.ALL_SUCCESS:
                 choosers = (parent for parent in task.upstream if self._tasks[parent].chooses_an_arm)
                 other_arms = (entry for chooser in choosers for entry in children[chooser] if entry != task.id)
                 table[task.id] = _union([*inherited, *map(self.only, other_arms)])
             else:
-                table[task.id] = _common(inherited) if task.rule in {JOIN, "one_done"} else 0
+                table[task.id] = (
+                    _common(inherited)
+                    if task.trigger_rule in {TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, TriggerRule.ONE_DONE}
+                    else 0
+                )
         return table
 
     @cached_property
@@ -97,7 +107,7 @@ class Ancestry:
         """The tasks, itself among them, that can fail or be late and so make this one fail or be late."""
         table: dict[str, TaskSet] = {}
         for task in self._tasks.values():
-            if task.rule in PASS_FAILURE_ON:
+            if task.trigger_rule in PASS_FAILURE_ON:
                 is_source = task.behaviour.can_fail or task.role is Role.OWN
                 table[task.id] = _union(table[parent] for parent in task.upstream)
             else:
@@ -114,13 +124,13 @@ class Ancestry:
         for task in self._tasks.values():
             from_above = _union(table[parent] for parent in task.upstream)
             is_source = task.behaviour.may_skip or any(answer.skips for answer in task.behaviour.answers)
-            if task.rule == ALL_SUCCESS:
+            if task.trigger_rule == TriggerRule.ALL_SUCCESS:
                 is_source = is_source or any(self._tasks[parent].chooses_an_arm for parent in task.upstream)
-            elif task.rule == JOIN:
+            elif task.trigger_rule == TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS:
                 is_source = is_source or bool(from_above)
-            elif task.rule != NONE_FAILED:
+            elif task.trigger_rule != TriggerRule.NONE_FAILED:
                 is_source = True
-            table[task.id] = from_above if task.rule == ALL_SUCCESS else 0
+            table[task.id] = from_above if task.trigger_rule == TriggerRule.ALL_SUCCESS else 0
             if is_source:
                 table[task.id] |= self.only(task.id)
         return table

@@ -6,8 +6,9 @@ whose lower task can then only become upstream_failed. A task with no such edge 
 
 from __future__ import annotations
 
-from dagspec.analysis.outcomes.rules import deciding_tasks, setups_around
-from dagspec.model.graph import ALL_SUCCESS, JOIN, NONE_FAILED, Task, Tasks
+from dagspec.analysis.outcomes.trigger_rules import deciding_tasks, setups_around
+from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.model.graph import Task, Tasks
 
 
 def skippers_above(tasks: Tasks) -> dict[str, frozenset[str]]:
@@ -29,7 +30,13 @@ def tasks_that_lose_failures(tasks: Tasks) -> list[str]:
         behaviour = task.behaviour
         skippable_parents = can_skip.intersection(task.upstream)
         is_decided = any(tasks[parent].behaviour.answers for parent in task.upstream)
-        if behaviour.may_skip or behaviour.answers or skippable_parents or is_decided or task.rule != ALL_SUCCESS:
+        if (
+            behaviour.may_skip
+            or behaviour.answers
+            or skippable_parents
+            or is_decided
+            or task.trigger_rule != TriggerRule.ALL_SUCCESS
+        ):
             can_skip.add(task.id)
         if behaviour.can_fail or not can_go_bad.isdisjoint(task.upstream):
             can_go_bad.add(task.id)
@@ -48,11 +55,11 @@ def tasks_that_lose_failures(tasks: Tasks) -> list[str]:
 
 
 def _surely_passes(parent: Task, child: Task, skippable_parents: set[str]) -> bool:
-    if child.rule != ALL_SUCCESS:
-        return child.rule in {NONE_FAILED, JOIN}
+    if child.trigger_rule != TriggerRule.ALL_SUCCESS:
+        return child.trigger_rule in {TriggerRule.NONE_FAILED, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS}
     # One skip that arrives first wins, and a mapped task's own instances can bring it.
     # What the parent itself needed has succeeded by then.
-    settled = parent.upstream if parent.rule == ALL_SUCCESS else ()
+    settled = parent.upstream if parent.trigger_rule == TriggerRule.ALL_SUCCESS else ()
     return (
         not parent.expand
         and len(skippable_parents) <= len(settled) + 1

@@ -5,13 +5,23 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dagspec.analysis.outcomes.diagram import FALSE, TRUE, Diagrams, TooIntricateError
-from dagspec.analysis.outcomes.rules import setups_around, verdict
 from dagspec.analysis.outcomes.simulate import FAILS
-from dagspec.model.graph import ALL_SUCCESS, JOIN, NONE_FAILED, TEARDOWN, Answer, Dag, Task
+from dagspec.analysis.outcomes.trigger_rules import setups_around, verdict
+from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.model.graph import Answer, Dag, Task
 
 # Under these rules a failure upstream never makes a task run or be skipped, so failures need not be modelled.
-_BLIND_TO_FAILURE = {ALL_SUCCESS, NONE_FAILED, JOIN, TEARDOWN, "one_success", "all_done", "always", "one_done"}
-_HARMLESS = (ALL_SUCCESS, NONE_FAILED)
+_BLIND_TO_FAILURE = {
+    TriggerRule.ALL_SUCCESS,
+    TriggerRule.NONE_FAILED,
+    TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS,
+    TriggerRule.ALL_DONE_SETUP_SUCCESS,
+    TriggerRule.ONE_SUCCESS,
+    TriggerRule.ALL_DONE,
+    TriggerRule.ALWAYS,
+    TriggerRule.ONE_DONE,
+}
+_HARMLESS = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_FAILED)
 
 
 class _When(NamedTuple):
@@ -32,12 +42,16 @@ class Possibilities:
         self._answers: dict[str, list[tuple[Answer, int]]] = {}
         self._failures: dict[str, int] = {}
         tasks = dag.tasks.values()
-        self.has_conditions = any(task.rule not in _HARMLESS or task.behaviour.answers for task in tasks)
+        self.has_conditions = any(task.trigger_rule not in _HARMLESS or task.behaviour.answers for task in tasks)
         if not self.has_conditions:
             return
         self._around = setups_around(dag.tasks)
-        self._may_fail = {other for task in tasks if task.rule not in _BLIND_TO_FAILURE for other in task.upstream}
-        self._may_skip = {other for task in tasks if task.rule == "all_skipped" for other in task.upstream}
+        self._may_fail = {
+            other for task in tasks if task.trigger_rule not in _BLIND_TO_FAILURE for other in task.upstream
+        }
+        self._may_skip = {
+            other for task in tasks if task.trigger_rule == TriggerRule.ALL_SKIPPED for other in task.upstream
+        }
         try:
             for task in tasks:
                 self._add(task)
@@ -60,8 +74,10 @@ class Possibilities:
     def _add(self, task: Task) -> None:
         logic = self._logic
         parents, setups = ([self._ends[one] for one in ids] for ids in (task.upstream, task.setups))
-        by_rule = verdict(task.rule, parents, setups, logic)
-        by_setups = verdict(ALL_SUCCESS, [self._ends[one] for one in self._around.get(task.id, ())], (), logic)
+        by_rule = verdict(task.trigger_rule, parents, setups, logic)
+        by_setups = verdict(
+            TriggerRule.ALL_SUCCESS, [self._ends[one] for one in self._around.get(task.id, ())], (), logic
+        )
         passed_over = logic.any(
             when
             for parent in task.upstream

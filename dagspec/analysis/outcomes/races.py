@@ -11,7 +11,8 @@ from collections.abc import Iterator, Mapping
 from enum import IntEnum
 
 from dagspec.analysis.outcomes.ancestry import Ancestry
-from dagspec.model.graph import ALL_SUCCESS, JOIN, TEARDOWN, Task, Tasks
+from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.model.graph import Task, Tasks
 from dagspec.model.ids import Role
 from dagspec.model.project import is_within
 
@@ -58,14 +59,16 @@ class Races:
 
     def _what_it_sees(self, task: Task, level: Seen) -> Iterator[tuple[str, Seen]]:
         """What can be told about each parent through this task, given what can be told about the task itself."""
-        if task.role in {Role.MARKER, Role.RUN_END} or task.rule == "always":
+        if task.role in {Role.MARKER, Role.RUN_END} or task.trigger_rule == TriggerRule.ALWAYS:
             return
-        if task.rule in {"all_done", TEARDOWN}:
+        if task.trigger_rule in {TriggerRule.ALL_DONE, TriggerRule.ALL_DONE_SETUP_SUCCESS}:
             yield from ((parent, Seen.WHEN_IT_ENDED) for parent in self._parents_that_hide_something(task))
             yield from ((setup, level) for setup in task.setups)
-        elif task.rule == "one_done":
+        elif task.trigger_rule == TriggerRule.ONE_DONE:
             yield from ((parent, min(level, Seen.WHEN_IT_ENDED)) for parent in task.upstream)
-        elif task.rule in {ALL_SUCCESS, "one_success"} or (task.rule == JOIN and self._joins_alternatives(task)):
+        elif task.trigger_rule in {TriggerRule.ALL_SUCCESS, TriggerRule.ONE_SUCCESS} or (
+            task.trigger_rule == TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS and self._joins_alternatives(task)
+        ):
             parents = self._parents_that_hide_something(task) if task.id in self.racing else task.upstream
             yield from ((parent, level) for parent in parents if level)
         else:
@@ -77,7 +80,8 @@ class Races:
         return [
             parent
             for parent in task.upstream
-            if self._tasks[parent].rule != ALL_SUCCESS or not awaited.issuperset(self._tasks[parent].upstream)
+            if self._tasks[parent].trigger_rule != TriggerRule.ALL_SUCCESS
+            or not awaited.issuperset(self._tasks[parent].upstream)
         ]
 
     def _joins_alternatives(self, join: Task) -> bool:
@@ -92,7 +96,9 @@ class Races:
 
     def _can_race(self, task: Task) -> bool:
         # The tasks that give an expanded task its lists have the same parents, and so are skipped together.
-        if task.rule != ALL_SUCCESS or any(self._tasks[parent].role is Role.OVER for parent in task.upstream):
+        if task.trigger_rule != TriggerRule.ALL_SUCCESS or any(
+            self._tasks[parent].role is Role.OVER for parent in task.upstream
+        ):
             return False
         if any(self._tasks[parent].expand for parent in task.upstream):
             return True

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
-from dagspec.analysis.outcomes.rules import Booleans, Concrete, deciding_tasks, setups_around, verdict
-from dagspec.model.graph import ALL_SUCCESS, JOIN, NONE_FAILED, Answer, Dag, Task
+from dagspec.analysis.outcomes.trigger_rules import Booleans, Concrete, deciding_tasks, setups_around, verdict
+from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.model.graph import Answer, Dag, Task
 
 SUCCESS, SKIPPED, FAILED, UPSTREAM_FAILED = "success", "skipped", "failed", "upstream_failed"
 UNFINISHED = "unfinished"
@@ -24,16 +25,16 @@ _STATES = {
 }
 # For each rule, the states of which one parent is enough for Airflow to decide, without waiting for the others.
 _DECIDING_STATES = {
-    ALL_SUCCESS: {SKIPPED, *_BAD},
-    NONE_FAILED: _BAD,
-    JOIN: _BAD,
-    "one_success": {SUCCESS},
-    "one_failed": _BAD,
-    "one_done": {SUCCESS, FAILED},
-    "all_failed": {SUCCESS, SKIPPED},
-    "all_skipped": {SUCCESS, *_BAD},
-    "none_skipped": {SKIPPED},
-    "all_done_min_one_success": {SKIPPED},
+    TriggerRule.ALL_SUCCESS: {SKIPPED, *_BAD},
+    TriggerRule.NONE_FAILED: _BAD,
+    TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS: _BAD,
+    TriggerRule.ONE_SUCCESS: {SUCCESS},
+    TriggerRule.ONE_FAILED: _BAD,
+    TriggerRule.ONE_DONE: {SUCCESS, FAILED},
+    TriggerRule.ALL_FAILED: {SUCCESS, SKIPPED},
+    TriggerRule.ALL_SKIPPED: {SUCCESS, *_BAD},
+    TriggerRule.NONE_SKIPPED: {SKIPPED},
+    TriggerRule.ALL_DONE_MIN_ONE_SUCCESS: {SKIPPED},
 }
 
 # What tasks do if they run; for an expanded task, it may be a list with what each member does.
@@ -72,7 +73,10 @@ def simulate(dag: Dag, situation: Situation) -> Outcome:
         endings = set(_endings(task, possible))
         if setups := around.get(task.id):
             by_setups = set(
-                _endings(task._replace(upstream=tuple(setups), rule=ALL_SUCCESS, waits_for_all=False), possible)
+                _endings(
+                    task._replace(upstream=tuple(setups), trigger_rule=TriggerRule.ALL_SUCCESS, waits_for_all=False),
+                    possible,
+                )
             )
             endings = {ending for pair in product(endings, by_setups) for ending in _by_rule_and_setups(*pair)}
         for parent in task.upstream:
@@ -107,13 +111,17 @@ def _endings(task: Task, possible: Mapping[str, set[_Mix]]) -> Iterator[str]:
     others = set(task.upstream).difference(task.setups)
     for of_setups, of_others in product(_mixes(task.setups, possible), _mixes(others, possible)):
         mix = of_setups | of_others
-        if UNFINISHED in mix and task.rule != "always" and mix.isdisjoint(_DECIDING_STATES.get(task.airflow_rule, ())):
+        if (
+            UNFINISHED in mix
+            and task.trigger_rule != TriggerRule.ALWAYS
+            and mix.isdisjoint(_DECIDING_STATES.get(task.written_trigger_rule, ()))
+        ):
             yield UNFINISHED
             continue
         parents, setups = ([_STATES[state] for state in some - {UNFINISHED}] for some in (mix, of_setups))
-        decided = verdict(task.rule, parents, setups, Booleans())
+        decided = verdict(task.trigger_rule, parents, setups, Booleans())
         yield _RUNS if decided.runs else UPSTREAM_FAILED if decided.blocked else SKIPPED
-        if task.airflow_rule == ALL_SUCCESS and SKIPPED in mix:
+        if task.written_trigger_rule == TriggerRule.ALL_SUCCESS and SKIPPED in mix:
             yield SKIPPED
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import tzinfo
 
-from dagspec.language.spec.schedule import Timed
+from dagspec.language.spec.schedule import TimedSpec
 from dagspec.runtime.picking import Rule
 from dagspec.runtime.runs import Run
 from dagspec.support.durations import show_duration, show_moment
 
 
-def describe_schedule(spec: Timed) -> str:
+def describe_schedule(spec: TimedSpec) -> str:
     when = spec.schedule
     if when.timetable:
         return "a timetable of its own"

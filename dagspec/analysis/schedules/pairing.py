@@ -30,7 +30,7 @@ class Pairing:
     def window_of(self, run: Run) -> tuple[datetime, datetime]:
         return window(self.rule, run, self.own, self.upstream)
 
-    def takers_of(self, upstream_run: Run, until: datetime) -> Iterator[Run]:
+    def runs_waiting_for(self, upstream_run: Run, until: datetime) -> Iterator[Run]:
         """The inverse: the runs, dated up to `until`, that take this one."""
         schedule = self.own.schedule
         assert schedule.start

@@ -8,9 +8,10 @@ from itertools import groupby
 
 from dagspec.compiler.emit.literals import Printer, escaped
 from dagspec.compiler.emit.names import WIDTH, Names
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import USER_CODE, Call, Code, Symbol, Value, airflow
-from dagspec.model.graph import ALL_SUCCESS, TEARDOWN, Dag, Task
-from dagspec.support.layouts import template
+from dagspec.model.graph import Dag, Task
+from dagspec.support.layouts import layout
 from dagspec.targets.versions import Target
 
 _BODY = "    "
@@ -35,7 +36,7 @@ class DagFile:
             self._names.of(Symbol("", "sys"))
             self._names.of(Symbol("pathlib", "Path"))
         standard, packages, support = self._names.import_lines()
-        self.text: str = template("dag.py.jinja").render(
+        self.text: str = layout("dag.py.jinja").render(
             file_name=f"{dag.id}.py",
             spec_file=escaped(dag.spec_file).rstrip(),
             standard_imports=standard,
@@ -62,8 +63,8 @@ class DagFile:
         if task.group:
             arguments |= self._placed(task.group, "task_group")
         arguments.update(task.arguments)
-        if task.airflow_rule not in (ALL_SUCCESS, TEARDOWN):
-            arguments["trigger_rule"] = task.airflow_rule
+        if task.written_trigger_rule not in (TriggerRule.ALL_SUCCESS, TriggerRule.ALL_DONE_SETUP_SUCCESS):
+            arguments["trigger_rule"] = task.written_trigger_rule.value
         variable = printer.variables[task.id] = self._names.variable(task.id)
         if task.expand is None:
             text = printer.statement(f"{variable} = ", Call(task.operator, (), arguments), _BODY)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from dagspec.model.graph import ALL_SUCCESS, JOIN, Task, Tasks
+from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.model.graph import Task, Tasks
 
 
 class Conditions:
@@ -21,11 +22,15 @@ class Conditions:
         self._table[task_id] = conditions
 
     def add(self, task: Task) -> None:
-        if task.rule == JOIN and (chooser := self._chooser_joined_by(task)):
+        if task.trigger_rule == TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS and (chooser := self._chooser_joined_by(task)):
             self.set(task.id, self.of([chooser]))
             return
         is_entry = len(task.upstream) == 1 and self._tasks[task.upstream[0]].chooses_an_arm
-        is_condition = task.rule != ALL_SUCCESS or is_entry or any(answer.skips for answer in task.behaviour.answers)
+        is_condition = (
+            task.trigger_rule != TriggerRule.ALL_SUCCESS
+            or is_entry
+            or any(answer.skips for answer in task.behaviour.answers)
+        )
         self.set(task.id, frozenset([task.id]) if is_condition else self.of(task.upstream))
 
     def _chooser_joined_by(self, join: Task) -> str | None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from datetime import datetime
 
 from dagspec.compiler.lower.patterns.assets import asset_value
+from dagspec.compiler.lower.patterns.context import ValueTranslator
 from dagspec.compiler.lower.patterns.dates import moment_value, schedule_constant
-from dagspec.compiler.lower.patterns.site import Values
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.spec.params import Param
-from dagspec.language.spec.schedule import Timed
+from dagspec.language.spec.schedule import TimedSpec
 from dagspec.language.spec.workflow import DAG_ARGUMENTS
 from dagspec.language.values import Call, Value, airflow, runtime
 from dagspec.model.project import Workflow
@@ -27,7 +27,7 @@ def shared_arguments(workflow: Workflow) -> dict[str, Value]:
     return {name: getattr(defaults, name) for name in SHARED_SETTINGS if defaults and defaults.has(name)}
 
 
-def dag_arguments(workflow: Workflow, is_child: bool, values: Values, report: Report) -> dict[str, Value]:
+def dag_arguments(workflow: Workflow, is_child: bool, values: ValueTranslator, report: Report) -> dict[str, Value]:
     spec = workflow.spec
     start = spec.first or (localize(_LONG_AGO, zone(spec.timezone)) if any(spec.schedule) else None)
     optional: dict[str, Value] = {
@@ -69,7 +69,7 @@ def dag_arguments(workflow: Workflow, is_child: bool, values: Values, report: Re
     return dict(sorted(arguments.items(), key=lambda item: order.index(item[0]) if item[0] in order else len(order)))
 
 
-def _schedule(spec: Timed, values: Values) -> Value:
+def _schedule(spec: TimedSpec, values: ValueTranslator) -> Value:
     when, is_interval = spec.schedule, spec.timetable == "interval"
     timed: Value = "@once" if when.once else values(when.timetable)
     # A bare cron would mean one timetable on Airflow 2 and the other on 3.

@@ -38,7 +38,7 @@ class Draft:
     def add(self, *tasks: Task) -> str:
         """Returns the last one's id, as what the next task hangs on."""
         for task in tasks:
-            self._check_id(task)
+            self._validate_id(task)
             self.tasks.setdefault(task.id, task)
             self.conditions.add(task)
             self.conditions_in_ids.add(task)
@@ -59,11 +59,11 @@ class Draft:
             return self.tasks
         self.tasks = {}
         for task in revised:
-            self._check_id(task)
+            self._validate_id(task)
             self.tasks.setdefault(task.id, task)
         return self.tasks
 
-    def _check_id(self, task: Task) -> None:
+    def _validate_id(self, task: Task) -> None:
         if other := self.tasks.get(task.id) or self.groups.get(task.id):
             self._report_clash(task.id, task.origin, other.origin)
         elif len(task.id) > LONGEST_ID:

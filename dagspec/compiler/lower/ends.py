@@ -15,7 +15,7 @@ class StepEnds(NamedTuple):
     # Succeeds when the work was done in this run, or failed in a way that is allowed.
     worked: str
     # Has the work's true state, for rules that look for a failure.
-    true_state: str
+    true_state_task: str
     # Every task to wait for before cleaning up.
     everything: tuple[str, ...]
     # Set if `through` can succeed without work. One of these succeeds when there was work.

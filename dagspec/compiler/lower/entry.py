@@ -18,11 +18,11 @@ from dagspec.compiler.lower.draft import Draft
 from dagspec.compiler.lower.ends import Scope, Start, StepEnds
 from dagspec.compiler.lower.needs import report_lost_chance, start_after
 from dagspec.compiler.lower.patterns import branch
+from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.compiler.lower.patterns.requires import requirement
-from dagspec.compiler.lower.patterns.site import Site
 from dagspec.compiler.lower.patterns.wait import sensor
 from dagspec.compiler.waits.plan import PlannedWait
-from dagspec.model.graph import ALL_SUCCESS
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model.ids import Role
 from dagspec.model.project import Need, Step, Workflow
 
@@ -51,47 +51,49 @@ def group_needs_of(step: Step, scope: Scope, workflow: Workflow) -> tuple[Need, 
 
 
 def after_needs(
-    site: Site, scope: Scope, ends: Mapping[str, StepEnds], draft: Draft, has_more_parents: bool
-) -> tuple[Start, str]:
+    context: StepContext, scope: Scope, ends: Mapping[str, StepEnds], draft: Draft, has_more_parents: bool
+) -> tuple[Start, TriggerRule]:
     """What the step hangs on once its needs allow it, and by which rule."""
-    step, guards = site.step, guards_of(site.step, scope)
+    step, guards = context.step, guards_of(context.step, scope)
     if step.spec.done_if and scope.gate.runs_only_with is not None:
         group = Need(step.parent or "", step.spec.where.at("done_if"))
-        report_lost_chance(group, scope.gate.runs_only_with, step.id, site)
+        report_lost_chance(group, scope.gate.runs_only_with, step.id, context)
 
-    def after(needs: Sequence[Need], rule: str) -> Start:
-        return start_after([(need, ends[need.id]) for need in needs], rule, guards, site, draft)
+    def after(needs: Sequence[Need], trigger_rule: TriggerRule) -> Start:
+        return start_after([(need, ends[need.id]) for need in needs], trigger_rule, guards, context, draft)
 
-    is_follower = follows_a_member(step, site.workflow)
-    if step.rule == ALL_SUCCESS or not (step.needs or scope.needs):
+    is_follower = follows_a_member(step, context.workflow)
+    if step.trigger_rule == TriggerRule.ALL_SUCCESS or not (step.needs or scope.needs):
         # A member that has succeeded was behind the gate, so its followers need no edge from there.
         gate = scope.gate.without_edges() if is_follower else scope.gate
-        return after(step.needs + group_needs_of(step, scope, site.workflow), ALL_SUCCESS).together_with(
+        return after(step.needs + group_needs_of(step, scope, context.workflow), TriggerRule.ALL_SUCCESS).together_with(
             gate
-        ), ALL_SUCCESS
-    by_rule = after(step.needs or scope.needs, step.rule)
-    group_needs = after(scope.needs if step.needs else (), ALL_SUCCESS)
+        ), TriggerRule.ALL_SUCCESS
+    by_rule = after(step.needs or scope.needs, step.trigger_rule)
+    group_needs = after(scope.needs if step.needs else (), TriggerRule.ALL_SUCCESS)
     if not (has_more_parents or scope.gate.upstream or group_needs.upstream):
-        return by_rule, step.rule
+        return by_rule, step.trigger_rule
     comment = "The trigger rule applies to the needs alone, not to the conditions that follow."
-    start = draft.add(site.placeholder(Role.START, by_rule.upstream, step.rule, comment))
+    start = draft.add(context.placeholder(Role.START, by_rule.upstream, step.trigger_rule, comment))
     if is_follower:
         draft.conditions_in_ids.set(start, draft.conditions_in_ids.of([start, *group_needs.upstream]))
         draft.lost_beside[start] = group_needs.upstream
         group_needs = group_needs.without_edges()
-    return by_rule._replace(upstream=(start,)).together_with(scope.gate).together_with(group_needs), ALL_SUCCESS
+    return by_rule._replace(upstream=(start,)).together_with(scope.gate).together_with(
+        group_needs
+    ), TriggerRule.ALL_SUCCESS
 
 
-def after_conditions(site: Site, start: Start, waits: Sequence[PlannedWait], draft: Draft) -> Start:
+def after_conditions(context: StepContext, start: Start, waits: Sequence[PlannedWait], draft: Draft) -> Start:
     """What the step's work hangs on once its `done_if`, waits and requirements allow it."""
-    spec, upstream = site.step.spec, start.upstream
+    spec, upstream = context.step.spec, start.upstream
     if spec.done_if:
-        upstream = (draft.add(*branch.done_if(site, spec.done_if, upstream)),)
-        start = start._replace(done_ifs=start.done_ifs | {site.step.id}, runs_only_with=None)
+        upstream = (draft.add(*branch.done_if(context, spec.done_if, upstream)),)
+        start = start._replace(done_ifs=start.done_ifs | {context.step.id}, runs_only_with=None)
     if waits:
         conditions = draft.conditions_in_ids.of(upstream)
-        sensors = [draft.add_sensor(sensor(site, plan, upstream, conditions), plan) for plan in waits]
+        sensors = [draft.add_sensor(sensor(context, plan, upstream, conditions), plan) for plan in waits]
         upstream = tuple(dict.fromkeys([*upstream, *sensors]))
     for name, required in (spec.requires or {}).items():
-        upstream = (draft.add(*requirement(site, name, required, upstream)),)
+        upstream = (draft.add(*requirement(context, name, required, upstream)),)
     return start._replace(upstream=upstream)

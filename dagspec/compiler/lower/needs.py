@@ -17,94 +17,106 @@ from collections.abc import Sequence
 
 from dagspec.compiler.lower.draft import Draft
 from dagspec.compiler.lower.ends import Start, StepEnds
-from dagspec.compiler.lower.patterns.site import Site
+from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.diagnostics import listing, quoted
-from dagspec.model.graph import ALL_SUCCESS, JOIN, PASS_FAILURE_ON
+from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.model.graph import PASS_FAILURE_ON
 from dagspec.model.ids import Role
 from dagspec.model.project import Need
 
 Needed = Sequence[tuple[Need, StepEnds]]
 
 
-def start_after(needed: Needed, rule: str, guards: tuple[str, ...], site: Site, draft: Draft) -> Start:
+def start_after(
+    needed: Needed, trigger_rule: TriggerRule, guards: tuple[str, ...], context: StepContext, draft: Draft
+) -> Start:
     """`guards` names the `done_if` steps that the asker is or is inside."""
     needed = [(need, _seen_from(ends, guards)) for need, ends in needed]
     done_ifs = frozenset().union(*(ends.done_ifs for _, ends in needed))
     for need, ends in needed:
         only_with = ends.runs_only_with
-        if only_with is not None and (guards or (rule == ALL_SUCCESS and only_with != done_ifs)):
-            report_lost_chance(need, only_with, guards[-1] if guards else min(done_ifs - only_with), site)
-    if rule == ALL_SUCCESS and not guards:
-        return _start_on_new_work([ends for _, ends in needed], done_ifs, site, draft)
-    upstream = [task for _, ends in needed for task in _tasks_for(rule, ends, is_guarded=bool(guards))]
-    if rule == "one_done":
-        upstream += _signs_of_failure(needed, bool(guards), site, draft)
+        if only_with is not None and (guards or (trigger_rule == TriggerRule.ALL_SUCCESS and only_with != done_ifs)):
+            report_lost_chance(need, only_with, guards[-1] if guards else min(done_ifs - only_with), context)
+    if trigger_rule == TriggerRule.ALL_SUCCESS and not guards:
+        return _start_on_new_work([ends for _, ends in needed], done_ifs, context, draft)
+    upstream = [task for _, ends in needed for task in _tasks_for(trigger_rule, ends, is_guarded=bool(guards))]
+    if trigger_rule == TriggerRule.ONE_DONE:
+        upstream += _signs_of_failure(needed, bool(guards), context, draft)
     return Start(tuple(dict.fromkeys(upstream)), done_ifs)
 
 
-def _start_on_new_work(needed: list[StepEnds], done_ifs: frozenset[str], site: Site, draft: Draft) -> Start:
+def _start_on_new_work(needed: list[StepEnds], done_ifs: frozenset[str], context: StepContext, draft: Draft) -> Start:
     """Under the default rule, a task after `done_if` steps runs only in a run in which one of them did its work."""
     new_work = tuple(task for ends in needed for task in ends.new_work)
     follows_new_work = any(ends.runs_only_with is not None for ends in needed)
     if follows_new_work or not new_work:
         upstream = [ends.through if ends.new_work else ends.worked for ends in needed]
         if len(needed) > 1 and any(map(_is_done_if_within_done_if, needed)):
-            upstream = [_add_needs_met(needed, upstream, site, draft)]
+            upstream = [_add_needs_met(needed, upstream, context, draft)]
         return Start(tuple(dict.fromkeys(upstream)), done_ifs, done_ifs if follows_new_work else None)
     upstream = [ends.worked if new_work == (ends.worked,) or not ends.new_work else ends.through for ends in needed]
     if len(new_work) > 1:
-        new_work = (_add_after_work(new_work, site, draft),)
+        new_work = (_add_after_work(new_work, context, draft),)
     return Start(tuple(dict.fromkeys([*upstream, *new_work])), done_ifs, done_ifs)
 
 
-def _add_after_work(new_work: Sequence[str], site: Site, draft: Draft) -> str:
+def _add_after_work(new_work: Sequence[str], context: StepContext, draft: Draft) -> str:
     comment = "Lets the next task run only in a run in which one of these did its work."
-    return draft.add(site.placeholder(Role.AFTER_WORK, dict.fromkeys(new_work), JOIN, comment))
+    return draft.add(
+        context.placeholder(Role.AFTER_WORK, dict.fromkeys(new_work), TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, comment)
+    )
 
 
 def _is_done_if_within_done_if(ends: StepEnds) -> bool:
     return ends.through != ends.worked and not ends.new_work
 
 
-def _add_needs_met(needed: list[StepEnds], named_after: list[str], site: Site, draft: Draft) -> str:
+def _add_needs_met(needed: list[StepEnds], named_after: list[str], context: StepContext, draft: Draft) -> str:
     """A member with a `done_if` of its own may have been done in an earlier run than the `done_if` group around it."""
     new_work = [
         task for ends in needed for task in ([ends.worked] if ends.runs_only_with is not None else ends.new_work)
     ]
-    upstream = dict.fromkeys([*(ends.through for ends in needed), _add_after_work(new_work, site, draft)])
-    met = draft.add(site.placeholder(Role.NEEDS_MET, upstream))
+    upstream = dict.fromkeys([*(ends.through for ends in needed), _add_after_work(new_work, context, draft)])
+    met = draft.add(context.placeholder(Role.NEEDS_MET, upstream))
     draft.conditions_in_ids.set(met, draft.conditions_in_ids.of(named_after))
     return met
 
 
-def _tasks_for(rule: str, ends: StepEnds, is_guarded: bool) -> tuple[str, ...]:
-    if rule == "all_done":
+def _tasks_for(trigger_rule: TriggerRule, ends: StepEnds, is_guarded: bool) -> tuple[str, ...]:
+    if trigger_rule == TriggerRule.ALL_DONE:
         return ends.everything
     if is_guarded and ends.through != ends.worked:
         return (ends.through,)
-    return (ends.worked if rule in PASS_FAILURE_ON else ends.true_state,)
+    return (ends.worked if trigger_rule in PASS_FAILURE_ON else ends.true_state_task,)
 
 
-def _signs_of_failure(needed: Needed, is_guarded: bool, site: Site, draft: Draft) -> list[str]:
+def _signs_of_failure(needed: Needed, is_guarded: bool, context: StepContext, draft: Draft) -> list[str]:
     """`one_done` overlooks upstream_failed, which is all that the end of a group shows of a member's failure."""
-    tasks = [need.id for need, ends in needed if ends.true_state == need.id]
+    tasks = [need.id for need, ends in needed if ends.true_state_task == need.id]
     ends_of_many = [
-        task for need, ends in needed if ends.true_state != need.id for task in _tasks_for("one_done", ends, is_guarded)
+        task
+        for need, ends in needed
+        if ends.true_state_task != need.id
+        for task in _tasks_for(TriggerRule.ONE_DONE, ends, is_guarded)
     ]
     if ends_of_many:
         comment = "Lets `one_done` count a group that has failed."
-        tasks.append(draft.add(site.placeholder(Role.ANY_FAILED, dict.fromkeys(ends_of_many), "one_failed", comment)))
+        tasks.append(
+            draft.add(
+                context.placeholder(Role.ANY_FAILED, dict.fromkeys(ends_of_many), TriggerRule.ONE_FAILED, comment)
+            )
+        )
     return tasks
 
 
-def report_lost_chance(need: Need, runs_only_with: frozenset[str], later: str, site: Site) -> None:
+def report_lost_chance(need: Need, runs_only_with: frozenset[str], later: str, context: StepContext) -> None:
     done_ifs = listing(map(quoted, sorted(runs_only_with)), "or")
     message = (
         f"{quoted(need.id)} runs only in the run in which {done_ifs} does its work, "
-        f"so if {quoted(later)} is not through in that run too, {quoted(site.step.id)} never runs"
+        f"so if {quoted(later)} is not through in that run too, {quoted(context.step.id)} never runs"
     )
     advice = f"put {quoted(need.id)} in a group with one of them and move 'done_if' to the group, or give it its own"
-    site.report.add(need.where.span, "between-done-if", message, advice)
+    context.report.add(need.where.span, "between-done-if", message, advice)
 
 
 def _seen_from(ends: StepEnds, guards: tuple[str, ...]) -> StepEnds:

@@ -9,51 +9,53 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterator
 
 from dagspec.analysis.outcomes.ancestry import Ancestry
+from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.compiler.lower.patterns.outputs import items_task, output_without_edge
-from dagspec.compiler.lower.patterns.site import Site
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Output, Value, with_outputs_replaced
-from dagspec.model.graph import ALL_SUCCESS, Task, Tasks
+from dagspec.model.graph import Task, Tasks
 from dagspec.model.ids import Role
 
 # Under these rules a task may start while some of its needs are still running.
-_EARLY_RULES = ("one_success", "one_failed", "one_done", "always")
-_RULES_THAT_RUN_AFTER_FAILURE = ("all_failed", "none_skipped", "all_done_min_one_success")
+_EARLY_RULES = (TriggerRule.ONE_SUCCESS, TriggerRule.ONE_FAILED, TriggerRule.ONE_DONE, TriggerRule.ALWAYS)
+_RULES_THAT_RUN_AFTER_FAILURE = (TriggerRule.ALL_FAILED, TriggerRule.NONE_SKIPPED, TriggerRule.ALL_DONE_MIN_ONE_SUCCESS)
 
 
-def wire_outputs(tasks: Tasks, site_of: Callable[[str], Site]) -> Iterator[Task]:
+def wire_outputs(tasks: Tasks, context_of: Callable[[str], StepContext]) -> Iterator[Task]:
     ancestry = Ancestry(tasks)
     for task in tasks.values():
-        if not (task.step and (site := site_of(task.step)).step.outputs):
+        if not (task.step and (context := context_of(task.step)).step.outputs):
             yield task
             continue
-        sources = [site.workflow.steps[source] for source in site.step.outputs.values()]
+        sources = [context.workflow.steps[source] for source in context.step.outputs.values()]
         # Where the source has succeeded anyway, an edge from it changes nothing.
         sure = {
             source.id
             for source in sources
-            if task.rule == site.step.rule == ALL_SUCCESS and ancestry.runs_only_after(task.id, source.id)
+            if task.trigger_rule == context.step.trigger_rule == TriggerRule.ALL_SUCCESS
+            and ancestry.runs_only_after(task.id, source.id)
         }
         # Airflow's own reference would give an expanded task's results as a lazy sequence, and not as a list.
         for_arguments = {source.id for source in sources if source.id in task.upstream and not source.spec.expand}
-        task = _with_references(task, site, sure & for_arguments)
-        lists = _lists_from_outputs(task, site).values()
+        task = _with_references(task, context, sure & for_arguments)
+        lists = _lists_from_outputs(task, context).values()
         if all(output.task in sure and not output.key for output in lists):
             yield task._replace(upstream=tuple(dict.fromkeys([*task.upstream, *(output.task for output in lists)])))
         else:
-            yield from _behind_items_tasks(task, site, staying=[site.id_of(Role.PAST)])
+            yield from _behind_items_tasks(task, context, staying=[context.id_of(Role.PAST)])
 
 
-def without_edges_from_outputs(task: Task, site: Site, staying: Container[str]) -> list[Task]:
+def without_edges_from_outputs(task: Task, context: StepContext, staying: Container[str]) -> list[Task]:
     """The task, last, with no edge from the sources of its outputs. Its parents in `staying` stay right above it."""
-    task = _with_references(task, site, set())
-    return _behind_items_tasks(task, site, staying) if _lists_from_outputs(task, site) else [task]
+    task = _with_references(task, context, set())
+    return _behind_items_tasks(task, context, staying) if _lists_from_outputs(task, context) else [task]
 
 
-def _with_references(task: Task, site: Site, direct: set[str]) -> Task:
+def _with_references(task: Task, context: StepContext, direct: set[str]) -> Task:
     """Keeps Airflow's own reference only for the sources in `direct`, and for whole lists to expand over."""
 
     def without_edge(output: Output) -> Value:
-        return output_without_edge(site.workflow.steps[output.task], output.key)
+        return output_without_edge(context.workflow.steps[output.task], output.key)
 
     def reference(output: Output) -> Value:
         return output if output.task in direct and not output.key else without_edge(output)
@@ -67,33 +69,39 @@ def _with_references(task: Task, site: Site, direct: set[str]) -> Task:
     return task._replace(arguments=arguments, expand=lists)
 
 
-def _lists_from_outputs(task: Task, site: Site) -> dict[str, Output]:
+def _lists_from_outputs(task: Task, context: StepContext) -> dict[str, Output]:
     """The outputs that the task expands over, by the names that the spec gives these arguments."""
-    lists = zip(site.step.spec.expand or (), (task.expand or {}).values(), strict=False)
+    lists = zip(context.step.spec.expand or (), (task.expand or {}).values(), strict=False)
     return {name: items for name, items in lists if isinstance(items, Output)}
 
 
-def _behind_items_tasks(task: Task, site: Site, staying: Container[str]) -> list[Task]:
+def _behind_items_tasks(task: Task, context: StepContext, staying: Container[str]) -> list[Task]:
     """Puts tasks that return the lists between the task and its parents. They take over its trigger rule."""
-    outputs = _lists_from_outputs(task, site)
+    outputs = _lists_from_outputs(task, context)
     added: list[Task] = []
-    upstream, rule = [parent for parent in task.upstream if parent not in staying], task.rule
-    sources = [site.workflow.steps[source] for source in dict.fromkeys(output.task for output in outputs.values())]
+    upstream, trigger_rule = [parent for parent in task.upstream if parent not in staying], task.trigger_rule
+    sources = [context.workflow.steps[source] for source in dict.fromkeys(output.task for output in outputs.values())]
     # An expanded task counts as failed as soon as one member has failed.
-    sees_early_failure = site.step.rule in _RULES_THAT_RUN_AFTER_FAILURE and any(
+    sees_early_failure = context.step.trigger_rule in _RULES_THAT_RUN_AFTER_FAILURE and any(
         source.spec.expand for source in sources
     )
-    if site.step.rule in _EARLY_RULES or sees_early_failure:
-        if rule != ALL_SUCCESS:
-            added.append(site.placeholder(Role.START, upstream, rule))
-            upstream, rule = [added[-1].id], ALL_SUCCESS
+    if context.step.trigger_rule in _EARLY_RULES or sees_early_failure:
+        if trigger_rule != TriggerRule.ALL_SUCCESS:
+            added.append(context.placeholder(Role.START, upstream, trigger_rule))
+            upstream, trigger_rule = [added[-1].id], TriggerRule.ALL_SUCCESS
         comment = "The trigger rule may fire before the lists to expand over are there."
-        added.append(site.placeholder(Role.SOURCES, [source.id for source in sources], "all_done", comment))
+        added.append(
+            context.placeholder(Role.SOURCES, [source.id for source in sources], TriggerRule.ALL_DONE, comment)
+        )
         upstream.append(added[-1].id)
-    givers = {name: items_task(site, name, output, upstream, rule) for name, output in outputs.items()}
+    givers = {name: items_task(context, name, output, upstream, trigger_rule) for name, output in outputs.items()}
     lists = {
         argument: Output(givers[name].id, None, givers[name].origin) if name in givers else items
-        for name, (argument, items) in zip(site.step.spec.expand or (), (task.expand or {}).items(), strict=True)
+        for name, (argument, items) in zip(context.step.spec.expand or (), (task.expand or {}).items(), strict=True)
     }
     parents = (*(giver.id for giver in givers.values()), *(parent for parent in task.upstream if parent in staying))
-    return [*added, *givers.values(), task._replace(upstream=parents, rule=ALL_SUCCESS, expand=lists)]
+    return [
+        *added,
+        *givers.values(),
+        task._replace(upstream=parents, trigger_rule=TriggerRule.ALL_SUCCESS, expand=lists),
+    ]

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dagspec.analysis.outcomes.races import Seen
+from dagspec.compiler.lower.patterns.context import ValueTranslator
 from dagspec.compiler.lower.patterns.marker import markers
-from dagspec.compiler.lower.patterns.site import Values
 from dagspec.compiler.lower.races import seen_by
 from dagspec.compiler.lower.workflow import DraftedWorkflow, draft_workflow, finish_workflow
 from dagspec.compiler.waits.plan import PlannedWait
@@ -25,7 +25,7 @@ class Sensor:
 
 
 @dataclass(frozen=True)
-class Lowered:
+class LoweredProject:
     project: Project
     plans: Mapping[str, list[PlannedWait]]
     # Without the workflows that have mistakes of their own.
@@ -35,8 +35,8 @@ class Lowered:
 
 def lower_project(
     project: Project, plans: Mapping[str, list[PlannedWait]], has_dateless_runs: bool, report: Report
-) -> Lowered:
-    values = Values(frozenset(path.partition("/")[0].removesuffix(".py") for path in project.code))
+) -> LoweredProject:
+    values = ValueTranslator(frozenset(path.partition("/")[0].removesuffix(".py") for path in project.code))
     drafts: dict[str, DraftedWorkflow] = {}
     for workflow in project.workflows.values():
         if not workflow.is_broken:
@@ -56,7 +56,7 @@ def lower_project(
         dag_id: finish_workflow(drafted, sensed.get(dag_id, {}), dag_id in project.children, values, report)
         for dag_id, drafted in drafts.items()
     }
-    return Lowered(project, plans, dags, sensors)
+    return LoweredProject(project, plans, dags, sensors)
 
 
 def _what_waits_can_tell(sensors: list[Sensor]) -> dict[str, dict[str, Seen]]:

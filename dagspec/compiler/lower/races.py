@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from dagspec.analysis.outcomes.races import Races, Seen
 from dagspec.compiler.lower.outputs import without_edges_from_outputs
-from dagspec.compiler.lower.patterns.site import DOES_NOTHING, EMPTY, Site
+from dagspec.compiler.lower.patterns.context import DOES_NOTHING, EMPTY, StepContext
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.language.values import Arguments, runtime
 from dagspec.model import ids
@@ -28,7 +28,7 @@ def seen_by(plan: PlannedWait) -> Seen:
 def settle_races(
     tasks: Tasks,
     sensed: Mapping[str, Seen],
-    site_of: Callable[[str], Site],
+    context_of: Callable[[str], StepContext],
     worker_arguments_of: Callable[[Task], Arguments],
 ) -> Iterator[Task]:
     racing = Races(tasks, sensed).racing
@@ -43,10 +43,12 @@ def settle_races(
                 waits_for_all=True,
             )
         else:
-            yield from _behind_a_gate(task, tasks, site_of, worker_arguments_of(task))
+            yield from _behind_a_gate(task, tasks, context_of, worker_arguments_of(task))
 
 
-def _behind_a_gate(task: Task, tasks: Tasks, site_of: Callable[[str], Site], arguments: Arguments) -> list[Task]:
+def _behind_a_gate(
+    task: Task, tasks: Tasks, context_of: Callable[[str], StepContext], arguments: Arguments
+) -> list[Task]:
     staying = tuple(parent for parent in task.upstream if _knows_its_children(tasks[parent]))
     gated = tuple(parent for parent in task.upstream if parent not in staying)
     if len(gated) < 2 and not any(tasks[parent].expand for parent in gated):
@@ -65,7 +67,7 @@ def _behind_a_gate(task: Task, tasks: Tasks, site_of: Callable[[str], Site], arg
         waits_for_all=True,
     )
     task = task._replace(upstream=(gate.id, *staying))
-    return [gate, *(without_edges_from_outputs(task, site_of(task.step), staying) if task.step else [task])]
+    return [gate, *(without_edges_from_outputs(task, context_of(task.step), staying) if task.step else [task])]
 
 
 def _knows_its_children(parent: Task) -> bool:

@@ -5,33 +5,34 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 
 from dagspec.analysis.outcomes.races import Races, Seen
-from dagspec.analysis.outcomes.rules import is_held_by_setup
+from dagspec.analysis.outcomes.trigger_rules import is_held_by_setup
 from dagspec.compiler.lower.ends import StepEnds
-from dagspec.compiler.lower.patterns.site import Site
+from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.diagnostics import quoted
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model import ids
-from dagspec.model.graph import ALL_SUCCESS, TEARDOWN, Task, Tasks
+from dagspec.model.graph import Task, Tasks
 from dagspec.model.ids import Role
 
 _NOT_FOR_TEARDOWNS = ("trigger_rule", "done_if", "requires", "waits_for", "expand")
 
 
-def check_teardown(site: Site, gates: tuple[str, ...], ends: Mapping[str, StepEnds]) -> None:
-    step = site.step
+def validate_teardown(context: StepContext, gates: tuple[str, ...], ends: Mapping[str, StepEnds]) -> None:
+    step = context.step
     for key in filter(step.spec.has, _NOT_FOR_TEARDOWNS):
         message = f"a teardown runs whenever its setup succeeded, so it cannot have {quoted(key)}"
-        site.report.add(step.spec.where.at(key).key_span, "invalid-teardown", message)
+        context.report.add(step.spec.where.at(key).key_span, "invalid-teardown", message)
     for need in step.setups:
-        setup = site.workflow.steps[need.id]
+        setup = context.workflow.steps[need.id]
         if setup.arms is not None or setup.setups or setup.spec.expand or setup.settings.get("allow_failure"):
             advice = "a setup is one task: not a group, a teardown, an expanded task or one that allows failure"
-            site.report.add(need.where.span, "invalid-teardown", f"{quoted(need.id)} cannot be a setup", advice)
+            context.report.add(need.where.span, "invalid-teardown", f"{quoted(need.id)} cannot be a setup", advice)
         elif gates and gates != ends[need.id].gates and not (need.id.startswith(f"{step.parent}.") and not step.arm):
             message = f"this teardown is behind conditions that its setup {quoted(need.id)} is not"
-            site.report.add(need.where.span, "invalid-teardown", message, "put the teardown beside its setup")
+            context.report.add(need.where.span, "invalid-teardown", message, "put the teardown beside its setup")
 
 
-def relay_setups(tasks: Tasks, site_of: Callable[[str], Site]) -> Iterator[Task]:
+def relay_setups(tasks: Tasks, context_of: Callable[[str], StepContext]) -> Iterator[Task]:
     """The pass that puts a task between a setup and what may not hang on it directly.
 
     Airflow allows only the default rule there, and takes a teardown there for one of that setup's own.
@@ -39,7 +40,7 @@ def relay_setups(tasks: Tasks, site_of: Callable[[str], Site]) -> Iterator[Task]
     setups = {setup for task in tasks.values() for setup in task.setups}
 
     def kept_apart(task: Task) -> set[str]:
-        is_allowed = task.airflow_rule == ALL_SUCCESS
+        is_allowed = task.written_trigger_rule == TriggerRule.ALL_SUCCESS
         return set() if is_allowed else setups.intersection(task.upstream).difference(task.setups)
 
     relays = {setup: ids.task_id(setup, Role.SET_UP) for task in tasks.values() for setup in kept_apart(task)}
@@ -49,10 +50,12 @@ def relay_setups(tasks: Tasks, site_of: Callable[[str], Site]) -> Iterator[Task]
             task = task._replace(upstream=tuple(dict.fromkeys(upstream)))
         yield task
         if task.id in relays and (relays[task.id] not in tasks or tasks[relays[task.id]].role is not Role.SET_UP):
-            yield site_of(task.step).placeholder(Role.SET_UP, [task.id])
+            yield context_of(task.step).placeholder(Role.SET_UP, [task.id])
 
 
-def free_rules_from_setups(tasks: Tasks, sensed: Mapping[str, Seen], site_of: Callable[[str], Site]) -> Iterator[Task]:
+def free_rules_from_setups(
+    tasks: Tasks, sensed: Mapping[str, Seen], context_of: Callable[[str], StepContext]
+) -> Iterator[Task]:
     """The pass that keeps a setup from overriding the trigger rules below it.
 
     Airflow runs a task between a setup and its teardown only if the setup succeeded, whatever the task's rule: an
@@ -71,11 +74,11 @@ def free_rules_from_setups(tasks: Tasks, sensed: Mapping[str, Seen], site_of: Ca
             unharmed = _unharmed_by(setup, between, races)
             if len(unharmed) == len(between) and setup not in seen_directly:
                 continue
-            site = site_of(task.step)
+            context = context_of(task.step)
             if unharmed and setup not in seen_directly:
-                yield _scope(site, setup, unharmed)
+                yield _scope(context, setup, unharmed)
             comment = f"Stands in for {setup} as the setup of {task.id}, so that the trigger rules between them hold."
-            stand_in = site.placeholder(Role.AFTER_SETUP, [setup], comment=comment, name=setup)
+            stand_in = context.placeholder(Role.AFTER_SETUP, [setup], comment=comment, name=setup)
             yield stand_in
             task = task._replace(
                 upstream=tuple(stand_in.id if parent == setup else parent for parent in task.upstream),
@@ -85,7 +88,7 @@ def free_rules_from_setups(tasks: Tasks, sensed: Mapping[str, Seen], site_of: Ca
 
 
 def _setups_behind_one_done(task: Task, tasks: Tasks) -> list[str]:
-    parents = [tasks[parent] for parent in task.upstream] if task.rule == "one_done" else []
+    parents = [tasks[parent] for parent in task.upstream] if task.trigger_rule == TriggerRule.ONE_DONE else []
     return [parent.upstream[0] for parent in parents if parent.role is Role.SET_UP]
 
 
@@ -109,8 +112,10 @@ def _unharmed_by(setup: str, between: list[Task], races: Races) -> list[Task]:
     return [task for task in between if task.id not in harmed]
 
 
-def _scope(site: Site, setup: str, unharmed: list[Task]) -> Task:
+def _scope(context: StepContext, setup: str, unharmed: list[Task]) -> Task:
     followed = {parent for task in unharmed for parent in task.upstream}
     last = [task.id for task in unharmed if task.id not in followed]
     comment = f"An empty teardown, by which Airflow knows to clear {setup} along with the tasks that use it."
-    return site.placeholder(Role.SCOPE, [setup, *last], TEARDOWN, comment, name=setup)._replace(setups=(setup,))
+    return context.placeholder(
+        Role.SCOPE, [setup, *last], TriggerRule.ALL_DONE_SETUP_SUCCESS, comment, name=setup
+    )._replace(setups=(setup,))

@@ -24,8 +24,8 @@ from dagspec.compiler.lower.draft import Draft
 from dagspec.compiler.lower.ends import StepEnds
 from dagspec.compiler.lower.first_wiring import first_wiring
 from dagspec.compiler.lower.outputs import wire_outputs
+from dagspec.compiler.lower.patterns.context import INHERITED, StepContext, ValueTranslator
 from dagspec.compiler.lower.patterns.end import end_tasks
-from dagspec.compiler.lower.patterns.site import INHERITED, Site, Values
 from dagspec.compiler.lower.races import settle_races
 from dagspec.compiler.lower.steps import lower_steps
 from dagspec.compiler.lower.teardown import free_rules_from_setups, relay_setups
@@ -43,36 +43,40 @@ class DraftedWorkflow:
     workflow: Workflow
     draft: Draft
     ends: Mapping[str, StepEnds]
-    site_of: Callable[[str], Site]
+    context_of: Callable[[str], StepContext]
 
 
 def draft_workflow(
-    project: Project, workflow: Workflow, plans: Sequence[PlannedWait], values: Values, report: Report
+    project: Project, workflow: Workflow, plans: Sequence[PlannedWait], values: ValueTranslator, report: Report
 ) -> DraftedWorkflow:
-    def site_of(step_id: str) -> Site:
+    def context_of(step_id: str) -> StepContext:
         step = workflow.steps[step_id]
-        return Site(project, workflow, step, values._replace(outputs=step.outputs) if step.outputs else values, report)
+        return StepContext(
+            project, workflow, step, values._replace(outputs=step.outputs) if step.outputs else values, report
+        )
 
     draft = Draft(report)
-    return DraftedWorkflow(workflow, draft, lower_steps(workflow, plans, site_of, draft), site_of)
+    return DraftedWorkflow(workflow, draft, lower_steps(workflow, plans, context_of, draft), context_of)
 
 
 def finish_workflow(
-    drafted: DraftedWorkflow, sensed: Mapping[str, Seen], is_child: bool, values: Values, report: Report
+    drafted: DraftedWorkflow, sensed: Mapping[str, Seen], is_child: bool, values: ValueTranslator, report: Report
 ) -> Dag:
     """`sensed` says what the project's waits can tell about this workflow's tasks."""
-    workflow, site_of, draft = drafted.workflow, drafted.site_of, drafted.draft
+    workflow, context_of, draft = drafted.workflow, drafted.context_of, drafted.draft
     worker_arguments_of = partial(_worker_arguments, drafted, values)
 
-    as_first_wired = {task.id: task for task in relay_setups({task.id: task for task in first_wiring(draft)}, site_of)}
-    tasks = draft.revise(wire_outputs(draft.tasks, site_of))
-    tasks = draft.revise(relay_setups(tasks, site_of))
+    as_first_wired = {
+        task.id: task for task in relay_setups({task.id: task for task in first_wiring(draft)}, context_of)
+    }
+    tasks = draft.revise(wire_outputs(draft.tasks, context_of))
+    tasks = draft.revise(relay_setups(tasks, context_of))
     ends = end_tasks(tasks, as_first_wired, workflow.spec.where, worker_arguments_of(None))
     tasks = draft.revise([*tasks.values(), *ends])
-    tasks = draft.revise(settle_races(tasks, sensed, site_of, worker_arguments_of))
-    tasks = draft.revise(free_rules_from_setups(tasks, sensed, site_of))
+    tasks = draft.revise(settle_races(tasks, sensed, context_of, worker_arguments_of))
+    tasks = draft.revise(free_rules_from_setups(tasks, sensed, context_of))
     # The last two passes may have put more below a setup.
-    tasks = draft.revise(relay_setups(tasks, site_of))
+    tasks = draft.revise(relay_setups(tasks, context_of))
     tasks = draft.revise(_say_defaults_once(tasks, shared_arguments(workflow)))
     return Dag(
         id=workflow.id,
@@ -86,10 +90,10 @@ def finish_workflow(
     )
 
 
-def _worker_arguments(drafted: DraftedWorkflow, values: Values, task: Task | None) -> Arguments:
+def _worker_arguments(drafted: DraftedWorkflow, values: ValueTranslator, task: Task | None) -> Arguments:
     """What a generated task that runs on a worker takes from the `defaults` around this task, or the workflow's."""
     if task:
-        return drafted.site_of(task.step or drafted.draft.sensors[task.id].step.id).inherited()
+        return drafted.context_of(task.step or drafted.draft.sensors[task.id].step.id).inherited()
     defaults = drafted.workflow.spec.defaults
     return values.settings(
         {name: getattr(defaults, name) for name in INHERITED if defaults and defaults.has(name)}, INHERITED

@@ -37,7 +37,7 @@ def write_output(folder: Path, files: Mapping[str, bytes], report: Report) -> Ch
         return None
 
 
-def check_output(folder: Path, files: Mapping[str, bytes], report: Report) -> None:
+def compare_output(folder: Path, files: Mapping[str, bytes], report: Report) -> None:
     try:
         changes = survey(folder, files)
     except OSError as error:

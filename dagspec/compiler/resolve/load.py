@@ -15,10 +15,10 @@ from dagspec.language.source.folder import Folder
 from dagspec.language.source.merge import merge
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.source.references import Substituter
-from dagspec.language.spec import workflow
-from dagspec.language.spec.model import Reading
-from dagspec.language.spec.readers import check_id
+from dagspec.language.spec.model import ParseContext
+from dagspec.language.spec.readers import validate_id
 from dagspec.language.spec.settings import ProjectSettings
+from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.language.values import RUNTIME, USER_CODE
 from dagspec.model.project import ExternalDag, Project, Workflow
 
@@ -28,14 +28,14 @@ _LONGEST_FILE_NAME_BYTES = 255
 def load_project(folder: Folder, airflow: int | None, environment: str | None, report: Report) -> Project:
     documents = Documents(folder, report)
     settings_node = documents.settings or Node.whole_file(folder.span("dagspec.yaml"), {})
-    reading = Reading(report)
-    variables = _variables(settings_node, environment, folder, reading)
-    settings = _settings(settings_node, variables, folder, reading)
+    context = ParseContext(report)
+    variables = _variables(settings_node, environment, folder, context)
+    settings = _settings(settings_node, variables, folder, context)
     external = {
-        name: ExternalDag(name, spec, timing_of(spec, reading)) for name, spec in (settings.external or {}).items()
+        name: ExternalDag(name, spec, timing_of(spec, context)) for name, spec in (settings.external or {}).items()
     }
     taken = {_folded(name): dag.spec.where.key or dag.spec.where for name, dag in external.items()}
-    is_complete = not reading.refused
+    is_complete = not context.refused
     workflows: dict[str, Workflow] = {}
     for document in documents.workflows(variables):
         found = _workflow(document, report)
@@ -51,17 +51,17 @@ def load_project(folder: Folder, airflow: int | None, environment: str | None, r
     return Project(settings, target, workflows, external, code, is_complete and documents.all_read)
 
 
-def _settings(node: Node, variables: Node, folder: Folder, reading: Reading) -> ProjectSettings:
+def _settings(node: Node, variables: Node, folder: Folder, context: ParseContext) -> ProjectSettings:
     if external := node.get("external"):
-        substituted = reading.attempt(
-            lambda inner, _: Substituter(folder, reading.report).substitute(inner, {"vars": variables}), external
+        substituted = context.attempt(
+            lambda inner, _: Substituter(folder, context.report).substitute(inner, {"vars": variables}), external
         )
         node = node.with_value(node.value | {"external": external.broken() if substituted is Broken else substituted})
-    settings: ProjectSettings = reading.attempt(ProjectSettings.read, node)
-    return settings if isinstance(settings, ProjectSettings) else ProjectSettings.read(node.with_value({}), reading)
+    settings: ProjectSettings = context.attempt(ProjectSettings.read, node)
+    return settings if isinstance(settings, ProjectSettings) else ProjectSettings.read(node.with_value({}), context)
 
 
-def _variables(settings: Node, environment: str | None, folder: Folder, reading: Reading) -> Node:
+def _variables(settings: Node, environment: str | None, folder: Folder, context: ParseContext) -> Node:
     """The project's variables under the chosen environment's. Each may use those that stand before it."""
     layers = [settings.get("vars")]
     if environment is not None and settings.value is not Broken:
@@ -70,7 +70,7 @@ def _variables(settings: Node, environment: str | None, folder: Folder, reading:
             advice = suggest(environment, known.value if known and isinstance(known.value, dict) else ())
             message = f"the project has no environment {quoted(environment)}"
             span = known.key_span if known else settings.span
-            reading.report.add(span, "unknown-environment", message, advice or "add it under 'environments'")
+            context.report.add(span, "unknown-environment", message, advice or "add it under 'environments'")
             return settings.broken()
         layers.append(known.at(environment).get("vars"))
     merged = settings.with_value({})
@@ -80,40 +80,40 @@ def _variables(settings: Node, environment: str | None, folder: Folder, reading:
     if settings.value is Broken or not isinstance(merged.value, dict):
         return settings.broken()
     variables: dict[str, Node] = {}
-    substituter, scope = Substituter(folder, reading.report), {"vars": merged.with_value(variables)}
+    substituter, scope = Substituter(folder, context.report), {"vars": merged.with_value(variables)}
     try:
         for name, value in merged.value.items():
             variables[name] = substituter.substitute(value, scope)
     except Mistake as mistake:
-        reading.report.record(mistake)
+        context.report.record(mistake)
         return settings.broken()
     return scope["vars"]
 
 
 def _workflow(document: Document, report: Report) -> Workflow | None:
     errors_before = report.error_count
-    reading = Reading(report)
-    spec = reading.attempt(workflow.Workflow.read, document.node)
-    dag_id = spec is not Broken and reading.attempt(lambda *_: _id_of(spec, document.file), document.node)
+    context = ParseContext(report)
+    spec = context.attempt(WorkflowSpec.read, document.node)
+    dag_id = spec is not Broken and context.attempt(lambda *_: _id_of(spec, document.file), document.node)
     if spec is Broken:
         return None
-    if not spec.tasks and document.node not in reading.refused and spec.where.at("tasks") not in reading.refused:
+    if not spec.tasks and document.node not in context.refused and spec.where.at("tasks") not in context.refused:
         report.add(spec.where.at("tasks").key_span, "missing-key", "a workflow needs at least one task under 'tasks'")
-    timing = timing_of(spec, reading)
-    steps, order, unread = resolve_steps(spec, reading)
+    timing = timing_of(spec, context)
+    steps, order, unread = resolve_steps(spec, context)
     if not isinstance(dag_id, str):
         return None
-    is_broken = bool(reading.refused) or report.error_count > errors_before
-    return Workflow(dag_id, document.file, spec, timing, steps, order, tuple(reading.refs), unread, is_broken)
+    is_broken = bool(context.refused) or report.error_count > errors_before
+    return Workflow(dag_id, document.file, spec, timing, steps, order, tuple(context.refs), unread, is_broken)
 
 
-def _id_of(spec: workflow.Workflow, file: str) -> str | None:
+def _id_of(spec: WorkflowSpec, file: str) -> str | None:
     if spec.has("id") and spec.id is None:
         return None
     where = spec.where.at("id")
     # macOS hands out Korean and Japanese file names decomposed.
     stem = unicodedata.normalize("NFC", PurePosixPath(file).stem)
-    dag_id = spec.id or check_id(stem, where, "a DAG id, which the file's name gives when there is no 'id'")
+    dag_id = spec.id or validate_id(stem, where, "a DAG id, which the file's name gives when there is no 'id'")
     if dag_id.casefold() in {RUNTIME, USER_CODE, "__init__"}:
         raise Mistake(where.span, "invalid-id", f"{quoted(dag_id)} is reserved in the output folder")
     if len(f"{dag_id}.py".encode()) > _LONGEST_FILE_NAME_BYTES:

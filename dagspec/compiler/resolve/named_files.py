@@ -33,7 +33,7 @@ def report_named_files(workflows: Iterable[Workflow], folder: Folder, files: lis
                     message = f"the database would get the name {quoted(name)}, not the statement in that file"
                     report.add(doer.where.at("sql").span, "file-not-read", message, f"write sql: {{$file: {name}}}")
                 if others and doer.bash and "." in doer.bash and not _has_working_folder(doer, step, workflow):
-                    _check_command(doer.where.at("bash"), folder, others, report)
+                    _validate_command(doer.where.at("bash"), folder, others, report)
 
 
 def _has_working_folder(doer: Action | Check, step: Step, workflow: Workflow) -> bool:
@@ -42,7 +42,7 @@ def _has_working_folder(doer: Action | Check, step: Step, workflow: Workflow) ->
     return any(isinstance(arguments, dict) and "cwd" in arguments for arguments in given)
 
 
-def _check_command(command: Node, folder: Folder, files: frozenset[str], report: Report) -> None:
+def _validate_command(command: Node, folder: Folder, files: frozenset[str], report: Report) -> None:
     if _GOES_ELSEWHERE.search(command.text):
         return
     beside = posixpath.dirname(folder.name_of(command.source))

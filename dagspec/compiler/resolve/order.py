@@ -6,17 +6,17 @@ from collections.abc import Mapping
 from functools import partial
 
 from dagspec.diagnostics import Report, quoted
-from dagspec.model.project import Event, Need, Step
+from dagspec.model.project import Need, Step, StepEvent
 from dagspec.support.ordering import in_order, reachable
 
 
-def order_steps(steps: Mapping[str, Step], report: Report) -> tuple[Event, ...]:
+def order_steps(steps: Mapping[str, Step], report: Report) -> tuple[StepEvent, ...]:
     if _is_flat_and_in_order(steps):
-        return tuple([Event(step_id, True) for step_id in steps])
+        return tuple([StepEvent(step_id, True) for step_id in steps])
 
-    outermost = [Event(step.id, True) for step in steps.values() if not step.parent]
+    outermost = [StepEvent(step.id, True) for step in steps.values() if not step.parent]
     order, cycles = in_order(outermost, partial(events_before, steps=steps))
-    reported: set[Event] = set()
+    reported: set[StepEvent] = set()
     for cycle in cycles:
         if reported.isdisjoint(cycle):
             _report_cycle(cycle, steps, report)
@@ -24,13 +24,13 @@ def order_steps(steps: Mapping[str, Step], report: Report) -> tuple[Event, ...]:
     return tuple(order)
 
 
-def events_before(event: Event, steps: Mapping[str, Step]) -> list[Event]:
+def events_before(event: StepEvent, steps: Mapping[str, Step]) -> list[StepEvent]:
     """Returns the events that directly precede this one."""
     step = steps[event.id]
     if event.is_end and step.arms is not None:
-        return [Event(step.id, False), *(Event(member, True) for member in step.members if member in steps)]
-    events = [Event(need.id, True) for need in step.needs + step.setups]
-    return [Event(step.parent, False), *events] if step.parent else events
+        return [StepEvent(step.id, False), *(StepEvent(member, True) for member in step.members if member in steps)]
+    events = [StepEvent(need.id, True) for need in step.needs + step.setups]
+    return [StepEvent(step.parent, False), *events] if step.parent else events
 
 
 def users_of_setups(teardown: Step, steps: Mapping[str, Step]) -> tuple[Need, ...]:
@@ -40,15 +40,15 @@ def users_of_setups(teardown: Step, steps: Mapping[str, Step]) -> tuple[Need, ..
         for need in step.needs + step.setups:
             users.setdefault(need.id, []).append(step.id)
 
-    def later(event: Event) -> list[Event]:
+    def later(event: StepEvent) -> list[StepEvent]:
         step = steps[event.id]
         if not event.is_end:
-            return [Event(step.id, True), *(Event(member, False) for member in step.members if member in steps)]
-        events = [Event(user, False) for user in users.get(step.id, ())]
-        return [Event(step.parent, True), *events] if step.parent else events
+            return [StepEvent(step.id, True), *(StepEvent(member, False) for member in step.members if member in steps)]
+        events = [StepEvent(user, False) for user in users.get(step.id, ())]
+        return [StepEvent(step.parent, True), *events] if step.parent else events
 
-    outlasting = {event.id for event in reachable([Event(teardown.id, True)], later)}
-    after_setups = reachable([Event(setup.id, True) for setup in teardown.setups], later)
+    outlasting = {event.id for event in reachable([StepEvent(teardown.id, True)], later)}
+    after_setups = reachable([StepEvent(setup.id, True) for setup in teardown.setups], later)
     using = [steps[one] for one, is_end in after_setups if not (is_end or one in outlasting or steps[one].setups)]
     ids = {step.id for step in using}
     return tuple(Need(step.id, teardown.setups[0].where) for step in using if step.parent not in ids)
@@ -67,7 +67,7 @@ def _is_flat_and_in_order(steps: Mapping[str, Step]) -> bool:
     return True
 
 
-def _report_cycle(cycle: list[Event], steps: Mapping[str, Step], report: Report) -> None:
+def _report_cycle(cycle: list[StepEvent], steps: Mapping[str, Step], report: Report) -> None:
     links, where = [], steps[cycle[0].id].spec.where
     for event, following in zip(cycle, [*cycle[1:], cycle[0]], strict=True):
         step = steps[event.id]

@@ -59,7 +59,7 @@ def required_arguments(function: Function) -> list[str]:
     return [argument.arg for argument in required]
 
 
-def check_arguments(
+def validate_arguments(
     function: Function, ref: Ref, given: Mapping[str, Span], is_complete: bool, has_period: bool
 ) -> None:
     if function.decorator_list:

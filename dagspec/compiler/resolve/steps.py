@@ -8,30 +8,32 @@ from typing import Any
 from dagspec.compiler.resolve.order import order_steps, users_of_setups
 from dagspec.diagnostics import Note, Report, closest, quoted, suggest
 from dagspec.language.source.node import Node
-from dagspec.language.spec.model import Reading, keys_of
-from dagspec.language.spec.task import SETTING_ARGUMENTS, Defaults, Settings, Task, Tasks
-from dagspec.language.spec.workflow import Workflow
-from dagspec.model.project import Event, Need, Step, is_within
+from dagspec.language.spec.model import ParseContext, keys_of
+from dagspec.language.spec.task import SETTING_ARGUMENTS, Defaults, TaskSettings, TaskSpec, TaskSpecs
+from dagspec.language.spec.workflow import WorkflowSpec
+from dagspec.model.project import Need, Step, StepEvent, is_within
 from dagspec.support import limits
 
 _NESTED_TASKS = ("tasks", "then", "else", "cases")
 
 
-def resolve_steps(spec: Workflow, reading: Reading) -> tuple[dict[str, Step], tuple[Event, ...], frozenset[str]]:
+def resolve_steps(
+    spec: WorkflowSpec, context: ParseContext
+) -> tuple[dict[str, Step], tuple[StepEvent, ...], frozenset[str]]:
     """The steps, the order in which they can be lowered, and the ids of those that could not be read."""
-    table = _Table(reading)
+    table = _Table(context)
     table.add(spec.tasks or {}, None, "", _laid_over({}, spec.defaults))
     if spec.tasks is None:
         table.unread.add("")
     if len(table.steps) > limits.TASKS_PER_WORKFLOW:
         message = f"the workflow has more than {limits.TASKS_PER_WORKFLOW:,} tasks"
-        reading.report.add(spec.where.at("tasks").key_span, "limit", message)
+        context.report.add(spec.where.at("tasks").key_span, "limit", message)
         return {}, (), frozenset([""])
     steps = table.linked()
-    return steps, order_steps(steps, reading.report), frozenset(table.unread)
+    return steps, order_steps(steps, context.report), frozenset(table.unread)
 
 
-def _laid_over(inherited: Mapping[str, Any], own: Settings | None) -> Mapping[str, Any]:
+def _laid_over(inherited: Mapping[str, Any], own: TaskSettings | None) -> Mapping[str, Any]:
     fields = keys_of(Defaults)
     if own is None or fields.keys().isdisjoint(own.where.value or ()):
         return inherited
@@ -49,7 +51,7 @@ def _merged(under: Any, over: Any) -> Any:
     return over
 
 
-def _arms_of(task: Task) -> Mapping[str, Tasks] | None:
+def _arms_of(task: TaskSpec) -> Mapping[str, TaskSpecs] | None:
     if task.tasks is not None:
         return {"": task.tasks}
     if task.then is not None:
@@ -58,18 +60,18 @@ def _arms_of(task: Task) -> Mapping[str, Tasks] | None:
 
 
 class _Table:
-    def __init__(self, reading: Reading) -> None:
-        self.reading = reading
-        self.report: Report = reading.report
+    def __init__(self, context: ParseContext) -> None:
+        self.context = context
+        self.report: Report = context.report
         self.steps: dict[str, Step] = {}
         self.unread: set[str] = set()
 
-    def add(self, tasks: Tasks, parent: str | None, arm: str, inherited: Mapping[str, Any]) -> None:
+    def add(self, tasks: TaskSpecs, parent: str | None, arm: str, inherited: Mapping[str, Any]) -> None:
         prefix = f"{parent}." if parent else ""
         for name, task in tasks.items():
             step_id = prefix + name
             if task is None or (
-                self.reading.refused and any(task.where.get(k) in self.reading.refused for k in _NESTED_TASKS)
+                self.context.refused and any(task.where.get(k) in self.context.refused for k in _NESTED_TASKS)
             ):
                 self.unread.add(step_id)
             if task is None or self._is_duplicate(step_id, task):
@@ -84,7 +86,7 @@ class _Table:
             for key, arm_tasks in arms.items():
                 self.add(arm_tasks, step_id, key, inner)
 
-    def _is_duplicate(self, step_id: str, task: Task) -> bool:
+    def _is_duplicate(self, step_id: str, task: TaskSpec) -> bool:
         if first := self.steps.get(step_id):
             advice = "the arms of a branch share its name, so their tasks need different names" if first.arm else ""
             notes = (Note(first.spec.where.key_span, "the other one"),)
@@ -109,7 +111,7 @@ class _Table:
         spec = step.spec
         needs = self._needs(step, spec.needs)
         outputs = {}
-        for name in _outputs_in(spec.where) if self.reading.has_outputs else ():
+        for name in _outputs_in(spec.where) if self.context.has_outputs else ():
             for need in self._needs(step, (name,)):
                 outputs[name.text] = need.id
                 needs += (need,)

@@ -2,36 +2,36 @@
 
 from __future__ import annotations
 
-from dagspec.language.spec.model import Reading
-from dagspec.language.spec.schedule import TIMING_KEYS, Timed
-from dagspec.language.spec.workflow import Workflow
+from dagspec.language.spec.model import ParseContext
+from dagspec.language.spec.schedule import TIMING_KEYS, TimedSpec
+from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.model.project import Timing
 from dagspec.runtime.runs import Schedule
 
 
-def timing_of(spec: Timed, reading: Reading) -> Timing:
+def timing_of(spec: TimedSpec, context: ParseContext) -> Timing:
     when, where = spec.schedule, spec.where
-    period = spec.period if isinstance(spec, Workflow) else None
-    if any(where.get(name) in reading.refused for name in TIMING_KEYS):
+    period = spec.period if isinstance(spec, WorkflowSpec) else None
+    if any(where.get(name) in context.refused for name in TIMING_KEYS):
         return Timing(None, period=period)
     # The runs of an external cron can be computed without knowing when it began.
-    if when.is_timed and spec.start is None and (isinstance(spec, Workflow) or not when.cron):
+    if when.is_timed and spec.start is None and (isinstance(spec, WorkflowSpec) or not when.cron):
         message = "a time schedule needs 'start'"
-        reading.report.add(where.at("schedule").key_span, "missing-key", message, "add, for example, start: 2026-01-01")
+        context.report.add(where.at("schedule").key_span, "missing-key", message, "add, for example, start: 2026-01-01")
         return Timing(None, period=period)
     first, last = spec.first, spec.last
     if first and last and last < first:
-        reading.report.add(where.at("end").span, "invalid-date", "'end' is before 'start'")
+        context.report.add(where.at("end").span, "invalid-date", "'end' is before 'start'")
         return Timing(None, period=period)
     if when.timetable and spec.catchup and not first:
-        reading.report.add(where.at("catchup").key_span, "missing-key", "'catchup' needs 'start'")
+        context.report.add(where.at("catchup").key_span, "missing-key", "'catchup' needs 'start'")
     if why_not := _why_runs_are_unknown(spec):
         return Timing(None, why_not, spec.catchup, period)
     schedule = Schedule(when.cron, when.every, spec.timezone, spec.timetable, first, last)
     return Timing(schedule, "", spec.catchup, period)
 
 
-def _why_runs_are_unknown(spec: Timed) -> str:
+def _why_runs_are_unknown(spec: TimedSpec) -> str:
     when = spec.schedule
     if when.assets:
         return "runs on assets"

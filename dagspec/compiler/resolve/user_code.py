@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
-from dagspec.compiler.resolve.python_syntax import check_arguments, definitions, imported_modules, parse_module
+from dagspec.compiler.resolve.python_syntax import definitions, imported_modules, parse_module, validate_arguments
 from dagspec.diagnostics import Mistake, Note, Report, Span, quoted, suggest
 from dagspec.language.source.folder import YAML_SUFFIXES, Folder
 from dagspec.language.spec.conditions import Action, Check
@@ -27,7 +27,7 @@ def collect_code(
             try:
                 definition = code.look_up(ref)
                 if isinstance(definition, (ast.FunctionDef, ast.AsyncFunctionDef)) and id(ref) in calls:
-                    check_arguments(definition, ref, *calls[id(ref)], has_period=workflow.spec.has("period"))
+                    validate_arguments(definition, ref, *calls[id(ref)], has_period=workflow.spec.has("period"))
             except Mistake as mistake:
                 report.record(mistake)
     for module, (_, named_at) in code.modules.items():

@@ -1,6 +1,6 @@
 """Rules about a whole, lowered project: one per module."""
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules import (
     airflow_version,
     child_cycles,
@@ -12,17 +12,17 @@ from dagspec.compiler.rules import (
     external_timetables,
     fail_fast,
     function_context,
+    jinja_mistakes,
     misplaced_keys,
     never_runs,
     no_effect,
     params,
     reserved_arguments,
-    rules_after_groups,
     short_polls,
     skippable_targets,
     skipped_by_data,
     stalling_crons,
-    templates,
+    trigger_rules_after_groups,
     unrendered_jinja,
     wait_cycles,
     wait_warnings,
@@ -44,12 +44,12 @@ _RULES = (
     no_effect,
     params,
     reserved_arguments,
-    rules_after_groups,
+    trigger_rules_after_groups,
     short_polls,
     skippable_targets,
     skipped_by_data,
     stalling_crons,
-    templates,
+    jinja_mistakes,
     unrendered_jinja,
     wait_cycles,
     wait_warnings,
@@ -58,6 +58,6 @@ _RULES = (
 )
 
 
-def run_checks(lowered: Lowered, report: Report) -> None:
+def run_lint_rules(lowered: LoweredProject, report: Report) -> None:
     for rule in _RULES:
-        rule.check(lowered, report)
+        rule.lint(lowered, report)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.places import default_arguments, entries, task_arguments
 from dagspec.diagnostics import Note, Report, Span, quoted
 from dagspec.language.source.node import Node
@@ -12,22 +12,22 @@ from dagspec.model.project import Workflow
 from dagspec.targets.versions import TARGETS, Target
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     target = TARGETS[lowered.project.airflow]
     for workflow in lowered.project.workflows.values():
-        _check_arguments(entries(workflow.spec.where.get("with")), target.lacks_dag_arguments, target, report)
+        _lint_arguments(entries(workflow.spec.where.get("with")), target.lacks_dag_arguments, target, report)
         arguments = [*task_arguments(workflow), *default_arguments(workflow)]
-        _check_arguments(arguments, target.lacks_task_arguments, target, report)
+        _lint_arguments(arguments, target.lacks_task_arguments, target, report)
         for ref in workflow.refs:
             for start, instead in target.lacks_paths.items():
                 if ref.name.startswith(start):
                     report_lack(ref.where.span, quoted(ref.name), instead, target, report)
         for step in workflow.steps.values():
-            if step.settings and step.rule in target.lacks_trigger_rules:
+            if step.settings and step.trigger_rule in target.lacks_trigger_rules:
                 span = step.spec.where.at("trigger_rule").span
-                report_lack(span, f"trigger rule {quoted(step.rule)}", "", target, report)
+                report_lack(span, f"trigger rule {quoted(step.trigger_rule)}", "", target, report)
         if workflow.spec.timeout and target.timeout_skips_blocked_tasks:
-            _check_run_timeout(workflow, report)
+            _lint_run_timeout(workflow, report)
 
 
 def report_lack(span: Span, what: str, instead: str, target: Target, report: Report) -> None:
@@ -35,7 +35,7 @@ def report_lack(span: Span, what: str, instead: str, target: Target, report: Rep
     report.add(span, "not-in-this-airflow", f"Airflow {target.version} has no {what}", advice)
 
 
-def _check_arguments(
+def _lint_arguments(
     written: Iterable[tuple[str, Node]], lacking: Mapping[str, str], target: Target, report: Report
 ) -> None:
     for name, node in written:
@@ -45,7 +45,7 @@ def _check_arguments(
             )
 
 
-def _check_run_timeout(workflow: Workflow, report: Report) -> None:
+def _lint_run_timeout(workflow: Workflow, report: Report) -> None:
     chained = next((step for step in workflow.steps.values() if step.settings.get("depends_on_past")), None)
     if chained:
         report.add(

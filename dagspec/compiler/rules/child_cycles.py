@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.holds import is_conditional, run_slots, steps_before, waits_for_child
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
@@ -24,7 +24,7 @@ class _Start(NamedTuple):
         return [self.workflow.steps[name] for name in steps_before(self.step.id, self.workflow)]
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     # Only a workflow that is a child itself can be on a circle.
     children = [lowered.project.workflows[dag_id] for dag_id in lowered.dags if dag_id in lowered.project.children]
     starts = [

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.resolve.names import find_dag
 from dagspec.diagnostics import Mistake, Note, Report, quoted, suggest
 from dagspec.language.source.node import Node
-from dagspec.language.spec.children import FanOut, Trigger
+from dagspec.language.spec.children import FanOutSpec, TriggerSpec
 from dagspec.language.spec.model import AlreadyReported
 from dagspec.language.values import Output, Value, parts_of
 from dagspec.model.project import Workflow
@@ -17,7 +17,7 @@ from dagspec.model.project import Workflow
 _FLAGS = ("force", "skip_waits")
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     for workflow in lowered.project.workflows.values():
         for step in workflow.steps.values():
             started = step.spec.trigger or step.spec.fan_out
@@ -31,17 +31,17 @@ def check(lowered: Lowered, report: Report) -> None:
                             )
                             raise Mistake(started.where.at("dag").span, "invalid-value", message)
                         if isinstance(child, Workflow) and not child.is_broken:
-                            _check_params(started, child, not workflow.is_broken, report)
+                            _lint_params(started, child, not workflow.is_broken, report)
                 except Mistake as mistake:
                     report.record(mistake)
 
 
-def _check_params(started: Trigger | FanOut, child: Workflow, has_all_values: bool, report: Report) -> None:
+def _lint_params(started: TriggerSpec | FanOutSpec, child: Workflow, has_all_values: bool, report: Report) -> None:
     params = child.spec.params or {}
     given: dict[str, tuple[Node, list[Value]]] = {
         name: (started.where.at("conf", name), [value]) for name, value in (started.conf or {}).items()
     }
-    if isinstance(started, FanOut):
+    if isinstance(started, FanOutSpec):
         named_at = started.where.at("as").under(None) if started.has("as") else started.where.at("dag").under(None)
         given[started.as_] = (named_at, started.over if isinstance(started.over, list) else [])
     for name, (where, values) in given.items():

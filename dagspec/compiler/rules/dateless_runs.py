@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.places import enclosing_steps
 from dagspec.diagnostics import Report
 from dagspec.language.source.node import Node
@@ -41,7 +41,7 @@ def dateless_runs(workflow: Workflow, project: Project) -> DatelessRuns | None:
     return DatelessRuns(fact, is_every_run=False, advice="use dag_run.run_after or a param")
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     for workflow in lowered.project.workflows.values():
         if not (dateless := dateless_runs(workflow, lowered.project)):
             continue

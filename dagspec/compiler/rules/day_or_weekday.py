@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Report
 from dagspec.language.spec.cron import WEEKDAYS, weekday_number
 
@@ -13,7 +13,7 @@ _WEEKS_OF_A_MONTH = {"1-7": 1, "8-14": 2, "15-21": 3, "22-28": 4, "29-31": 5}
 _LAST_WEEK = re.compile(r"2[2-5]-31")
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     for workflow in lowered.project.workflows.values():
         if not workflow.spec.schedule.cron:
             continue

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.horizon import sample_runs
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.holds import Hold, Holds, is_conditional, run_slots, steps_before
 from dagspec.diagnostics import Note, Report, quoted
 from dagspec.model.project import Workflow
@@ -41,7 +41,7 @@ class _Link(NamedTuple):
         return links[::-1]
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     # Such a circle would be found again here, by a longer way round.
     if report.has("wait-cycle"):
         return

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Report, quoted
 from dagspec.model.project import Step, Workflow
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     for workflow in lowered.project.workflows.values():
         for step in workflow.steps.values():
             if step.spec.requires and workflow.spec.period and not _guards_of(step, workflow):

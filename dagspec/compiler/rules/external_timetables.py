@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Note, Report, quoted
 from dagspec.model.project import ExternalDag
 from dagspec.targets.versions import AIRFLOW_3
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     if lowered.project.airflow != AIRFLOW_3.version:
         return
     for plan in (plan for plans in lowered.plans.values() for plan in plans):

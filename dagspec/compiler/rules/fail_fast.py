@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Note, Report, quoted
-from dagspec.model.graph import ALL_SUCCESS, TEARDOWN
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.targets.versions import TARGETS
 
 _NAMES = ("fail_fast", "fail_stop")
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     lacking = TARGETS[lowered.project.airflow].lacks_dag_arguments
     name = next(name for name in _NAMES if name not in lacking)
     for dag in lowered.dags.values():
@@ -19,17 +19,24 @@ def check(lowered: Lowered, report: Report) -> None:
         # What a $ref or an $object gives is not known here.
         if not (value and isinstance(value, (int, str))):
             continue
-        ruled = next((task for task in dag.tasks.values() if task.rule not in (ALL_SUCCESS, TEARDOWN)), None)
+        ruled = next(
+            (
+                task
+                for task in dag.tasks.values()
+                if task.trigger_rule not in (TriggerRule.ALL_SUCCESS, TriggerRule.ALL_DONE_SETUP_SUCCESS)
+            ),
+            None,
+        )
         if ruled is None:
             continue
         message = f"with {quoted(name)}, Airflow refuses to load a DAG in which any task has a trigger rule"
         advice = f"remove {quoted(name)}"
         step = workflow.steps.get(ruled.step)
-        if step and step.rule != ALL_SUCCESS:
+        if step and step.trigger_rule != TriggerRule.ALL_SUCCESS:
             advice += ", or the rule"
-            note = Note(step.spec.where.at("trigger_rule").key_span, f"this has the rule {quoted(step.rule)}")
+            note = Note(step.spec.where.at("trigger_rule").key_span, f"this has the rule {quoted(step.trigger_rule)}")
         else:
-            advice += f"; dagspec needs the rule {quoted(ruled.rule)} on the generated task {quoted(ruled.id)}"
+            advice += f"; dagspec needs the rule {quoted(ruled.trigger_rule)} on the generated task {quoted(ruled.id)}"
             note = Note(ruled.origin.key_span, "that task is generated for this")
         notes = (note,) if step else ()
         report.add(workflow.spec.where.at("with", name).key_span, "argument-conflict", message, advice, notes)

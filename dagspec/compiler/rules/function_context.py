@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.resolve.python_syntax import Function, definitions, parse_module, required_arguments
 from dagspec.compiler.rules.dateless_runs import dateless_runs
 from dagspec.diagnostics import Mistake, Report, Source, quoted
@@ -17,7 +17,7 @@ from dagspec.targets.context_names import DATE_NAMES
 from dagspec.targets.versions import TARGETS
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     project = lowered.project
     target = TARGETS[project.airflow]
     functions_in = cache(partial(_functions_in, project))
@@ -27,8 +27,8 @@ def check(lowered: Lowered, report: Report) -> None:
         dateless = dateless_runs(workflow, project)
         for ref, name in _needed_from_airflow(workflow, functions_in):
             needs = f"{quoted(ref.name)} needs the argument {quoted(name)}"
-            if name in target.lacks_template_names:
-                instead = target.lacks_template_names[name]
+            if name in target.lacks_context_names:
+                instead = target.lacks_context_names[name]
                 advice = f"name it {quoted(instead)}" if instead.isidentifier() else "pass it under 'args'"
                 message = f"{needs}, which Airflow {target.version} does not give"
                 report.add(ref.where.span, "not-in-this-airflow", message, advice)
@@ -58,7 +58,7 @@ def _functions_in(project: Project, module: str) -> dict[str, Function]:
     path = module.replace(".", "/")
     text = (project.code.get(f"{path}/__init__.py") or project.code.get(f"{path}.py") or b"").decode()
     # Parsing is slow, and most modules name none of these.
-    if not set(re.findall(r"\w+", text)) & {*DATE_NAMES, *TARGETS[project.airflow].lacks_template_names}:
+    if not set(re.findall(r"\w+", text)) & {*DATE_NAMES, *TARGETS[project.airflow].lacks_context_names}:
         return {}
     try:
         defined = definitions(parse_module(Source(path, text)))

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from dagspec.analysis.schedules.clock import clock_of
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.resolve.order import events_before
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.language.source.node import Node
-from dagspec.model.graph import ALL_SUCCESS
-from dagspec.model.project import Event, Step, Workflow
+from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.model.project import Step, StepEvent, Workflow
 from dagspec.runtime.runs import Run
 from dagspec.support.ordering import in_order, reachable
 
@@ -41,7 +41,7 @@ class Hold:
 class Holds:
     """The holds among those workflows that hold each other in a circle. No other can take part in a deadlock."""
 
-    def __init__(self, lowered: Lowered) -> None:
+    def __init__(self, lowered: LoweredProject) -> None:
         every_hold = {dag_id: _holds_of(lowered.project.workflows[dag_id], lowered) for dag_id in lowered.dags}
         circling = on_circles(
             {dag_id: [hold.upstream.id for hold in holds] for dag_id, holds in every_hold.items() if holds}
@@ -62,7 +62,7 @@ class Holds:
         return [other for other in holds if other.step.id in before]
 
 
-def _holds_of(workflow: Workflow, lowered: Lowered) -> list[Hold]:
+def _holds_of(workflow: Workflow, lowered: LoweredProject) -> list[Hold]:
     holds = [
         Hold(workflow, plan.step, plan.upstream, plan.wait.task, plan.wait.where, plan)
         for plan in lowered.plans[workflow.id]
@@ -100,7 +100,7 @@ def on_circles(edges: Mapping[str, list[str]]) -> set[str]:
 
 def steps_before(step_id: str, workflow: Workflow) -> set[str]:
     """Returns the step and all that must have begun before it can end."""
-    return {event.id for event in reachable([Event(step_id, True)], partial(events_before, steps=workflow.steps))}
+    return {event.id for event in reachable([StepEvent(step_id, True)], partial(events_before, steps=workflow.steps))}
 
 
 def is_conditional(step: Step) -> bool:
@@ -109,7 +109,9 @@ def is_conditional(step: Step) -> bool:
     has_check = spec.if_ or spec.switch or spec.done_if or spec.requires
     may_be_empty = spec.expand or (spec.fan_out and not (isinstance(spec.fan_out.over, list) and spec.fan_out.over))
     wait_may_skip = any("skip" in (wait.if_failed, wait.if_skipped, wait.if_none) for wait in spec.waits_for)
-    return bool(has_check or may_be_empty or wait_may_skip or spec.operator or step.rule != ALL_SUCCESS)
+    return bool(
+        has_check or may_be_empty or wait_may_skip or spec.operator or step.trigger_rule != TriggerRule.ALL_SUCCESS
+    )
 
 
 def run_slots(workflow: Workflow) -> int | None:

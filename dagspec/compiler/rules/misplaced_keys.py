@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.places import entries
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.inputs import BOOLEAN_WORDS
@@ -29,18 +29,18 @@ _TASK_NAME_SUSPECTS = UNLIKELY_NAMES | _CALLBACKS | _HOLDING_ARGUMENTS | {"defau
 _HOLDING_NAMES = frozenset(["cases", "requires", "for_each", "env", "args", "with"])
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     for workflow in lowered.project.workflows.values():
         # A task that was refused may be what needs a suspect, or what stands before it.
         if workflow.is_broken:
             continue
-        _check_task_names(workflow, report)
+        _lint_task_names(workflow, report)
         for step in workflow.steps.values():
             if not _HOLDING_NAMES.isdisjoint(step.spec.where.value or ()):
-                _check_cases(step, report)
-                _check_requirements(step, report)
-                _check_members(step, workflow, report)
-                _check_arguments(step, report)
+                _lint_cases(step, report)
+                _lint_requirements(step, report)
+                _lint_members(step, workflow, report)
+                _lint_arguments(step, report)
 
 
 def _report(node: Node, role: str, report: Report, advice: str = "") -> None:
@@ -51,7 +51,7 @@ def _report(node: Node, role: str, report: Report, advice: str = "") -> None:
         report.add(node.key_span, "misplaced-key", message, f"{advice}; if the name is meant, put it in quotes")
 
 
-def _check_task_names(workflow: Workflow, report: Report) -> None:
+def _lint_task_names(workflow: Workflow, report: Report) -> None:
     suspects = []
     last_in_arm: dict[tuple[str | None, str], Step] = {}
     for step in workflow.steps.values():
@@ -98,7 +98,7 @@ def _fits(keys: Collection[str], allowed: Collection[str]) -> bool:
     return bool(keys) and all(key in allowed for key in keys)
 
 
-def _check_cases(step: Step, report: Report) -> None:
+def _lint_cases(step: Step, report: Report) -> None:
     for name, case in entries(step.spec.where.get("cases")):
         if name == "else":
             _report(case, "one value of the switch", report, "for every other value, write 'default'")
@@ -109,7 +109,7 @@ def _check_cases(step: Step, report: Report) -> None:
             _report(case, "one value of the switch", report)
 
 
-def _check_requirements(step: Step, report: Report) -> None:
+def _lint_requirements(step: Step, report: Report) -> None:
     before = None
     for name, requirement in (step.spec.requires or {}).items():
         keys = requirement.where.value or ()
@@ -126,7 +126,7 @@ def _check_requirements(step: Step, report: Report) -> None:
         before = requirement
 
 
-def _check_members(step: Step, workflow: Workflow, report: Report) -> None:
+def _lint_members(step: Step, workflow: Workflow, report: Report) -> None:
     for name, member in entries(step.spec.where.get("for_each")):
         is_its_action = name in {*ACTIONS, "use"} and _does_nothing(workflow.steps[f"{step.id}.{name}"])
         is_its_flag = name == "serial" and member.text.lower() in BOOLEAN_WORDS
@@ -134,7 +134,7 @@ def _check_members(step: Step, workflow: Workflow, report: Report) -> None:
             _report(member, "a member of 'for_each'", report, "indent it like 'for_each'")
 
 
-def _check_arguments(step: Step, report: Report) -> None:
+def _lint_arguments(step: Step, report: Report) -> None:
     for holder, keys in (("env", _NEVER_VARIABLES), ("args", _NEVER_ARGUMENTS), ("with", _NEVER_ARGUMENTS)):
         for name, node in entries(step.spec.where.get(holder)):
             if name in keys:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dagspec.analysis.outcomes.possibilities import Possibilities
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Report, listing, quoted
 from dagspec.model.ids import Role
 
 _ENDS = (Role.END, Role.ARM_END, Role.WORKED, Role.ARM_WORKED)
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     for dag in lowered.dags.values():
         steps = lowered.project.workflows[dag.id].steps
         possible = Possibilities(dag)
@@ -26,7 +26,7 @@ def check(lowered: Lowered, report: Report) -> None:
                     step.spec.where.key_span,
                     "never-runs",
                     f"{quoted(step.id)} can never {'succeed' if task.role in _ENDS else 'run'}"
-                    + (f": no outcome of {needs} satisfies {quoted(step.rule)} here" if needs else ""),
+                    + (f": no outcome of {needs} satisfies {quoted(step.trigger_rule)} here" if needs else ""),
                     "to follow whichever arm of a branch was taken, need the branch itself",
                 )
             if task.step or not explained.isdisjoint(task.upstream):

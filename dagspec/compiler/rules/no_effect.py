@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.places import enclosing_steps
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
-from dagspec.language.spec.schedule import Timed
+from dagspec.language.spec.schedule import TimedSpec
 from dagspec.language.spec.task import Defaults
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model.project import Step, Workflow
 
 _MAY_BE_IDLE = frozenset(["trigger_rule", "retries", "defaults"])
@@ -26,7 +27,7 @@ class _Idle(NamedTuple):
     advice: str
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     for external in lowered.project.external.values():
         if external.spec.is_sound:
             _report(_in_timing(external.spec), report)
@@ -62,7 +63,7 @@ def _in_workflow(workflow: Workflow) -> Iterator[_Idle]:
             yield from _in_step(step, workflow)
 
 
-def _in_timing(spec: Timed) -> Iterator[_Idle]:
+def _in_timing(spec: TimedSpec) -> Iterator[_Idle]:
     when = spec.schedule
     if when.cron or when.every:
         return
@@ -81,7 +82,7 @@ def _in_step(step: Step, workflow: Workflow) -> Iterator[_Idle]:
     around = [step, *enclosing_steps(step, workflow)]
     # With `serial`, the one written rule has needs in every member but the first.
     has_needs = any(other.needs or other.setups or other.spec.serial for other in around)
-    if spec.trigger_rule != "all_success" and not has_needs:
+    if spec.trigger_rule != TriggerRule.ALL_SUCCESS and not has_needs:
         advice = "add the 'needs' that it should look at, or remove it"
         if spec.waits_for:
             advice = "a rule does not apply to waits: give the wait 'if_failed' or 'if_skipped'"

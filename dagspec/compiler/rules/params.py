@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Report, quoted
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     for workflow in lowered.project.workflows.values():
         for name, param in (workflow.spec.params or {}).items():
             if "default" not in param.schema and any(workflow.spec.schedule):

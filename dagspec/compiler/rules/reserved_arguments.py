@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.places import default_arguments, entries, task_arguments
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
@@ -27,7 +27,7 @@ _OF_EVERY_TASK = {
 }
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     def refuse(name: str, node: Node, reserved: dict[str, str]) -> None:
         if name in reserved:
             report.add(node.key_span, "argument-conflict", f"{quoted(name)} cannot be set under 'with'", reserved[name])

@@ -1,15 +1,15 @@
-"""Looks that follow each other so fast that Airflow 3's scheduler can mix up their reports and fail the task."""
+"""Pokes that follow each other so fast that Airflow 3's scheduler can mix up their reports and fail the task."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import timedelta
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Report
 from dagspec.language.source.node import Node
 from dagspec.language.spec.readers import items_of
-from dagspec.language.spec.task import Task
+from dagspec.language.spec.task import TaskSpec
 from dagspec.support.durations import show_duration
 from dagspec.targets.versions import AIRFLOW_3
 
@@ -17,7 +17,7 @@ _SHORTEST_SAFE = timedelta(seconds=10)
 _POLLING_KEYS = frozenset(["waits_for", "wait_until", "trigger", "fan_out", "operator"])
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     if lowered.project.airflow != AIRFLOW_3.version:
         return
     for workflow in lowered.project.workflows.values():
@@ -27,13 +27,13 @@ def check(lowered: Lowered, report: Report) -> None:
             for pause, where in _pauses_of(step.spec):
                 if pause < _SHORTEST_SAFE:
                     message = (
-                        f"with {show_duration(pause)} between looks, Airflow 3's scheduler can take a late report "
-                        "of one look for the end of the next, and fail the task"
+                        f"with {show_duration(pause)} between pokes, Airflow 3's scheduler can take a late report "
+                        "of one poke for the end of the next, and fail the task"
                     )
-                    report.add(where.span, "short-poll", message, "leave ten seconds or more between looks")
+                    report.add(where.span, "short-poll", message, "leave ten seconds or more between pokes")
 
 
-def _pauses_of(task: Task) -> Iterator[tuple[timedelta, Node]]:
+def _pauses_of(task: TaskSpec) -> Iterator[tuple[timedelta, Node]]:
     yield task.poll, task.where.at("poll")
     for wait in task.waits_for:
         yield wait.poll, wait.where.at("poll")

@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import cache
 
 from dagspec.analysis.outcomes.possibilities import Possibilities
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Note, Report, quoted
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     possibilities_of = cache(lambda dag_id: Possibilities(lowered.dags[dag_id]))
     for plan in (plan for plans in lowered.plans.values() for plan in plans):
         target, wait = plan.target, plan.wait

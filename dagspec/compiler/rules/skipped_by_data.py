@@ -6,15 +6,21 @@ from functools import cache
 from typing import NamedTuple
 
 from dagspec.analysis.outcomes.possibilities import Possibilities
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Note, Report, quoted
 from dagspec.language.source.node import Node
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Output
-from dagspec.model.graph import ALL_SUCCESS, JOIN, Dag
+from dagspec.model.graph import Dag
 from dagspec.model.project import Step, Workflow
 
-_SKIPPED_WITH_ANY_NEED = (ALL_SUCCESS, "none_skipped")
-_SKIPPED_WITH_ALL_NEEDS = (JOIN, "one_success", "one_done", "all_done_min_one_success")
+_SKIPPED_WITH_ANY_NEED = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_SKIPPED)
+_SKIPPED_WITH_ALL_NEEDS = (
+    TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS,
+    TriggerRule.ONE_SUCCESS,
+    TriggerRule.ONE_DONE,
+    TriggerRule.ALL_DONE_MIN_ONE_SUCCESS,
+)
 
 
 class _Cause(NamedTuple):
@@ -27,7 +33,7 @@ class _Cause(NamedTuple):
     ignores_rules: bool = False
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     causes_in = cache(lambda dag_id: _causes(lowered.project.workflows[dag_id], lowered.dags[dag_id]))
     possibilities_of = cache(lambda dag_id: Possibilities(lowered.dags[dag_id]))
     for plan in (plan for plans in lowered.plans.values() for plan in plans):
@@ -72,10 +78,10 @@ def _through_rule(step: Step, of_needs: list[_Cause | None]) -> _Cause | None:
     causes = list(filter(None, of_needs))
     if not causes or step.setups:
         return None
-    if step.rule in _SKIPPED_WITH_ANY_NEED:
+    if step.trigger_rule in _SKIPPED_WITH_ANY_NEED:
         return causes[0]
     joins_ways = len(causes) > 1 and any(cause.is_branch for cause in causes)
-    if step.rule in _SKIPPED_WITH_ALL_NEEDS and len(causes) == len(of_needs) and not joins_ways:
+    if step.trigger_rule in _SKIPPED_WITH_ALL_NEEDS and len(causes) == len(of_needs) and not joins_ways:
         return causes[0]
     # Whatever its rule, a task is skipped by the operator that is its only need.
     if [need.id for need in step.needs] == [causes[0].step_id] and causes[0].is_operator:

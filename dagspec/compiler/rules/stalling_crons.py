@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dagspec.analysis.schedules.clock import clock_of, first_stall
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Report
 from dagspec.support.durations import show_moment
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     for workflow in lowered.project.workflows.values():
         schedule = workflow.timing.schedule
         if schedule and (run := first_stall(schedule)):

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import cache
 from itertools import pairwise
 
-from dagspec.compiler.lower.project import Lowered, Sensor
+from dagspec.compiler.lower.project import LoweredProject, Sensor
 from dagspec.diagnostics import Report
 from dagspec.runtime.runs import Run
 from dagspec.support.durations import show_moment
@@ -18,7 +18,7 @@ from dagspec.support.ordering import in_order, reachable
 _Key = tuple[str, str]
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     sensors = {(dag_id, sensor.id): sensor for dag_id, some in lowered.sensors.items() for sensor in some}
 
     @cache

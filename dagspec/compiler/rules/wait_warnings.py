@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import timedelta
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import Report, quoted
 from dagspec.model.project import Workflow
@@ -13,9 +13,9 @@ from dagspec.support.durations import show_duration, show_moment
 _LONG = timedelta(hours=24)
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     for plan in (plan for plans in lowered.plans.values() for plan in plans):
-        _check_catching_up(plan, report)
+        _lint_catching_up(plan, report)
         wait, upstream = plan.wait, plan.upstream
         says_no_catchup = not upstream.timing.catchup and (
             isinstance(upstream, Workflow) or upstream.spec.has("catchup")
@@ -35,7 +35,7 @@ def check(lowered: Lowered, report: Report) -> None:
             report.add(wait.where.span, "long-wait", message, "take an earlier run, or move one of the schedules")
 
 
-def _check_catching_up(plan: PlannedWait, report: Report) -> None:
+def _lint_catching_up(plan: PlannedWait, report: Report) -> None:
     pair = plan.pair
     own_start, upstream_start = pair.own.schedule.start, pair.upstream.schedule.start
     if plan.is_self or plan.wait.if_none or not (plan.workflow.timing.catchup and own_start and upstream_start):

@@ -21,13 +21,13 @@ from dagspec.support.durations import show_duration, show_moment
 def choose_rule(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: str, is_self: bool, unit: str) -> Pairing:
     if wait.delta is not None:
         pair = pairing(own, upstream, Rule("delta", delta=wait.delta))
-        _check_delta(wait, pair, upstream_id, is_self)
+        _validate_delta(wait, pair, upstream_id, is_self)
     else:
         run = wait.run or (None if wait.has("count") else "previous" if is_self else plain_run(own, upstream))
         if run is None:
             raise _ambiguous(wait, own, upstream, upstream_id, is_self)
         pair = pairing(own, upstream, Rule(run, wait.back, wait.count, unit=unit if run == "same_period" else ""))
-        _check_count(wait, pair)
+        _validate_count(wait, pair)
     if is_self and any(last.logical >= run.logical for run, _, last in pair.sampled_ends):
         advice = "write run: previous; within one run, order tasks with 'needs'"
         message = (
@@ -43,7 +43,7 @@ def _is_daily(schedule: Schedule) -> bool:
     return runs_per_day(schedule) == 1 and not (schedule.cron and cron_of(schedule.cron).days != "* * *")
 
 
-def _check_count(wait: Wait, pair: Pairing) -> None:
+def _validate_count(wait: Wait, pair: Pairing) -> None:
     where = wait.where.at("count")
     if pair.rule.run == "same_logical_day" and wait.count == "all" and not _is_daily(pair.own.schedule):
         message = "with 'same_logical_day', 'count: all' is only for a workflow that runs once every day"
@@ -78,7 +78,7 @@ def _ambiguous(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: str, 
     return Mistake(wait.where.span, "ambiguous-wait", message, "\n".join(lines))
 
 
-def _check_delta(wait: Wait, pair: Pairing, upstream_id: str, is_self: bool) -> None:
+def _validate_delta(wait: Wait, pair: Pairing, upstream_id: str, is_self: bool) -> None:
     own, upstream = pair.own.schedule, pair.upstream.schedule
     live = (run for run in pair.samples if run.logical <= (own.end or run.logical))
     missed = next((run for run in live if not pair.ends_of(run)), None)

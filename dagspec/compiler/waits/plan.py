@@ -82,7 +82,7 @@ def _plan(wait: Wait, step: Step, workflow: Workflow, project: Project) -> Plann
         message = "a whole run is never skipped, so 'if_skipped' has no meaning here"
         raise Mistake(wait.where.at("if_skipped").key_span, "conflicting-keys", message, "name a 'task'")
     pair = choose_rule(wait, own, theirs, upstream.id, upstream is workflow, period.unit if period else "")
-    _check_patience(wait, pair)
+    _validate_patience(wait, pair)
     return PlannedWait(wait, workflow, step, upstream, target, pair)
 
 
@@ -97,7 +97,7 @@ def _schedule_of(dag: Workflow | ExternalDag, wait: Wait) -> Schedule:
     raise Mistake(wait.where.span, "no-computable-runs", message, advice)
 
 
-def _check_patience(wait: Wait, pair: Pairing) -> None:
+def _validate_patience(wait: Wait, pair: Pairing) -> None:
     forced, run = pair.forced
     if run and wait.give_up_after and wait.give_up_after < forced:
         message = (

@@ -29,12 +29,12 @@ def report_cut_values(documents: list[Node], report: Report) -> None:
 def _visit(node: Node, is_free_text: bool, report: Report) -> None:
     key = node.key.text if node.key else ""
     if node.plain is not None and (is_free_text or key in _FREE_TEXT):
-        _check_value(node, key, report)
+        _validate_value(node, key, report)
     for child in node.children():
         _visit(child, is_free_text or key in _HOLDING_FREE_TEXT, report)
 
 
-def _check_value(node: Node, key: str, report: Report) -> None:
+def _validate_value(node: Node, key: str, report: Report) -> None:
     found = _COMMENT.match(node.source.line(node.end.line + 1), node.end.column)
     if not found:
         return

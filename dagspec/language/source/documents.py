@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dagspec.diagnostics import Mistake, Note, Report, quoted
 from dagspec.language.source.comments import report_cut_values
-from dagspec.language.source.expand import Expander, check_template
+from dagspec.language.source.expand import Expander, validate_template
 from dagspec.language.source.folder import YAML_SUFFIXES, Folder
 from dagspec.language.source.inputs import entries_of
 from dagspec.language.source.merge import merge, without_anchor_keys
@@ -84,7 +84,7 @@ class Documents:
             if documents:
                 entries_of(documents[0], name)
                 if is_template:
-                    check_template(documents[0])
+                    validate_template(documents[0])
                 return documents[0]
             if is_template and documents is not None:
                 raise Mistake(self._folder.span(name), "missing-key", "a template needs 'tasks'")

@@ -8,7 +8,7 @@ from dagspec.diagnostics import Mistake, Note, Report, quoted, suggest
 from dagspec.language.source.inputs import bind_inputs, entries_of
 from dagspec.language.source.merge import merge
 from dagspec.language.source.node import Broken, Node
-from dagspec.language.source.references import Scope, Substituter, TooLarge
+from dagspec.language.source.references import Bindings, Substituter, TooLarge
 from dagspec.support import limits
 
 TEMPLATE_KEYS = ("description", "inputs", "defaults", "tasks")
@@ -25,44 +25,44 @@ class Expander:
         self._in_use: list[str] = []
         self._depth = 0
 
-    def workflow(self, document: Node, scope: Scope) -> Node:
+    def workflow(self, document: Node, bindings: Bindings) -> Node:
         try:
-            return self._body(document, scope)
+            return self._body(document, bindings)
         except TooLarge as mistake:
             self._report.record(mistake)
             return document.broken()
 
-    def _body(self, node: Node, scope: Scope) -> Node:
+    def _body(self, node: Node, bindings: Bindings) -> Node:
         if not isinstance(node.value, dict):
-            return self._references.substitute(node, scope)
+            return self._references.substitute(node, bindings)
         body = {}
         for key, value in node.value.items():
             if key in _TASK_MAPPINGS:
-                body[key] = self._tasks(value, scope)
+                body[key] = self._tasks(value, bindings)
             elif key == "cases":
-                body[key] = self._each_entry(value, scope, self._tasks)
+                body[key] = self._each_entry(value, bindings, self._tasks)
             else:
-                body[key] = self._references.substitute(value, scope)
+                body[key] = self._references.substitute(value, bindings)
         return node.with_value(body)
 
-    def _tasks(self, node: Node, scope: Scope) -> Node:
-        return self._each_entry(node, scope, self._task)
+    def _tasks(self, node: Node, bindings: Bindings) -> Node:
+        return self._each_entry(node, bindings, self._task)
 
-    def _each_entry(self, node: Node, scope: Scope, expand: Callable[[Node, Scope], Node]) -> Node:
+    def _each_entry(self, node: Node, bindings: Bindings, expand: Callable[[Node, Bindings], Node]) -> Node:
         if not isinstance(node.value, dict):
-            return self._references.substitute(node, scope)
-        entries = self._references.with_names(node, scope)
-        return node.with_value({name: expand(inner, scope) for name, inner in entries.items()})
+            return self._references.substitute(node, bindings)
+        entries = self._references.with_names(node, bindings)
+        return node.with_value({name: expand(inner, bindings) for name, inner in entries.items()})
 
-    def _task(self, node: Node, scope: Scope) -> Node:
+    def _task(self, node: Node, bindings: Bindings) -> Node:
         self._references.spend(node, 1)
         if self._depth > limits.GROUP_NESTING:
             raise TooLarge(node.key_span, "limit", f"groups are nested more than {limits.GROUP_NESTING} deep")
         self._depth += 1
         try:
             if node.get("for_each"):
-                return self._repeat(node, scope)
-            return self._use(node, scope) if node.get("use") else self._body(node, scope)
+                return self._repeat(node, bindings)
+            return self._use(node, bindings) if node.get("use") else self._body(node, bindings)
         except TooLarge:
             raise
         except Mistake as mistake:
@@ -71,28 +71,30 @@ class Expander:
         finally:
             self._depth -= 1
 
-    def _repeat(self, node: Node, scope: Scope) -> Node:
+    def _repeat(self, node: Node, bindings: Bindings) -> Node:
         group = {
-            key: self._references.substitute(node.value[key], scope) for key in ("for_each", "serial") if node.get(key)
+            key: self._references.substitute(node.value[key], bindings)
+            for key in ("for_each", "serial")
+            if node.get(key)
         }
         if any(inner.value is Broken for inner in group["for_each"].walk()):
             return node.broken()
         body = node.with_value({key: value for key, value in node.value.items() if key not in group})
         members = {
-            name: self._task(body.under(named_at), {**scope, "each": each})
+            name: self._task(body.under(named_at), {**bindings, "each": each})
             for name, (named_at, each) in _members(group["for_each"]).items()
         }
         return node.with_value(group | {"tasks": group["for_each"].with_value(members)})
 
-    def _use(self, node: Node, scope: Scope) -> Node:
+    def _use(self, node: Node, bindings: Bindings) -> Node:
         if node.get("tasks"):
             raise Mistake(node.value["tasks"].key_span, "conflicting-keys", "a task has either 'use' or 'tasks'")
-        body = dict(self._body(node, scope).value)
+        body = dict(self._body(node, bindings).value)
         use = body["use"]
         template = None if use.value is Broken else self._template(use)
         if template is None:
             return node.broken()
-        outer = {"vars": scope["vars"]}
+        outer = {"vars": bindings["vars"]}
         declared = template.get("inputs")
         declared = declared and self._references.substitute(declared, outer)
         inputs = bind_inputs(declared, body.pop("inputs", None), use, self._report)
@@ -122,7 +124,7 @@ class Expander:
         return template.reached_by(Note(use.span, "the template is used here"))
 
 
-def check_template(document: Node) -> None:
+def validate_template(document: Node) -> None:
     for key, node in entries_of(document, "a template").items():
         if key not in TEMPLATE_KEYS:
             message = f"a template has no key {quoted(key)}"

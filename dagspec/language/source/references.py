@@ -10,7 +10,7 @@ from dagspec.language.source.folder import Folder
 from dagspec.language.source.node import Broken, Node
 from dagspec.support import limits
 
-Scope = Mapping[str, Node]
+Bindings = Mapping[str, Node]
 
 _REFERENCE = re.compile(r"\$\$\{\{|\$\{\{([^{}]*)\}\}|\$\{\{")
 _PATH = re.compile(r"\s*((?:vars|inputs)(?:\.[\w-]+)+|each(?:\.[\w-]+)*)\s*")
@@ -47,19 +47,19 @@ class Substituter:
             sizes = f"{limits.VALUES_PER_WORKFLOW:,} values or {limits.TEXT_PER_WORKFLOW:,} characters"
             raise TooLarge(node.span, "limit", f"the workflow expands to more than {sizes}")
 
-    def substitute(self, node: Node, scope: Scope) -> Node:
+    def substitute(self, node: Node, bindings: Bindings) -> Node:
         value = node.value
         self.spend(node, 1, len(value) if isinstance(value, str) else 0)
         try:
             if isinstance(value, str):
-                return self._text(node, scope) if "${{" in value else node
+                return self._text(node, bindings) if "${{" in value else node
             if isinstance(value, list):
-                return node.with_value([self.substitute(item, scope) for item in value])
+                return node.with_value([self.substitute(item, bindings) for item in value])
             if isinstance(value, dict) and "$file" in value:
-                return self._file(node, scope)
+                return self._file(node, bindings)
             if isinstance(value, dict):
-                entries = self.with_names(node, scope).items()
-                return node.with_value({name: self.substitute(inner, scope) for name, inner in entries})
+                entries = self.with_names(node, bindings).items()
+                return node.with_value({name: self.substitute(inner, bindings) for name, inner in entries})
         except TooLarge:
             raise
         except Mistake as mistake:
@@ -67,12 +67,12 @@ class Substituter:
             return node.broken()
         return node
 
-    def with_names(self, mapping: Node, scope: Scope) -> dict[str, Node]:
+    def with_names(self, mapping: Node, bindings: Bindings) -> dict[str, Node]:
         """A mapping's entries, with references in its keys replaced."""
         entries: dict[str, Node] = {}
         for name, value in mapping.value.items():
             if "${{" in name and value.key:
-                key = self.substitute(value.key.with_value(name), scope)
+                key = self.substitute(value.key.with_value(name), bindings)
                 if not key.is_scalar:
                     if key.value is not Broken:
                         self._report.add(value.key_span, "wrong-type", f"a key must be text, not {key.describe()}")
@@ -83,13 +83,13 @@ class Substituter:
                 self._report.add(value.key_span, "duplicate-key", f"{quoted(name)} is written twice", notes=(first,))
         return entries
 
-    def _text(self, node: Node, scope: Scope) -> Node:
+    def _text(self, node: Node, bindings: Bindings) -> Node:
         whole = _REFERENCE.fullmatch(node.value)
         if whole and whole[1] is not None and not isinstance(node, FileText):
-            return self._whole_value(node, self._look_up(node, whole, scope))
+            return self._whole_value(node, self._look_up(node, whole, bindings))
         pieces, done = [], 0
         for match in _REFERENCE.finditer(node.value):
-            found = node.with_value("${{") if match[0] == "$${{" else self._look_up(node, match, scope)
+            found = node.with_value("${{") if match[0] == "$${{" else self._look_up(node, match, bindings)
             if found.value is Broken:
                 return node.broken()
             if not found.is_scalar:
@@ -112,13 +112,13 @@ class Substituter:
         return Node(found.value, place.source, place.start, place.end, found.plain, place.key)
 
     @staticmethod
-    def _look_up(node: Node, match: re.Match[str], scope: Scope) -> Node:
+    def _look_up(node: Node, match: re.Match[str], bindings: Bindings) -> Node:
         path = _PATH.fullmatch(match[1] or "")
         if not path:
             advice = "write ${{ vars.NAME }}, ${{ inputs.NAME }} or ${{ each }}; $${{ writes the characters themselves"
             raise Mistake(node.span_of(match[0]), "invalid-reference", f"{quoted(match[0])} is not a reference", advice)
         root, *fields = path[1].split(".")
-        found, advice = scope.get(root), _WHERE_DEFINED[root]
+        found, advice = bindings.get(root), _WHERE_DEFINED[root]
         for field in fields:
             if found is None or found.value is Broken:
                 break
@@ -129,15 +129,15 @@ class Substituter:
             raise Mistake(node.span_of(match[0]), "unknown-variable", f"{quoted(path[1])} is not defined", advice)
         return found
 
-    def _file(self, node: Node, scope: Scope) -> Node:
+    def _file(self, node: Node, bindings: Bindings) -> Node:
         for name, extra in node.value.items():
             if name != "$file":
                 raise Mistake(extra.key_span, "unknown-key", f"'$file' stands alone, but has {quoted(name)} beside it")
-        path = self.substitute(node.value["$file"], scope)
+        path = self.substitute(node.value["$file"], bindings)
         if path.value is Broken:
             return node.broken()
         if not path.is_scalar:
             raise Mistake(path.span, "wrong-type", f"'$file' must be a path, but is {path.describe()}")
         source = self._folder.read_beside(path.text, path.span)
         source = Source(source.path, source.text, (Note(path.span, "read here"), *path.source.via))
-        return self.substitute(FileText.whole_file(Span(source), source.text, node.key), scope)
+        return self.substitute(FileText.whole_file(Span(source), source.text, node.key), bindings)

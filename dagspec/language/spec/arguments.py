@@ -11,7 +11,7 @@ from dagspec.diagnostics import Mistake, quoted, suggest
 from dagspec.language.source.inputs import BOOLEAN_WORDS
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.spec.misreads import report_lost_digits, report_split_values
-from dagspec.language.spec.model import AlreadyReported, Model, Reader, Reading, key, reference
+from dagspec.language.spec.model import AlreadyReported, Model, ParseContext, Reader, key, reference
 from dagspec.language.spec.readers import DOTTED_NAME, TEXT, duration, entries_in, list_of, read_text, wrong_type
 from dagspec.language.values import Arguments, Call, Output, Ref, Value, parts_of
 
@@ -20,21 +20,21 @@ _ANY_DURATION = duration(least=None)
 _ENVIRONMENT_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
-def read_value(node: Node, reading: Reading) -> Value:
+def read_value(node: Node, context: ParseContext) -> Value:
     value = node.value
     if value is Broken:
         raise AlreadyReported
     if isinstance(value, list):
-        return [reading.attempt(read_value, item) for item in value]
+        return [context.attempt(read_value, item) for item in value]
     if isinstance(value, dict):
         if special := next((name for name in value if name.startswith("$") and _is_special(name)), None):
-            return _read_special(special, node, reading)
-        report_split_values(node, reading.report)
-        return {name: reading.attempt(read_value, inner) for name, inner in value.items()}
+            return _read_special(special, node, context)
+        report_split_values(node, context.report)
+        return {name: context.attempt(read_value, inner) for name, inner in value.items()}
     if isinstance(value, str) and node.plain and node.plain.lower() in BOOLEAN_WORDS:
         advice = f'write {str(BOOLEAN_WORDS[value.lower()]).lower()} for the boolean, or "{value}" for the text'
         raise Mistake(node.span, "needs-quotes", f"unquoted {quoted(value)} could be a boolean or text", advice)
-    report_lost_digits(node, reading.report)
+    report_lost_digits(node, context.report)
     return value
 
 
@@ -43,7 +43,7 @@ def _is_special(name: str) -> bool:
     return bool(get_close_matches(name[:20], SPECIAL_KEYS, cutoff=0.8))
 
 
-def _read_special(kind: str, node: Node, reading: Reading) -> Value:
+def _read_special(kind: str, node: Node, context: ParseContext) -> Value:
     if kind not in SPECIAL_KEYS or kind == "$file":
         message = f"there is no special value {quoted(kind)} here"
         raise Mistake(node.value[kind].key_span, "unknown-key", message, suggest(kind, SPECIAL_KEYS))
@@ -53,27 +53,27 @@ def _read_special(kind: str, node: Node, reading: Reading) -> Value:
             raise Mistake(inner.key_span, "unknown-key", f"{quoted(kind)} has no key {quoted(name)}", advice)
     head = node.value[kind]
     if kind == "$duration":
-        return _ANY_DURATION(head, reading)
+        return _ANY_DURATION(head, context)
     if kind == "$output":
-        reading.has_outputs = True
-        return Output(TEXT(head, reading), TEXT(node.value["key"], reading) if node.get("key") else None, head)
+        context.has_outputs = True
+        return Output(TEXT(head, context), TEXT(node.value["key"], context) if node.get("key") else None, head)
     if kind == "$ref":
-        return REF(head, reading)
-    args = list_of(VALUE)(node.value["args"], reading) if node.get("args") else ()
-    return Call(REF(head, reading), args, ARGUMENTS(node.value["with"], reading) if node.get("with") else {})
+        return REF(head, context)
+    args = list_of(VALUE)(node.value["args"], context) if node.get("args") else ()
+    return Call(REF(head, context), args, ARGUMENTS(node.value["with"], context) if node.get("with") else {})
 
 
-def _read_mapping(node: Node, reading: Reading) -> dict[str, Value]:
+def _read_mapping(node: Node, context: ParseContext) -> dict[str, Value]:
     for name, inner in entries_in(node):
         if name in SPECIAL_KEYS:
             raise Mistake(inner.key_span, "wrong-type", f"a mapping of names to values goes here, not {quoted(name)}")
-    report_split_values(node, reading.report)
-    return {name: reading.attempt(read_value, inner) for name, inner in entries_in(node)}
+    report_split_values(node, context.report)
+    return {name: context.attempt(read_value, inner) for name, inner in entries_in(node)}
 
 
-def read_fixed_value(node: Node, reading: Reading) -> Value:
+def read_fixed_value(node: Node, context: ParseContext) -> Value:
     """A value that is needed before any task has run."""
-    return without_outputs(read_value(node, reading))
+    return without_outputs(read_value(node, context))
 
 
 def without_outputs(value: Any) -> Any:
@@ -83,33 +83,33 @@ def without_outputs(value: Any) -> Any:
     return value
 
 
-def _read_environment(node: Node, reading: Reading) -> dict[str, Value]:
-    def read(inner: Node, reading: Reading) -> Value:
+def _read_environment(node: Node, context: ParseContext) -> dict[str, Value]:
+    def read(inner: Node, context: ParseContext) -> Value:
         if not _ENVIRONMENT_NAME.fullmatch(name):
             raise Mistake(inner.key_span, "invalid-value", f"{quoted(name)} is not a name that a shell can read")
-        return read_value(inner, reading) if inner.get("$output") else read_text(inner, reading)
+        return read_value(inner, context) if inner.get("$output") else read_text(inner, context)
 
     environment = {}
     for name, inner in entries_in(node):
-        environment[name] = reading.attempt(read, inner)
+        environment[name] = context.attempt(read, inner)
     return environment
 
 
-def read_object(node: Node, reading: Reading) -> Value:
+def read_object(node: Node, context: ParseContext) -> Value:
     if not (node.get("$object") or node.get("$ref")):
         raise wrong_type(node, "text or an {$object: ...}")
-    return read_fixed_value(node, reading)
+    return read_fixed_value(node, context)
 
 
-def _read_ref(node: Node, reading: Reading) -> Ref:
-    reading.refs.append(Ref(DOTTED_NAME(node, reading), node))
-    return reading.refs[-1]
+def _read_ref(node: Node, context: ParseContext) -> Ref:
+    context.refs.append(Ref(DOTTED_NAME(node, context), node))
+    return context.refs[-1]
 
 
 VALUE = Reader(read_value, {})
 REF = Reader(_read_ref, DOTTED_NAME.schema)
 ARGUMENTS = Reader(_read_mapping, {"type": ["object", "null"]})
-FIXED_ARGUMENTS = Reader(lambda node, reading: without_outputs(_read_mapping(node, reading)), ARGUMENTS.schema)
+FIXED_ARGUMENTS = Reader(lambda node, context: without_outputs(_read_mapping(node, context)), ARGUMENTS.schema)
 ENVIRONMENT = Reader(_read_environment, {"type": ["object", "null"]})
 OBJECT_SCHEMA = {"type": "object", "anyOf": [{"required": ["$object"]}, {"required": ["$ref"]}]}
 
@@ -131,12 +131,12 @@ class Callback:
     notifier: Value = None
 
 
-def _read_callback(node: Node, reading: Reading) -> Callback:
+def _read_callback(node: Node, context: ParseContext) -> Callback:
     if not isinstance(node.value, dict):
-        return Callback(REF(node, reading))
+        return Callback(REF(node, context))
     if node.get("$object") or node.get("$ref"):
-        return Callback(notifier=read_object(node, reading))
-    written = FunctionCallback.read(node, reading)
+        return Callback(notifier=read_object(node, context))
+    written = FunctionCallback.read(node, context)
     return Callback(written.python, written.args)
 
 

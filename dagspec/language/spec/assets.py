@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dagspec.diagnostics import Mistake, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import OBJECT_SCHEMA, read_object
-from dagspec.language.spec.model import Reader, Reading
+from dagspec.language.spec.model import ParseContext, Reader
 from dagspec.language.spec.readers import items_of, read_filled_text
 from dagspec.language.values import Value
 
@@ -22,10 +22,10 @@ class Assets(NamedTuple):
     members: tuple[Value, ...]
 
 
-def _read_asset(node: Node, reading: Reading) -> Value:
+def _read_asset(node: Node, context: ParseContext) -> Value:
     if isinstance(node.value, dict):
-        return read_object(node, reading)
-    uri = read_filled_text(node, reading)
+        return read_object(node, context)
+    uri = read_filled_text(node, context)
     if not uri.isascii() or len(uri) > _LONGEST_URI or re.match(r"(?i)airflow:", uri) or re.search(r"\{[{%]", uri):
         advice = (
             f"an asset's URI is fixed ASCII text of up to {_LONGEST_URI} characters, and its scheme is not 'airflow'"
@@ -34,7 +34,7 @@ def _read_asset(node: Node, reading: Reading) -> Value:
     return uri
 
 
-def read_assets(node: Node, reading: Reading) -> Assets:
+def read_assets(node: Node, context: ParseContext) -> Assets:
     quantifier = "all"
     if _is_condition(node):
         if len(node.value) > 1:
@@ -42,7 +42,7 @@ def read_assets(node: Node, reading: Reading) -> Assets:
         ((quantifier, node),) = node.value.items()
     if not items_of(node):
         raise Mistake(node.span, "invalid-value", "this needs at least one asset")
-    members = [read_assets(item, reading) if _is_condition(item) else ASSET(item, reading) for item in items_of(node)]
+    members = [read_assets(item, context) if _is_condition(item) else ASSET(item, context) for item in items_of(node)]
     return Assets(quantifier, tuple(members))
 
 

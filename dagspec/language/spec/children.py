@@ -11,7 +11,7 @@ from dagspec.language.source.node import Node
 from dagspec.language.source.references import FileText
 from dagspec.language.spec.arguments import ARGUMENTS, read_value
 from dagspec.language.spec.misreads import report_items_in_one_text, report_items_not_in_lines
-from dagspec.language.spec.model import Model, Reader, Reading, key, reference
+from dagspec.language.spec.model import Model, ParseContext, Reader, key, reference
 from dagspec.language.spec.readers import DURATION, FILLED_TEXT, FLAG, items_of, list_of, wrong_type
 from dagspec.language.values import Arguments, Call, Output, Ref, Value, parts_of
 
@@ -24,23 +24,23 @@ def _json_only(value: Value, node: Node) -> Value:
     return value
 
 
-def _read_items(node: Node, reading: Reading) -> Value:
+def _read_items(node: Node, context: ParseContext) -> Value:
     if isinstance(node, FileText):
         lines = [line.strip() for line in node.value.split("\n") if line.strip()]
-        report_items_not_in_lines(node, lines, reading.report)
+        report_items_not_in_lines(node, lines, context.report)
         return lines
     if node.get("$output"):
-        return read_value(node, reading)
+        return read_value(node, context)
     if isinstance(node.value, dict) or node.value is None or (isinstance(node.value, str) and "{{" in node.value):
         raise wrong_type(node, "a list, {$output: TASK} or {$file: PATH}")
-    report_items_in_one_text(node, reading.report)
-    items = [item.value if isinstance(item.value, str) else read_value(item, reading) for item in items_of(node)]
+    report_items_in_one_text(node, context.report)
+    items = [item.value if isinstance(item.value, str) else read_value(item, context) for item in items_of(node)]
     if any(isinstance(part, Output) for part in parts_of(items)):
         raise Mistake(node.span, "invalid-output", "'$output' can give all the items, but not one of them")
     return _json_only(items, node)
 
 
-def _read_max_failed(node: Node, reading: Reading) -> int | str:
+def _read_max_failed(node: Node, context: ParseContext) -> int | str:
     if not (node.is_scalar and _MAX_FAILED.fullmatch(node.text)):
         message = f"'max_failed' cannot be {quoted(node.text) if node.is_scalar else node.describe()}"
         raise Mistake(node.span, "invalid-value", message, "write a count such as 3, a share such as 5%, or all")
@@ -52,28 +52,28 @@ class Children(Model):
 
     dag: Annotated[str, FILLED_TEXT] = key("The child DAG. Its `max_active_runs` caps how many run at once.")
     conf: Annotated[
-        Arguments | None, Reader(lambda node, reading: _json_only(ARGUMENTS(node, reading), node), ARGUMENTS.schema)
+        Arguments | None, Reader(lambda node, context: _json_only(ARGUMENTS(node, context), node), ARGUMENTS.schema)
     ] = key("Values for the child's params.")
     poll: Annotated[tuple[timedelta, ...], list_of(DURATION)] = key(
-        "The times between looks; the last repeats. Default 1m.", ()
+        "The times between pokes; the last repeats. Default 1m.", ()
     )
     give_up_after: Annotated[timedelta, DURATION] = key("How long to wait. Default 24h.", timedelta(hours=24))
 
 
-class Trigger(Children):
+class TriggerSpec(Children):
     noun = "a trigger"
     required = ("dag",)
 
     wait: Annotated[bool, FLAG] = key("Whether to wait for the child, and fail if it fails.", False)
 
-    def check(self) -> None:
+    def validate_together(self) -> None:
         for name in ("poll", "give_up_after"):
             if self.has(name) and not self.wait:
                 message = f"'{name}' has no meaning unless the trigger waits"
                 raise Mistake(self.where.at(name).key_span, "conflicting-keys", message, "add wait: true")
 
 
-class FanOut(Children):
+class FanOutSpec(Children):
     noun = "a fan-out"
     required = ("dag", "over")
 
@@ -83,14 +83,14 @@ class FanOut(Children):
         "How many children may fail or go missing: a count, a share such as `5%`, or `all`.", 0
     )
 
-    def check(self) -> None:
+    def validate_together(self) -> None:
         if self.as_ in (self.conf or {}):
             message = f"{quoted(self.as_)} gets the item, so 'conf' cannot set it too"
             raise Mistake(self.where.at("conf", self.as_).key_span, "conflicting-keys", message)
 
 
-def _read_trigger(node: Node, reading: Reading) -> Trigger:
-    return Trigger.read(node.with_value({"dag": node}) if node.is_scalar else node, reading)
+def _read_trigger(node: Node, context: ParseContext) -> TriggerSpec:
+    return TriggerSpec.read(node.with_value({"dag": node}) if node.is_scalar else node, context)
 
 
 TRIGGER = Reader(_read_trigger, {"anyOf": [{"type": "string"}, reference("Trigger")]})

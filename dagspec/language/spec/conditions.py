@@ -22,7 +22,7 @@ class OneOf(Model):
     def kind(self) -> str:
         return next((name for name in self.where.value or () if name in self.companions), "")
 
-    def check(self) -> None:
+    def validate_together(self) -> None:
         kinds = [name for name in self.where.value or () if name in self.companions]
         if not kinds:
             message = f"{self.noun} needs one of {listing(map(quoted, self.companions), 'or')}"
@@ -62,7 +62,7 @@ class Check(OneOf):
     python: Annotated[Ref | None, REF] = key("A function that returns `True` or `False`.")
     expr: Annotated[str | None, FILLED_TEXT] = key("A Jinja expression, without braces, that is `True` or `False`.")
     sensor: Annotated[Ref | None, REF] = key("A sensor class, poked once.")
-    not_: Annotated[Check | None, Reader(lambda node, reading: Check.read(node, reading), reference("Check"))] = key(
+    not_: Annotated[Check | None, Reader(lambda node, context: Check.read(node, context), reference("Check"))] = key(
         "The opposite of another check. An error stays an error.", name="not"
     )
     conn: Annotated[str | None, FILLED_TEXT] = key("The Airflow connection for `s3`, `http` or `sql`.")
@@ -79,8 +79,8 @@ class Check(OneOf):
         advice = "write {file: PATH}, {expr: params.full} or another kind of check"
         return Mistake(node.span, "wrong-type", f"a check must be a mapping, but is {node.describe()}", advice)
 
-    def check(self) -> None:
-        super().check()
+    def validate_together(self) -> None:
+        super().validate_together()
         if self.s3 and not self.s3.startswith(("s3://", "{{")):
             raise Mistake(self.where.at("s3").span, "invalid-value", "'s3' must look like s3://bucket/key")
         if self.http and not self.conn and not self.http.startswith(("http://", "https://")):

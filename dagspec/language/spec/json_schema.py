@@ -6,31 +6,31 @@ from typing import Any
 
 from dagspec.language.source.inputs import INPUT_TYPES
 from dagspec.language.spec.arguments import FunctionCallback
-from dagspec.language.spec.children import FanOut, Trigger
+from dagspec.language.spec.children import FanOutSpec, TriggerSpec
 from dagspec.language.spec.conditions import Check, Fetch, Requirement
-from dagspec.language.spec.model import Model, Reader, Schema, keys_of, reference
-from dagspec.language.spec.schedule import Period, ScheduleMapping
+from dagspec.language.spec.model import Model, Reader, Schema, keys_of, reference, schema_name
+from dagspec.language.spec.schedule import PeriodSpec, ScheduleMapping
 from dagspec.language.spec.settings import Environment, External, ProjectSettings
-from dagspec.language.spec.task import TASKS, Defaults, Task
+from dagspec.language.spec.task import TASKS, Defaults, TaskSpec
 from dagspec.language.spec.wait import Wait
-from dagspec.language.spec.workflow import Workflow
+from dagspec.language.spec.workflow import WorkflowSpec
 
 MODELS: tuple[type[Model], ...] = (
     ProjectSettings,
     Environment,
     External,
-    Workflow,
+    WorkflowSpec,
     ScheduleMapping,
-    Period,
-    Task,
+    PeriodSpec,
+    TaskSpec,
     Defaults,
     FunctionCallback,
     Wait,
     Check,
     Requirement,
     Fetch,
-    Trigger,
-    FanOut,
+    TriggerSpec,
+    FanOutSpec,
 )
 KINDS = {"workflow": "Workflow", "settings": "ProjectSettings", "template": "Template"}
 _BUILD_TIME_REFERENCE = {"type": "string", "pattern": r"\$\{\{"}
@@ -65,7 +65,7 @@ _TEMPLATE = {
 
 def json_schema(kind: str | None = None) -> Schema:
     """For one kind of file, or for any of them."""
-    definitions: dict[str, Any] = {model.__name__: _definition(model) for model in MODELS} | {"Template": _TEMPLATE}
+    definitions: dict[str, Any] = {schema_name(model): _definition(model) for model in MODELS} | {"Template": _TEMPLATE}
     kinds = [KINDS[kind]] if kind else list(KINDS.values())
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -90,7 +90,7 @@ def _definition(model: type[Model]) -> Schema:
         "type": ["object", "null"],
         "properties": properties,
         # Editors that do not expand `<<` themselves would otherwise mark it.
-        "patternProperties": {"^<<$": {}, **(_ANCHOR_KEYS if model in {Workflow, ProjectSettings} else {})},
+        "patternProperties": {"^<<$": {}, **(_ANCHOR_KEYS if model in {WorkflowSpec, ProjectSettings} else {})},
         "additionalProperties": False,
         **({"required": list(model.required)} if model.required else {}),
     }

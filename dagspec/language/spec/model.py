@@ -22,7 +22,7 @@ class AlreadyReported(Exception):  # noqa: N818 - the counterpart of Mistake
     """Abandons a value whose mistake is in the report already."""
 
 
-class Reading:
+class ParseContext:
     """What readers share: the report, the nodes that were refused, and the Python that was named."""
 
     def __init__(self, report: Report) -> None:
@@ -31,7 +31,7 @@ class Reading:
         self.refs: list[Ref] = []
         self.has_outputs = False
 
-    def attempt(self, read: Callable[[Node, Reading], Any], node: Node) -> Any:
+    def attempt(self, read: Callable[[Node, ParseContext], Any], node: Node) -> Any:
         """The value, or `Broken` once its mistake is reported."""
         try:
             if node.value is not Broken:
@@ -48,18 +48,18 @@ class Reading:
 class Reader:
     """Field metadata: how to read the field, and its JSON Schema."""
 
-    read: Callable[[Node, Reading], Any]
+    read: Callable[[Node, ParseContext], Any]
     schema: Schema
 
-    def __call__(self, node: Node, reading: Reading) -> Any:
+    def __call__(self, node: Node, context: ParseContext) -> Any:
         if node.value is Broken:
             raise AlreadyReported
-        return self.read(node, reading)
+        return self.read(node, context)
 
     def __get_pydantic_core_schema__(self, source: object, handler: object) -> core_schema.CoreSchema:
         def validate(node: Node, info: core_schema.ValidationInfo) -> Any:
-            reading: Any = info.context
-            value = reading.attempt(self.read, node)
+            context: Any = info.context
+            value = context.attempt(self.read, node)
             if value is Broken:
                 raise PydanticUseDefault
             return value
@@ -86,7 +86,7 @@ class Model(BaseModel):
     is_sound: bool = Field(True, description="False if one of its keys was refused.")
 
     @classmethod
-    def read(cls: type[M], node: Node, reading: Reading) -> M:
+    def read(cls: type[M], node: Node, context: ParseContext) -> M:
         if node.value is Broken:
             raise AlreadyReported
         entries = {} if node.value is None else node.value
@@ -94,23 +94,23 @@ class Model(BaseModel):
             raise cls.not_a_mapping(node)
         is_whole = keys_of(cls).keys() >= entries.keys()
         if not is_whole:
-            entries = cls._without_unknown_keys(entries, reading)
-            reading.refused.add(node)
+            entries = cls._without_unknown_keys(entries, context)
+            context.refused.add(node)
             node = node.with_value(entries)
         if missing := cls.required and [name for name in cls.required if name not in entries]:
             if not is_whole:
                 raise AlreadyReported
             raise Mistake(node.key_span, "missing-key", f"{cls.noun} needs {listing(map(quoted, missing))}")
-        model: M = cls.__pydantic_validator__.validate_python({**entries, "where": node}, context=reading)
+        model: M = cls.__pydantic_validator__.validate_python({**entries, "where": node}, context=context)
         _keep_only_what_was_written(model)
-        if reading.refused and any(entries[name] in reading.refused for name in cls.required):
+        if context.refused and any(entries[name] in context.refused for name in cls.required):
             raise AlreadyReported
-        if is_whole and (not reading.refused or reading.refused.isdisjoint(entries.values())):
-            model.check()
+        if is_whole and (not context.refused or context.refused.isdisjoint(entries.values())):
+            model.validate_together()
             return model
         return model.model_copy(update={"is_sound": False})
 
-    def check(self) -> None:
+    def validate_together(self) -> None:
         """Raises a mistake that takes several keys to make. It runs only if each key was fine by itself."""
 
     def has(self, name: str) -> bool:
@@ -125,7 +125,7 @@ class Model(BaseModel):
         return suggest(word, keys_of(cls))
 
     @classmethod
-    def _without_unknown_keys(cls, entries: dict[str, Node], reading: Reading) -> dict[str, Node]:
+    def _without_unknown_keys(cls, entries: dict[str, Node], context: ParseContext) -> dict[str, Node]:
         """Reports each. What was probably meant stands in as a broken value, so that it is not missed as well."""
         keys = keys_of(cls)
         known = {name: node for name, node in entries.items() if name in keys}
@@ -136,7 +136,7 @@ class Model(BaseModel):
             advice = f"dagspec calls it {quoted(theirs)}" if theirs in keys else theirs or cls.advice_for(name)
             if node.value is None and not theirs and (" " in name or ":" in name or _follows_a_comma(node)):
                 advice = "a key ends with ': ', and inside {...} a value that holds a comma needs quotes"
-            reading.report.add(node.key_span, "unknown-key", f"{cls.noun} has no key {quoted(name)}", advice)
+            context.report.add(node.key_span, "unknown-key", f"{cls.noun} has no key {quoted(name)}", advice)
             if (meant := theirs or closest(name, keys)) in keys:
                 known.setdefault(meant, node.broken())
         return known
@@ -169,7 +169,12 @@ def _put_defaults_on_the_class(model: type[Model]) -> None:
 
 
 def nested(model: type[Model]) -> Reader:
-    return Reader(model.read, reference(model.__name__))
+    return Reader(model.read, reference(schema_name(model)))
+
+
+def schema_name(model: type[Model]) -> str:
+    """Returns the model's name in the JSON Schema."""
+    return model.__name__.removesuffix("Spec")
 
 
 def reference(name: str) -> Schema:

@@ -10,7 +10,7 @@ from dagspec.diagnostics import Mistake, listing, quoted, suggest
 from dagspec.language.source.inputs import BOOLEAN_WORDS
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.spec.misreads import report_lost_digits, report_split_values
-from dagspec.language.spec.model import AlreadyReported, Reader, Reading
+from dagspec.language.spec.model import AlreadyReported, ParseContext, Reader
 from dagspec.language.spec.readers import choice, items_of, mapping_of, wrong_type
 
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -72,7 +72,7 @@ def _json(node: Node) -> object:
     return [_json(item) for item in node.value] if isinstance(node.value, list) else node.value
 
 
-def _read_param(node: Node, reading: Reading) -> Param:
+def _read_param(node: Node, context: ParseContext) -> Param:
     if not (isinstance(node.value, dict) and node.value.keys() & {"type", "default", "description", "enum"}):
         node = node.with_value({"default": node})
     schema = {name: _json(inner) for name, inner in node.value.items()}
@@ -83,14 +83,14 @@ def _read_param(node: Node, reading: Reading) -> Param:
         if not isinstance(schema[name], _KEYWORDS[name]):
             raise wrong_type(inner, _WANTED.get(_KEYWORDS[name][0], "a number"))
     if written := node.get("type"):
-        names = ["null" if item.value is None else _TYPE(item, reading) for item in items_of(written) or [written]]
+        names = ["null" if item.value is None else _TYPE(item, context) for item in items_of(written) or [written]]
         schema["type"] = names if isinstance(written.value, list) else names[0]
     param = Param(schema, node)
     if default := node.get("default"):
         schema["default"] = _default(param, default)
         for part in default.walk() if {"integer", "number"}.isdisjoint(param.types) else ():
-            report_lost_digits(part, reading.report)
-            report_split_values(part, reading.report)
+            report_lost_digits(part, context.report)
+            report_split_values(part, context.report)
     return param
 
 
@@ -113,9 +113,9 @@ def _default(param: Param, node: Node) -> object:
 _EACH_PARAM = mapping_of(Reader(_read_param, {}))
 
 
-def _read_params(node: Node, reading: Reading) -> Any:
-    report_split_values(node, reading.report)
-    return _EACH_PARAM(node, reading)
+def _read_params(node: Node, context: ParseContext) -> Any:
+    report_split_values(node, context.report)
+    return _EACH_PARAM(node, context)
 
 
 PARAMS = Reader(_read_params, _EACH_PARAM.schema)

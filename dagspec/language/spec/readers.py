@@ -11,7 +11,7 @@ from dagspec.diagnostics import Mistake, listing, quoted, suggest
 from dagspec.language.source.inputs import BOOLEAN_WORDS, WHOLE_NUMBER
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.spec.dates import parse_moment, why_no_moment
-from dagspec.language.spec.model import AlreadyReported, Reader, Reading
+from dagspec.language.spec.model import AlreadyReported, ParseContext, Reader
 from dagspec.support import limits
 from dagspec.support.durations import parse_duration
 from dagspec.support.zones import zone_names
@@ -30,7 +30,7 @@ def wrong_type(node: Node, wanted: str, advice: str = "") -> Mistake:
     return Mistake(node.span, "wrong-type", f"{subject(node)} must be {wanted}, but is {node.describe()}", advice)
 
 
-def read_text(node: Node, reading: Reading) -> str:
+def read_text(node: Node, context: ParseContext) -> str:
     if type(node.value) is str:
         return node.value
     if not node.is_scalar:
@@ -38,22 +38,22 @@ def read_text(node: Node, reading: Reading) -> str:
     return node.text
 
 
-def read_filled_text(node: Node, reading: Reading) -> str:
-    text = read_text(node, reading)
+def read_filled_text(node: Node, context: ParseContext) -> str:
+    text = read_text(node, context)
     if not text.strip() or "\0" in text:
         fault = "hold a NUL character" if text.strip() else "be empty"
         raise Mistake(node.span, "invalid-value", f"{subject(node)} must not {fault}")
     return text
 
 
-def _read_flag(node: Node, reading: Reading) -> bool:
+def _read_flag(node: Node, context: ParseContext) -> bool:
     if node.is_scalar and node.text.lower() in BOOLEAN_WORDS:
         return BOOLEAN_WORDS[node.text.lower()]
     raise wrong_type(node, "true or false")
 
 
 def whole_number(least: int | None = 0, most: int | None = None) -> Reader:
-    def read(node: Node, reading: Reading) -> int:
+    def read(node: Node, context: ParseContext) -> int:
         number = int(node.value) if isinstance(node.value, str) and WHOLE_NUMBER.fullmatch(node.value) else node.value
         if type(number) is not int:
             raise wrong_type(node, "a whole number")
@@ -70,7 +70,7 @@ def whole_number(least: int | None = 0, most: int | None = None) -> Reader:
 
 
 def choice(*choices: str) -> Reader:
-    def read(node: Node, reading: Reading) -> str:
+    def read(node: Node, context: ParseContext) -> str:
         if not node.is_scalar:
             raise wrong_type(node, listing(choices, "or"))
         if node.text not in choices:
@@ -82,7 +82,7 @@ def choice(*choices: str) -> Reader:
 
 
 def duration(least: timedelta | None) -> Reader:
-    def read(node: Node, reading: Reading) -> timedelta:
+    def read(node: Node, context: ParseContext) -> timedelta:
         if node.get("$duration") and len(node.value) == 1:
             node = node.value["$duration"]
         if node.value is Broken:
@@ -105,7 +105,7 @@ def duration(least: timedelta | None) -> Reader:
     return Reader(read, {"type": ["string", "object"], "examples": ["15m", "1h30m", "2d"]})
 
 
-def _read_moment(node: Node, reading: Reading) -> datetime:
+def _read_moment(node: Node, context: ParseContext) -> datetime:
     if not node.is_scalar:
         raise wrong_type(node, "a date such as 2026-01-31")
     if moment := parse_moment(node.text):
@@ -114,8 +114,8 @@ def _read_moment(node: Node, reading: Reading) -> datetime:
     raise Mistake(node.span, "invalid-date", f"{quoted(node.text)} {fault}", advice)
 
 
-def _read_zone(node: Node, reading: Reading) -> str:
-    name = read_text(node, reading)
+def _read_zone(node: Node, context: ParseContext) -> str:
+    name = read_text(node, context)
     if name != "UTC" and name not in zone_names():
         by_city = [known for known in zone_names() if known.lower().endswith("/" + name.lower().replace(" ", "_"))]
         advice = suggest(by_city[0] if by_city else name, zone_names())
@@ -128,7 +128,7 @@ def is_id(name: str) -> bool:
     return len(name) <= LONGEST_ID and _ID.fullmatch(name) is not None
 
 
-def check_id(name: str, where: Node, what: str) -> str:
+def validate_id(name: str, where: Node, what: str) -> str:
     if len(name) > LONGEST_ID:
         raise Mistake(where.span, "invalid-id", f"{what} is longer than {LONGEST_ID} characters")
     if not is_id(name):
@@ -141,19 +141,21 @@ def check_id(name: str, where: Node, what: str) -> str:
 
 
 def identifier(what: str) -> Reader:
-    return Reader(lambda node, reading: check_id(read_text(node, reading), node, what), {"type": ["string", "number"]})
+    return Reader(
+        lambda node, context: validate_id(read_text(node, context), node, what), {"type": ["string", "number"]}
+    )
 
 
-def read_dotted_name(node: Node, reading: Reading) -> str:
-    name = read_text(node, reading)
+def read_dotted_name(node: Node, context: ParseContext) -> str:
+    name = read_text(node, context)
     if not (_DOTTED_NAME.fullmatch(name) and all(part.isidentifier() for part in name.split("."))):
         advice = "write its whole import path, as in package.module.name"
         raise Mistake(node.span, "invalid-value", f"{quoted(name)} is not a dotted Python name", advice)
     return name
 
 
-def _read_name(node: Node, reading: Reading) -> Node:
-    return node if type(node.value) is str else node.with_value(read_text(node, reading))
+def _read_name(node: Node, context: ParseContext) -> Node:
+    return node if type(node.value) is str else node.with_value(read_text(node, context))
 
 
 def items_of(node: Node) -> list[Node]:
@@ -162,8 +164,8 @@ def items_of(node: Node) -> list[Node]:
 
 
 def list_of(item: Reader) -> Reader:
-    def read(node: Node, reading: Reading) -> tuple[Any, ...]:
-        return tuple([value for inner in items_of(node) if (value := reading.attempt(item.read, inner)) is not Broken])
+    def read(node: Node, context: ParseContext) -> tuple[Any, ...]:
+        return tuple([value for inner in items_of(node) if (value := context.attempt(item.read, inner)) is not Broken])
 
     return Reader(read, {"anyOf": [item.schema, {"type": ["array", "null"], "items": item.schema}]})
 
@@ -175,8 +177,8 @@ def entries_in(node: Node, wanted: str = "a mapping") -> Iterable[tuple[str, Nod
 
 
 def mapping_of(item: Reader, wanted: str = "a mapping") -> Reader:
-    def read(node: Node, reading: Reading) -> dict[str, Any]:
-        values = {name: reading.attempt(item.read, inner) for name, inner in entries_in(node, wanted)}
+    def read(node: Node, context: ParseContext) -> dict[str, Any]:
+        values = {name: context.attempt(item.read, inner) for name, inner in entries_in(node, wanted)}
         return {name: value for name, value in values.items() if value is not Broken}
 
     return Reader(read, {"type": ["object", "null"], "additionalProperties": item.schema})
@@ -184,7 +186,7 @@ def mapping_of(item: Reader, wanted: str = "a mapping") -> Reader:
 
 TEXT = Reader(read_text, {"anyOf": [_SCALAR, {"type": "object", "required": ["$file"]}]})
 PROSE = Reader(
-    lambda node, reading: None if node.value is None else read_text(node, reading),
+    lambda node, context: None if node.value is None else read_text(node, context),
     {"anyOf": [TEXT.schema, {"type": "null"}]},
 )
 FILLED_TEXT = Reader(read_filled_text, TEXT.schema)
@@ -193,5 +195,5 @@ DURATION = duration(least=timedelta(seconds=1))
 MOMENT = Reader(_read_moment, {"type": "string", "examples": ["2026-01-31", "2026-01-31 06:30"]})
 ZONE = Reader(_read_zone, {"type": "string", "examples": ["UTC", "Asia/Tokyo", "America/New_York"]})
 DOTTED_NAME = Reader(read_dotted_name, {"type": "string"})
-AS_WRITTEN = Reader(lambda node, reading: node, {})
+AS_WRITTEN = Reader(lambda node, context: node, {})
 NAME = Reader(_read_name, _SCALAR)

@@ -10,7 +10,7 @@ from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import OBJECT_SCHEMA, read_object
 from dagspec.language.spec.assets import ASSETS, Assets
 from dagspec.language.spec.cron import PRESETS, read_cron
-from dagspec.language.spec.model import AlreadyReported, Model, Reader, Reading, key, reference
+from dagspec.language.spec.model import AlreadyReported, Model, ParseContext, Reader, key, reference
 from dagspec.language.spec.readers import (
     DURATION,
     FLAG,
@@ -25,12 +25,12 @@ from dagspec.language.spec.readers import (
 from dagspec.language.values import Value
 from dagspec.support.zones import localize, zone
 
-CRON = Reader(lambda node, reading: read_cron(read_text(node, reading), node), {"type": "string"})
+CRON = Reader(lambda node, context: read_cron(read_text(node, context), node), {"type": "string"})
 PERIOD_UNIT = choice("day", "week", "month", "quarter", "year")
 TIMING_KEYS = ("schedule", "timezone", "timetable", "start", "end", "catchup", "period")
 
 
-class When(NamedTuple):
+class WrittenSchedule(NamedTuple):
     """With nothing set, the workflow is only started by hand."""
 
     cron: str | None = None
@@ -54,26 +54,26 @@ class ScheduleMapping(Model):
     )
     cron: Annotated[str | None, CRON] = key("A cron. Beside `assets`, either starts a run.")
 
-    def check(self) -> None:
+    def validate_together(self) -> None:
         if self.every and (self.assets or self.cron):
             raise Mistake(self.where.at("every").key_span, "conflicting-keys", "'every' stands alone in a schedule")
         if not self.where.value:
             raise Mistake(self.where.span, "missing-key", "a schedule needs 'every', 'assets' or 'cron'")
 
 
-def _read_schedule(node: Node, reading: Reading) -> When:
+def _read_schedule(node: Node, context: ParseContext) -> WrittenSchedule:
     if node.value is None:
-        return When()
+        return WrittenSchedule()
     if node.is_scalar:
-        return When(once=True) if node.text.strip() == "@once" else When(cron=CRON(node, reading))
+        return WrittenSchedule(once=True) if node.text.strip() == "@once" else WrittenSchedule(cron=CRON(node, context))
     if isinstance(node.value, list):
         raise wrong_type(node, "a cron or a mapping", "to run on assets, write {assets: [...]}")
     if node.get("$object") or node.get("$ref"):
-        return When(timetable=read_object(node, reading))
-    written = ScheduleMapping.read(node, reading)
-    if not reading.refused.isdisjoint(node.walk()):
+        return WrittenSchedule(timetable=read_object(node, context))
+    written = ScheduleMapping.read(node, context)
+    if not context.refused.isdisjoint(node.walk()):
         raise AlreadyReported
-    return When(cron=written.cron, every=written.every, assets=written.assets)
+    return WrittenSchedule(cron=written.cron, every=written.every, assets=written.assets)
 
 
 SCHEDULE = Reader(
@@ -88,7 +88,7 @@ SCHEDULE = Reader(
 )
 
 
-class Period(Model):
+class PeriodSpec(Model):
     noun = "a period"
     required = ("unit",)
 
@@ -99,18 +99,18 @@ class Period(Model):
     )
 
 
-def _read_period(node: Node, reading: Reading) -> Period:
+def _read_period(node: Node, context: ParseContext) -> PeriodSpec:
     if isinstance(node.value, dict):
-        return Period.read(node, reading)
-    return Period.read(node.with_value({"unit": node}), reading)
+        return PeriodSpec.read(node, context)
+    return PeriodSpec.read(node.with_value({"unit": node}), context)
 
 
-class Timed(Model):
+class TimedSpec(Model):
     """The keys that workflows and external DAGs share."""
 
-    schedule: Annotated[When, SCHEDULE] = key(
+    schedule: Annotated[WrittenSchedule, SCHEDULE] = key(
         "A cron, a preset, `@once`, `{every: 6h}`, `{assets: …}` or an `$object` timetable. Omitted: by hand only.",
-        When(),
+        WrittenSchedule(),
     )
     timezone: Annotated[str, ZONE] = key("The IANA zone of the schedule and its dates.", "UTC")
     timetable: Annotated[str, choice("interval", "trigger")] = key(

@@ -9,29 +9,29 @@ from dagspec.diagnostics import Mistake
 from dagspec.diagnostics.codes import WARNINGS
 from dagspec.language.source.node import Node
 from dagspec.language.spec.misreads import report_split_values
-from dagspec.language.spec.model import Model, Reader, Reading, key, nested
+from dagspec.language.spec.model import Model, ParseContext, Reader, key, nested
 from dagspec.language.spec.readers import FILLED_TEXT, FLAG, TEXT, choice, entries_in, list_of, mapping_of, whole_number
-from dagspec.language.spec.schedule import Timed
+from dagspec.language.spec.schedule import TimedSpec
 
 FORMAT = 1
 
 
-def _read_format(node: Node, reading: Reading) -> int:
-    if whole_number(1)(node, reading) > FORMAT:
+def _read_format(node: Node, context: ParseContext) -> int:
+    if whole_number(1)(node, context) > FORMAT:
         message = f"this project is in format {node.text}, and this dagspec reads format {FORMAT}"
         raise Mistake(node.span, "unsupported-format", message, "upgrade dagspec")
     return FORMAT
 
 
-def _read_variables(node: Node, reading: Reading) -> Node:
-    report_split_values(node, reading.report)
+def _read_variables(node: Node, context: ParseContext) -> Node:
+    report_split_values(node, context.report)
     return node.with_value(dict(entries_in(node)))
 
 
 VARIABLES = Reader(_read_variables, {"type": ["object", "null"]})
 
 
-class External(Timed):
+class External(TimedSpec):
     noun = "an external DAG"
     other_words = {"schedule_interval": "schedule", "start_date": "start", "end_date": "end"}
 

@@ -17,10 +17,10 @@ from dagspec.language.spec.arguments import (
     without_outputs,
 )
 from dagspec.language.spec.assets import ASSET
-from dagspec.language.spec.children import TRIGGER, FanOut, Trigger
+from dagspec.language.spec.children import TRIGGER, FanOutSpec, TriggerSpec
 from dagspec.language.spec.conditions import Action, Check, Requirement
 from dagspec.language.spec.indents import UNLIKELY_NAMES, WORKFLOW_KEYS, misplaced_key
-from dagspec.language.spec.model import Model, Reader, Reading, key, keys_of, nested, reference
+from dagspec.language.spec.model import Model, ParseContext, Reader, key, keys_of, nested, reference
 from dagspec.language.spec.readers import (
     AS_WRITTEN,
     DURATION,
@@ -29,34 +29,20 @@ from dagspec.language.spec.readers import (
     NAME,
     PROSE,
     TEXT,
-    check_id,
-    choice,
     duration,
     entries_in,
     is_id,
     list_of,
     mapping_of,
+    validate_id,
     whole_number,
     wrong_type,
 )
+from dagspec.language.spec.trigger_rules import TRIGGER_RULE, TriggerRule
 from dagspec.language.spec.wait import WAITS, Wait
 from dagspec.language.values import Arguments, Output, Value
 from dagspec.support import limits
 
-TRIGGER_RULES = (
-    "all_success",
-    "all_failed",
-    "all_done",
-    "all_done_min_one_success",
-    "all_skipped",
-    "one_success",
-    "one_failed",
-    "one_done",
-    "none_failed",
-    "none_failed_min_one_success",
-    "none_skipped",
-    "always",
-)
 # Each setting with the operator argument that it becomes.
 SETTING_ARGUMENTS = {
     "retries": "retries",
@@ -96,10 +82,10 @@ _NOT_FOR_CONTAINERS = {*SETTING_ARGUMENTS, "allow_failure", "with", "teardown_fo
 _AIRFLOW_ARGUMENTS = {"email", "pool_slots", "cwd", "executor_config", "max_active_tis_per_dag", "sla", "owner"}
 
 
-class Settings(Model):
+class TaskSettings(Model):
     other_words = {argument: name for name, argument in SETTING_ARGUMENTS.items() if argument != name}
 
-    trigger_rule: Annotated[str, choice(*TRIGGER_RULES)] = key("What its needs must end as.", "all_success")
+    trigger_rule: Annotated[TriggerRule, TRIGGER_RULE] = key("What its needs must end as.", TriggerRule.ALL_SUCCESS)
     allow_failure: Annotated[bool, FLAG] = key(
         "Its failure is expected: what needs it goes on, and the run is green.", False
     )
@@ -116,11 +102,11 @@ class Settings(Model):
     on_retry: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when it will be tried again.", ())
 
 
-class Defaults(Settings):
+class Defaults(TaskSettings):
     noun = "'defaults'"
 
     env: Annotated[
-        Arguments | None, Reader(lambda node, reading: without_outputs(ENVIRONMENT(node, reading)), ENVIRONMENT.schema)
+        Arguments | None, Reader(lambda node, context: without_outputs(ENVIRONMENT(node, context)), ENVIRONMENT.schema)
     ] = key("Environment variables for every `bash` task.")
     conn: Annotated[str | None, FILLED_TEXT] = key("The connection for every `sql` task.")
     with_: Annotated[Arguments | None, FIXED_ARGUMENTS] = key("Operator arguments for every task.", name="with")
@@ -129,10 +115,10 @@ class Defaults(Settings):
     def advice_for(cls, word: str) -> str:
         if word in {"owner", "start_date", "end_date"}:
             return f"write {quoted(word.removesuffix('_date'))} at the top of the workflow"
-        return "write it on a task or a group" if word in keys_of(Task) else _advice_for_a_task(cls, word)
+        return "write it on a task or a group" if word in keys_of(TaskSpec) else _advice_for_a_task(cls, word)
 
 
-def _read_tasks(node: Node, reading: Reading) -> dict[str, Task | None]:
+def _read_tasks(node: Node, context: ParseContext) -> dict[str, TaskSpec | None]:
     """A task that cannot be read stays, as None, so that what needs it gets no second message."""
     if isinstance(node.value, list):
         raise wrong_type(
@@ -140,54 +126,56 @@ def _read_tasks(node: Node, reading: Reading) -> dict[str, Task | None]:
         )
     tasks = {}
     for name, inner in entries_in(node, "a mapping of names to tasks"):
-        task = reading.attempt(_read_task, inner)
-        is_named = is_id(name) or reading.attempt(_read_task_name, _name(name, inner)) is not Broken
+        task = context.attempt(_read_task, inner)
+        is_named = is_id(name) or context.attempt(_read_task_name, _name(name, inner)) is not Broken
         tasks[name] = task if is_named and task is not Broken else None
     return tasks
 
 
-def _read_task(node: Node, reading: Reading) -> Task:
+def _read_task(node: Node, context: ParseContext) -> TaskSpec:
     name = node.key.text if node.key else ""
-    if (name in keys_of(Task) or name in WORKFLOW_KEYS) and _is_no_task_at_all(name, node):
+    if (name in keys_of(TaskSpec) or name in WORKFLOW_KEYS) and _is_no_task_at_all(name, node):
         may_be_a_command = node.is_scalar and name not in UNLIKELY_NAMES
         raise misplaced_key(node, "a task", "write a task as NAME: {bash: COMMAND}" if may_be_a_command else "")
-    return Task.read(node, reading)
+    return TaskSpec.read(node, context)
 
 
 def _is_no_task_at_all(name: str, node: Node) -> bool:
     """Tells the value of a misplaced key from a task that has the key's name, and perhaps a slip of its own."""
     if not isinstance(node.value, dict):
         return node.value is not None
-    strangers = node.value.keys() - keys_of(Task).keys()
+    strangers = node.value.keys() - keys_of(TaskSpec).keys()
     if not strangers or not ACTIONS.keys().isdisjoint(node.value):
         return False
-    return name in UNLIKELY_NAMES or not any(word in Task.other_words or closest(word, ACTIONS) for word in strangers)
+    return name in UNLIKELY_NAMES or not any(
+        word in TaskSpec.other_words or closest(word, ACTIONS) for word in strangers
+    )
 
 
-def _read_requirement(node: Node, reading: Reading) -> Requirement:
+def _read_requirement(node: Node, context: ParseContext) -> Requirement:
     name = node.key.text if node.key else ""
-    if name in keys_of(Task) and not isinstance(node.value, dict):
+    if name in keys_of(TaskSpec) and not isinstance(node.value, dict):
         naming = f"name the requirement, as in NAME: {{{name}: ...}}" if name in keys_of(Check) else ""
         raise misplaced_key(node, "a requirement", naming)
-    return Requirement.read(node, reading)
+    return Requirement.read(node, context)
 
 
-def _read_case(node: Node, reading: Reading) -> dict[str, Task | None]:
+def _read_case(node: Node, context: ParseContext) -> dict[str, TaskSpec | None]:
     if node.key and node.key.text in UNLIKELY_NAMES and any(part.is_scalar for part in [node, *node.children()]):
         raise misplaced_key(node, "a case")
-    return _read_tasks(node, reading)
+    return _read_tasks(node, context)
 
 
-def _read_task_name(node: Node, reading: Reading) -> str:
-    return check_id(node.value, node, "a task name")
+def _read_task_name(node: Node, context: ParseContext) -> str:
+    return validate_id(node.value, node, "a task name")
 
 
 def _name(name: str, value: Node) -> Node:
     return (value.key or value).with_value(name)
 
 
-def _read_expand(node: Node, reading: Reading) -> Arguments:
-    arguments: Arguments = ARGUMENTS(node, reading)
+def _read_expand(node: Node, context: ParseContext) -> Arguments:
+    arguments: Arguments = ARGUMENTS(node, context)
     if not arguments:
         raise Mistake(node.span, "invalid-value", "'expand' needs at least one argument")
     for name, values in arguments.items():
@@ -199,10 +187,10 @@ def _read_expand(node: Node, reading: Reading) -> Arguments:
 TASKS = Reader(_read_tasks, {"type": ["object", "null"], "additionalProperties": reference("Task")})
 
 
-class Task(Settings, Action):
+class TaskSpec(TaskSettings, Action):
     noun = "a task"
     other_words = {
-        **Settings.other_words,
+        **TaskSettings.other_words,
         **dict.fromkeys(["depends_on", "dependencies", "upstream", "after"], "needs"),
         **dict.fromkeys(["bash_command", "command", "cmd", "run", "script"], "bash"),
         "python_callable": "python",
@@ -216,19 +204,21 @@ class Task(Settings, Action):
     }
 
     wait_until: Annotated[Check | None, nested(Check)] = key("Poll, holding no worker slot, until the check says yes.")
-    poll: Annotated[timedelta, DURATION] = key("The time between looks. Default 1m.", timedelta(minutes=1))
+    poll: Annotated[timedelta, DURATION] = key("The time between pokes. Default 1m.", timedelta(minutes=1))
     give_up_after: Annotated[timedelta, DURATION] = key("How long to poll. Default 12h.", timedelta(hours=12))
-    trigger: Annotated[Trigger | None, TRIGGER] = key("Start one run of another DAG.")
-    fan_out: Annotated[FanOut | None, nested(FanOut)] = key("Start one run of another DAG per item, and wait for all.")
-    tasks: Annotated[Tasks | None, TASKS] = key("Makes it a group of these tasks.")
+    trigger: Annotated[TriggerSpec | None, TRIGGER] = key("Start one run of another DAG.")
+    fan_out: Annotated[FanOutSpec | None, nested(FanOutSpec)] = key(
+        "Start one run of another DAG per item, and wait for all."
+    )
+    tasks: Annotated[TaskSpecs | None, TASKS] = key("Makes it a group of these tasks.")
     defaults: Annotated[Defaults | None, nested(Defaults)] = key("Settings for every task in the group or branch.")
     use: Annotated[str | None, TEXT] = key("Makes it a group from the file `_templates/NAME.yaml`.")
     inputs: Annotated[Node | None, AS_WRITTEN] = key("Values for the template's inputs.")
     if_: Annotated[Check | None, nested(Check)] = key("Makes it a branch on this check.", name="if")
-    then: Annotated[Tasks | None, TASKS] = key("The tasks for yes.")
-    else_: Annotated[Tasks | None, TASKS] = key("The tasks for no.", name="else")
+    then: Annotated[TaskSpecs | None, TASKS] = key("The tasks for yes.")
+    else_: Annotated[TaskSpecs | None, TASKS] = key("The tasks for no.", name="else")
     switch: Annotated[Check | None, nested(Check)] = key("Makes it a branch on the value of `python` or `expr`.")
-    cases: Annotated[Mapping[str, Tasks] | None, mapping_of(Reader(_read_case, TASKS.schema))] = key(
+    cases: Annotated[Mapping[str, TaskSpecs] | None, mapping_of(Reader(_read_case, TASKS.schema))] = key(
         "The tasks per value; `default` takes the rest."
     )
     needs: Annotated[tuple[Node, ...], list_of(NAME)] = key("What must succeed first: siblings, then outer scopes.", ())
@@ -253,7 +243,7 @@ class Task(Settings, Action):
     def not_a_mapping(cls, node: Node) -> Mistake:
         return wrong_type(node, "a mapping", "for a command, write {bash: COMMAND}")
 
-    def check(self) -> None:
+    def validate_together(self) -> None:
         keys = self.where.value or {}
         if keys.keys() <= _NEVER_IN_CONFLICT:
             return
@@ -268,14 +258,14 @@ class Task(Settings, Action):
                 message = f"{quoted(name)} goes with {listing(map(quoted, _OWNERS[name]), 'or')}"
                 raise Mistake(node.key_span, "conflicting-keys", message, advice)
         if action in _CONTAINERS:
-            self._check_container(action)
+            self._validate_container(action)
         if self.python and len(self.expand or ()) > limits.MAPPED_FUNCTION_ARGUMENTS:
             message = f"a function can be expanded over at most {limits.MAPPED_FUNCTION_ARGUMENTS} arguments"
             raise Mistake(keys["expand"].key_span, "limit", message)
         for name in self.requires or ():
-            check_id(name, _name(name, self.where.at("requires", name)), "a requirement's name")
+            validate_id(name, _name(name, self.where.at("requires", name)), "a requirement's name")
 
-    def _check_container(self, action: str) -> None:
+    def _validate_container(self, action: str) -> None:
         for name, node in self.where.value.items():
             if name in _NOT_FOR_CONTAINERS:
                 advice = (
@@ -291,7 +281,7 @@ class Task(Settings, Action):
             raise Mistake(self.switch.where.span, "invalid-value", "'switch' takes 'python' or 'expr'", advice)
 
 
-Tasks = Mapping[str, Task | None]
+TaskSpecs = Mapping[str, TaskSpec | None]
 
 
 def _advice_for_a_task(model: type[Model], word: str) -> str:

@@ -9,7 +9,7 @@ from dagspec.diagnostics import Mistake
 from dagspec.language.source.inputs import WHOLE_NUMBER
 from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import FIXED_ARGUMENTS
-from dagspec.language.spec.model import Model, Reader, Reading, key, reference
+from dagspec.language.spec.model import Model, ParseContext, Reader, key, reference
 from dagspec.language.spec.readers import (
     DURATION,
     FILLED_TEXT,
@@ -27,10 +27,10 @@ RUN_CHOICES = ("latest", "previous", "same_day", "same_logical_day")
 _NUMBER_OF_RUNS = whole_number(1, limits.RUNS_PER_WAIT)
 
 
-def _read_count(node: Node, reading: Reading) -> int | str:
+def _read_count(node: Node, context: ParseContext) -> int | str:
     if isinstance(node.value, str) and node.value != "all" and not WHOLE_NUMBER.fullmatch(node.value):
         raise wrong_type(node, "a whole number or 'all'")
-    return "all" if node.value == "all" else int(_NUMBER_OF_RUNS(node, reading))
+    return "all" if node.value == "all" else int(_NUMBER_OF_RUNS(node, context))
 
 
 class Wait(Model):
@@ -58,7 +58,7 @@ class Wait(Model):
         "In place of `run`: the upstream logical date is this run's minus the duration."
     )
     give_up_after: Annotated[timedelta | None, DURATION] = key("Default: the longest forced wait, plus 12h.")
-    poll: Annotated[timedelta, DURATION] = key("The time between looks. Default 1m.", timedelta(minutes=1))
+    poll: Annotated[timedelta, DURATION] = key("The time between pokes. Default 1m.", timedelta(minutes=1))
     if_failed: Annotated[str, choice("fail", "wait", "skip", "pass")] = key("What to do if the target failed.", "fail")
     if_skipped: Annotated[str | None, choice("fail", "skip", "pass")] = key(
         "What to do if the target was skipped. Default `fail`; required if the target is known to be skippable."
@@ -70,7 +70,7 @@ class Wait(Model):
     pool: Annotated[str | None, FILLED_TEXT] = key("The sensor's pool.")
     with_: Annotated[Arguments | None, FIXED_ARGUMENTS] = key("Other arguments for the sensor.", name="with")
 
-    def check(self) -> None:
+    def validate_together(self) -> None:
         if not (self.dag or self.task):
             raise Mistake(self.where.span, "missing-key", "a wait needs 'dag', 'task' or both")
         for other in ("run", "back", "count") if self.has("delta") else ():
@@ -82,14 +82,14 @@ class Wait(Model):
             raise Mistake(self.where.at("count").key_span, "conflicting-keys", message)
 
 
-def _read_wait(node: Node, reading: Reading) -> Wait:
+def _read_wait(node: Node, context: ParseContext) -> Wait:
     if not node.is_scalar:
-        return Wait.read(node, reading)
+        return Wait.read(node, context)
     dag, slash, task = (part.strip() for part in node.text.partition("/"))
     if not dag or (slash and not task):
         raise Mistake(node.span, "invalid-value", "a wait is written DAG/task, or DAG for its whole run")
     parts = {"dag": dag, "task": task} if slash else {"dag": dag}
-    return Wait.read(node.with_value({name: node.with_value(text) for name, text in parts.items()}), reading)
+    return Wait.read(node.with_value({name: node.with_value(text) for name, text in parts.items()}), context)
 
 
 WAITS = list_of(Reader(_read_wait, {"anyOf": [{"type": "string"}, reference("Wait")]}))

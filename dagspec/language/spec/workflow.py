@@ -9,11 +9,11 @@ from typing import Annotated
 from dagspec.diagnostics import Mistake, closest, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import CALLBACKS, FIXED_ARGUMENTS, Callback
-from dagspec.language.spec.model import Reader, Reading, key, keys_of, nested
+from dagspec.language.spec.model import ParseContext, Reader, key, keys_of, nested
 from dagspec.language.spec.params import PARAMS, Param
 from dagspec.language.spec.readers import DURATION, FILLED_TEXT, PROSE, TEXT, identifier, list_of, whole_number
-from dagspec.language.spec.schedule import PERIOD, Period, Timed
-from dagspec.language.spec.task import TASKS, Defaults, Tasks
+from dagspec.language.spec.schedule import PERIOD, PeriodSpec, TimedSpec
+from dagspec.language.spec.task import TASKS, Defaults, TaskSpecs
 from dagspec.language.values import Arguments
 
 LONGEST_TAG = 100
@@ -36,14 +36,14 @@ DAG_ARGUMENTS = {
 }
 
 
-def _read_tag(node: Node, reading: Reading) -> str:
-    tag: str = FILLED_TEXT(node, reading)
+def _read_tag(node: Node, context: ParseContext) -> str:
+    tag: str = FILLED_TEXT(node, context)
     if len(tag) > LONGEST_TAG:
         raise Mistake(node.span, "invalid-id", f"a tag is longer than {LONGEST_TAG} characters")
     return tag
 
 
-class Workflow(Timed):
+class WorkflowSpec(TimedSpec):
     noun = "a workflow"
     other_words = {
         **{argument: name for name, argument in DAG_ARGUMENTS.items() if argument != name},
@@ -61,7 +61,9 @@ class Workflow(Timed):
     doc: Annotated[str | None, PROSE] = key("Markdown that Airflow shows on the DAG's page.")
     owner: Annotated[str | None, FILLED_TEXT] = key("The owner of every task.")
     tags: Annotated[tuple[str, ...], list_of(Reader(_read_tag, TEXT.schema))] = key("Tags to filter by in Airflow.", ())
-    period: Annotated[Period | None, PERIOD] = key("The calendar period that runs work on; gives templates `period`.")
+    period: Annotated[PeriodSpec | None, PERIOD] = key(
+        "The calendar period that runs work on; gives templates `period`."
+    )
     params: Annotated[Mapping[str, Param] | None, PARAMS] = key(
         "Each name with its default, or with `{type, default, description, enum, …}`."
     )
@@ -72,7 +74,7 @@ class Workflow(Timed):
     on_failure: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when a run fails.", ())
     defaults: Annotated[Defaults | None, nested(Defaults)] = key("Settings for every task.")
     with_: Annotated[Arguments | None, FIXED_ARGUMENTS] = key("Any other argument of `DAG(...)`.", name="with")
-    tasks: Annotated[Tasks | None, TASKS] = key("Each name with its task.")
+    tasks: Annotated[TaskSpecs | None, TASKS] = key("Each name with its task.")
 
     @classmethod
     def advice_for(cls, word: str) -> str:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from dagspec.client.rest_api import AirflowApi, DagRun
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import plural
 from dagspec.tools.clear.plan import Batch
 
@@ -33,7 +33,9 @@ class _Live:
     stopped: dict[datetime, DagRun] = field(default_factory=dict)
 
 
-def apply_plan(batches: Sequence[Batch], lowered: Lowered, api: AirflowApi, progress: Callable[[str], None]) -> int:
+def apply_plan(
+    batches: Sequence[Batch], lowered: LoweredProject, api: AirflowApi, progress: Callable[[str], None]
+) -> int:
     """Returns how many task instances were cleared. All is read before anything is changed."""
     dates: dict[str, set[datetime]] = {}
     for batch in batches:
@@ -61,7 +63,7 @@ def _read(dag_id: str, first: datetime, api: AirflowApi) -> _Live:
     return _Live(dag_id, runs, bool(details.get("is_paused")), details.get("max_active_runs") or len(runs), marked)
 
 
-def _is_chain(dag_id: str, lowered: Lowered) -> bool:
+def _is_chain(dag_id: str, lowered: LoweredProject) -> bool:
     tasks = lowered.dags[dag_id].tasks.values() if dag_id in lowered.dags else ()
     waits = lowered.plans.get(dag_id, ())
     return any(task.arguments.get("depends_on_past") for task in tasks) or any(plan.is_self for plan in waits)

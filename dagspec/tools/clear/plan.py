@@ -8,9 +8,9 @@ from functools import cache
 from typing import NamedTuple
 
 from dagspec.analysis.outcomes.ancestry import Ancestry
-from dagspec.analysis.outcomes.rules import setups_around
+from dagspec.analysis.outcomes.trigger_rules import setups_around
 from dagspec.analysis.schedules.clock import clock_of
-from dagspec.compiler.lower.project import Lowered, Sensor
+from dagspec.compiler.lower.project import LoweredProject, Sensor
 from dagspec.model.ids import Role
 from dagspec.runtime.runs import Run
 from dagspec.support.ordering import in_order, reachable
@@ -30,7 +30,7 @@ class Batch(NamedTuple):
     tasks: tuple[str, ...]
 
 
-def plan_clearing(lowered: Lowered, starts: list[Instance], until: datetime) -> list[Batch]:
+def plan_clearing(lowered: LoweredProject, starts: list[Instance], until: datetime) -> list[Batch]:
     """A sensor's batch follows those of all that it senses, so it can never pass on a stale result."""
     following = cache(_Dependents(lowered, until).of)
     instances = reachable(starts, following)
@@ -44,7 +44,7 @@ def plan_clearing(lowered: Lowered, starts: list[Instance], until: datetime) -> 
     return [Batch(dag, date, _with_setups(lowered, dag, tasks)) for (_, date, dag), tasks in sorted(batches.items())]
 
 
-def _with_setups(lowered: Lowered, dag_id: str, tasks: list[str]) -> tuple[str, ...]:
+def _with_setups(lowered: LoweredProject, dag_id: str, tasks: list[str]) -> tuple[str, ...]:
     """What has been torn down has to be set up again before a task that uses it reruns."""
     dag = lowered.dags.get(dag_id)
     teardowns = [dag.tasks[task] for task in tasks if dag.tasks[task].setups] if dag else []
@@ -65,15 +65,15 @@ def _with_setups(lowered: Lowered, dag_id: str, tasks: list[str]) -> tuple[str, 
 
 
 class _Dependents:
-    def __init__(self, lowered: Lowered, until: datetime) -> None:
+    def __init__(self, lowered: LoweredProject, until: datetime) -> None:
         self._lowered, self._until = lowered, until
         self._sensing: dict[tuple[str, str | None], list[Sensor]] = {}
         for sensor in (sensor for sensors in lowered.sensors.values() for sensor in sensors):
             self._sensing.setdefault((sensor.plan.upstream.id, sensor.plan.sensed_id), []).append(sensor)
-        self._takers = cache(self._takers_of)
+        self._waiting_sensors = cache(self._sensors_waiting_for)
 
     def of(self, instance: Instance) -> list[Instance]:
-        found = [*self._takers(*instance), *self._takers(instance.dag, instance.run, None)]
+        found = [*self._waiting_sensors(*instance), *self._waiting_sensors(instance.dag, instance.run, None)]
         if dag := self._lowered.dags.get(instance.dag):
             found += [instance._replace(task=task) for task in dag.downstream[instance.task]]
             task = dag.tasks[instance.task]
@@ -84,11 +84,11 @@ class _Dependents:
                 found += [later._replace(task=task_id) for task_id in chain]
         return found
 
-    def _takers_of(self, dag_id: str, run: Run, task_id: str | None) -> list[Instance]:
+    def _sensors_waiting_for(self, dag_id: str, run: Run, task_id: str | None) -> list[Instance]:
         return [
             Instance(sensor.plan.workflow.id, taker, sensor.id)
             for sensor in self._sensing.get((dag_id, task_id), ())
-            for taker in sensor.plan.pair.takers_of(run, self._until)
+            for taker in sensor.plan.pair.runs_waiting_for(run, self._until)
         ]
 
     def _successor(self, instance: Instance) -> Iterator[Instance]:

@@ -9,7 +9,7 @@ from functools import cache
 from dagspec.analysis.schedules.describe import describe_runs
 from dagspec.analysis.schedules.horizon import runs_per_day
 from dagspec.analysis.schedules.pairing import Pairing
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import plural
 from dagspec.runtime.periods import local_day, start_of_day
@@ -20,7 +20,7 @@ from dagspec.tools.diff.markdown import code, codes
 _EVERY_WORKFLOW = 10_000
 
 
-def wait_changes(old: Lowered, new: Lowered) -> Iterator[str]:
+def wait_changes(old: LoweredProject, new: LoweredProject) -> Iterator[str]:
     """Grouped by upstream and effect, because one moved schedule can reach a hundred workflows."""
     before, after = _by_place(old), _by_place(new)
     groups: dict[str, dict[tuple[int, timedelta, str], set[str]]] = {}
@@ -34,7 +34,7 @@ def wait_changes(old: Lowered, new: Lowered) -> Iterator[str]:
             yield f"- **{words}**: {codes(sorted(workflows), _EVERY_WORKFLOW)}"
 
 
-def _by_place(lowered: Lowered) -> dict[tuple[str, str, str, int], PlannedWait]:
+def _by_place(lowered: LoweredProject) -> dict[tuple[str, str, str, int], PlannedWait]:
     found: dict[tuple[str, str, str, int], PlannedWait] = {}
     for plan in (plan for plans in lowered.plans.values() for plan in plans):
         place = (plan.workflow.id, plan.step.id, plan.name)

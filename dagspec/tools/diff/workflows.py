@@ -8,7 +8,7 @@ from typing import TypeVar
 from dagspec.analysis.schedules.describe import describe_schedule
 from dagspec.diagnostics import plural
 from dagspec.language.source.node import Node
-from dagspec.language.spec.schedule import Timed
+from dagspec.language.spec.schedule import TimedSpec
 from dagspec.model.project import Project, Step, Workflow
 from dagspec.tools.diff.markdown import code, codes
 
@@ -54,7 +54,7 @@ def _item(title: str, lines: list[str]) -> list[str]:
     )
 
 
-def _timing_changes(old: Timed, new: Timed) -> Iterator[str]:
+def _timing_changes(old: TimedSpec, new: TimedSpec) -> Iterator[str]:
     was, now = describe_schedule(old), describe_schedule(new)
     if was != now:
         yield f"the schedule changes from {code(was)} to {code(now)}."

@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.describe import describe_rule
 from dagspec.analysis.schedules.inverse import MOST_MARKERS, inverse_of
-from dagspec.compiler.lower.project import Lowered, Sensor
+from dagspec.compiler.lower.project import LoweredProject, Sensor
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import listing, plural
 from dagspec.model.project import Workflow
@@ -34,7 +34,7 @@ def next_runs(schedule: Schedule, at: datetime | None, count: int) -> list[Run]:
     return list(islice(takewhile(schedule.covers, clock.between(max(at, schedule.start or at))), count))
 
 
-def describe_run(run: Run, workflow: Workflow, schedule: Schedule, lowered: Lowered) -> Iterator[str]:
+def describe_run(run: Run, workflow: Workflow, schedule: Schedule, lowered: LoweredProject) -> Iterator[str]:
     zone, period = clock_of(schedule).zone, workflow.timing.period
     key = f", period {period_of(period.unit, local_day(run.due, zone), period.back).key}" if period else ""
     yield f"  logical date {local_and_utc(run.logical, zone)}, due {local_and_utc(run.due, zone)}{key}"
@@ -57,7 +57,7 @@ def _what_it_takes(plan: PlannedWait, run: Run) -> str:
     return f"{dates}, due {show_duration(abs(late))} {'later' if late > timedelta() else 'earlier'}"
 
 
-def describe_wait(sensor: Sensor, lowered: Lowered) -> Iterator[str]:
+def describe_wait(sensor: Sensor, lowered: LoweredProject) -> Iterator[str]:
     plan = sensor.plan
     dag = lowered.dags[plan.workflow.id]
     users = listing(dict.fromkeys(dag.tasks[task].step for task in dag.downstream[sensor.id] if dag.tasks[task].step))
@@ -69,7 +69,7 @@ def describe_wait(sensor: Sensor, lowered: Lowered) -> Iterator[str]:
     yield f"    {_markers(plan, lowered)}"
 
 
-def _markers(plan: PlannedWait, lowered: Lowered) -> str:
+def _markers(plan: PlannedWait, lowered: LoweredProject) -> str:
     fallback = "'dagspec clear' covers this wait"
     if not lowered.project.settings.markers:
         return f"no marker: they are switched off; {fallback}"

@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dagspec.analysis.schedules.describe import describe_rule, describe_schedule
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import listing
 from dagspec.language.spec.assets import Assets
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Call
-from dagspec.model.graph import ALL_SUCCESS, Task
+from dagspec.model.graph import Task
 from dagspec.model.ids import Role
 from dagspec.model.project import Project
 
@@ -39,7 +40,7 @@ class View(NamedTuple):
     arrows: list[Arrow]
 
 
-def project_view(lowered: Lowered) -> View:
+def project_view(lowered: LoweredProject) -> View:
     project = lowered.project
     boxes = [
         Box(one.id, "dag", one.id, describe_schedule(one.spec), tuple(filter(None, [one.spec.description, one.file])))
@@ -87,7 +88,7 @@ def _uris(asset: object) -> list[str]:
     return [asset] if isinstance(asset, str) else []
 
 
-def dag_view(lowered: Lowered, dag_id: str) -> View:
+def dag_view(lowered: LoweredProject, dag_id: str) -> View:
     dag = lowered.dags[dag_id]
     boxes = {task.id: _box(task) for task in dag.tasks.values() if task.role is not Role.MARKER}
     arrows = [Arrow(one, task.id) for task in dag.tasks.values() if task.id in boxes for one in task.upstream]
@@ -120,7 +121,7 @@ def _box(task: Task) -> Box:
     name = str(operator.args[0]) if isinstance(operator, Call) else operator.name
     subtitle = (
         name.rpartition(".")[2]
-        + ("" if task.airflow_rule == ALL_SUCCESS else f", {task.airflow_rule}")
+        + ("" if task.written_trigger_rule == TriggerRule.ALL_SUCCESS else f", {task.written_trigger_rule}")
         + (", mapped" * bool(task.expand))
     )
     shown = [task.arguments.get(key) for key in ("bash_command", "function", "sql", "check")]

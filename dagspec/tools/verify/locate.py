@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dagspec.compiler.emit.dag_file import DagFile
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import Note, Report, Span, quoted
 from dagspec.language.source.node import Node
@@ -18,7 +18,9 @@ _ARGUMENT_KEYS = ("with", "args", "expand")
 _NESTED_TASKS = ("tasks", "then", "else", "cases")
 
 
-def report_failures(failures: Sequence[Mapping[str, Any]], dag_id: str, lowered: Lowered, report: Report) -> None:
+def report_failures(
+    failures: Sequence[Mapping[str, Any]], dag_id: str, lowered: LoweredProject, report: Report
+) -> None:
     dag = lowered.dags[dag_id]
     for failure in failures:
         said = " ".join(failure["message"].split())[:600]
@@ -35,7 +37,7 @@ def report_failures(failures: Sequence[Mapping[str, Any]], dag_id: str, lowered:
             report.add(_narrowed(origin, said), "airflow-load", f"Airflow refuses this: {failure['kind']}: {said}")
 
 
-def waits_on(dag_id: str, lowered: Lowered) -> list[PlannedWait]:
+def waits_on(dag_id: str, lowered: LoweredProject) -> list[PlannedWait]:
     """Returns the waits, of all workflows, whose target is in this one."""
     return [plan for plans in lowered.plans.values() for plan in plans if plan.upstream.id == dag_id]
 

@@ -4,8 +4,8 @@ import pytest
 
 from dagspec.language.spec.indents import UNLIKELY_NAMES, WORKFLOW_KEYS
 from dagspec.language.spec.model import keys_of
-from dagspec.language.spec.task import Task
-from dagspec.language.spec.workflow import Workflow
+from dagspec.language.spec.task import TaskSpec
+from dagspec.language.spec.workflow import WorkflowSpec
 from tests.harness.marked import DAILY, assert_as_marked
 
 AFTER_A_TASK = "tasks:\n  build:\n    bash: x\n  "
@@ -16,8 +16,8 @@ IN_ENV = "tasks:\n  first: {}\n  build:\n    bash: x\n    env:\n      A: b\n    
 
 
 def test_the_suspected_words_are_keys():
-    assert keys_of(Task).keys() >= UNLIKELY_NAMES
-    assert keys_of(Workflow).keys() - keys_of(Task).keys() >= WORKFLOW_KEYS
+    assert keys_of(TaskSpec).keys() >= UNLIKELY_NAMES
+    assert keys_of(WorkflowSpec).keys() - keys_of(TaskSpec).keys() >= WORKFLOW_KEYS
 
 
 @pytest.mark.parametrize(

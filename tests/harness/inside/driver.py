@@ -128,7 +128,7 @@ def rewind():
 
 
 def advance(dag_id, run_id, seed, last, held):
-    """Runs tasks, in a seeded order, until none is ready. Each sensor gets one look.
+    """Runs tasks, in a seeded order, until none is ready. Each sensor gets one poke.
 
     The tasks in `last` run only when nothing else can move, and those in `held` not at all.
     """

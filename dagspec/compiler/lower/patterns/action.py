@@ -9,11 +9,12 @@ from typing import Any
 from dagspec.compiler.lower.patterns.assets import outlets
 from dagspec.compiler.lower.patterns.check import check_value
 from dagspec.compiler.lower.patterns.children import child_runs
+from dagspec.compiler.lower.patterns.context import EMPTY, StepContext
 from dagspec.compiler.lower.patterns.outputs import output_without_edge
-from dagspec.compiler.lower.patterns.site import EMPTY, Site
 from dagspec.diagnostics import quoted
 from dagspec.language.spec.conditions import Action
 from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Arguments, Call, Output, Symbol, Value, airflow, runtime
 from dagspec.model.graph import Answer, Behaviour, Task
 from dagspec.model.ids import Role
@@ -25,13 +26,13 @@ _SKIPS_OTHERS = re.compile(r"Branch|ShortCircuit|LatestOnly")
 _EXITS_WITH_SKIP = re.compile(r"\bexit\s+99\b")
 
 
-def operator_call(action: Action, site: Site) -> tuple[Symbol | Call, dict[str, Value]] | None:
+def operator_call(action: Action, context: StepContext) -> tuple[Symbol | Call, dict[str, Value]] | None:
     """The operator and arguments for the actions that a fetch can have too."""
-    values, defaults = site.values, site.step.defaults
+    values, defaults = context.values, context.step.defaults
     if action.bash:
         arguments: dict[str, Value] = {"bash_command": _not_a_file(action.bash, (".sh", ".bash"), " ")}
         if env := {**defaults.get("env", {}), **(action.env or {})}:
-            arguments["env"] = {name: _environment_value(value, site) for name, value in env.items()}
+            arguments["env"] = {name: _environment_value(value, context) for name, value in env.items()}
             arguments |= {} if "append_env" in (action.with_ or ()) else {"append_env": True}
         return _BASH, arguments
     if action.python:
@@ -40,7 +41,7 @@ def operator_call(action: Action, site: Site) -> tuple[Symbol | Call, dict[str, 
     if action.sql:
         conn = action.conn or defaults.get("conn")
         if not conn:
-            site.report.add(
+            context.report.add(
                 action.where.at("sql").key_span, "missing-key", "'sql' needs 'conn', an Airflow connection id"
             )
         return airflow("SQLExecuteQueryOperator"), {
@@ -55,21 +56,21 @@ def _not_a_file(text: str, suffixes: tuple[str, ...], padding: str) -> str:
     return text + padding if text.endswith(suffixes) else text
 
 
-def _environment_value(value: Any, site: Site) -> Value:
+def _environment_value(value: Any, context: StepContext) -> Value:
     """A variable's value, which has to reach the shell as text whatever a task returned."""
     if not isinstance(value, Output):
         return _not_a_file(value, (".sh", ".bash"), "{{ '' }}")
-    source = site.workflow.steps[site.values.task_of(value)]
+    source = context.workflow.steps[context.values.task_of(value)]
     if value.key or source.spec.expand:
         return output_without_edge(source, value.key, as_text=True)
     return f"{{{{ ti.xcom_pull(task_ids={source.id!r}) }}}}"
 
 
-def work(site: Site, upstream: Iterable[str], rule: str) -> Task:
+def work(context: StepContext, upstream: Iterable[str], trigger_rule: TriggerRule) -> Task:
     """The author's own task."""
-    spec, settings = site.step.spec, site.step.settings
-    operator, arguments = operator_call(spec, site) or _other_operator(site)
-    own = site.values.settings(settings, SETTING_ARGUMENTS)
+    spec, settings = context.step.spec, context.step.settings
+    operator, arguments = operator_call(spec, context) or _other_operator(context)
+    own = context.values.settings(settings, SETTING_ARGUMENTS)
     if settings.get("depends_on_past"):
         own["wait_for_past_depends_before_skipping"] = True
     arguments |= own
@@ -79,28 +80,30 @@ def work(site: Site, upstream: Iterable[str], rule: str) -> Task:
         for name, value in (settings.get("with_") or {}).items()
         if name not in arguments or name in (spec.with_ or ())
     }
-    arguments = site.with_arguments(arguments | outlets(site), written, spec.where)
-    task = site.task(Role.OWN, operator, arguments, upstream, spec.where, _behaviour(site, operator), rule=rule)
+    arguments = context.with_arguments(arguments | outlets(context), written, spec.where)
+    task = context.task(
+        Role.OWN, operator, arguments, upstream, spec.where, _behaviour(context, operator), trigger_rule=trigger_rule
+    )
     if not spec.expand:
         return task
     mapped = {"mapped": list(spec.expand)} if spec.python else {}
-    return task._replace(arguments=arguments | mapped, expand=_lists_to_expand(site, arguments))
+    return task._replace(arguments=arguments | mapped, expand=_lists_to_expand(context, arguments))
 
 
-def _other_operator(site: Site) -> tuple[Symbol, dict[str, Value]]:
-    spec = site.step.spec
+def _other_operator(context: StepContext) -> tuple[Symbol, dict[str, Value]]:
+    spec = context.step.spec
     if spec.wait_until:
         return runtime("conditions", "WaitUntil"), {
-            "check": check_value(spec.wait_until, site.values),
+            "check": check_value(spec.wait_until, context.values),
             "poke_interval": seconds(spec.poll),
             "timeout": seconds(spec.give_up_after),
         }
     children = spec.trigger or spec.fan_out
-    return child_runs(children, site) if children else (EMPTY, {})
+    return child_runs(children, context) if children else (EMPTY, {})
 
 
-def _behaviour(site: Site, operator: Symbol | Call) -> Behaviour:
-    spec, settings = site.step.spec, site.step.settings
+def _behaviour(context: StepContext, operator: Symbol | Call) -> Behaviour:
+    spec, settings = context.step.spec, context.step.settings
     written = settings.get("with_") or {}
     is_known_to_skip = any(written.get(name) for name in ("soft_fail", "never_fail", "skip_on_exit_code"))
     is_known_to_skip |= bool(_EXITS_WITH_SKIP.search(spec.bash or "")) and "skip_on_exit_code" not in written
@@ -117,13 +120,13 @@ def _behaviour(site: Site, operator: Symbol | Call) -> Behaviour:
     )
 
 
-def _lists_to_expand(site: Site, arguments: Arguments) -> dict[str, Value]:
-    spec = site.step.spec
+def _lists_to_expand(context: StepContext, arguments: Arguments) -> dict[str, Value]:
+    spec = context.step.spec
     for name in spec.expand or ():
         if name in ((spec.args or ()) if spec.python else arguments):
             message = f"{quoted(name)} is both given and expanded over"
-            site.report.add(spec.where.at("expand", name).key_span, "argument-conflict", message)
-    lists = {name: site.values(items) for name, items in (spec.expand or {}).items()}
+            context.report.add(spec.where.at("expand", name).key_span, "argument-conflict", message)
+    lists = {name: context.values(items) for name, items in (spec.expand or {}).items()}
     if spec.python:
         return {f"each_{number}": items for number, items in enumerate(lists.values(), start=1)}
     return lists

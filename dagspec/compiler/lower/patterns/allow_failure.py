@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from dagspec.compiler.lower.patterns.site import Site
+from dagspec.compiler.lower.patterns.context import StepContext
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model.graph import Task
 from dagspec.model.ids import Role
 
 _RAN = "Succeeds once the task has run, whether or not it failed."
 
 
-def after_a_plain_task(site: Site, upstream: tuple[str, ...]) -> list[Task]:
+def after_a_plain_task(context: StepContext, upstream: tuple[str, ...]) -> list[Task]:
     """The last task is the one for others to need. `upstream` is what has to succeed for the author's task to run."""
     if not upstream:
-        return [site.placeholder(Role.END, [site.step.id], "one_done", _RAN)]
-    ran = site.placeholder(Role.RAN, [site.step.id], "one_done", _RAN)
+        return [context.placeholder(Role.END, [context.step.id], TriggerRule.ONE_DONE, _RAN)]
+    ran = context.placeholder(Role.RAN, [context.step.id], TriggerRule.ONE_DONE, _RAN)
     # `one_done` takes upstream_failed for a skip. The edges from further up make it a failure again.
-    return [ran, site.placeholder(Role.END, [ran.id, *upstream])]
+    return [ran, context.placeholder(Role.END, [ran.id, *upstream])]
 
 
-def after_an_expanded_task(site: Site, end: str, upstream: tuple[str, ...]) -> list[Task]:
+def after_an_expanded_task(context: StepContext, end: str, upstream: tuple[str, ...]) -> list[Task]:
     """The same below the `end` of an expanded task, which keeps the members' true state for waits to see."""
-    ran = site.placeholder(Role.RAN, [site.step.id], "all_done", "Succeeds once every member is over.")
-    unskipped = site.placeholder(Role.UNSKIPPED, [end], "none_skipped")
+    ran = context.placeholder(Role.RAN, [context.step.id], TriggerRule.ALL_DONE, "Succeeds once every member is over.")
+    unskipped = context.placeholder(Role.UNSKIPPED, [end], TriggerRule.NONE_SKIPPED)
     # These two rules also forgive a failure from further up. The edges from there bring it back.
-    return [ran, unskipped, site.placeholder(Role.PASSED, [ran.id, unskipped.id, *upstream])]
+    return [ran, unskipped, context.placeholder(Role.PASSED, [ran.id, unskipped.id, *upstream])]

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from dagspec.compiler.lower.patterns.site import Site, Values
+from dagspec.compiler.lower.patterns.context import StepContext, ValueTranslator
 from dagspec.language.spec.assets import Assets
 from dagspec.language.values import Call, Value, airflow, runtime
 
 
-def asset_value(asset: Value, values: Values) -> Value:
+def asset_value(asset: Value, values: ValueTranslator) -> Value:
     if isinstance(asset, Assets):
         members = tuple(asset_value(member, values) for member in asset.members)
         return Call(airflow("AssetAll" if asset.quantifier == "all" else "AssetAny"), members)
     return Call(airflow("Asset"), (asset,)) if isinstance(asset, str) else values(asset)
 
 
-def outlets(site: Site) -> dict[str, Value]:
-    produces = site.step.spec.produces
+def outlets(context: StepContext) -> dict[str, Value]:
+    produces = context.step.spec.produces
     if not produces:
         return {}
-    stamp = {"pre_execute": runtime("period_dag", "add_period_to_events")} if site.workflow.timing.period else {}
-    return {"outlets": [asset_value(asset, site.values) for asset in produces], **stamp}
+    stamp = {"pre_execute": runtime("period_dag", "add_period_to_events")} if context.workflow.timing.period else {}
+    return {"outlets": [asset_value(asset, context.values) for asset in produces], **stamp}

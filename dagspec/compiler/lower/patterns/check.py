@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dagspec.compiler.lower.patterns.site import Values
+from dagspec.compiler.lower.patterns.context import ValueTranslator
 from dagspec.language.spec.conditions import Check
 from dagspec.language.values import Ref, Value
 
 
-def check_value(check: Check, values: Values) -> dict[str, Value]:
+def check_value(check: Check, values: ValueTranslator) -> dict[str, Value]:
     if check.not_:
         return {"not": check_value(check.not_, values)}
     head = getattr(check, check.kind)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.compiler.lower.patterns.dates import moment_value
-from dagspec.compiler.lower.patterns.site import Site
-from dagspec.language.spec.children import FanOut, Trigger
+from dagspec.language.spec.children import FanOutSpec, TriggerSpec
 from dagspec.language.values import Symbol, Value, runtime
 from dagspec.model.project import ExternalDag, Workflow
 from dagspec.support.durations import seconds
@@ -13,36 +13,36 @@ from dagspec.support.durations import seconds
 _ANNOTATIONS = ("default", "description", "description_md", "title", "section", "examples", "values_display")
 
 
-def child_runs(spec: Trigger | FanOut, site: Site) -> tuple[Symbol, dict[str, Value]]:
-    child, settings = site.project.dag(spec.dag), site.step.settings
+def child_runs(spec: TriggerSpec | FanOutSpec, context: StepContext) -> tuple[Symbol, dict[str, Value]]:
+    child, settings = context.project.dag(spec.dag), context.step.settings
     arguments: dict[str, Value] = {"child": spec.dag}
-    if isinstance(spec, FanOut):
-        arguments |= {"over": site.values(spec.over), "param": spec.as_}
+    if isinstance(spec, FanOutSpec):
+        arguments |= {"over": context.values(spec.over), "param": spec.as_}
     if spec.conf:
-        arguments["conf"] = site.values(spec.conf)
+        arguments["conf"] = context.values(spec.conf)
     if child and (child.spec.schedule.is_timed or child.spec.schedule.timetable):
         arguments["dated"] = True
-    if child and site.project.airflow == 3:
+    if child and context.project.airflow == 3:
         arguments |= _facts_of_child(spec, child, is_dated="dated" in arguments)
-    if isinstance(spec, Trigger) and not spec.wait:
+    if isinstance(spec, TriggerSpec) and not spec.wait:
         return runtime("children", "ChildRuns"), arguments | {"wait": False}
     arguments |= {"poll": [seconds(pause) for pause in spec.poll] or [60], "timeout": seconds(spec.give_up_after)}
-    if isinstance(spec, FanOut) and spec.max_failed:
+    if isinstance(spec, FanOutSpec) and spec.max_failed:
         arguments["max_failed"] = spec.max_failed
     if settings.get("retries"):
         arguments["retry_failed"] = True
     elif "retries" not in settings and "retries" not in (settings.get("with_") or ()):
         # For a scheduler that loses the task. Failed children do not use it up.
         arguments["retries"] = 1
-    return runtime("children", "FanOut" if isinstance(spec, FanOut) else "ChildRuns"), arguments
+    return runtime("children", "FanOut" if isinstance(spec, FanOutSpec) else "ChildRuns"), arguments
 
 
-def _facts_of_child(spec: Trigger | FanOut, child: Workflow | ExternalDag, is_dated: bool) -> dict[str, Value]:
+def _facts_of_child(spec: TriggerSpec | FanOutSpec, child: Workflow | ExternalDag, is_dated: bool) -> dict[str, Value]:
     """Returns what a task must know of the child and, on Airflow 3, cannot ask for."""
     facts: dict[str, Value] = {}
     if is_dated and child.spec.first:
         facts["child_start"] = moment_value(child.spec.first, child.spec.timezone)
-    if isinstance(spec, FanOut) and isinstance(child, Workflow):
+    if isinstance(spec, FanOutSpec) and isinstance(child, Workflow):
         param = (child.spec.params or {}).get(spec.as_)
         if param and (limits := {key: value for key, value in param.schema.items() if key not in _ANNOTATIONS}):
             facts["param_schema"] = limits

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dagspec.analysis.outcomes.hidden_failures import skippers_above, tasks_that_lose_failures
-from dagspec.analysis.outcomes.rules import deciding_tasks
-from dagspec.compiler.lower.patterns.site import DOES_NOTHING, EMPTY
+from dagspec.analysis.outcomes.trigger_rules import deciding_tasks
+from dagspec.compiler.lower.patterns.context import DOES_NOTHING, EMPTY
 from dagspec.language.source.node import Node
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Arguments, runtime
 from dagspec.model import ids
-from dagspec.model.graph import NONE_FAILED, Task, Tasks
+from dagspec.model.graph import Task, Tasks
 from dagspec.model.ids import Role
 
 
@@ -33,7 +34,7 @@ def end_tasks(tasks: Tasks, as_first_wired: Tasks, origin: Node, worker_argument
         origin=origin,
         behaviour=DOES_NOTHING,
         role=Role.RUN_END,
-        rule=NONE_FAILED,
+        trigger_rule=TriggerRule.NONE_FAILED,
         comment="Airflow takes a run's state from its last tasks. This one keeps any failure red.",
     )
     return [*ends, _outlasting_a_mark(end, tasks, worker_arguments) if setups else end]

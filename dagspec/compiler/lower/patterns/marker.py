@@ -6,10 +6,11 @@ from datetime import timedelta
 
 from dagspec.analysis.schedules.formulas import Formula
 from dagspec.analysis.schedules.inverse import inverse_of
-from dagspec.compiler.lower.patterns.site import DOES_NOTHING
+from dagspec.compiler.lower.patterns.context import DOES_NOTHING
 from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import airflow
-from dagspec.model.graph import ALL_SUCCESS, NONE_FAILED, Task
+from dagspec.model.graph import Task
 from dagspec.model.ids import Role, marker_id
 from dagspec.support.durations import duration_parts
 
@@ -36,7 +37,7 @@ def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], has_da
             DOES_NOTHING,
             role=Role.MARKER,
             # Below several leaves, the default rule would let one's skip hide another's failure.
-            rule=ALL_SUCCESS if len(upstream) == 1 else NONE_FAILED,
+            trigger_rule=TriggerRule.ALL_SUCCESS if len(upstream) == 1 else TriggerRule.NONE_FAILED,
         )
         for number, formula in enumerate(formulas, start=1)
     ]

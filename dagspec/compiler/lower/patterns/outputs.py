@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from dagspec.compiler.lower.patterns.site import Site
+from dagspec.compiler.lower.patterns.context import StepContext
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Call, Output, Value, runtime
 from dagspec.model.graph import Behaviour, Task
 from dagspec.model.ids import Role
@@ -22,9 +23,13 @@ def output_without_edge(source: Step, key: str | None, as_text: bool = False) ->
     return Call(runtime("outputs", "OutputOf"), (source.id, key) if key else (source.id,), options)
 
 
-def items_task(site: Site, argument: str, output: Output, upstream: Iterable[str], rule: str) -> Task:
+def items_task(
+    context: StepContext, argument: str, output: Output, upstream: Iterable[str], trigger_rule: TriggerRule
+) -> Task:
     """A task that returns the list to expand over. Airflow can map only over the whole output of a direct parent."""
-    arguments = {"source": output_without_edge(site.workflow.steps[output.task], output.key), **site.inherited()}
-    origin = site.step.spec.where.at("expand", argument)
+    arguments = {"source": output_without_edge(context.workflow.steps[output.task], output.key), **context.inherited()}
+    origin = context.step.spec.where.at("expand", argument)
     operator = runtime("outputs", "ItemsOf")
-    return site.task(Role.OVER, operator, arguments, upstream, origin, Behaviour(), name=argument, rule=rule)
+    return context.task(
+        Role.OVER, operator, arguments, upstream, origin, Behaviour(), name=argument, trigger_rule=trigger_rule
+    )

@@ -7,28 +7,28 @@ has no parent and so is never skipped; it passes only once its own past and its 
 
 from __future__ import annotations
 
-from dagspec.compiler.lower.patterns.site import Site
+from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.model.graph import Task
 from dagspec.model.ids import Role
 
 _PAST_ARGUMENTS = ("depends_on_past", "wait_for_past_depends_before_skipping")
 
 
-def past_gate(site: Site) -> Task:
-    comment = f"Holds {site.step.id} back until every earlier run of it has succeeded or been skipped."
-    gate = site.placeholder(Role.PAST, (), comment=comment)
+def past_gate(context: StepContext) -> Task:
+    comment = f"Holds {context.step.id} back until every earlier run of it has succeeded or been skipped."
+    gate = context.placeholder(Role.PAST, (), comment=comment)
     return gate._replace(arguments={"depends_on_past": True, "wait_for_downstream": True})
 
 
-def turn(site: Site) -> Task:
+def turn(context: StepContext) -> Task:
     """Stands between the gate and a task that may fail, so that the next run's gate does not see that failure."""
-    return site.placeholder(Role.TURN, [site.id_of(Role.PAST)])
+    return context.placeholder(Role.TURN, [context.id_of(Role.PAST)])
 
 
-def through(site: Site, passed: str) -> Task:
+def through(context: StepContext, passed: str) -> Task:
     """The child that the next run's gate waits for in place of a task that may fail."""
-    comment = f"The next run waits for this, and so goes ahead after an allowed failure of {site.step.id}."
-    return site.placeholder(Role.THROUGH, [site.id_of(Role.PAST), passed], comment=comment)
+    comment = f"The next run waits for this, and so goes ahead after an allowed failure of {context.step.id}."
+    return context.placeholder(Role.THROUGH, [context.id_of(Role.PAST), passed], comment=comment)
 
 
 def without_own_past(task: Task) -> Task:

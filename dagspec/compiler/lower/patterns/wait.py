@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from dagspec.analysis.schedules.describe import describe_runs
+from dagspec.compiler.lower.patterns.context import INHERITED, StepContext
 from dagspec.compiler.lower.patterns.dates import schedule_constant
-from dagspec.compiler.lower.patterns.site import INHERITED, Site
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.language.values import Call, Value, runtime
 from dagspec.model import ids
@@ -20,17 +20,17 @@ _DECIDED_BY_THE_WAIT = dict.fromkeys(
 )
 
 
-def sensor(site: Site, plan: PlannedWait, upstream: tuple[str, ...], conditions: frozenset[str]) -> Task:
+def sensor(context: StepContext, plan: PlannedWait, upstream: tuple[str, ...], conditions: frozenset[str]) -> Task:
     wait = plan.wait
     generated = _arguments(plan)
-    site.with_arguments(_DECIDED_BY_THE_WAIT | generated, wait.with_, wait.where)
+    context.with_arguments(_DECIDED_BY_THE_WAIT | generated, wait.with_, wait.where)
     # One retry, because a scheduler can lose a healthy sensor. A verdict does not use it up.
-    tuning = {"retries": 1, **site.inherited(), **site.values(wait.with_ or {})}
+    tuning = {"retries": 1, **context.inherited(), **context.values(wait.with_ or {})}
     skips = [case for case in ("if_failed", "if_skipped", "if_none") if generated.get(case) == "skip"]
     answers = (Answer("succeeds"), Answer(f"the wait for {plan.name} skips", skips=True)) if skips else ()
     # An id of the author's stands behind its groups' names. A generated one is shared by the whole DAG.
-    group = (wait.id and site.step.parent) or ""
-    task_id = f"{group}.{wait.id}" if group else wait.id or _sensor_id(site, plan, conditions)
+    group = (wait.id and context.step.parent) or ""
+    task_id = f"{group}.{wait.id}" if group else wait.id or _sensor_id(context, plan, conditions)
     operator = runtime("waits", "WaitForRuns")
     arguments = generated | tuning
     behaviour = Behaviour(answers=answers)
@@ -62,24 +62,24 @@ def _rule_value(rule: Rule) -> Call:
     return Call(runtime("picking", "Rule"), (rule.run,), {k: v for k, v in vars(rule).items() if v != plain[k]})
 
 
-def _sensor_id(site: Site, plan: PlannedWait, conditions: frozenset[str]) -> str:
+def _sensor_id(context: StepContext, plan: PlannedWait, conditions: frozenset[str]) -> str:
     return ids.sensor_id(
         plan.wait,
         upstream_dag=plan.upstream.id,
         rule=plan.pair.rule,
         unusual_if_none=None if plan.if_none == ("pass" if plan.is_self else "fail") else plan.if_none,
         conditions=conditions,
-        group_with_defaults=_group_with_own_defaults(site),
+        group_with_defaults=_group_with_own_defaults(context),
     )
 
 
-def _group_with_own_defaults(site: Site) -> str | None:
+def _group_with_own_defaults(context: StepContext) -> str | None:
     """The nearest group whose `defaults` make this sensor differ from an equal one outside it."""
-    step: Step | None = site.step
+    step: Step | None = context.step
     while step:
         if step.spec.defaults and any(map(step.spec.defaults.has, INHERITED)):
             return step.id
-        step = site.workflow.steps.get(step.parent or "")
+        step = context.workflow.steps.get(step.parent or "")
     return None
 
 

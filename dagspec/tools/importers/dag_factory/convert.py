@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dagspec.compiler import compile_project
 from dagspec.diagnostics import Mistake, Note, Report, quoted
-from dagspec.language.spec.readers import check_id
+from dagspec.language.spec.readers import validate_id
 from dagspec.tools.importers.dag_factory.dump import dump_spec
 from dagspec.tools.importers.dag_factory.sources import FactoryDag, factory_dags
 from dagspec.tools.importers.dag_factory.values import Data
@@ -28,7 +28,7 @@ def import_dags(source: Path, out: Path, airflow: int | None, report: Report) ->
     taken: dict[str, FactoryDag] = {}
     for dag in dags:
         try:
-            _check_free(dag, taken, out)
+            _validate_free(dag, taken, out)
             own_id = {"id": dag.id} if _file_name(dag.id) != f"{dag.id}.yaml" else {}
             specs[dag.id] = own_id | convert_dag(dag, airflow, report)
         except Mistake as mistake:
@@ -47,9 +47,9 @@ def _file_name(dag_id: str) -> str:
     return f"{dag_id}_dag.yaml" if dag_id in _HAVE_A_ROLE else f"{dag_id}.yaml"
 
 
-def _check_free(dag: FactoryDag, taken: dict[str, FactoryDag], out: Path) -> None:
+def _validate_free(dag: FactoryDag, taken: dict[str, FactoryDag], out: Path) -> None:
     where = dag.node.key or dag.node
-    check_id(dag.id, where, "a DAG id")
+    validate_id(dag.id, where, "a DAG id")
     first = taken.setdefault(dag.id.casefold(), dag)
     if first is not dag:
         notes = (Note(first.node.key_span, "this one is imported"),)

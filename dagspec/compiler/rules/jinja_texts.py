@@ -26,7 +26,7 @@ _NOT_RENDERED = {
 }
 
 
-class Templated(NamedTuple):
+class JinjaText(NamedTuple):
     node: Node
     key: str
     # The keys under the task's own `with: {params: ...}`.
@@ -37,7 +37,7 @@ class Templated(NamedTuple):
         return f"{{{{ {self.node.value} }}}}" if self.key == "expr" else str(self.node.value)
 
 
-def templated_texts(workflow: Workflow) -> Iterator[Templated]:
+def jinja_texts(workflow: Workflow) -> Iterator[JinjaText]:
     if defaults := workflow.spec.where.get("defaults"):
         yield from _in_mapping(defaults, frozenset())
     for step in workflow.steps.values():
@@ -46,14 +46,14 @@ def templated_texts(workflow: Workflow) -> Iterator[Templated]:
         yield from _in_mapping(step.spec.where, frozenset(params) if isinstance(params, dict) else frozenset())
 
 
-def _in_mapping(mapping: Node, own_params: frozenset[str]) -> list[Templated]:
-    found: list[Templated] = []
+def _in_mapping(mapping: Node, own_params: frozenset[str]) -> list[JinjaText]:
+    found: list[JinjaText] = []
     for key, node in mapping.value.items() if isinstance(mapping.value, dict) else ():
         if key in _RENDERED:
             if type(node.value) is not str or "{" in node.value:
                 found += _in_value(node, key, own_params)
         elif key == "expr" and isinstance(node.value, str):
-            found.append(Templated(node, key, own_params))
+            found.append(JinjaText(node, key, own_params))
         elif key in _HOLDING_CHECKS:
             found += _in_mapping(node, own_params)
         elif key == "requires":
@@ -61,10 +61,10 @@ def _in_mapping(mapping: Node, own_params: frozenset[str]) -> list[Templated]:
     return found
 
 
-def _in_value(node: Node, key: str, own_params: frozenset[str]) -> Iterator[Templated]:
+def _in_value(node: Node, key: str, own_params: frozenset[str]) -> Iterator[JinjaText]:
     if isinstance(node.value, str):
         if "{{" in node.value or "{%" in node.value or "{#" in node.value:
-            yield Templated(node, key, own_params)
+            yield JinjaText(node, key, own_params)
         return
     for inner in node.children():
         name = inner.key.text if inner.key else ""

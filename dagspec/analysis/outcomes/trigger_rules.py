@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from dagspec.analysis.outcomes.ancestry import Ancestry
-from dagspec.model.graph import ALL_SUCCESS, JOIN, NONE_FAILED, TEARDOWN, Task, Tasks
+from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.model.graph import Task, Tasks
 
 B = TypeVar("B")
 B_co = TypeVar("B_co", covariant=True)
@@ -62,10 +63,12 @@ class Concrete(NamedTuple):
     bad: bool
 
 
-def verdict(rule: str, parents: Sequence[Ending[B]], setups: Sequence[Ending[B]], logic: Logic[B]) -> Verdict[B]:
+def verdict(
+    trigger_rule: TriggerRule, parents: Sequence[Ending[B]], setups: Sequence[Ending[B]], logic: Logic[B]
+) -> Verdict[B]:
     """`setups` are a teardown's own. Where a skip and a failure race, this takes the failure to come first."""
     always, never = logic.all(()), logic.any(())
-    if not parents or rule in {"always", "all_done"}:
+    if not parents or trigger_rule in {TriggerRule.ALWAYS, TriggerRule.ALL_DONE}:
         return Verdict(always, never)
 
     def every(state: str) -> B:
@@ -82,19 +85,19 @@ def verdict(rule: str, parents: Sequence[Ending[B]], setups: Sequence[Ending[B]]
         return succeeded, logic.all([logic.negate(succeeded), logic.any(one.bad for one in candidates)])
 
     formulas: dict[str, Callable[[], tuple[B, B]]] = {
-        ALL_SUCCESS: lambda: (every("success"), some("bad")),
-        NONE_FAILED: lambda: (none("bad"), some("bad")),
-        JOIN: lambda: (logic.all([none("bad"), some("success")]), some("bad")),
-        TEARDOWN: lambda: one_of(setups),
-        "one_success": lambda: one_of(parents),
-        "all_failed": lambda: (every("bad"), never),
-        "one_failed": lambda: (some("bad"), never),
-        "one_done": lambda: (logic.any([some("success"), some("failed")]), never),
-        "none_skipped": lambda: (none("skipped"), never),
-        "all_skipped": lambda: (every("skipped"), never),
-        "all_done_min_one_success": lambda: (logic.all([none("skipped"), some("success")]), every("bad")),
+        TriggerRule.ALL_SUCCESS: lambda: (every("success"), some("bad")),
+        TriggerRule.NONE_FAILED: lambda: (none("bad"), some("bad")),
+        TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS: lambda: (logic.all([none("bad"), some("success")]), some("bad")),
+        TriggerRule.ALL_DONE_SETUP_SUCCESS: lambda: one_of(setups),
+        TriggerRule.ONE_SUCCESS: lambda: one_of(parents),
+        TriggerRule.ALL_FAILED: lambda: (every("bad"), never),
+        TriggerRule.ONE_FAILED: lambda: (some("bad"), never),
+        TriggerRule.ONE_DONE: lambda: (logic.any([some("success"), some("failed")]), never),
+        TriggerRule.NONE_SKIPPED: lambda: (none("skipped"), never),
+        TriggerRule.ALL_SKIPPED: lambda: (every("skipped"), never),
+        TriggerRule.ALL_DONE_MIN_ONE_SUCCESS: lambda: (logic.all([none("skipped"), some("success")]), every("bad")),
     }
-    return Verdict(*formulas[rule]())
+    return Verdict(*formulas[trigger_rule]())
 
 
 def setups_around(tasks: Tasks) -> dict[str, list[str]]:
@@ -113,7 +116,7 @@ def setups_around(tasks: Tasks) -> dict[str, list[str]]:
 
 def is_held_by_setup(task: Task, setup: str) -> bool:
     """Whether Airflow, for a task between this setup and its teardown, looks at the setup beside the trigger rule."""
-    return not task.setups and setup not in task.upstream and task.rule != "always"
+    return not task.setups and setup not in task.upstream and task.trigger_rule != TriggerRule.ALWAYS
 
 
 def deciding_tasks(tasks: Tasks) -> list[str]:

@@ -9,9 +9,10 @@ from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import Callback
 from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Arguments, Call, Output, Ref, Symbol, Value, airflow, runtime
 from dagspec.model import ids
-from dagspec.model.graph import ALL_SUCCESS, Behaviour, Task
+from dagspec.model.graph import Behaviour, Task
 from dagspec.model.ids import Role
 from dagspec.model.project import Project, Step, Workflow
 
@@ -22,7 +23,7 @@ LOAD = runtime("loading", "load")
 INHERITED = ("retries", "retry_delay", "queue", "on_failure", "on_retry")
 
 
-class Values(NamedTuple):
+class ValueTranslator(NamedTuple):
     """Turns the spec's values into ones that can be printed."""
 
     user_modules: frozenset[str]
@@ -73,13 +74,13 @@ class Values(NamedTuple):
         }
 
 
-class Site(NamedTuple):
+class StepContext(NamedTuple):
     """One step, with all that a pattern needs to make tasks for it."""
 
     project: Project
     workflow: Workflow
     step: Step
-    values: Values
+    values: ValueTranslator
     report: Report
 
     def id_of(self, role: Role, name: str = "") -> str:
@@ -95,7 +96,7 @@ class Site(NamedTuple):
         behaviour: Behaviour,
         *,
         name: str = "",
-        rule: str = ALL_SUCCESS,
+        trigger_rule: TriggerRule = TriggerRule.ALL_SUCCESS,
         comment: str = "",
     ) -> Task:
         return Task(
@@ -108,16 +109,24 @@ class Site(NamedTuple):
             step=self.step.id,
             role=role,
             group=self.step.parent or "",
-            rule=rule,
+            trigger_rule=trigger_rule,
             comment=comment,
         )
 
     def placeholder(
-        self, role: Role, upstream: Iterable[str], rule: str = ALL_SUCCESS, comment: str = "", *, name: str = ""
+        self,
+        role: Role,
+        upstream: Iterable[str],
+        trigger_rule: TriggerRule = TriggerRule.ALL_SUCCESS,
+        comment: str = "",
+        *,
+        name: str = "",
     ) -> Task:
         """An empty task, which is there for its trigger rule or for other tasks to hang on."""
         origin = self.step.spec.where
-        return self.task(role, EMPTY, {}, upstream, origin, DOES_NOTHING, name=name, rule=rule, comment=comment)
+        return self.task(
+            role, EMPTY, {}, upstream, origin, DOES_NOTHING, name=name, trigger_rule=trigger_rule, comment=comment
+        )
 
     def inherited(self) -> dict[str, Value]:
         return self.values.settings(self.step.defaults, INHERITED)

@@ -5,51 +5,52 @@ To a rule each of those is one need: failed if any member failed, or else skippe
 
 from __future__ import annotations
 
-from dagspec.compiler.lower.project import Lowered
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.places import enclosing_steps
 from dagspec.diagnostics import Report, listing, quoted
+from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model.project import Step, Workflow
 
 # Each rule that counts, with what it does after such a need, and the rule that probably was meant.
 _COUNTING_RULES = {
-    "one_success": ("counts it only if every member succeeds", "all_done"),
-    "all_failed": ("counts it as soon as one member has failed", "one_failed"),
-    "none_failed_min_one_success": ("skips this if a single member is skipped", "none_failed"),
-    "all_done_min_one_success": ("counts it only if every member succeeds", "all_done"),
-    "one_done": ("waits for every member", "all_done"),
-    "all_skipped": ("counts it as soon as one member is skipped", "none_failed"),
+    TriggerRule.ONE_SUCCESS: ("counts it only if every member succeeds", TriggerRule.ALL_DONE),
+    TriggerRule.ALL_FAILED: ("counts it as soon as one member has failed", TriggerRule.ONE_FAILED),
+    TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS: ("skips this if a single member is skipped", TriggerRule.NONE_FAILED),
+    TriggerRule.ALL_DONE_MIN_ONE_SUCCESS: ("counts it only if every member succeeds", TriggerRule.ALL_DONE),
+    TriggerRule.ONE_DONE: ("waits for every member", TriggerRule.ALL_DONE),
+    TriggerRule.ALL_SKIPPED: ("counts it as soon as one member is skipped", TriggerRule.NONE_FAILED),
 }
 # The other rules are the usual way to join several groups of which only some run.
-_ALSO_AMONG_SEVERAL_NEEDS = ("one_success", "all_failed")
+_ALSO_AMONG_SEVERAL_NEEDS = (TriggerRule.ONE_SUCCESS, TriggerRule.ALL_FAILED)
 _MEANINGS = {
-    "all_done": "to run however they end",
-    "one_failed": "to run if any fails",
-    "none_failed": "to run unless one fails",
+    TriggerRule.ALL_DONE: "to run however they end",
+    TriggerRule.ONE_FAILED: "to run if any fails",
+    TriggerRule.NONE_FAILED: "to run unless one fails",
 }
 
 
-def check(lowered: Lowered, report: Report) -> None:
+def lint(lowered: LoweredProject, report: Report) -> None:
     for workflow in lowered.project.workflows.values():
         for step in workflow.steps.values():
-            if step.settings and step.rule in _COUNTING_RULES and not workflow.is_broken:
-                _check_step(step, workflow, report)
+            if step.settings and step.trigger_rule in _COUNTING_RULES and not workflow.is_broken:
+                _lint_step(step, workflow, report)
 
 
-def _check_step(step: Step, workflow: Workflow, report: Report) -> None:
+def _lint_step(step: Step, workflow: Workflow, report: Report) -> None:
     needs = next((other.needs for other in (step, *enclosing_steps(step, workflow)) if other.needs), ())
     needed = [workflow.steps[need_id] for need_id in dict.fromkeys(need.id for need in needs)]
     if len(needed) == 1:
         suspects = [other for other in needed if _has_several_members(other, workflow)]
-    elif step.rule in _ALSO_AMONG_SEVERAL_NEEDS:
+    elif step.trigger_rule in _ALSO_AMONG_SEVERAL_NEEDS:
         suspects = [other for other in needed if _has_several_ends(other, workflow)]
     else:
         return
     if not suspects:
         return
     suspect = suspects[0]
-    effect, other_rule = _COUNTING_RULES[step.rule]
+    effect, other_rule = _COUNTING_RULES[step.trigger_rule]
     kind = "the expanded task" if suspect.spec.expand else "the group"
-    message = f"{kind} {quoted(suspect.id)} is one need, so {quoted(step.rule)} {effect}"
+    message = f"{kind} {quoted(suspect.id)} is one need, so {quoted(step.trigger_rule)} {effect}"
     advice = f"write {other_rule} {_MEANINGS[other_rule]}"
     if suspect.members:
         advice = f"to count the members, list {listing(map(quoted, suspect.members))} under 'needs'; or {advice}"
