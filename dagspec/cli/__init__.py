@@ -11,6 +11,7 @@ from importlib import import_module
 
 from dagspec import __version__
 from dagspec.cli.streams import ForgivingStream
+from dagspec.support.caches import caching
 
 COMMANDS = {
     "build": "compile the specs into Airflow DAG files",
@@ -62,7 +63,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     else:
         arguments = parser.parse_args(words)
     try:
-        return int(arguments.run(arguments))
+        with caching():
+            return int(arguments.run(arguments))
     except CommandError as error:
         print(f"dagspec: error: {error}", file=sys.stderr)
         return error.exit_code

@@ -1,4 +1,15 @@
-"""The whole pipeline, and the library's entry point."""
+"""Runs the compiler's stages in order. This is the library's entry point.
+
+| Stage            | Takes              | Gives                                                    |
+|------------------|--------------------|----------------------------------------------------------|
+| `load_project`   | the specs' files   | a `Project`: validated specs with their names resolved   |
+| `plan_waits`     | that               | for each wait, the task and the runs that it senses      |
+| `lower_project`  | both               | a `LoweredProject`: each DAG's Airflow tasks and edges   |
+| `run_lint_rules` | that               | only diagnostics                                         |
+| `emit_files`     | the DAGs           | the output folder's bytes, once `files` is asked for     |
+
+Each stage adds its diagnostics to one `Report`, and carries on without the parts that it had to refuse.
+"""
 
 from __future__ import annotations
 
@@ -17,44 +28,52 @@ from dagspec.compiler.rules import run_lint_rules
 from dagspec.compiler.waits.plan import plan_waits
 from dagspec.diagnostics import Diagnostic, Report
 from dagspec.diagnostics.silence import is_silenced
-from dagspec.language.source.folder import Folder
+from dagspec.language.source.folder import DiskFolder, MemoryFolder
+from dagspec.support.caches import caching
 from dagspec.targets.versions import TARGETS
 
 
 @dataclass(frozen=True)
 class Compilation:
-    """`diagnostics`, `ok` and `files` are public; the other fields are the commands' own."""
+    """What compiling a project gave. `diagnostics`, `ok` and `files` are public; the rest is for the commands."""
 
     diagnostics: tuple[Diagnostic, ...]
     lowered: LoweredProject
+    # The output folder that the project's settings name.
     out: Path
 
     @property
     def ok(self) -> bool:
+        """Tells whether the specs build, which they do in spite of warnings."""
         return all(found.severity != "error" for found in self.diagnostics)
 
     @cached_property
     def files(self) -> Mapping[str, bytes]:
-        """The output folder's content by relative path; empty if there is an error."""
+        """Gives the output folder's content by relative path. It is empty if there is an error."""
         project = self.lowered.project
-        with _without_collection():
+        with caching(), _without_collection():
             return emit_files(self.lowered.dags, project.code, TARGETS[project.airflow]) if self.ok else {}
 
 
 def compile_project(
-    specs: str | os.PathLike[str], *, airflow: int | None = None, env: str | None = None
+    specs: str | os.PathLike[str] | Mapping[str, str | bytes], *, airflow: int | None = None, env: str | None = None
 ) -> Compilation:
-    """Compiles a specs folder. It writes nothing, and mistakes in the specs come back as diagnostics."""
+    """Compiles a specs folder, given by its path or as each file's content by relative path.
+
+    It writes nothing, and mistakes in the specs come back as diagnostics.
+    """
     if airflow is not None and airflow not in TARGETS:
         raise ValueError(f"airflow must be 2 or 3, not {airflow!r}")
     report = Report()
-    with _without_collection():
-        project = load_project(Folder(Path(specs), report), airflow, env, report)
+    root = Path() if isinstance(specs, Mapping) else Path(specs)
+    folder = MemoryFolder(specs) if isinstance(specs, Mapping) else DiskFolder(root, report)
+    with caching(), _without_collection():
+        project = load_project(folder, airflow, env, report)
         plans = plan_waits(project, report)
         lowered = lower_project(project, plans, TARGETS[project.airflow].has_dateless_runs, report)
         run_lint_rules(lowered, report)
     diagnostics = tuple(found for found in report.diagnostics() if not is_silenced(found, project.settings.ignore))
-    return Compilation(diagnostics, lowered, Path(os.path.normpath(Path(specs) / project.settings.out)))
+    return Compilation(diagnostics, lowered, Path(os.path.normpath(root / project.settings.out)))
 
 
 @contextmanager

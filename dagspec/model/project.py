@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from dagspec.language.source.node import Node
-from dagspec.language.spec.conditions import Action, Check
 from dagspec.language.spec.schedule import PeriodSpec
 from dagspec.language.spec.settings import External, ProjectSettings
 from dagspec.language.spec.task import TaskSpec
 from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.language.spec.walk import Entry, Holds, entries_in_model
 from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.language.values import Ref
 from dagspec.model import ids
@@ -35,6 +35,8 @@ class Step(NamedTuple):
     settings: Mapping[str, Any]
     # The ids of its members, by arm. A group has the one arm "".
     arms: Mapping[str, tuple[str, ...]] | None
+    # Its marked keys, with those of its checks, waits and so on, but not those of its members.
+    entries: tuple[Entry, ...]
     needs: tuple[Need, ...] = ()
     setups: tuple[Need, ...] = ()
     # The full id behind each name in an `$output`.
@@ -54,17 +56,6 @@ class Step(NamedTuple):
         """The plain task whose success says that this is done."""
         is_plain = self.arms is None and not self.spec.done_if and not self.spec.expand
         return self.id if is_plain else ids.task_id(self.id, ids.Role.END)
-
-    def checks(self) -> Iterator[Check]:
-        spec = self.spec
-        requirements = (spec.requires or {}).values()
-        fetchable = [one.fetch.when for one in requirements if one.fetch]
-        for check in (spec.done_if, *requirements, *fetchable, spec.if_, spec.switch, spec.wait_until):
-            if check:
-                yield check.innermost
-
-    def actions(self) -> list[Action]:
-        return [self.spec, *(one.fetch for one in (self.spec.requires or {}).values() if one.fetch)]
 
 
 class StepEvent(NamedTuple):
@@ -98,7 +89,22 @@ class Workflow:
     is_broken: bool
 
     def may_have(self, task_id: str) -> bool:
+        """Tells whether the id may be that of a task that could not be read."""
         return is_within(task_id, self.unread)
+
+    def entries(self, mark: Holds) -> Sequence[tuple[Step | None, Entry]]:
+        """Returns every key with this mark, and the step that it is in. The workflow's own keys are in none."""
+        return self._entries_by_mark.get(mark, ())
+
+    @cached_property
+    def _entries_by_mark(self) -> dict[Holds, list[tuple[Step | None, Entry]]]:
+        placed: list[tuple[Step | None, Entry]] = [(None, entry) for entry in entries_in_model(self.spec)]
+        placed += [(step, entry) for step in self.steps.values() for entry in step.entries]
+        by_mark: dict[Holds, list[tuple[Step | None, Entry]]] = {}
+        for step, entry in placed:
+            for mark in entry.marks:
+                by_mark.setdefault(mark, []).append((step, entry))
+        return by_mark
 
 
 def is_within(task_id: str, ids: Container[str]) -> bool:

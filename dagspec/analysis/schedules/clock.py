@@ -9,21 +9,22 @@ from __future__ import annotations
 import calendar
 from bisect import bisect_left, bisect_right
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
-from functools import cache, lru_cache, partial
+from functools import partial
 from itertools import pairwise
 
 from dagspec.runtime.runs import DAY, Clock, Run, Schedule
+from dagspec.support.caches import cached
 from dagspec.support.zones import localize, wall_time, zone
 
 _WIDER_THAN_ANY_CHANGE = timedelta(hours=3)
 
 
-@cache
+@cached
 def clock_of(schedule: Schedule) -> Clock:
     return Clock(schedule, zone(schedule.timezone), partial(_runs_of, schedule))
 
 
-@cache
+@cached
 def cron_of(expression: str) -> Cron:
     return Cron(expression)
 
@@ -62,7 +63,7 @@ class Cron:
         return datetime.combine(day, self.times[index - 1])
 
 
-@cache
+@cached
 def _firing_days(days: str, year: int, month: int) -> frozenset[int]:
     from croniter import croniter
 
@@ -92,7 +93,7 @@ class _Ticks:
         return moment if self.step(neighbour, not forward) == moment else neighbour
 
 
-@cache
+@cached
 def _first_date(expression: str, zone_name: str, origin: datetime) -> datetime:
     """Airflow steps to the first run from the DAG's start, which a clock change can set apart from the tick before."""
     return _Ticks(cron_of(expression), zone(zone_name)).align(origin, forward=True)
@@ -107,7 +108,7 @@ def _runs_of(schedule: Schedule, start: datetime, end: datetime) -> list[Run]:
     return _cron_runs(schedule.cron, schedule.timezone, schedule.timetable == "interval", origin, start, end)
 
 
-@lru_cache(maxsize=50_000)
+@cached
 def _cron_runs(
     expression: str, zone_name: str, is_interval: bool, origin: datetime | None, start: datetime, end: datetime
 ) -> list[Run]:
@@ -131,7 +132,7 @@ def _cron_runs(
     return runs
 
 
-@cache
+@cached
 def first_stall(schedule: Schedule) -> Run | None:
     """A run within a year after which Airflow's own timetable steps back, not on. Here the runs simply continue."""
     if not (schedule.cron and schedule.start) or schedule.timetable != "interval" or schedule.timezone == "UTC":

@@ -9,10 +9,10 @@ from __future__ import annotations
 import calendar
 from collections.abc import Hashable
 from datetime import datetime, time, timedelta, timezone
-from functools import cache
 
 from dagspec.analysis.schedules.clock import clock_of, cron_of
 from dagspec.runtime.runs import DAY, INSTANT, Run, Schedule
+from dagspec.support.caches import cached
 from dagspec.support.zones import zone
 
 HORIZON_DAYS = 4 * 365 + 1 + 7
@@ -40,7 +40,7 @@ def follows_weekdays(*schedules: Schedule) -> bool:
     return any(schedule.cron and cron_of(schedule.cron).follows_weekdays for schedule in schedules)
 
 
-@cache
+@cached
 def sample_runs(own: Schedule, other: Schedule, by_calendar: bool = False, reach: timedelta = timedelta()) -> list[Run]:
     """Runs of `own` that show every way in which it meets `other`, also as that was `reach` earlier."""
     clock, start = clock_of(own), later_start(own, other)
@@ -75,7 +75,7 @@ def _looks(schedule: Schedule, day: datetime) -> Hashable:
     return phase, _surroundings(schedule.cron, schedule.timezone, day)
 
 
-@cache
+@cached
 def _surroundings(cron: str | None, zone_name: str, day: datetime) -> Hashable:
     local = zone(zone_name)
     nearby = [day + offset * DAY for offset in _NEARBY]

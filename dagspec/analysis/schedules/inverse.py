@@ -10,12 +10,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
-from functools import cache
 from itertools import islice
 
 from dagspec.analysis.schedules.formulas import Dates, Formula, add_months, bounds_of
 from dagspec.analysis.schedules.horizon import follows_calendar, follows_weekdays, sample_runs
 from dagspec.analysis.schedules.pairing import Pairing
+from dagspec.support.caches import cached
 from dagspec.support.zones import wall_time, zone
 
 MOST_MARKERS = 32
@@ -28,7 +28,7 @@ _Unserved = dict[datetime, set[_Sources]]
 _Candidates = Callable[[Pairing, _Link], Iterator[Formula]]
 
 
-@cache
+@cached
 def inverse_of(pair: Pairing) -> tuple[Formula, ...] | None:
     """None if up to 32 formulas cannot say it exactly."""
     own, upstream = pair.own.schedule, pair.upstream.schedule

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache, cached_property
+from functools import cached_property
 
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.horizon import later_start, sample_runs
 from dagspec.runtime.picking import Rule, pick, window
 from dagspec.runtime.runs import DAY, INSTANT, Clock, Run, Schedule
+from dagspec.support.caches import cached
 
 
-@cache
+@cached
 def pairing(own: Schedule, upstream: Schedule, rule: Rule) -> Pairing:
     return Pairing(clock_of(own), clock_of(upstream), rule)
 

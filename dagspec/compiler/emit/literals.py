@@ -10,11 +10,11 @@ import keyword
 import math
 import re
 from datetime import timedelta
-from functools import cache
 from typing import NamedTuple
 
 from dagspec.compiler.emit.names import RESERVED, WIDTH, Names
 from dagspec.language.values import AIRFLOW, Call, Code, Constant, Output, Symbol, Value
+from dagspec.support.caches import cached
 from dagspec.support.durations import duration_parts
 from dagspec.targets.versions import Target
 
@@ -131,7 +131,7 @@ class Printer:
         return function.text if isinstance(function, Code) else self._atom(function)
 
 
-@cache
+@cached
 def _can_be_keyword(name: str) -> bool:
     return name.isascii() and name.isidentifier() and not keyword.iskeyword(name) and name != "__debug__"
 

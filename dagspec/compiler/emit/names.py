@@ -6,9 +6,9 @@ import builtins
 import keyword
 import re
 import sys
-from functools import lru_cache
 
 from dagspec.language.values import AIRFLOW, RUNTIME, Symbol
+from dagspec.support.caches import cached
 from dagspec.targets.versions import Target
 
 WIDTH = 88
@@ -20,7 +20,7 @@ RESERVED = frozenset(
 )
 
 
-@lru_cache(maxsize=4096)
+@cached
 def _variable_for(text: str) -> str:
     name = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")
     if len(name) > _LONGEST_VARIABLE:
@@ -68,7 +68,7 @@ class Names:
         return _import_lines(frozenset(self._imports.items()))
 
 
-@lru_cache(maxsize=256)
+@cached
 def _import_lines(imports: frozenset[tuple[tuple[str, str], str]]) -> tuple[list[str], list[str], list[str]]:
     sections: tuple[list[str], list[str], list[str]] = ([], [], [])
     statements: dict[tuple[str, str], list[str]] = {}

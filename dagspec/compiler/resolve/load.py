@@ -10,7 +10,7 @@ from dagspec.compiler.resolve.steps import resolve_steps
 from dagspec.compiler.resolve.timing import timing_of
 from dagspec.compiler.resolve.user_code import collect_code
 from dagspec.diagnostics import Mistake, Note, Report, quoted, suggest
-from dagspec.language.source.documents import Document, Documents
+from dagspec.language.documents import Document, Documents
 from dagspec.language.source.folder import Folder
 from dagspec.language.source.merge import merge
 from dagspec.language.source.node import Broken, Node

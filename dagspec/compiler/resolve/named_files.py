@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.folder import YAML_SUFFIXES, Folder
 from dagspec.language.source.node import Node
-from dagspec.language.spec.conditions import Action, Check
+from dagspec.language.spec.walk import Entry, Holds
 from dagspec.model.project import Step, Workflow
 
 _SQL_FILE = re.compile(r"(?i)[\w./\\-]+\.sql")
@@ -19,26 +19,23 @@ _FILE_IN_USE = re.compile(
     r"(?P<path>[\w.][\w./-]*)(?![^\s;&|])"
 )
 _GOES_ELSEWHERE = re.compile(r"\b(cd|pushd|ssh|docker|kubectl|git)\s")
-_HOLDING_CHECKS = frozenset(["done_if", "requires", "if", "wait_until"])
 
 
 def report_named_files(workflows: Iterable[Workflow], folder: Folder, files: list[str], report: Report) -> None:
     others = frozenset(name for name in files if not name.endswith(YAML_SUFFIXES))
     for workflow in workflows:
-        for step in workflow.steps.values():
-            has_checks = not _HOLDING_CHECKS.isdisjoint(step.spec.where.value or ())
-            doers: list[Action | Check] = [*step.actions(), *step.checks()] if has_checks else [step.spec]
-            for doer in doers:
-                if doer.sql and _SQL_FILE.fullmatch(name := doer.sql.strip()):
-                    message = f"the database would get the name {quoted(name)}, not the statement in that file"
-                    report.add(doer.where.at("sql").span, "file-not-read", message, f"write sql: {{$file: {name}}}")
-                if others and doer.bash and "." in doer.bash and not _has_working_folder(doer, step, workflow):
-                    _validate_command(doer.where.at("bash"), folder, others, report)
+        for step, entry in workflow.entries(Holds.PROGRAM):
+            node = entry.node
+            if entry.key == "sql" and node.is_scalar and _SQL_FILE.fullmatch(name := node.text.strip()):
+                message = f"the database would get the name {quoted(name)}, not the statement in that file"
+                report.add(node.span, "file-not-read", message, f"write sql: {{$file: {name}}}")
+            elif entry.key == "bash" and others and node.is_scalar and not _has_working_folder(entry, step, workflow):
+                _validate_command(node, folder, others, report)
 
 
-def _has_working_folder(doer: Action | Check, step: Step, workflow: Workflow) -> bool:
+def _has_working_folder(command: Entry, step: Step | None, workflow: Workflow) -> bool:
     shared = (workflow.spec.with_ or {}).get("default_args")
-    given = (doer.with_, step.defaults.get("with_"), shared)
+    given = (getattr(command.holder, "with_", None), step and step.defaults.get("with_"), shared)
     return any(isinstance(arguments, dict) and "cwd" in arguments for arguments in given)
 
 

@@ -11,9 +11,6 @@ from dagspec.support.ordering import in_order, reachable
 
 
 def order_steps(steps: Mapping[str, Step], report: Report) -> tuple[StepEvent, ...]:
-    if _is_flat_and_in_order(steps):
-        return tuple([StepEvent(step_id, True) for step_id in steps])
-
     outermost = [StepEvent(step.id, True) for step in steps.values() if not step.parent]
     order, cycles = in_order(outermost, partial(events_before, steps=steps))
     reported: set[StepEvent] = set()
@@ -52,19 +49,6 @@ def users_of_setups(teardown: Step, steps: Mapping[str, Step]) -> tuple[Need, ..
     using = [steps[one] for one, is_end in after_setups if not (is_end or one in outlasting or steps[one].setups)]
     ids = {step.id for step in using}
     return tuple(Need(step.id, teardown.setups[0].where) for step in using if step.parent not in ids)
-
-
-def _is_flat_and_in_order(steps: Mapping[str, Step]) -> bool:
-    """As most workflows are, which then need no search."""
-    seen = set()
-    for step in steps.values():
-        if step.arms is not None or step.setups:
-            return False
-        for need in step.needs:
-            if need.id not in seen:
-                return False
-        seen.add(step.id)
-    return True
 
 
 def _report_cycle(cycle: list[StepEvent], steps: Mapping[str, Step], report: Report) -> None:

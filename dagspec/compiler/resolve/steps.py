@@ -10,11 +10,10 @@ from dagspec.diagnostics import Note, Report, closest, quoted, suggest
 from dagspec.language.source.node import Node
 from dagspec.language.spec.model import ParseContext, keys_of
 from dagspec.language.spec.task import SETTING_ARGUMENTS, Defaults, TaskSettings, TaskSpec, TaskSpecs
+from dagspec.language.spec.walk import Holds, entries_in_model
 from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.model.project import Need, Step, StepEvent, is_within
 from dagspec.support import limits
-
-_NESTED_TASKS = ("tasks", "then", "else", "cases")
 
 
 def resolve_steps(
@@ -70,21 +69,33 @@ class _Table:
         prefix = f"{parent}." if parent else ""
         for name, task in tasks.items():
             step_id = prefix + name
-            if task is None or (
-                self.context.refused and any(task.where.get(k) in self.context.refused for k in _NESTED_TASKS)
-            ):
+            if task is None:
                 self.unread.add(step_id)
-            if task is None or self._is_duplicate(step_id, task):
+                continue
+            entries = tuple(entries_in_model(task))
+            refused = [entry for entry in entries if entry.node in self.context.refused]
+            if any(Holds.TASKS in entry.marks or Holds.CASES in entry.marks for entry in refused):
+                self.unread.add(step_id)
+            if self._is_duplicate(step_id, task):
                 continue
             arms = _arms_of(task)
             if arms is None:
-                self.steps[step_id] = Step(step_id, task, parent, arm, inherited, _laid_over(inherited, task), None)
-                continue
-            inner = _laid_over(inherited, task.defaults)
-            members = {key: tuple(f"{step_id}.{member}" for member in arm_tasks) for key, arm_tasks in arms.items()}
-            self.steps[step_id] = Step(step_id, task, parent, arm, inner, {"trigger_rule": task.trigger_rule}, members)
-            for key, arm_tasks in arms.items():
-                self.add(arm_tasks, step_id, key, inner)
+                defaults, settings, members = inherited, _laid_over(inherited, task), None
+            else:
+                defaults, settings = _laid_over(inherited, task.defaults), {"trigger_rule": task.trigger_rule}
+                members = {key: tuple(f"{step_id}.{member}" for member in arms[key]) for key in arms}
+            self.steps[step_id] = Step(
+                id=step_id,
+                spec=task,
+                parent=parent,
+                arm=arm,
+                defaults=defaults,
+                settings=settings,
+                arms=members,
+                entries=entries,
+            )
+            for key, arm_tasks in (arms or {}).items():
+                self.add(arm_tasks, step_id, key, defaults)
 
     def _is_duplicate(self, step_id: str, task: TaskSpec) -> bool:
         if first := self.steps.get(step_id):
@@ -111,24 +122,18 @@ class _Table:
         spec = step.spec
         needs = self._needs(step, spec.needs)
         outputs = {}
-        for name in _outputs_in(spec.where) if self.context.has_outputs else ():
+        for name in _outputs_in(step):
             for need in self._needs(step, (name,)):
                 outputs[name.text] = need.id
                 needs += (need,)
                 if self.steps[need.id].arms is not None:
                     message = f"{quoted(need.id)} is a group, which has no output"
                     self.report.add(name.span, "invalid-output", message, "name one of its tasks")
-        setups = self._needs(step, spec.teardown_for) if spec.teardown_for else ()
-        return Step(
-            step.id, spec, step.parent, step.arm, step.defaults, step.settings, step.arms, needs, setups, outputs
-        )
+        return step._replace(needs=needs, setups=self._needs(step, spec.teardown_for), outputs=outputs)
 
     def _needs(self, step: Step, names: tuple[Node, ...]) -> tuple[Need, ...]:
         needs = []
         for name in names:
-            if not step.parent and name.value in self.steps:
-                needs.append(Need(name.value, name))
-                continue
             candidates = [prefix + name.text for prefix in self._scopes(step)]
             known = [candidate for candidate in candidates if candidate in self.steps]
             if known:
@@ -162,9 +167,9 @@ class _Table:
         return suggest(inside[0] if inside and not closest(name.text, visible) else name.text, dict.fromkeys(visible))
 
 
-def _outputs_in(task: Node) -> Iterator[Node]:
-    for key, value in (task.value or {}).items():
-        if not isinstance(value.value, str) and key not in _NESTED_TASKS and key not in {"for_each", "needs"}:
-            for node in value.walk():
-                if (name := node.get("$output")) and name.is_scalar:
-                    yield name
+def _outputs_in(step: Step) -> Iterator[Node]:
+    """Yields the task's name in each `$output` of a step."""
+    for entry in step.entries:
+        for node in entry.node.walk() if Holds.OUTPUTS in entry.marks else ():
+            if (name := node.get("$output")) and name.is_scalar:
+                yield name

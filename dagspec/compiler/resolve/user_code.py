@@ -11,6 +11,7 @@ from dagspec.compiler.resolve.python_syntax import definitions, imported_modules
 from dagspec.diagnostics import Mistake, Note, Report, Span, quoted, suggest
 from dagspec.language.source.folder import YAML_SUFFIXES, Folder
 from dagspec.language.spec.conditions import Action, Check
+from dagspec.language.spec.walk import Holds
 from dagspec.language.values import RUNTIME, Ref
 from dagspec.model.project import Workflow
 
@@ -22,7 +23,7 @@ def collect_code(
 ) -> dict[str, bytes]:
     code = _Code(folder, files, report)
     for workflow in workflows.values():
-        calls = dict(_calls(workflow)) if workflow.refs else {}
+        calls = dict(_calls(workflow))
         for ref in workflow.refs:
             try:
                 definition = code.look_up(ref)
@@ -39,15 +40,14 @@ def collect_code(
 
 def _calls(workflow: Workflow) -> Iterator[tuple[int, tuple[Mapping[str, Span], bool]]]:
     """For each function that a task or check calls: its arguments' places, and whether those are all it gets."""
-    for step in workflow.steps.values():
-        callers: list[Action | Check] = [*step.actions(), *step.checks()]
-        for caller in callers:
-            if caller.python:
-                given = [caller.where.get(name) for name in ("args", "expand")]
-                mappings = [node.value for node in given if node and isinstance(node.value, dict)]
-                places = {name: node.key_span for mapping in mappings for name, node in mapping.items()}
-                is_complete = not workflow.is_broken and not {"op_args", "op_kwargs"} & set(caller.with_ or ())
-                yield id(caller.python), (places, is_complete)
+    for _, entry in workflow.entries(Holds.FUNCTION):
+        caller = entry.holder
+        if isinstance(caller, (Action, Check)) and caller.python:
+            given = [caller.where.get(name) for name in ("args", "expand")]
+            mappings = [node.value for node in given if node and isinstance(node.value, dict)]
+            places = {name: node.key_span for mapping in mappings for name, node in mapping.items()}
+            is_complete = not workflow.is_broken and not {"op_args", "op_kwargs"} & set(caller.with_ or ())
+            yield id(caller.python), (places, is_complete)
 
 
 class _Code:

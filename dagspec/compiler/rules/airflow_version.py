@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.compiler.rules.places import default_arguments, entries, task_arguments
+from dagspec.compiler.rules.places import default_arguments, items_of_mapping, task_arguments
 from dagspec.diagnostics import Note, Report, Span, quoted
 from dagspec.language.source.node import Node
 from dagspec.model.project import Workflow
@@ -15,7 +15,7 @@ from dagspec.targets.versions import TARGETS, Target
 def lint(lowered: LoweredProject, report: Report) -> None:
     target = TARGETS[lowered.project.airflow]
     for workflow in lowered.project.workflows.values():
-        _lint_arguments(entries(workflow.spec.where.get("with")), target.lacks_dag_arguments, target, report)
+        _lint_arguments(items_of_mapping(workflow.spec.where.get("with")), target.lacks_dag_arguments, target, report)
         arguments = [*task_arguments(workflow), *default_arguments(workflow)]
         _lint_arguments(arguments, target.lacks_task_arguments, target, report)
         for ref in workflow.refs:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.compiler.rules.holds import is_conditional, run_slots, steps_before, waits_for_child
+from dagspec.compiler.rules.blockers import is_conditional, run_slots, steps_before, waits_for_child
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.model.project import Step, Workflow

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.horizon import sample_runs
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.compiler.rules.holds import Hold, Holds, is_conditional, run_slots, steps_before
+from dagspec.compiler.rules.blockers import Blocker, Blockers, is_conditional, run_slots, steps_before
 from dagspec.diagnostics import Note, Report, quoted
 from dagspec.model.project import Workflow
 from dagspec.runtime.runs import Run
@@ -28,7 +28,7 @@ _MOST_LINKS_FOLLOWED = 100_000
 class _Link(NamedTuple):
     """A hold in one run, and how the link before it leads there."""
 
-    hold: Hold
+    blocker: Blocker
     run: Run
     before: _Link | None = None
     # The run that the link before waits for, if that run is kept from starting by this one's slot.
@@ -45,18 +45,18 @@ def lint(lowered: LoweredProject, report: Report) -> None:
     # Such a circle would be found again here, by a longer way round.
     if report.has("wait-cycle"):
         return
-    search = _Search(Holds(lowered))
-    reported: set[Hold] = set()
-    for start in (hold for holds in search.holds.by_dag.values() for hold in holds):
+    search = _Search(Blockers(lowered))
+    reported: set[Blocker] = set()
+    for start in (blocker for blockers in search.blockers.by_dag.values() for blocker in blockers):
         if start in reported:
             continue
         circles = (search.circle_from(start, run) for run in _runs_worth_trying(start))
         if path := next(filter(None, circles), None):
-            reported.update(link.hold for link in path)
+            reported.update(link.blocker for link in path)
             _report(path, report)
 
 
-def _runs_worth_trying(start: Hold) -> list[Run]:
+def _runs_worth_trying(start: Blocker) -> list[Run]:
     """A slot leads back in time, so a circle must hold a child run or a wait for a run that is due later."""
     if start.plan:
         return start.plan.pair.samples if start.plan.pair.forced[1] else []
@@ -65,11 +65,11 @@ def _runs_worth_trying(start: Hold) -> list[Run]:
 
 
 class _Search:
-    def __init__(self, holds: Holds) -> None:
-        self.holds = holds
+    def __init__(self, blockers: Blockers) -> None:
+        self.blockers = blockers
         self._budget = _MOST_LINKS_FOLLOWED
 
-    def circle_from(self, start: Hold, run: Run) -> list[_Link] | None:
+    def circle_from(self, start: Blocker, run: Run) -> list[_Link] | None:
         """Follows each hold in its newest run only: an older one can lead to nothing newer."""
         schedule = start.workflow.timing.schedule
         if not (schedule and schedule.covers(run)):
@@ -81,30 +81,30 @@ class _Search:
                 break
             for following in self._following(link):
                 self._budget -= 1
-                hold, date = following.hold, following.run.logical
+                blocker, date = following.blocker, following.run.logical
                 # A child run is a new run, so only a wait can lead back to the run that the search began in.
-                if hold is start and link.hold.plan and date >= run.logical:
+                if blocker is start and link.blocker.plan and date >= run.logical:
                     return following.path()
-                if hold not in newest or (date > newest[hold].logical and not _has_passed(link, hold)):
-                    newest[hold] = following.run
+                if blocker not in newest or (date > newest[blocker].logical and not _has_passed(link, blocker)):
+                    newest[blocker] = following.run
                     links.append(following)
         return None
 
     def _following(self, link: _Link) -> Iterator[_Link]:
-        hold = link.hold
-        awaited = hold.awaited_run(link.run)
+        blocker = link.blocker
+        awaited = blocker.awaited_run(link.run)
         if awaited is None:
             return
-        yield from (_Link(other, awaited, link) for other in self.holds.behind(hold))
-        if hold.plan:
-            clock = hold.plan.pair.upstream
-            earlier = clock.at_or_before(awaited.logical, back=_slots(hold.upstream))
+        yield from (_Link(other, awaited, link) for other in self.blockers.behind(blocker))
+        if blocker.plan:
+            clock = blocker.plan.pair.upstream
+            earlier = clock.at_or_before(awaited.logical, back=_slots(blocker.upstream))
             if earlier and clock.schedule.covers(earlier):
-                yield from (_Link(other, earlier, link, awaited) for other in self.holds.by_dag[hold.upstream.id])
+                yield from (_Link(other, earlier, link, awaited) for other in self.blockers.by_dag[blocker.upstream.id])
 
 
-def _has_passed(link: _Link, hold: Hold) -> bool:
-    return any(earlier.hold is hold for earlier in link.path())
+def _has_passed(link: _Link, blocker: Blocker) -> bool:
+    return any(earlier.blocker is blocker for earlier in link.path())
 
 
 def _slots(workflow: Workflow) -> int:
@@ -113,19 +113,19 @@ def _slots(workflow: Workflow) -> int:
 
 def _report(path: list[_Link], report: Report) -> None:
     first = path[0]
-    story = _dated(f"{first.hold.workflow.id}/{first.hold.step.id}", first.hold.workflow, first.run)
+    story = _dated(f"{first.blocker.workflow.id}/{first.blocker.step.id}", first.blocker.workflow, first.run)
     story += ", which".join(_describe(link.before, link) for link in path if link.before)
     crowded = next((link for link in path if link.queued), None)
     if crowded and crowded.queued:
-        workflow = crowded.hold.workflow
+        workflow = crowded.blocker.workflow
         notes = (Note(workflow.spec.where.at("max_active_runs").key_span, _describe_slots(workflow)),)
-        where = first.hold.where
+        where = first.blocker.where
         advice = (
             f"raise max_active_runs of {quoted(workflow.id)}{_enough_slots(first, crowded)}, or take an earlier run"
         )
     else:
-        notes = (Note(first.hold.where.span, "the child is started and waited for here"),)
-        where = path[-2].hold.where
+        notes = (Note(first.blocker.where.span, "the child is started and waited for here"),)
+        where = path[-2].blocker.where
         advice = "let the child wait for a task before the one that starts it, or start it without waiting"
     if _is_certain(path):
         report.add(where.span, "deadlock", f"these runs wait until they give up: {story}", advice, notes)
@@ -134,12 +134,12 @@ def _report(path: list[_Link], report: Report) -> None:
 
 
 def _describe(link: _Link, following: _Link) -> str:
-    hold = link.hold
-    if hold.plan is None:
-        return f" waits for its child run of {hold.upstream.id}"
-    text = f" waits for {_dated(hold.plan.name, hold.upstream, following.queued or following.run)}"
+    blocker = link.blocker
+    if blocker.plan is None:
+        return f" waits for its child run of {blocker.upstream.id}"
+    text = f" waits for {_dated(blocker.plan.name, blocker.upstream, following.queued or following.run)}"
     if following.queued:
-        text += f", which gets no slot before {_dated('the run', hold.upstream, following.run)} has ended"
+        text += f", which gets no slot before {_dated('the run', blocker.upstream, following.run)} has ended"
     return text
 
 
@@ -154,21 +154,21 @@ def _describe_slots(workflow: Workflow) -> str:
 
 def _enough_slots(first: _Link, crowded: _Link) -> str:
     """Names a number only for the workflow that the circle began in, where it is the count of runs that it spans."""
-    schedule = crowded.hold.workflow.timing.schedule
-    if not (schedule and crowded.queued and crowded.hold.workflow is first.hold.workflow):
+    schedule = crowded.blocker.workflow.timing.schedule
+    if not (schedule and crowded.queued and crowded.blocker.workflow is first.blocker.workflow):
         return ""
     spanned = sum(1 for _ in clock_of(schedule).between(first.run.logical, crowded.queued.logical))
-    return f" to at least {spanned}" if spanned > _slots(first.hold.workflow) else ""
+    return f" to at least {spanned}" if spanned > _slots(first.blocker.workflow) else ""
 
 
 def _is_certain(path: list[_Link]) -> bool:
     for link in path:
-        hold = link.hold
-        if link.queued and not run_slots(hold.workflow):
+        blocker = link.blocker
+        if link.queued and not run_slots(blocker.workflow):
             return False
-        involved = [hold.workflow.steps[name] for name in steps_before(hold.step.id, hold.workflow)]
-        if hold.task:
-            involved += [hold.upstream.steps[name] for name in steps_before(hold.task, hold.upstream)]
+        involved = [blocker.workflow.steps[name] for name in steps_before(blocker.step.id, blocker.workflow)]
+        if blocker.task:
+            involved += [blocker.upstream.steps[name] for name in steps_before(blocker.task, blocker.upstream)]
         if any(map(is_conditional, involved)):
             return False
     return True

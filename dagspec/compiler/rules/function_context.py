@@ -11,6 +11,7 @@ from dagspec.compiler.resolve.python_syntax import Function, definitions, parse_
 from dagspec.compiler.rules.dateless_runs import dateless_runs
 from dagspec.diagnostics import Mistake, Report, Source, quoted
 from dagspec.language.spec.conditions import Action, Check
+from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Ref
 from dagspec.model.project import Project, Workflow
 from dagspec.targets.context_names import DATE_NAMES
@@ -41,17 +42,17 @@ def _needed_from_airflow(
     workflow: Workflow, functions_in: Callable[[str], dict[str, Function]]
 ) -> Iterator[tuple[Ref, str]]:
     """Yields each function with each argument that has no default and that the spec does not give."""
-    for step in workflow.steps.values():
-        callers: list[Action | Check] = [*step.actions(), *step.checks()]
-        for caller in callers:
-            passed_on = {*(caller.with_ or ()), *step.defaults.get("with_", ())}
-            if not caller.python or not passed_on.isdisjoint(["op_args", "op_kwargs"]):
-                continue
-            module, _, name = caller.python.name.rpartition(".")
-            function = functions_in(module).get(name)
-            if function and not function.decorator_list:
-                given = {*(caller.args or ()), *(step.spec.expand or ())}
-                yield from ((caller.python, needed) for needed in required_arguments(function) if needed not in given)
+    for step, entry in workflow.entries(Holds.FUNCTION):
+        caller = entry.holder
+        if not (step and isinstance(caller, (Action, Check)) and caller.python):
+            continue
+        if {*(caller.with_ or ()), *step.defaults.get("with_", ())} & {"op_args", "op_kwargs"}:
+            continue
+        module, _, name = caller.python.name.rpartition(".")
+        function = functions_in(module).get(name)
+        if function and not function.decorator_list:
+            given = {*(caller.args or ()), *(step.spec.expand or ())}
+            yield from ((caller.python, needed) for needed in required_arguments(function) if needed not in given)
 
 
 def _functions_in(project: Project, module: str) -> dict[str, Function]:

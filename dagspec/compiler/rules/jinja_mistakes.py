@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection
 from functools import cached_property
 
-from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.horizon import runs_per_day, sample_runs
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.airflow_version import report_lack
@@ -16,6 +15,7 @@ from dagspec.diagnostics import Report, Span, quoted, suggest
 from dagspec.model.project import Project, Workflow
 from dagspec.runtime.runs import Run
 from dagspec.support.durations import show_moment
+from dagspec.support.zones import zone
 from dagspec.targets.context_names import DATE_NAMES
 from dagspec.targets.versions import TARGETS
 
@@ -150,7 +150,7 @@ class _JinjaLinter:
             self._report.add(_span(jinja, use), self._dateless.code, message, self._dateless.advice)
         elif use.name in {"ds", "ds_nodash"} and (run := self._run_on_another_utc_day):
             zone_name = self._workflow.spec.timezone
-            local = show_moment(run.logical, clock_of(self._workflow.timing.schedule).zone)
+            local = show_moment(run.logical, zone(zone_name))
             message = f"{quoted(use.name)} is a UTC date: for the run of {local} it is {run.logical.date()}"
             advice = f"for the local day, write {{{{ logical_date.in_timezone('{zone_name}') | {use.name} }}}}"
             self._report.add(_span(jinja, use), "ds-not-local-day", message, advice)
@@ -160,9 +160,9 @@ class _JinjaLinter:
         schedule = self._workflow.timing.schedule
         if not schedule or schedule.timezone == "UTC" or not runs_per_day(schedule):
             return None
-        zone = clock_of(schedule).zone
+        local = zone(schedule.timezone)
         runs = sample_runs(schedule, schedule)
-        return next((run for run in runs if run.logical.astimezone(zone).date() != run.logical.date()), None)
+        return next((run for run in runs if run.logical.astimezone(local).date() != run.logical.date()), None)
 
     def _lint_filters(self, jinja: JinjaText, usage: Usage) -> None:
         own = self._defined_with("user_defined_filters")

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dagspec.compiler.rules.places import entries
 from dagspec.language.source.node import Node
-from dagspec.model.project import Workflow
+from dagspec.language.spec.walk import Holds
+from dagspec.model.project import Step, Workflow
 
-_RENDERED = {"bash", "env", "sql", "args", "with", "file", "s3", "http", "conf"}
-_HOLDING_CHECKS = {"done_if", "if", "switch", "wait_until", "not", "fetch", "when", "trigger", "fan_out", "defaults"}
 # Arguments that Airflow does not render, or renders with names that the task itself adds.
 _NOT_RENDERED = {
     "map_index_template",
@@ -38,35 +36,26 @@ class JinjaText(NamedTuple):
 
 
 def jinja_texts(workflow: Workflow) -> Iterator[JinjaText]:
-    if defaults := workflow.spec.where.get("defaults"):
-        yield from _in_mapping(defaults, frozenset())
-    for step in workflow.steps.values():
-        written = step.settings.get("with_") if step.settings else None
-        params = written.get("params") if written else None
-        yield from _in_mapping(step.spec.where, frozenset(params) if isinstance(params, dict) else frozenset())
+    """Yields each text that has Jinja in it, and each `expr`."""
+    for step, entry in workflow.entries(Holds.JINJA):
+        for node, key in _texts_in(entry.node, entry.key):
+            yield JinjaText(node, key, _own_params(step))
+    for step, entry in workflow.entries(Holds.EXPRESSION):
+        if isinstance(entry.node.value, str):
+            yield JinjaText(entry.node, entry.key, _own_params(step))
 
 
-def _in_mapping(mapping: Node, own_params: frozenset[str]) -> list[JinjaText]:
-    found: list[JinjaText] = []
-    for key, node in mapping.value.items() if isinstance(mapping.value, dict) else ():
-        if key in _RENDERED:
-            if type(node.value) is not str or "{" in node.value:
-                found += _in_value(node, key, own_params)
-        elif key == "expr" and isinstance(node.value, str):
-            found.append(JinjaText(node, key, own_params))
-        elif key in _HOLDING_CHECKS:
-            found += _in_mapping(node, own_params)
-        elif key == "requires":
-            found += [one for _, requirement in entries(node) for one in _in_mapping(requirement, own_params)]
-    return found
+def _own_params(step: Step | None) -> frozenset[str]:
+    params = (step.settings.get("with_") or {}).get("params") if step else None
+    return frozenset(params) if isinstance(params, dict) else frozenset()
 
 
-def _in_value(node: Node, key: str, own_params: frozenset[str]) -> Iterator[JinjaText]:
+def _texts_in(node: Node, key: str) -> Iterator[tuple[Node, str]]:
     if isinstance(node.value, str):
         if "{{" in node.value or "{%" in node.value or "{#" in node.value:
-            yield JinjaText(node, key, own_params)
+            yield node, key
         return
     for inner in node.children():
         name = inner.key.text if inner.key else ""
-        if name not in _NOT_RENDERED or key != "with":
-            yield from _in_value(inner, "bash" if name == "bash_command" else key, own_params)
+        if name not in _NOT_RENDERED or key not in {"with", "expand"}:
+            yield from _texts_in(inner, "bash" if name == "bash_command" else key)

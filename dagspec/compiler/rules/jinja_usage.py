@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 import jinja2
 from jinja2 import nodes
+
+from dagspec.support.caches import cached
 
 AIRFLOW_FILTERS = ("ds", "ds_nodash", "ts", "ts_nodash", "ts_nodash_with_tz")
 _ENVIRONMENT = jinja2.Environment(extensions=["jinja2.ext.do"])
@@ -47,7 +48,7 @@ def usage_of(text: str) -> Usage:
     return _usage_of(text)
 
 
-@lru_cache(maxsize=8192)
+@cached
 def _usage_of(text: str) -> Usage:
     try:
         tree = _ENVIRONMENT.parse(text)

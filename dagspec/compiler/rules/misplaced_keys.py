@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.compiler.rules.places import entries
+from dagspec.compiler.rules.places import items_of_mapping
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.inputs import BOOLEAN_WORDS
 from dagspec.language.source.node import Node
@@ -26,7 +26,6 @@ _NEVER_VARIABLES = _NEVER_ARGUMENTS | {"depends_on_past", "trigger_rule", "retry
 # A switch may well have a case 'serial', and a list of tables a member 'tasks'.
 _NEVER_VALUES = UNLIKELY_NAMES - {"cases", "retries", "serial", "tasks", "use"}
 _TASK_NAME_SUSPECTS = UNLIKELY_NAMES | _CALLBACKS | _HOLDING_ARGUMENTS | {"default", "wait_until"}
-_HOLDING_NAMES = frozenset(["cases", "requires", "for_each", "env", "args", "with"])
 
 
 def lint(lowered: LoweredProject, report: Report) -> None:
@@ -36,11 +35,10 @@ def lint(lowered: LoweredProject, report: Report) -> None:
             continue
         _lint_task_names(workflow, report)
         for step in workflow.steps.values():
-            if not _HOLDING_NAMES.isdisjoint(step.spec.where.value or ()):
-                _lint_cases(step, report)
-                _lint_requirements(step, report)
-                _lint_members(step, workflow, report)
-                _lint_arguments(step, report)
+            _lint_cases(step, report)
+            _lint_requirements(step, report)
+            _lint_members(step, workflow, report)
+            _lint_arguments(step, report)
 
 
 def _report(node: Node, role: str, report: Report, advice: str = "") -> None:
@@ -99,7 +97,7 @@ def _fits(keys: Collection[str], allowed: Collection[str]) -> bool:
 
 
 def _lint_cases(step: Step, report: Report) -> None:
-    for name, case in entries(step.spec.where.get("cases")):
+    for name, case in items_of_mapping(step.spec.where.get("cases")):
         if name == "else":
             _report(case, "one value of the switch", report, "for every other value, write 'default'")
         elif name == "defaults":
@@ -127,7 +125,7 @@ def _lint_requirements(step: Step, report: Report) -> None:
 
 
 def _lint_members(step: Step, workflow: Workflow, report: Report) -> None:
-    for name, member in entries(step.spec.where.get("for_each")):
+    for name, member in items_of_mapping(step.spec.where.get("for_each")):
         is_its_action = name in {*ACTIONS, "use"} and _does_nothing(workflow.steps[f"{step.id}.{name}"])
         is_its_flag = name == "serial" and member.text.lower() in BOOLEAN_WORDS
         if name in _NEVER_VALUES or is_its_action or is_its_flag:
@@ -136,6 +134,6 @@ def _lint_members(step: Step, workflow: Workflow, report: Report) -> None:
 
 def _lint_arguments(step: Step, report: Report) -> None:
     for holder, keys in (("env", _NEVER_VARIABLES), ("args", _NEVER_ARGUMENTS), ("with", _NEVER_ARGUMENTS)):
-        for name, node in entries(step.spec.where.get(holder)):
+        for name, node in items_of_mapping(step.spec.where.get(holder)):
             if name in keys:
                 _report(node, f"an entry of {quoted(holder)}", report, f"indent it like {quoted(holder)}")

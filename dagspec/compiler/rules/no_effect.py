@@ -12,12 +12,11 @@ from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.places import enclosing_steps
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
+from dagspec.language.spec.conditions import Action
 from dagspec.language.spec.schedule import TimedSpec
 from dagspec.language.spec.task import Defaults
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model.project import Step, Workflow
-
-_MAY_BE_IDLE = frozenset(["trigger_rule", "retries", "defaults"])
 
 
 class _Idle(NamedTuple):
@@ -59,8 +58,7 @@ def _in_workflow(workflow: Workflow) -> Iterator[_Idle]:
     if spec.defaults:
         yield from _in_defaults(spec.defaults, list(workflow.steps.values()))
     for step in workflow.steps.values():
-        if not _MAY_BE_IDLE.isdisjoint(step.spec.where.value or ()):
-            yield from _in_step(step, workflow)
+        yield from _in_step(step, workflow)
 
 
 def _in_timing(spec: TimedSpec) -> Iterator[_Idle]:
@@ -79,10 +77,7 @@ def _in_timing(spec: TimedSpec) -> Iterator[_Idle]:
 
 def _in_step(step: Step, workflow: Workflow) -> Iterator[_Idle]:
     spec = step.spec
-    around = [step, *enclosing_steps(step, workflow)]
-    # With `serial`, the one written rule has needs in every member but the first.
-    has_needs = any(other.needs or other.setups or other.spec.serial for other in around)
-    if spec.trigger_rule != TriggerRule.ALL_SUCCESS and not has_needs:
+    if spec.trigger_rule != TriggerRule.ALL_SUCCESS and not _has_needs(step, workflow):
         advice = "add the 'needs' that it should look at, or remove it"
         if spec.waits_for:
             advice = "a rule does not apply to waits: give the wait 'if_failed' or 'if_skipped'"
@@ -97,8 +92,14 @@ def _in_step(step: Step, workflow: Workflow) -> Iterator[_Idle]:
         yield from _in_defaults(spec.defaults, inside)
 
 
+def _has_needs(step: Step, workflow: Workflow) -> bool:
+    # With `serial`, the one written rule has needs in every member but the first.
+    return any(other.needs or other.setups or other.spec.serial for other in [step, *enclosing_steps(step, workflow)])
+
+
 def _in_defaults(defaults: Defaults, steps: list[Step]) -> Iterator[_Idle]:
+    actions = {entry.key for step in steps for entry in step.entries if isinstance(entry.holder, Action)}
     for key, action in (("env", "bash"), ("conn", "sql")):
-        if defaults.has(key) and not any(doer.has(action) for step in steps for doer in step.actions()):
+        if defaults.has(key) and action not in actions:
             reason = f"it goes only to {quoted(action)} tasks, and there is none here"
             yield _Idle(defaults.where, key, reason, "write it on the check or under the 'with' that needs it")

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dagspec.language.source.node import Node
+from dagspec.language.spec.walk import Holds
 from dagspec.model.project import Step, Workflow
 
-_HOLDING_ARGUMENTS = frozenset(["with", "defaults", "requires", "waits_for"])
 
-
-def entries(node: Node | None) -> Iterator[tuple[str, Node]]:
+def items_of_mapping(node: Node | None) -> Iterator[tuple[str, Node]]:
     if node and isinstance(node.value, dict):
         yield from node.value.items()
 
@@ -23,16 +22,11 @@ def enclosing_steps(step: Step, workflow: Workflow) -> Iterator[Step]:
 
 
 def task_arguments(workflow: Workflow) -> Iterator[tuple[str, Node]]:
-    """Every key under the `with` of a task, a fetch, a wait or a `defaults`."""
-    holders = [workflow.spec.where.get("defaults")]
-    for step in workflow.steps.values():
-        spec = step.spec
-        if not _HOLDING_ARGUMENTS.isdisjoint(spec.where.value or ()):
-            holders += [spec.where.get("defaults"), *(one.where for one in (*step.actions(), *spec.waits_for))]
-    for holder in filter(None, holders):
-        yield from entries(holder.get("with"))
+    """Yields every key under the `with` of a task, a fetch, a wait or a `defaults`."""
+    for _, entry in workflow.entries(Holds.OPERATOR_ARGUMENTS):
+        yield from items_of_mapping(entry.node)
 
 
 def default_arguments(workflow: Workflow) -> Iterator[tuple[str, Node]]:
     written = workflow.spec.where.get("with")
-    return entries(written and written.get("default_args"))
+    return items_of_mapping(written and written.get("default_args"))

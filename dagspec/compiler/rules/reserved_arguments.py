@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.compiler.rules.places import default_arguments, entries, task_arguments
+from dagspec.compiler.rules.places import default_arguments, items_of_mapping, task_arguments
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.task import SETTING_ARGUMENTS
@@ -35,7 +35,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
     for workflow in lowered.project.workflows.values():
         for name, node in task_arguments(workflow):
             refuse(name, node, _OF_A_TASK)
-        for name, node in entries(workflow.spec.where.get("with")):
+        for name, node in items_of_mapping(workflow.spec.where.get("with")):
             refuse(name, node, _OF_A_DAG)
         for name, node in default_arguments(workflow):
             refuse(name, node, _OF_EVERY_TASK)

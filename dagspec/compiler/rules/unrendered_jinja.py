@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.jinja_usage import usage_of
-from dagspec.diagnostics import Report
+from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
+from dagspec.language.source.references import FileText
+from dagspec.language.spec.readers import items_of
+from dagspec.language.spec.walk import Holds
 from dagspec.targets.context_names import ANY_CONTEXT_NAME
 
 _RUN_TIME_NAMES = frozenset([*ANY_CONTEXT_NAME, "period"])
 _FIXED = "write a fixed name, or one from ${{ vars.NAME }}"
 _IN_A_CALLBACK = ("a callback's arguments", "read the value from the context that the function gets")
-# Each key with what messages call it, and with what to write instead.
-_SETTINGS = {
-    "pool": ("'pool'", _FIXED),
-    "queue": ("'queue'", _FIXED),
+# What messages call a key and what to write instead, where that is not simply its name and a fixed value.
+_WORDING = {
+    "over": ("the items of a fan-out", "pass the changing part in 'conf'"),
     **dict.fromkeys(["on_success", "on_failure", "on_retry"], _IN_A_CALLBACK),
 }
-_HOLDING_KEYS = frozenset([*_SETTINGS, "defaults", "fan_out"])
 
 
 def lint(lowered: LoweredProject, report: Report) -> None:
@@ -28,23 +29,12 @@ def lint(lowered: LoweredProject, report: Report) -> None:
             if default := param.where.get("default"):
                 advice = "keep only the fixed part in the param, and write the Jinja in the task that uses it"
                 _lint_texts(default, "a param's default", advice, report)
-        _lint_settings(workflow.spec.where, report)
-        for step in workflow.steps.values():
-            if not _HOLDING_KEYS.isdisjoint(step.spec.where.value or ()):
-                _lint_settings(step.spec.where, report)
-                if step.spec.fan_out and isinstance((over := step.spec.fan_out.where.at("over")).value, list):
-                    _lint_texts(over, "the items of a fan-out", "pass the changing part in 'conf'", report)
-
-
-def _lint_settings(holder: Node, report: Report) -> None:
-    for key, (place, advice) in _SETTINGS.items():
-        if node := holder.get(key):
-            # A notifier renders its own fields, so only the arguments of a plain function are looked at.
-            for value in node.value if isinstance(node.value, list) else [node]:
-                if not value.get("$object"):
+        for _, entry in workflow.entries(Holds.UNRENDERED):
+            place, advice = _WORDING.get(entry.key, (quoted(entry.key), _FIXED))
+            for value in items_of(entry.node):
+                # A notifier renders its own fields, and the lines of a file are data.
+                if not (value.get("$object") or isinstance(value, FileText)):
                     _lint_texts(value, place, advice, report)
-    if defaults := holder.get("defaults"):
-        _lint_settings(defaults, report)
 
 
 def _lint_texts(value: Node, place: str, advice: str, report: Report) -> None:

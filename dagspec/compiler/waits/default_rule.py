@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from datetime import datetime, timedelta
-from functools import cache
 
 from dagspec.analysis.schedules.horizon import runs_per_day
 from dagspec.analysis.schedules.pairing import Pairing, pairing
 from dagspec.runtime.picking import Rule
 from dagspec.runtime.runs import DAY, Run, Schedule
+from dagspec.support.caches import cached
 from dagspec.support.zones import wall_time
 
 _LATEST_THAT_IS_STILL_PLAIN = timedelta(hours=12)
 
 
-@cache
+@cached
 def plain_run(own: Schedule, upstream: Schedule) -> str | None:
     if upstream.is_once:
         return "once"

@@ -1,11 +1,13 @@
-"""The specs folder: the only place from which a build reads."""
+"""The specs folder, on disk or in memory. A build reads from nowhere else."""
 
 from __future__ import annotations
 
 import os
+import posixpath
 import stat
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from dagspec.diagnostics import Mistake, Report, Source, Span, quoted, suggest
 from dagspec.support import limits
@@ -16,61 +18,41 @@ _LITTER_STARTS = (".", "#", "~")
 _LITTER_ENDS = ("~", ".bak", ".orig", ".swp", ".pyc", "__pycache__")
 
 
-class Folder:
-    """Files are named by their path inside the folder, with forward slashes."""
+class Folder(ABC):
+    """A project's files, each named by its path inside the folder, with forward slashes."""
 
-    def __init__(self, root: Path, report: Report, shown_as: str | None = None) -> None:
-        self.root = root
-        self._report = report
-        self._real_root = os.path.realpath(root)
-        self._shown = shown_as or root.as_posix()
+    def __init__(self, shown_as: str) -> None:
+        self._shown_as = shown_as
         self._sources: dict[str, Source] = {}
 
+    @abstractmethod
+    def files(self) -> Iterator[str]:
+        """Yields every file but hidden ones and editors' litter, in an order that is the same on any machine."""
+
+    @abstractmethod
+    def read_bytes(self, name: str, named_at: Span | None = None) -> bytes:
+        """Returns a file's content. A mistake points at `named_at` if a spec names the file."""
+
+    @abstractmethod
+    def _is_inside(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def _exists(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def _names_beside(self, name: str) -> list[str]: ...
+
     def shown(self, name: str) -> str:
+        """Returns the path that messages show for a file, or for the folder itself if the name is empty."""
         if not name:
-            return self._shown
-        return name if self._shown == "." else f"{self._shown}/{name}"
+            return self._shown_as
+        return name if self._shown_as == "." else f"{self._shown_as}/{name}"
 
     def name_of(self, source: Source) -> str:
-        return source.path if self._shown == "." else source.path.removeprefix(self._shown + "/")
+        return source.path if self._shown_as == "." else source.path.removeprefix(self._shown_as + "/")
 
     def span(self, name: str = "") -> Span:
         return Span(Source(self.shown(name)))
-
-    def holds(self, path: Path) -> bool:
-        return Path(os.path.realpath(path)).is_relative_to(self._real_root)
-
-    def files(self, under: str = "") -> Iterator[str]:
-        """Every file but hidden ones and editors' litter, in an order that does not depend on the disk."""
-        try:
-            with os.scandir(self.root / under) as scan:
-                entries = sorted(scan, key=lambda entry: os.fsencode(entry.name))
-        except OSError as error:
-            self._report.record(self._unreadable(self.span(under), under, error))
-            return
-        for entry in entries:
-            name = f"{under}/{entry.name}" if under else entry.name
-            if entry.name.startswith(_LITTER_STARTS) or entry.name.endswith(_LITTER_ENDS):
-                continue
-            if entry.is_symlink() and not self.holds(self.root / name):
-                self._report.record(_outside(self.span(name), name))
-            elif entry.is_dir(follow_symlinks=False) and name.count("/") < limits.NESTING:
-                yield from self.files(name)
-            elif not os.path.isdir(entry.path):  # noqa: PTH112 - a linked folder is read under its real name
-                yield name
-
-    def read_bytes(self, name: str, named_at: Span | None = None) -> bytes:
-        path = self.root / name
-        try:
-            status = path.stat()
-            if not stat.S_ISREG(status.st_mode):
-                raise Mistake(named_at or self.span(name), "unreadable-file", f"{quoted(name)} is not a regular file")
-            if status.st_size > limits.FILE_BYTES:
-                message = f"{quoted(name)} is larger than {limits.FILE_BYTES:,} bytes"
-                raise Mistake(named_at or self.span(name), "limit", message)
-            return path.read_bytes()
-        except OSError as error:
-            raise self._unreadable(named_at or self.span(name), name, error) from None
 
     def read(self, name: str, named_at: Span | None = None) -> Source:
         if name not in self._sources:
@@ -78,20 +60,110 @@ class Folder:
         return self._sources[name]
 
     def read_beside(self, written: str, named_at: Span) -> Source:
-        """The file that a spec names by a path relative to itself."""
-        name = os.path.normpath(PurePosixPath(self.name_of(named_at.source)).parent / written.replace("\\", "/"))
-        path = self.root / name
-        if "\0" not in name and (PurePosixPath(name).is_absolute() or not self.holds(path)):
+        """Reads the file that a spec names by a path relative to itself."""
+        folder = posixpath.dirname(self.name_of(named_at.source))
+        name = posixpath.normpath(posixpath.join(folder, written.replace("\\", "/")))
+        if "\0" not in name and (posixpath.isabs(name) or not self._is_inside(name)):
             raise _outside(named_at, written)
-        if not os.path.lexists(path):
-            beside = sorted(other.name for other in path.parent.glob("*")) if os.path.lexists(path.parent) else []
-            advice = suggest(path.name, beside, "the path is relative to the file that it is written in")
+        if not self._exists(name):
+            otherwise = "the path is relative to the file that it is written in"
+            advice = suggest(posixpath.basename(name), self._names_beside(name), otherwise)
             raise Mistake(named_at, "unknown-file", f"there is no file {quoted(written)}", advice)
-        return self.read(Path(name).as_posix(), named_at)
+        return self.read(name, named_at)
 
-    @staticmethod
-    def _unreadable(span: Span, name: str, error: OSError) -> Mistake:
-        return Mistake(span, "unreadable-file", f"cannot read {quoted(name or '.')}: {error.strerror}")
+    def _refuse_if_too_large(self, name: str, size: int, named_at: Span | None) -> None:
+        if size > limits.FILE_BYTES:
+            message = f"{quoted(name)} is larger than {limits.FILE_BYTES:,} bytes"
+            raise Mistake(named_at or self.span(name), "limit", message)
+
+
+class DiskFolder(Folder):
+    """A real folder. What cannot be listed, and links that lead out of it, go into the report."""
+
+    def __init__(self, root: Path, report: Report) -> None:
+        super().__init__(root.as_posix())
+        self._root = root
+        self._real_root = os.path.realpath(root)
+        self._report = report
+
+    def files(self, under: str = "") -> Iterator[str]:
+        try:
+            with os.scandir(self._root / under) as scan:
+                entries = sorted(scan, key=lambda entry: os.fsencode(entry.name))
+        except OSError as error:
+            self._report.record(_unreadable(self.span(under), under, error))
+            return
+        for entry in entries:
+            name = f"{under}/{entry.name}" if under else entry.name
+            if _is_litter(entry.name):
+                continue
+            if entry.is_symlink() and not self._is_inside(name):
+                self._report.record(_outside(self.span(name), name))
+            elif entry.is_dir(follow_symlinks=False) and name.count("/") < limits.NESTING:
+                yield from self.files(name)
+            elif not os.path.isdir(entry.path):  # noqa: PTH112 - a linked folder is read under its real name
+                yield name
+
+    def read_bytes(self, name: str, named_at: Span | None = None) -> bytes:
+        path = self._root / name
+        try:
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise Mistake(named_at or self.span(name), "unreadable-file", f"{quoted(name)} is not a regular file")
+            self._refuse_if_too_large(name, status.st_size, named_at)
+            return path.read_bytes()
+        except OSError as error:
+            raise _unreadable(named_at or self.span(name), name, error) from None
+
+    def _is_inside(self, name: str) -> bool:
+        return Path(os.path.realpath(self._root / name)).is_relative_to(self._real_root)
+
+    def _exists(self, name: str) -> bool:
+        return os.path.lexists(self._root / name)
+
+    def _names_beside(self, name: str) -> list[str]:
+        folder = (self._root / name).parent
+        return sorted(path.name for path in folder.glob("*")) if os.path.lexists(folder) else []
+
+
+class MemoryFolder(Folder):
+    """Files that a program hands over, as text or bytes by path. Messages show those paths."""
+
+    def __init__(self, contents: Mapping[str, str | bytes]) -> None:
+        super().__init__(".")
+        self._contents = {
+            posixpath.normpath(name): text.encode(errors="surrogatepass") if isinstance(text, str) else text
+            for name, text in contents.items()
+        }
+        for name in self._contents:
+            if posixpath.isabs(name) or not self._is_inside(name):
+                raise ValueError(f"a file's path must lie inside the specs folder, and {name!r} does not")
+
+    def files(self) -> Iterator[str]:
+        paths = sorted(name.split("/") for name in self._contents)
+        return ("/".join(parts) for parts in paths if not any(map(_is_litter, parts)))
+
+    def read_bytes(self, name: str, named_at: Span | None = None) -> bytes:
+        self._refuse_if_too_large(name, len(self._contents[name]), named_at)
+        return self._contents[name]
+
+    def _is_inside(self, name: str) -> bool:
+        return name.partition("/")[0] != ".."
+
+    def _exists(self, name: str) -> bool:
+        return name in self._contents
+
+    def _names_beside(self, name: str) -> list[str]:
+        folder = posixpath.dirname(name)
+        return sorted(posixpath.basename(other) for other in self._contents if posixpath.dirname(other) == folder)
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(_LITTER_STARTS) or name.endswith(_LITTER_ENDS)
+
+
+def _unreadable(span: Span, name: str, error: OSError) -> Mistake:
+    return Mistake(span, "unreadable-file", f"cannot read {quoted(name or '.')}: {error.strerror}")
 
 
 def decode(content: bytes, path: str) -> Source:

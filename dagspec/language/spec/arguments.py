@@ -55,7 +55,6 @@ def _read_special(kind: str, node: Node, context: ParseContext) -> Value:
     if kind == "$duration":
         return _ANY_DURATION(head, context)
     if kind == "$output":
-        context.has_outputs = True
         return Output(TEXT(head, context), TEXT(node.value["key"], context) if node.get("key") else None, head)
     if kind == "$ref":
         return REF(head, context)

@@ -13,6 +13,7 @@ from dagspec.language.spec.arguments import ARGUMENTS, read_value
 from dagspec.language.spec.misreads import report_items_in_one_text, report_items_not_in_lines
 from dagspec.language.spec.model import Model, ParseContext, Reader, key, reference
 from dagspec.language.spec.readers import DURATION, FILLED_TEXT, FLAG, items_of, list_of, wrong_type
+from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Arguments, Call, Output, Ref, Value, parts_of
 
 _MAX_FAILED = re.compile(r"all|[0-9]{1,9}|(100|[0-9]{1,2}(\.[0-9]+)?) ?%")
@@ -50,11 +51,16 @@ def _read_max_failed(node: Node, context: ParseContext) -> int | str:
 class Children(Model):
     other_words = {"trigger_dag_id": "dag", "dag_id": "dag", "wait_for_completion": "wait", "poke_interval": "poll"}
 
-    dag: Annotated[str, FILLED_TEXT] = key("The child DAG. Its `max_active_runs` caps how many run at once.")
+    dag: Annotated[str, FILLED_TEXT, Holds.PLAIN_TEXT] = key(
+        "The child DAG. Its `max_active_runs` caps how many run at once."
+    )
     conf: Annotated[
-        Arguments | None, Reader(lambda node, context: _json_only(ARGUMENTS(node, context), node), ARGUMENTS.schema)
+        Arguments | None,
+        Reader(lambda node, context: _json_only(ARGUMENTS(node, context), node), ARGUMENTS.schema),
+        Holds.JINJA,
+        Holds.OUTPUTS,
     ] = key("Values for the child's params.")
-    poll: Annotated[tuple[timedelta, ...], list_of(DURATION)] = key(
+    poll: Annotated[tuple[timedelta, ...], list_of(DURATION), Holds.POLL] = key(
         "The times between pokes; the last repeats. Default 1m.", ()
     )
     give_up_after: Annotated[timedelta, DURATION] = key("How long to wait. Default 24h.", timedelta(hours=24))
@@ -77,8 +83,10 @@ class FanOutSpec(Children):
     noun = "a fan-out"
     required = ("dag", "over")
 
-    over: Annotated[Value, Reader(_read_items, {})] = key("The items: a list, an `$output`, or a `$file` of lines.")
-    as_: Annotated[str, FILLED_TEXT] = key("The child's param that gets the item.", "item", name="as")
+    over: Annotated[Value, Reader(_read_items, {}), Holds.UNRENDERED, Holds.OUTPUTS] = key(
+        "The items: a list, an `$output`, or a `$file` of lines."
+    )
+    as_: Annotated[str, FILLED_TEXT, Holds.PLAIN_TEXT] = key("The child's param that gets the item.", "item", name="as")
     max_failed: Annotated[int | str, Reader(_read_max_failed, {"type": ["integer", "string"]})] = key(
         "How many children may fail or go missing: a count, a share such as `5%`, or `all`.", 0
     )

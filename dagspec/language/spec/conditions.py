@@ -10,6 +10,7 @@ from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import ARGUMENTS, ENVIRONMENT, REF
 from dagspec.language.spec.model import Model, Reader, key, nested, reference
 from dagspec.language.spec.readers import DURATION, FILLED_TEXT, duration, whole_number
+from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Arguments, Ref
 
 
@@ -54,21 +55,33 @@ class Check(OneOf):
         "not": (),
     }
 
-    file: Annotated[str | None, FILLED_TEXT] = key("Yes if this path or glob matches on the worker.")
-    s3: Annotated[str | None, FILLED_TEXT] = key("Yes if this `s3://` URI or glob matches an object.")
-    http: Annotated[str | None, FILLED_TEXT] = key("Yes if a GET of this path gives 2xx; no for 404 or 410.")
-    sql: Annotated[str | None, FILLED_TEXT] = key("Yes if the first cell is true or not zero.")
-    bash: Annotated[str | None, FILLED_TEXT] = key("Yes if the command exits 0; no if it exits 1.")
-    python: Annotated[Ref | None, REF] = key("A function that returns `True` or `False`.")
-    expr: Annotated[str | None, FILLED_TEXT] = key("A Jinja expression, without braces, that is `True` or `False`.")
+    file: Annotated[str | None, FILLED_TEXT, Holds.JINJA] = key("Yes if this path or glob matches on the worker.")
+    s3: Annotated[str | None, FILLED_TEXT, Holds.JINJA] = key("Yes if this `s3://` URI or glob matches an object.")
+    http: Annotated[str | None, FILLED_TEXT, Holds.JINJA] = key(
+        "Yes if a GET of this path gives 2xx; no for 404 or 410."
+    )
+    sql: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.PROGRAM] = key(
+        "Yes if the first cell is true or not zero."
+    )
+    bash: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.PROGRAM] = key(
+        "Yes if the command exits 0; no if it exits 1."
+    )
+    python: Annotated[Ref | None, REF, Holds.FUNCTION] = key("A function that returns `True` or `False`.")
+    expr: Annotated[str | None, FILLED_TEXT, Holds.EXPRESSION] = key(
+        "A Jinja expression, without braces, that is `True` or `False`."
+    )
     sensor: Annotated[Ref | None, REF] = key("A sensor class, poked once.")
     not_: Annotated[Check | None, Reader(lambda node, context: Check.read(node, context), reference("Check"))] = key(
         "The opposite of another check. An error stays an error.", name="not"
     )
-    conn: Annotated[str | None, FILLED_TEXT] = key("The Airflow connection for `s3`, `http` or `sql`.")
-    env: Annotated[Arguments | None, ENVIRONMENT] = key("Environment variables for `bash`.")
-    args: Annotated[Arguments | None, ARGUMENTS] = key("Keyword arguments for `python`.")
-    with_: Annotated[Arguments | None, ARGUMENTS] = key("Arguments for `sensor`.", name="with")
+    conn: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key(
+        "The Airflow connection for `s3`, `http` or `sql`."
+    )
+    env: Annotated[Arguments | None, ENVIRONMENT, Holds.JINJA, Holds.OUTPUTS] = key("Environment variables for `bash`.")
+    args: Annotated[Arguments | None, ARGUMENTS, Holds.JINJA, Holds.OUTPUTS] = key("Keyword arguments for `python`.")
+    with_: Annotated[Arguments | None, ARGUMENTS, Holds.JINJA, Holds.OUTPUTS] = key(
+        "Arguments for `sensor`.", name="with"
+    )
 
     @property
     def innermost(self) -> Check:
@@ -90,14 +103,20 @@ class Check(OneOf):
 class Action(Model):
     """The keys that say what a task or a fetch does."""
 
-    bash: Annotated[str | None, FILLED_TEXT] = key("A shell command.")
-    env: Annotated[Arguments | None, ENVIRONMENT] = key("Variables added to the environment of `bash`.")
-    python: Annotated[Ref | None, REF] = key("A function, as package.module.name. It is imported when the task runs.")
-    args: Annotated[Arguments | None, ARGUMENTS] = key("Keyword arguments for `python`.")
-    sql: Annotated[str | None, FILLED_TEXT] = key("A SQL statement.")
-    conn: Annotated[str | None, FILLED_TEXT] = key("The Airflow connection for `sql`.")
+    bash: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.PROGRAM] = key("A shell command.")
+    env: Annotated[Arguments | None, ENVIRONMENT, Holds.JINJA, Holds.OUTPUTS] = key(
+        "Variables added to the environment of `bash`."
+    )
+    python: Annotated[Ref | None, REF, Holds.FUNCTION] = key(
+        "A function, as package.module.name. It is imported when the task runs."
+    )
+    args: Annotated[Arguments | None, ARGUMENTS, Holds.JINJA, Holds.OUTPUTS] = key("Keyword arguments for `python`.")
+    sql: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.PROGRAM] = key("A SQL statement.")
+    conn: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key("The Airflow connection for `sql`.")
     operator: Annotated[Ref | None, REF] = key("Any operator or sensor class, or a function that returns an operator.")
-    with_: Annotated[Arguments | None, ARGUMENTS] = key("Any other argument of the operator.", name="with")
+    with_: Annotated[Arguments | None, ARGUMENTS, Holds.JINJA, Holds.OUTPUTS, Holds.OPERATOR_ARGUMENTS] = key(
+        "Any other argument of the operator.", name="with"
+    )
 
 
 class Fetch(Action, OneOf):
@@ -108,7 +127,7 @@ class Fetch(Action, OneOf):
     retries: Annotated[int | None, whole_number()] = key("How often to try the fetch again.")
     retry_delay: Annotated[timedelta | None, duration(least=timedelta())] = key("The time between tries.")
     timeout: Annotated[timedelta | None, DURATION] = key("The longest that one try may take.")
-    pool: Annotated[str | None, FILLED_TEXT] = key("The fetch's pool.")
+    pool: Annotated[str | None, FILLED_TEXT, Holds.UNRENDERED] = key("The fetch's pool.")
 
 
 class Requirement(Check):

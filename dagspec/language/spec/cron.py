@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from datetime import datetime
-from functools import cache
 
 from dagspec.diagnostics import Mistake, plural, quoted, suggest
 from dagspec.language.source.node import Node
+from dagspec.support.caches import cached
 
 PRESETS = {
     "@hourly": "0 * * * *",
@@ -35,7 +35,7 @@ def read_cron(text: str, where: Node) -> str:
     return cron
 
 
-@cache
+@cached
 def _fault_of(cron: str) -> tuple[str, str] | None:
     fields = cron.split()
     if len(fields) == 1 and cron.lower() == "none":

@@ -29,7 +29,6 @@ class ParseContext:
         self.report = report
         self.refused: set[Node] = set()
         self.refs: list[Ref] = []
-        self.has_outputs = False
 
     def attempt(self, read: Callable[[Node, ParseContext], Any], node: Node) -> Any:
         """The value, or `Broken` once its mistake is reported."""
@@ -102,7 +101,6 @@ class Model(BaseModel):
                 raise AlreadyReported
             raise Mistake(node.key_span, "missing-key", f"{cls.noun} needs {listing(map(quoted, missing))}")
         model: M = cls.__pydantic_validator__.validate_python({**entries, "where": node}, context=context)
-        _keep_only_what_was_written(model)
         if context.refused and any(entries[name] in context.refused for name in cls.required):
             raise AlreadyReported
         if is_whole and (not context.refused or context.refused.isdisjoint(entries.values())):
@@ -152,20 +150,6 @@ def _follows_a_comma(node: Node) -> bool:
 def keys_of(model: type[Model]) -> dict[str, str]:
     """Each YAML key with the name of its field."""
     return {field.alias or name: name for name, field in model.model_fields.items() if name not in Model.model_fields}
-
-
-def _keep_only_what_was_written(model: Model) -> None:
-    """A task has dozens of fields and writes two or three. Stored in full, they are a third of a build's memory."""
-    _put_defaults_on_the_class(type(model))
-    values = model.__dict__
-    object.__setattr__(model, "__dict__", {name: values[name] for name in model.__pydantic_fields_set__})
-
-
-@cache
-def _put_defaults_on_the_class(model: type[Model]) -> None:
-    for name, field in model.model_fields.items():
-        if not field.is_required():
-            setattr(model, name, field.default)
 
 
 def nested(model: type[Model]) -> Reader:

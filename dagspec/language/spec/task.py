@@ -40,6 +40,7 @@ from dagspec.language.spec.readers import (
 )
 from dagspec.language.spec.trigger_rules import TRIGGER_RULE, TriggerRule
 from dagspec.language.spec.wait import WAITS, Wait
+from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Arguments, Output, Value
 from dagspec.support import limits
 
@@ -75,7 +76,6 @@ _OWNERS = {
     name: [action for action, keys in ACTIONS.items() if name in keys] for keys in ACTIONS.values() for name in keys
 }
 _OWNERS |= {"inputs": ["use"], "serial": ["for_each"]}
-_NEVER_IN_CONFLICT = {"bash", "needs", "waits_for", *SETTING_ARGUMENTS}
 _PARTNERS = {"if": "then", "switch": "cases"}
 _CONTAINERS = ("tasks", "if", "switch")
 _NOT_FOR_CONTAINERS = {*SETTING_ARGUMENTS, "allow_failure", "with", "teardown_for"} - {"doc"}
@@ -93,23 +93,33 @@ class TaskSettings(Model):
     retries: Annotated[int | None, whole_number()] = key("How often to try again after a failure.")
     retry_delay: Annotated[timedelta | None, duration(least=timedelta())] = key("The time between tries.")
     timeout: Annotated[timedelta | None, DURATION] = key("The longest that one try may take.")
-    pool: Annotated[str | None, FILLED_TEXT] = key("The Airflow pool.")
-    queue: Annotated[str | None, FILLED_TEXT] = key("The executor's queue.")
+    pool: Annotated[str | None, FILLED_TEXT, Holds.UNRENDERED] = key("The Airflow pool.")
+    queue: Annotated[str | None, FILLED_TEXT, Holds.UNRENDERED] = key("The executor's queue.")
     priority: Annotated[int | None, whole_number(-(2**31), 2**31 - 1)] = key("The priority weight; higher goes first.")
-    doc: Annotated[str | None, PROSE] = key("Markdown that Airflow shows for it.")
-    on_success: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when it succeeds.", ())
-    on_failure: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when it fails for good.", ())
-    on_retry: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when it will be tried again.", ())
+    doc: Annotated[str | None, PROSE, Holds.PLAIN_TEXT] = key("Markdown that Airflow shows for it.")
+    on_success: Annotated[tuple[Callback, ...], CALLBACKS, Holds.UNRENDERED] = key(
+        "Callbacks for when it succeeds.", ()
+    )
+    on_failure: Annotated[tuple[Callback, ...], CALLBACKS, Holds.UNRENDERED] = key(
+        "Callbacks for when it fails for good.", ()
+    )
+    on_retry: Annotated[tuple[Callback, ...], CALLBACKS, Holds.UNRENDERED] = key(
+        "Callbacks for when it will be tried again.", ()
+    )
 
 
 class Defaults(TaskSettings):
     noun = "'defaults'"
 
     env: Annotated[
-        Arguments | None, Reader(lambda node, context: without_outputs(ENVIRONMENT(node, context)), ENVIRONMENT.schema)
+        Arguments | None,
+        Reader(lambda node, context: without_outputs(ENVIRONMENT(node, context)), ENVIRONMENT.schema),
+        Holds.JINJA,
     ] = key("Environment variables for every `bash` task.")
-    conn: Annotated[str | None, FILLED_TEXT] = key("The connection for every `sql` task.")
-    with_: Annotated[Arguments | None, FIXED_ARGUMENTS] = key("Operator arguments for every task.", name="with")
+    conn: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key("The connection for every `sql` task.")
+    with_: Annotated[Arguments | None, FIXED_ARGUMENTS, Holds.JINJA, Holds.OPERATOR_ARGUMENTS] = key(
+        "Operator arguments for every task.", name="with"
+    )
 
     @classmethod
     def advice_for(cls, word: str) -> str:
@@ -204,21 +214,21 @@ class TaskSpec(TaskSettings, Action):
     }
 
     wait_until: Annotated[Check | None, nested(Check)] = key("Poll, holding no worker slot, until the check says yes.")
-    poll: Annotated[timedelta, DURATION] = key("The time between pokes. Default 1m.", timedelta(minutes=1))
+    poll: Annotated[timedelta, DURATION, Holds.POLL] = key("The time between pokes. Default 1m.", timedelta(minutes=1))
     give_up_after: Annotated[timedelta, DURATION] = key("How long to poll. Default 12h.", timedelta(hours=12))
     trigger: Annotated[TriggerSpec | None, TRIGGER] = key("Start one run of another DAG.")
     fan_out: Annotated[FanOutSpec | None, nested(FanOutSpec)] = key(
         "Start one run of another DAG per item, and wait for all."
     )
-    tasks: Annotated[TaskSpecs | None, TASKS] = key("Makes it a group of these tasks.")
+    tasks: Annotated[TaskSpecs | None, TASKS, Holds.TASKS] = key("Makes it a group of these tasks.")
     defaults: Annotated[Defaults | None, nested(Defaults)] = key("Settings for every task in the group or branch.")
-    use: Annotated[str | None, TEXT] = key("Makes it a group from the file `_templates/NAME.yaml`.")
+    use: Annotated[str | None, TEXT, Holds.PLAIN_TEXT] = key("Makes it a group from the file `_templates/NAME.yaml`.")
     inputs: Annotated[Node | None, AS_WRITTEN] = key("Values for the template's inputs.")
     if_: Annotated[Check | None, nested(Check)] = key("Makes it a branch on this check.", name="if")
-    then: Annotated[TaskSpecs | None, TASKS] = key("The tasks for yes.")
-    else_: Annotated[TaskSpecs | None, TASKS] = key("The tasks for no.", name="else")
+    then: Annotated[TaskSpecs | None, TASKS, Holds.TASKS] = key("The tasks for yes.")
+    else_: Annotated[TaskSpecs | None, TASKS, Holds.TASKS] = key("The tasks for no.", name="else")
     switch: Annotated[Check | None, nested(Check)] = key("Makes it a branch on the value of `python` or `expr`.")
-    cases: Annotated[Mapping[str, TaskSpecs] | None, mapping_of(Reader(_read_case, TASKS.schema))] = key(
+    cases: Annotated[Mapping[str, TaskSpecs] | None, mapping_of(Reader(_read_case, TASKS.schema)), Holds.CASES] = key(
         "The tasks per value; `default` takes the rest."
     )
     needs: Annotated[tuple[Node, ...], list_of(NAME)] = key("What must succeed first: siblings, then outer scopes.", ())
@@ -231,7 +241,7 @@ class TaskSpec(TaskSettings, Action):
     produces: Annotated[tuple[Value, ...], list_of(ASSET)] = key("The assets that its success updates.", ())
     for_each: Annotated[Node | None, AS_WRITTEN] = key("Repeat it at build time, per name or per name and value.")
     serial: Annotated[bool, FLAG] = key("Run the members of `for_each` one after another.", False)
-    expand: Annotated[Arguments | None, Reader(_read_expand, ARGUMENTS.schema)] = key(
+    expand: Annotated[Arguments | None, Reader(_read_expand, ARGUMENTS.schema), Holds.JINJA, Holds.OUTPUTS] = key(
         "Repeat it at run time over these arguments' lists, with Airflow's dynamic mapping."
     )
 
@@ -245,8 +255,6 @@ class TaskSpec(TaskSettings, Action):
 
     def validate_together(self) -> None:
         keys = self.where.value or {}
-        if keys.keys() <= _NEVER_IN_CONFLICT:
-            return
         actions = [name for name in keys if name in ACTIONS]
         if len(actions) > 1:
             message = f"a task has one action, but this has {listing(map(quoted, actions))}"

@@ -20,6 +20,7 @@ from dagspec.language.spec.readers import (
     whole_number,
     wrong_type,
 )
+from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Arguments
 from dagspec.support import limits
 
@@ -45,8 +46,10 @@ class Wait(Model):
         "poke_interval": "poll",
     }
 
-    dag: Annotated[str | None, FILLED_TEXT] = key("The DAG to wait for. Omitted: this workflow.")
-    task: Annotated[str | None, FILLED_TEXT] = key("The task, group or branch to wait for. Omitted: the whole run.")
+    dag: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key("The DAG to wait for. Omitted: this workflow.")
+    task: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key(
+        "The task, group or branch to wait for. Omitted: the whole run."
+    )
     run: Annotated[str | None, choice(*RUN_CHOICES, "same_period")] = key(
         "Which upstream run to take. It may be left out where one answer is plain."
     )
@@ -58,7 +61,7 @@ class Wait(Model):
         "In place of `run`: the upstream logical date is this run's minus the duration."
     )
     give_up_after: Annotated[timedelta | None, DURATION] = key("Default: the longest forced wait, plus 12h.")
-    poll: Annotated[timedelta, DURATION] = key("The time between pokes. Default 1m.", timedelta(minutes=1))
+    poll: Annotated[timedelta, DURATION, Holds.POLL] = key("The time between pokes. Default 1m.", timedelta(minutes=1))
     if_failed: Annotated[str, choice("fail", "wait", "skip", "pass")] = key("What to do if the target failed.", "fail")
     if_skipped: Annotated[str | None, choice("fail", "skip", "pass")] = key(
         "What to do if the target was skipped. Default `fail`; required if the target is known to be skippable."
@@ -66,9 +69,13 @@ class Wait(Model):
     if_none: Annotated[str | None, choice("fail", "skip", "pass")] = key(
         "What to do if no run lies between the upstream's `start` and `end`. Default `fail`; on itself, `pass`."
     )
-    id: Annotated[str | None, identifier("a task id")] = key("The sensor's task id, in place of the generated one.")
-    pool: Annotated[str | None, FILLED_TEXT] = key("The sensor's pool.")
-    with_: Annotated[Arguments | None, FIXED_ARGUMENTS] = key("Other arguments for the sensor.", name="with")
+    id: Annotated[str | None, identifier("a task id"), Holds.PLAIN_TEXT] = key(
+        "The sensor's task id, in place of the generated one."
+    )
+    pool: Annotated[str | None, FILLED_TEXT, Holds.UNRENDERED] = key("The sensor's pool.")
+    with_: Annotated[Arguments | None, FIXED_ARGUMENTS, Holds.OPERATOR_ARGUMENTS] = key(
+        "Other arguments for the sensor.", name="with"
+    )
 
     def validate_together(self) -> None:
         if not (self.dag or self.task):

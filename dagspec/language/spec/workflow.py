@@ -14,6 +14,7 @@ from dagspec.language.spec.params import PARAMS, Param
 from dagspec.language.spec.readers import DURATION, FILLED_TEXT, PROSE, TEXT, identifier, list_of, whole_number
 from dagspec.language.spec.schedule import PERIOD, PeriodSpec, TimedSpec
 from dagspec.language.spec.task import TASKS, Defaults, TaskSpecs
+from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Arguments
 
 LONGEST_TAG = 100
@@ -70,11 +71,15 @@ class WorkflowSpec(TimedSpec):
     max_active_runs: Annotated[int | None, whole_number(1)] = key("How many runs at once. With a `period`, default 1.")
     max_active_tasks: Annotated[int | None, whole_number(1)] = key("How many tasks at once.")
     timeout: Annotated[timedelta | None, DURATION] = key("The longest that a run may take.")
-    on_success: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when a run succeeds.", ())
-    on_failure: Annotated[tuple[Callback, ...], CALLBACKS] = key("Callbacks for when a run fails.", ())
+    on_success: Annotated[tuple[Callback, ...], CALLBACKS, Holds.UNRENDERED] = key(
+        "Callbacks for when a run succeeds.", ()
+    )
+    on_failure: Annotated[tuple[Callback, ...], CALLBACKS, Holds.UNRENDERED] = key(
+        "Callbacks for when a run fails.", ()
+    )
     defaults: Annotated[Defaults | None, nested(Defaults)] = key("Settings for every task.")
     with_: Annotated[Arguments | None, FIXED_ARGUMENTS] = key("Any other argument of `DAG(...)`.", name="with")
-    tasks: Annotated[TaskSpecs | None, TASKS] = key("Each name with its task.")
+    tasks: Annotated[TaskSpecs | None, TASKS, Holds.TASKS] = key("Each name with its task.")
 
     @classmethod
     def advice_for(cls, word: str) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import timedelta
-from functools import cache
 
 from dagspec.analysis.schedules.describe import describe_runs
 from dagspec.analysis.schedules.horizon import runs_per_day
@@ -14,6 +13,7 @@ from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import plural
 from dagspec.runtime.periods import local_day, start_of_day
 from dagspec.runtime.runs import Run
+from dagspec.support.caches import cached
 from dagspec.support.durations import show_duration
 from dagspec.tools.diff.markdown import code, codes
 
@@ -42,7 +42,7 @@ def _by_place(lowered: LoweredProject) -> dict[tuple[str, str, str, int], Planne
     return found
 
 
-@cache
+@cached
 def _effect(old: Pairing, new: Pairing) -> tuple[int, timedelta, str] | None:
     """In words, behind what sorts the gravest first."""
     (was, _), (now, _) = old.forced, new.forced

@@ -9,12 +9,15 @@ from dagspec.analysis.schedules.describe import describe_schedule
 from dagspec.diagnostics import plural
 from dagspec.language.source.node import Node
 from dagspec.language.spec.schedule import TimedSpec
+from dagspec.language.spec.task import TaskSpec
+from dagspec.language.spec.walk import Holds, keys_holding
 from dagspec.model.project import Project, Step, Workflow
 from dagspec.tools.diff.markdown import code, codes
 
 T = TypeVar("T")
 _LOSES_HISTORY = "Airflow keeps history by id, so **this loses its history**"
-_NESTED = ("tasks", "then", "else", "cases", "for_each")
+# A change under these keys is told as a change to the members.
+_NESTED = (*keys_holding(TaskSpec, Holds.TASKS, Holds.CASES), "for_each")
 _IN_THE_SCHEDULE = ("schedule", "timezone", "timetable", "id")
 
 

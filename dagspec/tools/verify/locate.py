@@ -11,11 +11,13 @@ from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import Note, Report, Span, quoted
 from dagspec.language.source.node import Node
+from dagspec.language.spec.task import TaskSpec
+from dagspec.language.spec.walk import Holds, keys_holding
 from dagspec.model.graph import Dag
 from dagspec.targets.versions import TARGETS
 
-_ARGUMENT_KEYS = ("with", "args", "expand")
-_NESTED_TASKS = ("tasks", "then", "else", "cases")
+_KEYS_WITH_ARGUMENTS = keys_holding(TaskSpec, Holds.OUTPUTS)
+_KEYS_WITH_MEMBERS = keys_holding(TaskSpec, Holds.TASKS, Holds.CASES)
 
 
 def report_failures(
@@ -69,8 +71,8 @@ def _origin(dag: Dag, task_id: str) -> Node:
 def _narrowed(origin: Node, message: str) -> Span:
     """The argument that the message names, if the author wrote one of that name."""
     named = re.findall(r"['\"](\w+)['\"]", message)
-    own = [node for key, node in (origin.value or {}).items() if key not in _NESTED_TASKS]
-    holders = [node for root in own for node in root.walk() if node.key and node.key.text in _ARGUMENT_KEYS]
+    own = [node for key, node in (origin.value or {}).items() if key not in _KEYS_WITH_MEMBERS]
+    holders = [node for root in own for node in root.walk() if node.key and node.key.text in _KEYS_WITH_ARGUMENTS]
     arguments = (holder.get(name) for name in named for holder in holders)
     found = next(filter(None, arguments), None)
     return found.key_span if found else origin.at("operator").span if origin.get("operator") else origin.key_span

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -64,9 +63,6 @@ def _with_sound_waits(specs: Mapping[str, Data], airflow: int) -> dict[str, Data
     tried = {dag_id: with_waits(spec, specs) for dag_id, spec in specs.items()}
     if tried == specs:
         return tried
-    with tempfile.TemporaryDirectory() as folder:
-        for dag_id, spec in tried.items():
-            (Path(folder) / _file_name(dag_id)).write_text(dump_spec(spec), "utf-8")
-        errors = [found for found in compile_project(folder, airflow=airflow).diagnostics if found.severity == "error"]
-    refused = {Path(found.path).name for found in errors}
+    files = {_file_name(dag_id): dump_spec(spec) for dag_id, spec in tried.items()}
+    refused = {found.path for found in compile_project(files, airflow=airflow).diagnostics if found.severity == "error"}
     return {dag_id: specs[dag_id] if _file_name(dag_id) in refused else spec for dag_id, spec in tried.items()}

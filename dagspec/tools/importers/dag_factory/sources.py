@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dagspec.diagnostics import Mistake, Report, quoted
-from dagspec.language.source.folder import YAML_SUFFIXES, Folder
+from dagspec.language.source.folder import YAML_SUFFIXES, DiskFolder
 from dagspec.language.source.merge import merge
 from dagspec.language.source.node import Node
 from dagspec.language.source.yaml_reader import read_documents
@@ -22,7 +22,7 @@ class FactoryDag(NamedTuple):
 
 
 def factory_dags(path: Path, report: Report) -> Iterator[FactoryDag]:
-    names = [path] if path.is_file() else [path / name for name in Folder(path, report).files()]
+    names = [path] if path.is_file() else [path / name for name in DiskFolder(path, report).files()]
     for file in names:
         if file == path or (file.suffix in YAML_SUFFIXES and file.name not in _DEFAULTS):
             try:
@@ -32,7 +32,7 @@ def factory_dags(path: Path, report: Report) -> Iterator[FactoryDag]:
 
 
 def _read(file: Path, report: Report) -> Node | None:
-    documents = read_documents(Folder(file.parent, report).read(file.name), report)
+    documents = read_documents(DiskFolder(file.parent, report).read(file.name), report)
     if documents and (len(documents) > 1 or not isinstance(documents[0].value, dict)):
         raise Mistake(documents[-1].span, "import-failed", "a dag-factory file is one mapping of DAG ids")
     return documents[0] if documents else None

@@ -9,10 +9,11 @@ from dagspec.language.source.inputs import bind_inputs, entries_of
 from dagspec.language.source.merge import merge
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.source.references import Bindings, Substituter, TooLarge
+from dagspec.language.spec.task import TaskSpec
+from dagspec.language.spec.walk import Holds, marks_of
 from dagspec.support import limits
 
 TEMPLATE_KEYS = ("description", "inputs", "defaults", "tasks")
-_TASK_MAPPINGS = ("tasks", "then", "else")
 
 
 class Expander:
@@ -37,9 +38,10 @@ class Expander:
             return self._references.substitute(node, bindings)
         body = {}
         for key, value in node.value.items():
-            if key in _TASK_MAPPINGS:
+            marks = marks_of(TaskSpec).get(key, ())
+            if Holds.TASKS in marks:
                 body[key] = self._tasks(value, bindings)
-            elif key == "cases":
+            elif Holds.CASES in marks:
                 body[key] = self._each_entry(value, bindings, self._tasks)
             else:
                 body[key] = self._references.substitute(value, bindings)

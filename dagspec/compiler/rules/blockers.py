@@ -18,7 +18,7 @@ from dagspec.support.ordering import in_order, reachable
 
 
 @dataclass(frozen=True, eq=False)
-class Hold:
+class Blocker:
     """A step of `workflow` cannot end before `task` of `upstream` has, or without a `task` its whole run."""
 
     workflow: Workflow
@@ -38,33 +38,37 @@ class Hold:
         return taken if taken and schedule and schedule.covers(taken) else None
 
 
-class Holds:
+class Blockers:
     """The holds among those workflows that hold each other in a circle. No other can take part in a deadlock."""
 
     def __init__(self, lowered: LoweredProject) -> None:
-        every_hold = {dag_id: _holds_of(lowered.project.workflows[dag_id], lowered) for dag_id in lowered.dags}
+        every_hold = {dag_id: _blockers_of(lowered.project.workflows[dag_id], lowered) for dag_id in lowered.dags}
         circling = on_circles(
-            {dag_id: [hold.upstream.id for hold in holds] for dag_id, holds in every_hold.items() if holds}
+            {
+                dag_id: [blocker.upstream.id for blocker in blockers]
+                for dag_id, blockers in every_hold.items()
+                if blockers
+            }
         )
         self.by_dag = {
-            dag_id: [hold for hold in holds if hold.upstream.id in circling]
-            for dag_id, holds in every_hold.items()
+            dag_id: [blocker for blocker in blockers if blocker.upstream.id in circling]
+            for dag_id, blockers in every_hold.items()
             if dag_id in circling
         }
         self.behind = cache(self._behind)
 
-    def _behind(self, hold: Hold) -> list[Hold]:
+    def _behind(self, blocker: Blocker) -> list[Blocker]:
         """Returns the holds that must let go before what this one waits for can end."""
-        holds = self.by_dag[hold.upstream.id]
-        if hold.task is None:
-            return holds
-        before = steps_before(hold.task, hold.upstream)
-        return [other for other in holds if other.step.id in before]
+        blockers = self.by_dag[blocker.upstream.id]
+        if blocker.task is None:
+            return blockers
+        before = steps_before(blocker.task, blocker.upstream)
+        return [other for other in blockers if other.step.id in before]
 
 
-def _holds_of(workflow: Workflow, lowered: LoweredProject) -> list[Hold]:
-    holds = [
-        Hold(workflow, plan.step, plan.upstream, plan.wait.task, plan.wait.where, plan)
+def _blockers_of(workflow: Workflow, lowered: LoweredProject) -> list[Blocker]:
+    blockers = [
+        Blocker(workflow, plan.step, plan.upstream, plan.wait.task, plan.wait.where, plan)
         for plan in lowered.plans[workflow.id]
         if isinstance(plan.upstream, Workflow) and plan.upstream.id in lowered.dags
     ]
@@ -77,8 +81,8 @@ def _holds_of(workflow: Workflow, lowered: LoweredProject) -> list[Hold]:
             and "skip_waits" not in (started.conf or ())
         ):
             child = lowered.project.workflows[started.dag]
-            holds.append(Hold(workflow, step, child, None, started.where.at("dag")))
-    return holds
+            blockers.append(Blocker(workflow, step, child, None, started.where.at("dag")))
+    return blockers
 
 
 def waits_for_child(step: Step) -> bool:

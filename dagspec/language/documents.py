@@ -7,8 +7,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from dagspec.diagnostics import Mistake, Note, Report, quoted
+from dagspec.language.expand import Expander, validate_template
 from dagspec.language.source.comments import report_cut_values
-from dagspec.language.source.expand import Expander, validate_template
 from dagspec.language.source.folder import YAML_SUFFIXES, Folder
 from dagspec.language.source.inputs import entries_of
 from dagspec.language.source.merge import merge, without_anchor_keys
@@ -104,11 +104,6 @@ class Documents:
         return merged
 
     def _expanded(self, node: Node, folders: list[str], variables: Node) -> Node:
-        text = node.source.text
-        has_defaults = any(folder in self._defaults for folder in folders)
-        # Most workflows have nothing to expand, and a walk over each would cost a fifth of the build.
-        if not (has_defaults or "$" in text or "use" in text or "for_each" in text or "\\" in text):
-            return node
         templates = {name: found for folder in folders for name, found in self._templates.get(folder, {}).items()}
         expander = Expander(Substituter(self._folder, self._report), templates, self._report)
         return expander.workflow(node, {"vars": variables})

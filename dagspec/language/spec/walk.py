@@ -1,0 +1,80 @@
+"""Says what each key of the language holds, and finds the keys of one kind in a spec.
+
+A field is marked in its annotation, as in `bash: Annotated[str, FILLED_TEXT, Holds.JINJA]`. Whatever looks at every
+Jinja text or every function goes through `entries_in_model`, so a new key needs only its mark to be covered.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cache
+from typing import NamedTuple
+
+from dagspec.language.source.node import Node
+from dagspec.language.spec.model import Model, keys_of
+
+
+class Holds(Enum):
+    """What the value of a key is, as far as code outside the key's own pattern has to know."""
+
+    # A mapping of names to tasks.
+    TASKS = auto()
+    # A mapping of names to such mappings.
+    CASES = auto()
+
+    # Text that Airflow renders when the task runs, alone or inside lists and mappings.
+    JINJA = auto()
+    # One Jinja expression, without braces.
+    EXPRESSION = auto()
+    # Values in which an author may well write Jinja, but in which it stays text.
+    UNRENDERED = auto()
+    # Text that no lint rule looks into, such as a name or a description.
+    PLAIN_TEXT = auto()
+
+    # Values among which an `$output` may stand.
+    OUTPUTS = auto()
+    # Keyword arguments for the operator of a task in the DAG.
+    OPERATOR_ARGUMENTS = auto()
+    # The dotted name of a function that is called with the `args` beside it and with Airflow's context.
+    FUNCTION = auto()
+    # A shell command or a SQL statement, and not the name of a file that has one.
+    PROGRAM = auto()
+    # One or more pauses between a sensor's pokes.
+    POLL = auto()
+
+
+class Entry(NamedTuple):
+    """A marked key as it is written in a spec. `holder` is the task, check, wait or the like that has the key."""
+
+    holder: Model
+    key: str
+    node: Node
+    marks: tuple[Holds, ...]
+
+
+def entries_in_model(model: Model) -> Iterator[Entry]:
+    """Yields the marked keys of a model and of all models inside it, in the order written. It enters no other task."""
+    fields, marks_by_key = keys_of(type(model)), marks_of(type(model))
+    for key, node in (model.where.value or {}).items():
+        if marks := marks_by_key[key]:
+            yield Entry(model, key, node, marks)
+            continue
+        value = getattr(model, fields[key])
+        for part in value.values() if isinstance(value, dict) else value if type(value) is tuple else (value,):
+            if issubclass(type(part), Model):
+                yield from entries_in_model(part)
+
+
+@cache
+def marks_of(model: type[Model]) -> dict[str, tuple[Holds, ...]]:
+    """Returns the marks of each of a model's keys."""
+    # An annotation that names a later class is only read now.
+    model.model_rebuild()
+    metadata = {key: model.model_fields[name].metadata for key, name in keys_of(model).items()}
+    return {key: tuple(mark for mark in metadata[key] if isinstance(mark, Holds)) for key in metadata}
+
+
+def keys_holding(model: type[Model], *marks: Holds) -> frozenset[str]:
+    """Returns the model's own keys that have one of these marks."""
+    return frozenset(key for key, its_marks in marks_of(model).items() if any(mark in its_marks for mark in marks))
