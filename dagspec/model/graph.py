@@ -4,24 +4,54 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
 from dagspec.language.source.node import Node
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.language.values import Arguments, Call, Symbol
+from dagspec.language.values import Arguments, Call, Symbol, Value
 from dagspec.model.ids import Role
 
 # Under these rules, one failed parent is enough to make a task upstream_failed.
 PASS_FAILURE_ON = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_FAILED, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS)
 
 
-class Answer(NamedTuple):
-    """One way for a task to end without failing. A branch `follows` one child and skips its others."""
+class AnswerKey(Enum):
+    """What a task found or did. `dagspec explain` has the words for each."""
 
-    text: str
+    SUCCEEDS = auto()
+    FAILS = auto()
+    SKIPS_ITSELF = auto()
+    HANGS = auto()
+
+    DONE_ALREADY = auto()
+    NOT_DONE = auto()
+    TAKES_ARM = auto()
+    PRESENT = auto()
+    ABSENT = auto()
+    FETCHABLE = auto()
+    NOT_FETCHABLE = auto()
+    WAIT_SKIPS = auto()
+
+
+class Answer(NamedTuple):
+    """One way in which a task that runs can end."""
+
+    key: AnswerKey
+    # For a task that branches: the one child that it follows. It skips its others.
     follows: str | None = None
+    # Whether the task itself ends as skipped.
     skips: bool = False
+    # The arm of the `if` or `switch`, as the spec names it.
+    arm: str = ""
+
+
+# Any task may give these, whatever it is known to answer.
+SUCCEEDS = Answer(AnswerKey.SUCCEEDS)
+FAILS = Answer(AnswerKey.FAILS)
+SKIPS = Answer(AnswerKey.SKIPS_ITSELF, skips=True)
+HANGS = Answer(AnswerKey.HANGS)
 
 
 class Behaviour(NamedTuple):
@@ -37,6 +67,8 @@ class Behaviour(NamedTuple):
     skips_others: bool = False
     # One of those, or an operator that is not Airflow's own and so could be one whatever its name.
     may_pick_children: bool = False
+    # Airflow holds it back until it is through in the previous run.
+    depends_on_past: bool = False
 
 
 class Task(NamedTuple):
@@ -50,6 +82,10 @@ class Task(NamedTuple):
     # The id of the step that it belongs to. Sensors, markers and the run's end belong to none.
     step: str = ""
     role: Role = Role.OWN
+    # What it plays that role for: a requirement, an arm or a setup; a wait's target; or the DAG that a marker leads to.
+    subject: str = ""
+    # The command, statement, function or check that it runs, to show to a reader.
+    program: Value = None
     group: str = ""
     trigger_rule: TriggerRule = TriggerRule.ALL_SUCCESS
     comment: str = ""

@@ -1,8 +1,8 @@
 """Seeded random workflows of nested branches, groups, requirements, trigger rules, teardowns and failures."""
 
 from dagspec import compile_project
-from dagspec.analysis.outcomes.simulate import FAILS, SKIPS
 from dagspec.language.spec.trigger_rules import TRIGGER_RULES
+from dagspec.model.graph import FAILS, SKIPS
 from tests.harness.projects import write_files
 
 # Every task and check does what the run's conf says for its id.

@@ -1,18 +1,8 @@
 """Plays a scenario on the compiler's model of its lowered graphs, which covers every order of finishing at once."""
 
-from dagspec.analysis.outcomes.simulate import (
-    FAILED,
-    FAILS,
-    HANGS,
-    SKIPPED,
-    SKIPS,
-    SUCCEEDS,
-    SUCCESS,
-    UNFINISHED,
-    UPSTREAM_FAILED,
-    simulate,
-)
+from dagspec.analysis.outcomes.simulate import FAILED, SKIPPED, SUCCESS, UNFINISHED, UPSTREAM_FAILED, simulate
 from dagspec.language.values import Output
+from dagspec.model.graph import FAILS, HANGS, SKIPS, SUCCEEDS
 from dagspec.model.ids import Role
 from tests.meaning.scenario import Observed
 

@@ -2,7 +2,7 @@
 
 import json
 
-from dagspec.analysis.outcomes.simulate import FAILS
+from dagspec.model.graph import FAILS
 from tests.meaning.graph_model import model_runs
 from tests.meaning.scenario import Observed
 

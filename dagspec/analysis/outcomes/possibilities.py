@@ -5,10 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dagspec.analysis.outcomes.diagram import FALSE, TRUE, Diagrams, TooIntricateError
-from dagspec.analysis.outcomes.simulate import FAILS
 from dagspec.analysis.outcomes.trigger_rules import setups_around, verdict
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.model.graph import Answer, Dag, Task
+from dagspec.model.graph import FAILS, SKIPS, SUCCEEDS, Answer, Dag, Task
 
 # Under these rules a failure upstream never makes a task run or be skipped, so failures need not be modelled.
 _BLIND_TO_FAILURE = {
@@ -97,7 +96,7 @@ class Possibilities:
         """Gives the task's answers their choices, and returns when it skips itself."""
         logic, answers = self._logic, task.behaviour.answers
         if not answers and task.id in self._may_skip:
-            answers = (Answer("succeeds"), Answer("skips itself", skips=True))
+            answers = (SUCCEEDS, SKIPS)
         remaining, chosen = TRUE, []
         for index, answer in enumerate(answers, start=1):
             other = logic.choice() if index < len(answers) else FALSE

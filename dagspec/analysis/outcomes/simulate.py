@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 from dagspec.analysis.outcomes.trigger_rules import Booleans, Concrete, deciding_tasks, setups_around, verdict
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.model.graph import Answer, Dag, Task
+from dagspec.model.graph import FAILS, HANGS, SKIPS, SUCCEEDS, Answer, Dag, Task
 
 SUCCESS, SKIPPED, FAILED, UPSTREAM_FAILED = "success", "skipped", "failed", "upstream_failed"
 UNFINISHED = "unfinished"
-SUCCEEDS, FAILS, SKIPS = Answer("succeeds"), Answer("fails"), Answer("skips itself", skips=True)
-HANGS = Answer("does not end")
 
 _RUNS = "runs"
 _BAD = frozenset([FAILED, UPSTREAM_FAILED])

@@ -78,7 +78,7 @@ class _Dependents:
             found += [instance._replace(task=task) for task in dag.downstream[instance.task]]
             task = dag.tasks[instance.task]
             chain = [parent for parent in task.upstream if dag.tasks[parent].role is Role.PAST]
-            if task.arguments.get("depends_on_past"):
+            if task.behaviour.depends_on_past:
                 chain.append(task.id)
             for later in self._successor(instance) if chain else ():
                 found += [later._replace(task=task_id) for task_id in chain]

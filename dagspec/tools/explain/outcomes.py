@@ -7,14 +7,26 @@ from collections.abc import Callable, Iterator
 from itertools import islice, zip_longest
 
 from dagspec.analysis.outcomes.possibilities import Possibilities
-from dagspec.analysis.outcomes.simulate import FAILS, simulate
+from dagspec.analysis.outcomes.simulate import simulate
 from dagspec.diagnostics import listing
-from dagspec.model.graph import Answer, Dag, Task
+from dagspec.model.graph import FAILS, SUCCEEDS, Answer, AnswerKey, Dag, Task
 from dagspec.model.ids import Role
 from dagspec.support.ordering import reachable
 
 _MOST_ROWS = 100
 _COLUMN = 48
+_CHECKS = (Role.DONE_IF, Role.IF, Role.SWITCH, Role.REQUIRES, Role.FETCHABLE)
+_WORDS = {
+    AnswerKey.SKIPS_ITSELF: "{task} skips itself",
+    AnswerKey.DONE_ALREADY: "{step} is done already",
+    AnswerKey.NOT_DONE: "{step} is not done yet",
+    AnswerKey.TAKES_ARM: "{step} takes '{arm}'",
+    AnswerKey.PRESENT: "{subject} is there",
+    AnswerKey.ABSENT: "{subject} is absent",
+    AnswerKey.FETCHABLE: "{subject} can be fetched",
+    AnswerKey.NOT_FETCHABLE: "{subject} cannot be fetched",
+    AnswerKey.WAIT_SKIPS: "the wait for {subject} skips",
+}
 
 
 def outcome_rows(dag: Dag) -> Iterator[tuple[str, str, str]]:
@@ -32,8 +44,8 @@ def outcome_rows(dag: Dag) -> Iterator[tuple[str, str, str]]:
 
 
 def _usual(dag: Dag, started: Callable[[str], bool]) -> str:
-    answers = (task.behaviour.answers for task in dag.tasks.values() if started(task.id))
-    usual = [some[0].text for some in answers if some and some[0].text != "succeeds"]
+    asking = [task for task in dag.tasks.values() if started(task.id) and task.behaviour.answers]
+    usual = [_event(task, task.behaviour.answers[0]) for task in asking if task.behaviour.answers[0] is not SUCCEEDS]
     return f"as usual: {listing(usual)}" if usual else "all goes well"
 
 
@@ -55,13 +67,14 @@ def _culprit(task_id: str, dag: Dag) -> str:
 
 
 def _event(task: Task, answer: Answer) -> str:
+    """Says in words that the task gives this answer."""
     if answer is not FAILS:
-        return f"{task.id} {answer.text}" if task.role is Role.OWN else answer.text
+        return _WORDS[answer.key].format(task=task.id, step=task.step, subject=task.subject, arm=answer.arm)
     if task.role is Role.WAIT:
-        return f"the wait for {task.arguments['external_dag_id']} fails"
+        return f"the wait for {task.subject} fails"
     if task.role is Role.FETCHED:
-        return f"{task.arguments['requirement']} is still absent after its fetch"
-    return f"{task.id} {'hits an error' if 'check' in task.arguments and task.role is not Role.OWN else 'fails'}"
+        return f"{task.subject} is still absent after its fetch"
+    return f"{task.id} hits an error" if task.role in _CHECKS else f"{task.id} fails"
 
 
 def outcome_table(dag: Dag) -> Iterator[str]:

@@ -109,7 +109,7 @@ def dag_view(lowered: LoweredProject, dag_id: str) -> View:
     for task in (task for task in dag.tasks.values() if task.role is Role.MARKER):
         markers.setdefault(task.upstream, []).append(task)
     for upstream, tasks in markers.items():
-        waiting = list(dict.fromkeys(str(task.arguments["external_dag_id"]) for task in tasks))
+        waiting = list(dict.fromkeys(task.subject for task in tasks))
         title = "marker" if len(tasks) == 1 else f"{len(tasks)} markers"
         boxes[tasks[0].id] = Box(tasks[0].id, "generated", title, f"for {listing(waiting, most=2)}", tuple(waiting))
         arrows += [Arrow(one, tasks[0].id) for one in upstream]
@@ -119,13 +119,12 @@ def dag_view(lowered: LoweredProject, dag_id: str) -> View:
 def _box(task: Task) -> Box:
     operator = task.operator
     name = str(operator.args[0]) if isinstance(operator, Call) else operator.name
-    subtitle = (
-        name.rpartition(".")[2]
-        + ("" if task.written_trigger_rule == TriggerRule.ALL_SUCCESS else f", {task.written_trigger_rule}")
-        + (", mapped" * bool(task.expand))
-    )
-    shown = [task.arguments.get(key) for key in ("bash_command", "function", "sql", "check")]
-    details = [task.comment, *(str(value)[:600] for value in shown if value), str(task.origin.key_span)]
+    subtitle = name.rpartition(".")[2]
+    if task.written_trigger_rule != TriggerRule.ALL_SUCCESS:
+        subtitle += f", {task.written_trigger_rule}"
+    if task.expand:
+        subtitle += ", mapped"
+    details = [task.comment, str(task.program or "")[:600], str(task.origin.key_span)]
     return Box(
         task.id, "task" if task.role is Role.OWN else "generated", task.id, subtitle, tuple(filter(None, details))
     )

@@ -16,12 +16,11 @@ from dagspec.language.spec.conditions import Action
 from dagspec.language.spec.task import SETTING_ARGUMENTS
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Arguments, Call, Output, Symbol, Value, airflow, runtime
-from dagspec.model.graph import Answer, Behaviour, Task
+from dagspec.model.graph import SKIPS, SUCCEEDS, Behaviour, Task
 from dagspec.model.ids import Role
 from dagspec.support.durations import seconds
 
 _BASH = airflow("BashOperator")
-_SKIPS_ITSELF = (Answer("succeeds"), Answer("skips itself", skips=True))
 _SKIPS_OTHERS = re.compile(r"Branch|ShortCircuit|LatestOnly")
 _EXITS_WITH_SKIP = re.compile(r"\bexit\s+99\b")
 
@@ -49,6 +48,11 @@ def operator_call(action: Action, context: StepContext) -> tuple[Symbol | Call, 
             "sql": _not_a_file(action.sql, (".sql", ".json"), " "),
         }
     return (values.symbol(action.operator), {}) if action.operator else None
+
+
+def program_of(action: Action) -> str | None:
+    """Returns the command, the statement or the function's name."""
+    return action.python.name if action.python else action.bash or action.sql
 
 
 def _not_a_file(text: str, suffixes: tuple[str, ...], padding: str) -> str:
@@ -82,7 +86,14 @@ def work(context: StepContext, upstream: Iterable[str], trigger_rule: TriggerRul
     }
     arguments = context.with_arguments(arguments | outlets(context), written, spec.where)
     task = context.task(
-        Role.OWN, operator, arguments, upstream, spec.where, _behaviour(context, operator), trigger_rule=trigger_rule
+        Role.OWN,
+        operator,
+        arguments,
+        upstream=upstream,
+        origin=spec.where,
+        behaviour=_behaviour(context, operator),
+        program=check_value(spec.wait_until, context.values) if spec.wait_until else program_of(spec),
+        trigger_rule=trigger_rule,
     )
     if not spec.expand:
         return task
@@ -112,9 +123,10 @@ def _behaviour(context: StepContext, operator: Symbol | Call) -> Behaviour:
     skips_others = bool(_SKIPS_OTHERS.search(class_path.rpartition(".")[2]))
     return Behaviour(
         can_fail=operator is not EMPTY,
-        answers=_SKIPS_ITSELF if is_known_to_skip else (),
+        answers=(SUCCEEDS, SKIPS) if is_known_to_skip else (),
         may_skip=bool(spec.bash or spec.python or spec.operator or spec.expand),
         failure_allowed=bool(settings.get("allow_failure")),
+        depends_on_past=bool(settings.get("depends_on_past")),
         skips_others=skips_others,
         may_pick_children=skips_others or bool(class_path and not class_path.startswith("airflow.")),
     )

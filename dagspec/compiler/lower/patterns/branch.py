@@ -8,31 +8,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from dagspec.compiler.lower.patterns.check import check_value
+from dagspec.compiler.lower.patterns.check import asking_task
 from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.language.spec.conditions import Check
-from dagspec.language.values import Value, runtime
 from dagspec.model import ids
-from dagspec.model.graph import Answer, Behaviour, Task
+from dagspec.model.graph import Answer, AnswerKey, Task
 from dagspec.model.ids import Role
 
 
-def fork(
-    context: StepContext, role: Role, check: Check, upstream: Iterable[str], yes: Answer, no: Answer, name: str = ""
-) -> Task:
-    """A task that asks the check once and follows one of two children."""
-    arguments: dict[str, Value] = {"check": check_value(check, context.values), "yes": yes.follows, "no": no.follows}
-    operator, behaviour = runtime("conditions", "If"), Behaviour(answers=(yes, no))
-    return context.task(role, operator, arguments | context.inherited(), upstream, check.where, behaviour, name=name)
-
-
 def done_if(context: StepContext, check: Check, upstream: Iterable[str]) -> tuple[Task, Task, Task]:
-    """The check, the placeholder for "done already", and the entry to the work."""
-    done = Answer(f"{context.step.id} is done already", context.id_of(Role.DONE))
-    todo = Answer(f"{context.step.id} is not done yet", context.id_of(Role.TODO))
-    asks = fork(context, Role.DONE_IF, check, upstream, done, todo)
-    # Here the usual answer, which stands first, is no.
-    asks = asks._replace(arguments={**asks.arguments, "unless_forced": True}, behaviour=Behaviour(answers=(todo, done)))
+    """Makes the task that asks, the placeholder for "done already", and the entry to the work."""
+    done = Answer(AnswerKey.DONE_ALREADY, follows=context.id_of(Role.DONE))
+    todo = Answer(AnswerKey.NOT_DONE, follows=context.id_of(Role.TODO))
+    arguments = {"yes": done.follows, "no": todo.follows, "unless_forced": True}
+    # The usual answer stands first, and here that is no.
+    asks = asking_task(context, Role.DONE_IF, "If", check, arguments=arguments, upstream=upstream, answers=(todo, done))
     return asks, context.placeholder(Role.DONE, [asks.id]), context.placeholder(Role.TODO, [asks.id])
 
 
@@ -44,15 +34,19 @@ def branch(context: StepContext, upstream: Iterable[str]) -> tuple[Task, Mapping
     """The task that chooses, and each arm's entry. An empty arm is its entry alone."""
     step, spec = context.step, context.step.spec
     entries = {arm: context.id_of(Role.ARM, arm_name(context, arm)) for arm in step.arms or ()}
-    answers = tuple(Answer(f"{step.id} takes '{arm}'", entry) for arm, entry in entries.items())
+    answers = tuple(Answer(AnswerKey.TAKES_ARM, follows=entry, arm=arm) for arm, entry in entries.items())
     if spec.if_:
-        yes, no = answers
-        chooser = fork(context, Role.IF, spec.if_, upstream, yes, no)
+        arms = {"yes": entries["then"], "no": entries["else"]}
+        chooser = asking_task(context, Role.IF, "If", spec.if_, arguments=arms, upstream=upstream, answers=answers)
     else:
         assert spec.switch
-        arguments = {"check": check_value(spec.switch, context.values), "cases": entries, **context.inherited()}
-        operator = runtime("conditions", "Switch")
-        chooser = context.task(
-            Role.SWITCH, operator, arguments, upstream, spec.switch.where, Behaviour(answers=answers)
+        chooser = asking_task(
+            context,
+            Role.SWITCH,
+            "Switch",
+            spec.switch,
+            arguments={"cases": entries},
+            upstream=upstream,
+            answers=answers,
         )
     return chooser, {arm: context.placeholder(Role.ARM, [chooser.id], name=arm_name(context, arm)) for arm in entries}

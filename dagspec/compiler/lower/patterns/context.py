@@ -91,11 +91,12 @@ class StepContext(NamedTuple):
         role: Role,
         operator: Symbol | Call,
         arguments: Arguments,
+        *,
         upstream: Iterable[str],
         origin: Node,
         behaviour: Behaviour,
-        *,
         name: str = "",
+        program: Value = None,
         trigger_rule: TriggerRule = TriggerRule.ALL_SUCCESS,
         comment: str = "",
     ) -> Task:
@@ -108,6 +109,8 @@ class StepContext(NamedTuple):
             behaviour=behaviour,
             step=self.step.id,
             role=role,
+            subject=name,
+            program=program,
             group=self.step.parent or "",
             trigger_rule=trigger_rule,
             comment=comment,
@@ -125,7 +128,15 @@ class StepContext(NamedTuple):
         """An empty task, which is there for its trigger rule or for other tasks to hang on."""
         origin = self.step.spec.where
         return self.task(
-            role, EMPTY, {}, upstream, origin, DOES_NOTHING, name=name, trigger_rule=trigger_rule, comment=comment
+            role,
+            EMPTY,
+            {},
+            upstream=upstream,
+            origin=origin,
+            behaviour=DOES_NOTHING,
+            name=name,
+            trigger_rule=trigger_rule,
+            comment=comment,
         )
 
     def inherited(self) -> dict[str, Value]:

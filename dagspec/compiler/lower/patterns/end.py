@@ -41,8 +41,17 @@ def end_tasks(tasks: Tasks, as_first_wired: Tasks, origin: Node, worker_argument
 
 
 def _outcome(task: Task) -> Task:
-    outcome_id = ids.task_id(task.id, Role.OUTCOME)
-    return Task(outcome_id, EMPTY, {}, (task.id,), task.origin, DOES_NOTHING, task.step, Role.OUTCOME, task.group)
+    return Task(
+        id=ids.task_id(task.id, Role.OUTCOME),
+        operator=EMPTY,
+        arguments={},
+        upstream=(task.id,),
+        origin=task.origin,
+        behaviour=DOES_NOTHING,
+        step=task.step,
+        role=Role.OUTCOME,
+        group=task.group,
+    )
 
 
 def _outlasting_a_mark(end: Task, tasks: Tasks, worker_arguments: Arguments) -> Task:

@@ -24,18 +24,19 @@ def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], has_da
     guard = " if logical_date is defined" if has_dateless_runs else ""
     return [
         Task(
-            marker_id(waiting, sensor_id, number),
-            airflow("ExternalTaskMarker"),
-            {
+            id=marker_id(waiting, sensor_id, number),
+            operator=airflow("ExternalTaskMarker"),
+            arguments={
                 "external_dag_id": waiting,
                 "external_task_id": sensor_id,
                 "logical_date": f"{{{{ {date_expression(formula)}.isoformat(){guard} }}}}",
                 "recursion_depth": _RECURSION_DEPTH,
             },
-            upstream,
-            plan.wait.where,
-            DOES_NOTHING,
+            upstream=upstream,
+            origin=plan.wait.where,
+            behaviour=DOES_NOTHING,
             role=Role.MARKER,
+            subject=waiting,
             # Below several leaves, the default rule would let one's skip hide another's failure.
             trigger_rule=TriggerRule.ALL_SUCCESS if len(upstream) == 1 else TriggerRule.NONE_FAILED,
         )

@@ -31,5 +31,12 @@ def items_task(
     origin = context.step.spec.where.at("expand", argument)
     operator = runtime("outputs", "ItemsOf")
     return context.task(
-        Role.OVER, operator, arguments, upstream, origin, Behaviour(), name=argument, trigger_rule=trigger_rule
+        Role.OVER,
+        operator,
+        arguments,
+        upstream=upstream,
+        origin=origin,
+        behaviour=Behaviour(),
+        name=argument,
+        trigger_rule=trigger_rule,
     )

@@ -17,7 +17,8 @@ _PAST_ARGUMENTS = ("depends_on_past", "wait_for_past_depends_before_skipping")
 def past_gate(context: StepContext) -> Task:
     comment = f"Holds {context.step.id} back until every earlier run of it has succeeded or been skipped."
     gate = context.placeholder(Role.PAST, (), comment=comment)
-    return gate._replace(arguments={"depends_on_past": True, "wait_for_downstream": True})
+    arguments = {"depends_on_past": True, "wait_for_downstream": True}
+    return gate._replace(arguments=arguments, behaviour=gate.behaviour._replace(depends_on_past=True))
 
 
 def turn(context: StepContext) -> Task:
@@ -33,6 +34,5 @@ def through(context: StepContext, passed: str) -> Task:
 
 def without_own_past(task: Task) -> Task:
     """A task that may fail cannot depend on its past in Airflow's way: one failure would hold up every later run."""
-    return task._replace(
-        arguments={name: value for name, value in task.arguments.items() if name not in _PAST_ARGUMENTS}
-    )
+    arguments = {name: value for name, value in task.arguments.items() if name not in _PAST_ARGUMENTS}
+    return task._replace(arguments=arguments, behaviour=task.behaviour._replace(depends_on_past=False))

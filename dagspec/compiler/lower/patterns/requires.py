@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from dagspec.compiler.lower.patterns.action import operator_call
-from dagspec.compiler.lower.patterns.branch import fork
-from dagspec.compiler.lower.patterns.check import check_value
+from dagspec.compiler.lower.patterns.action import operator_call, program_of
+from dagspec.compiler.lower.patterns.check import asking_task
 from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.language.spec.conditions import Check, Fetch, Requirement
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.language.values import Value, runtime
-from dagspec.model.graph import Answer, Behaviour, Task
+from dagspec.model.graph import Answer, AnswerKey, Behaviour, Task
 from dagspec.model.ids import Role
 
 _FETCH_SETTINGS = ("retries", "retry_delay", "timeout", "pool")
@@ -19,16 +17,19 @@ _FETCH_SETTINGS = ("retries", "retry_delay", "timeout", "pool")
 
 def requirement(context: StepContext, name: str, spec: Requirement, upstream: Iterable[str]) -> list[Task]:
     """The last task succeeds once the requirement is met."""
-    there, absent = f"{name} is there", f"{name} is absent"
     if not spec.fetch:
-        return [_gate(context, Role.REQUIRES, name, spec, upstream, (Answer(there), Answer(absent, skips=True)))]
-    yes = Answer(there, context.id_of(Role.PRESENT, name))
-    no = Answer(absent, context.id_of(Role.FETCHABLE if spec.fetch.when else Role.FETCH, name))
-    asks = fork(context, Role.REQUIRES, spec, upstream, yes, no, name)
+        answers = (Answer(AnswerKey.PRESENT), Answer(AnswerKey.ABSENT, skips=True))
+        return [_gate(context, Role.REQUIRES, name, spec, upstream, answers)]
+    yes = Answer(AnswerKey.PRESENT, follows=context.id_of(Role.PRESENT, name))
+    no = Answer(AnswerKey.ABSENT, follows=context.id_of(Role.FETCHABLE if spec.fetch.when else Role.FETCH, name))
+    ways = {"yes": yes.follows, "no": no.follows}
+    asks = asking_task(
+        context, Role.REQUIRES, "If", spec, arguments=ways, upstream=upstream, answers=(yes, no), requirement=name
+    )
     present = context.placeholder(Role.PRESENT, [asks.id], name=name)
     tasks, before_fetch = [asks, present], asks
     if spec.fetch.when:
-        answers = (Answer(f"{name} can be fetched"), Answer(f"{name} cannot be fetched", skips=True))
+        answers = (Answer(AnswerKey.FETCHABLE), Answer(AnswerKey.NOT_FETCHABLE, skips=True))
         before_fetch = _gate(context, Role.FETCHABLE, name, spec.fetch.when, [asks.id], answers)
         tasks.append(before_fetch)
     fetch = _fetch(context, name, spec.fetch, before_fetch.id)
@@ -44,11 +45,11 @@ def requirement(context: StepContext, name: str, spec: Requirement, upstream: It
 def _gate(
     context: StepContext, role: Role, name: str, check: Check, upstream: Iterable[str], answers: tuple[Answer, ...]
 ) -> Task:
-    arguments: dict[str, Value] = {"requirement": name, "check": check_value(check, context.values)}
-    if role is Role.FETCHED:
-        arguments["fetched"] = True
-    operator, behaviour = runtime("conditions", "Require"), Behaviour(answers=answers)
-    return context.task(role, operator, arguments | context.inherited(), upstream, check.where, behaviour, name=name)
+    """Makes a task that succeeds on yes. On no it skips, or fails if the fetch has been tried."""
+    arguments = {"fetched": True} if role is Role.FETCHED else {}
+    return asking_task(
+        context, role, "Require", check, arguments=arguments, upstream=upstream, answers=answers, requirement=name
+    )
 
 
 def _fetch(context: StepContext, name: str, fetch: Fetch, upstream: str) -> Task:
@@ -62,5 +63,12 @@ def _fetch(context: StepContext, name: str, fetch: Fetch, upstream: str) -> Task
         action | soft | context.with_arguments(action | context.values.settings(own, own), fetch.with_, fetch.where)
     )
     return context.task(
-        Role.FETCH, operator, arguments, [upstream], fetch.where, Behaviour(may_skip=not fetch.bash), name=name
+        Role.FETCH,
+        operator,
+        arguments,
+        upstream=[upstream],
+        origin=fetch.where,
+        behaviour=Behaviour(may_skip=not fetch.bash),
+        name=name,
+        program=program_of(fetch),
     )

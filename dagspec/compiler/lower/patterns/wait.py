@@ -8,7 +8,7 @@ from dagspec.compiler.lower.patterns.dates import schedule_constant
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.language.values import Call, Value, runtime
 from dagspec.model import ids
-from dagspec.model.graph import Answer, Behaviour, Task
+from dagspec.model.graph import SUCCEEDS, Answer, AnswerKey, Behaviour, Task
 from dagspec.model.ids import Role
 from dagspec.model.project import Step
 from dagspec.runtime.picking import Rule
@@ -27,15 +27,21 @@ def sensor(context: StepContext, plan: PlannedWait, upstream: tuple[str, ...], c
     # One retry, because a scheduler can lose a healthy sensor. A verdict does not use it up.
     tuning = {"retries": 1, **context.inherited(), **context.values(wait.with_ or {})}
     skips = [case for case in ("if_failed", "if_skipped", "if_none") if generated.get(case) == "skip"]
-    answers = (Answer("succeeds"), Answer(f"the wait for {plan.name} skips", skips=True)) if skips else ()
+    answers = (SUCCEEDS, Answer(AnswerKey.WAIT_SKIPS, skips=True)) if skips else ()
     # An id of the author's stands behind its groups' names. A generated one is shared by the whole DAG.
     group = (wait.id and context.step.parent) or ""
     task_id = f"{group}.{wait.id}" if group else wait.id or _sensor_id(context, plan, conditions)
-    operator = runtime("waits", "WaitForRuns")
-    arguments = generated | tuning
-    behaviour = Behaviour(answers=answers)
     return Task(
-        task_id, operator, arguments, upstream, wait.where, behaviour, "", Role.WAIT, group, comment=_example(plan)
+        id=task_id,
+        operator=runtime("waits", "WaitForRuns"),
+        arguments=generated | tuning,
+        upstream=upstream,
+        origin=wait.where,
+        behaviour=Behaviour(answers=answers),
+        role=Role.WAIT,
+        subject=plan.name,
+        group=group,
+        comment=_example(plan),
     )
 
 
