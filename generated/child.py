@@ -11,57 +11,58 @@ from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
 
+# What follows lies beside this file, wherever in the DAGs folder that is.
 sys.path.append(str(Path(__file__).parent))
 
 from dagspec_runtime.children import ChildRuns
 from dagspec_runtime.picking import Rule
-from dagspec_runtime.runs import Schedule
+from dagspec_runtime.runs import CronSchedule
 from dagspec_runtime.waits import WaitForRuns
 
-SCHEDULE = Schedule(
-    cron="0 3,9,15,21 * * *",
+SCHEDULE = CronSchedule(
+    "0 3,9,15,21 * * *",
     start=pendulum.datetime(2026, 1, 1, tz="UTC"),
 )
-SCHEDULE_OF_PARENT_A = Schedule(
-    cron="0 0,6,12,18 * * *",
+SCHEDULE_OF_PARENT_A = CronSchedule(
+    "0 0,6,12,18 * * *",
     start=pendulum.datetime(2026, 1, 1, tz="UTC"),
 )
-SCHEDULE_OF_PARENT_B = Schedule(
-    cron="0 3,9,15,21 * * *",
+SCHEDULE_OF_PARENT_B = CronSchedule(
+    "0 3,9,15,21 * * *",
     start=pendulum.datetime(2026, 1, 1, tz="UTC"),
 )
 
 with DAG(
     dag_id="child",
     description="Waits for parent_a's run three hours earlier and parent_b's run at the same time.",
-    schedule=CronDataIntervalTimetable("0 3,9,15,21 * * *", timezone="UTC"),
-    start_date=pendulum.datetime(2026, 1, 1, tz="UTC"),
+    schedule=CronDataIntervalTimetable(SCHEDULE.cron, timezone=SCHEDULE.timezone),
+    start_date=SCHEDULE.start,
     catchup=False,
 ) as dag:
     # The run of 2026-01-01 03:00 UTC waits for parent_a/load in the run of 2026-01-01
     # 00:00 UTC.
-    wait_parent_a_load_latest = WaitForRuns(
+    wait_for_parent_a_load = WaitForRuns(
         task_id="wait__parent_a__load__latest",
         external_dag_id="parent_a",
         external_task_id="load",
         rule=Rule("latest"),
         own=SCHEDULE,
         upstream=SCHEDULE_OF_PARENT_A,
-        poke_interval=60,
+        poke_interval=timedelta(minutes=1),
         timeout=timedelta(hours=12),
         retries=1,
     )
 
     # The run of 2026-01-01 03:00 UTC waits for parent_b/load in the run of 2026-01-01
     # 03:00 UTC.
-    wait_parent_b_load_latest = WaitForRuns(
+    wait_for_parent_b_load = WaitForRuns(
         task_id="wait__parent_b__load__latest",
         external_dag_id="parent_b",
         external_task_id="load",
         rule=Rule("latest"),
         own=SCHEDULE,
         upstream=SCHEDULE_OF_PARENT_B,
-        poke_interval=60,
+        poke_interval=timedelta(minutes=1),
         timeout=timedelta(hours=12),
         retries=1,
     )
@@ -75,4 +76,4 @@ with DAG(
         wait=False,
     )
 
-    [wait_parent_a_load_latest, wait_parent_b_load_latest] >> merge >> announce
+    [wait_for_parent_a_load, wait_for_parent_b_load] >> merge >> announce

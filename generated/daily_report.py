@@ -11,39 +11,40 @@ from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
 
+# What follows lies beside this file, wherever in the DAGs folder that is.
 sys.path.append(str(Path(__file__).parent))
 
 from dagspec_runtime.picking import Rule
-from dagspec_runtime.runs import Schedule
+from dagspec_runtime.runs import CronSchedule
 from dagspec_runtime.waits import WaitForRuns
 
-SCHEDULE = Schedule(cron="0 1 * * *", start=pendulum.datetime(2026, 1, 1, tz="UTC"))
-SCHEDULE_OF_HOURLY_TOTALS = Schedule(
-    cron="0 * * * *",
+SCHEDULE = CronSchedule("0 1 * * *", start=pendulum.datetime(2026, 1, 1, tz="UTC"))
+SCHEDULE_OF_HOURLY_TOTALS = CronSchedule(
+    "0 * * * *",
     start=pendulum.datetime(2026, 1, 1, tz="UTC"),
 )
 
 with DAG(
     dag_id="daily_report",
     description="Report on every hour of a day.",
-    schedule=CronDataIntervalTimetable("0 1 * * *", timezone="UTC"),
-    start_date=pendulum.datetime(2026, 1, 1, tz="UTC"),
+    schedule=CronDataIntervalTimetable(SCHEDULE.cron, timezone=SCHEDULE.timezone),
+    start_date=SCHEDULE.start,
     catchup=False,
 ) as dag:
     # The run of 2026-01-01 01:00 UTC waits for hourly_totals/total in the 24 runs from
     # 2026-01-01 00:00 UTC to 2026-01-01 23:00 UTC.
-    wait_hourly_totals_total_same = WaitForRuns(
+    wait_for_total = WaitForRuns(
         task_id="wait__hourly_totals__total__same_logical_day__count_all",
         external_dag_id="hourly_totals",
         external_task_id="total",
         rule=Rule("same_logical_day", count="all"),
         own=SCHEDULE,
         upstream=SCHEDULE_OF_HOURLY_TOTALS,
-        poke_interval=60,
+        poke_interval=timedelta(minutes=1),
         timeout=timedelta(hours=12),
         retries=1,
     )
 
     report = BashOperator(task_id="report", bash_command="echo report {{ ds }}")
 
-    wait_hourly_totals_total_same >> report
+    wait_for_total >> report

@@ -13,19 +13,20 @@ from airflow.providers.standard.sensors.external_task import ExternalTaskMarker
 from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
 
+# What follows lies beside this file, wherever in the DAGs folder that is.
 sys.path.append(str(Path(__file__).parent))
 
 from dagspec_runtime.picking import Rule
-from dagspec_runtime.runs import Schedule
+from dagspec_runtime.runs import CronSchedule
 from dagspec_runtime.waits import WaitForRuns
 
-SCHEDULE = Schedule(cron="0 * * * *", start=pendulum.datetime(2026, 1, 1, tz="UTC"))
+SCHEDULE = CronSchedule("0 * * * *", start=pendulum.datetime(2026, 1, 1, tz="UTC"))
 
 with DAG(
     dag_id="hourly_totals",
     description="Running totals; each hour builds on the hour before.",
-    schedule=CronDataIntervalTimetable("0 * * * *", timezone="UTC"),
-    start_date=pendulum.datetime(2026, 1, 1, tz="UTC"),
+    schedule=CronDataIntervalTimetable(SCHEDULE.cron, timezone=SCHEDULE.timezone),
+    start_date=SCHEDULE.start,
     catchup=True,
 ) as dag:
     extract = BashOperator(
@@ -49,7 +50,7 @@ with DAG(
 
     # The run of 2026-01-01 01:00 UTC waits for hourly_totals/total in the run of
     # 2026-01-01 00:00 UTC.
-    wait_hourly_totals_total_previous = WaitForRuns(
+    wait_for_earlier_total = WaitForRuns(
         task_id="wait__hourly_totals__total__previous",
         external_dag_id="hourly_totals",
         external_task_id="total",
@@ -57,7 +58,7 @@ with DAG(
         own=SCHEDULE,
         upstream=SCHEDULE,
         if_none="pass",
-        poke_interval=60,
+        poke_interval=timedelta(minutes=1),
         timeout=timedelta(hours=12),
         retries=1,
     )
@@ -67,7 +68,14 @@ with DAG(
         bash_command="echo compare",
     )
 
-    marker_daily_report_wait_hourly = ExternalTaskMarker(
+    [extract, total_past] >> total
+    extract >> wait_for_earlier_total
+    [extract, wait_for_earlier_total] >> compare_with_last_hour
+
+    # Each marker leads to a sensor that waits for this run. Airflow 3 does not follow
+    # them on a clear, so use `dagspec clear`. `markers: false` in dagspec.yaml leaves
+    # them out.
+    total >> ExternalTaskMarker(
         task_id="marker__daily_report__wait__hourly_totals__total__same_logical_day__count_all",
         external_dag_id="daily_report",
         external_task_id="wait__hourly_totals__total__same_logical_day__count_all",
@@ -75,16 +83,10 @@ with DAG(
         recursion_depth=1000,
     )
 
-    marker_hourly_totals_wait_hourly = ExternalTaskMarker(
+    total >> ExternalTaskMarker(
         task_id="marker__hourly_totals__wait__hourly_totals__total__previous",
         external_dag_id="hourly_totals",
         external_task_id="wait__hourly_totals__total__previous",
         logical_date="{{ logical_date.add(hours=1).isoformat() if logical_date is defined }}",
         recursion_depth=1000,
     )
-
-    [extract, total_past] >> total
-    extract >> wait_hourly_totals_total_previous
-    [extract, wait_hourly_totals_total_previous] >> compare_with_last_hour
-    total >> marker_daily_report_wait_hourly
-    total >> marker_hourly_totals_wait_hourly

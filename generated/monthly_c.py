@@ -10,14 +10,15 @@ from airflow.providers.standard.operators.bash import BashOperator
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.timetables.interval import CronDataIntervalTimetable
 
+# What follows lies beside this file, wherever in the DAGs folder that is.
 sys.path.append(str(Path(__file__).parent))
 
 from dagspec_runtime.conditions import If, Require
 from dagspec_runtime.period_dag import PeriodDAG, Periods
-from dagspec_runtime.runs import Schedule
+from dagspec_runtime.runs import CronSchedule
 
-SCHEDULE = Schedule(
-    cron="0 6 * * *",
+SCHEDULE = CronSchedule(
+    "0 6 * * *",
     timezone="Asia/Tokyo",
     start=pendulum.datetime(2026, 1, 1, tz="Asia/Tokyo"),
 )
@@ -25,12 +26,12 @@ SCHEDULE = Schedule(
 with PeriodDAG(
     dag_id="monthly_c",
     description="Build C once a month, on the first day that A and B are there.",
-    schedule=CronDataIntervalTimetable("0 6 * * *", timezone="Asia/Tokyo"),
-    start_date=pendulum.datetime(2026, 1, 1, tz="Asia/Tokyo"),
+    schedule=CronDataIntervalTimetable(SCHEDULE.cron, timezone=SCHEDULE.timezone),
+    start_date=SCHEDULE.start,
     catchup=False,
     max_active_runs=1,
     user_defined_macros={
-        "period": Periods("month", timezone="Asia/Tokyo", schedule=SCHEDULE),
+        "period": Periods("month", timezone=SCHEDULE.timezone, schedule=SCHEDULE),
     },
 ) as dag:
     build_c_done_if = If(

@@ -16,12 +16,13 @@ with DAG(
 ) as dag:
     load = BashOperator(task_id="load", bash_command="echo b")
 
-    marker_child_wait_parent_b_load = ExternalTaskMarker(
+    # Each marker leads to a sensor that waits for this run. Airflow 3 does not follow
+    # them on a clear, so use `dagspec clear`. `markers: false` in dagspec.yaml leaves
+    # them out.
+    load >> ExternalTaskMarker(
         task_id="marker__child__wait__parent_b__load__latest",
         external_dag_id="child",
         external_task_id="wait__parent_b__load__latest",
         logical_date="{{ logical_date.isoformat() if logical_date is defined }}",
         recursion_depth=1000,
     )
-
-    load >> marker_child_wait_parent_b_load

@@ -3,12 +3,14 @@
 # Spec: table_refresh.yaml
 
 import sys
+from datetime import timedelta
 from pathlib import Path
 
 import pendulum
 from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
 
+# What follows lies beside this file, wherever in the DAGs folder that is.
 sys.path.append(str(Path(__file__).parent))
 
 from dagspec_runtime.children import FanOut
@@ -26,8 +28,8 @@ with DAG(
         over=["orders", "customers", "payments"],
         param="table",
         param_schema={"type": "string"},
-        poll=[900, 3600],
-        timeout=86400,
+        poll=[timedelta(minutes=15), timedelta(hours=1)],
+        timeout=timedelta(days=1),
         max_failed="all",
         retries=1,
     )

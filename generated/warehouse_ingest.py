@@ -15,6 +15,7 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Asset, TaskGroup
 from airflow.timetables.interval import CronDataIntervalTimetable
 
+# What follows lies beside this file, wherever in the DAGs folder that is.
 sys.path.append(str(Path(__file__).parent / "dagspec_code"))
 sys.path.append(str(Path(__file__).parent))
 
@@ -33,78 +34,69 @@ with DAG(
         "retry_delay": timedelta(minutes=10),
     },
 ) as dag:
-    stage_group = TaskGroup(group_id="stage")
-    stage_customers_group = TaskGroup(group_id="customers", parent_group=stage_group)
-    stage_orders_group = TaskGroup(group_id="orders", parent_group=stage_group)
+    with TaskGroup(group_id="stage"):
+        with TaskGroup(group_id="customers"):
+            stage_customers_drop = SQLExecuteQueryOperator(
+                task_id="drop",
+                conn_id="warehouse_dev",
+                sql="drop table if exists customers",
+                on_failure_callback=callback("warehouse_jobs.report_failure"),
+            )
 
-    stage_customers_drop = SQLExecuteQueryOperator(
-        task_id="drop",
-        task_group=stage_customers_group,
-        conn_id="warehouse_dev",
-        sql="drop table if exists customers",
-        on_failure_callback=callback("warehouse_jobs.report_failure"),
-    )
+            stage_customers_create = SQLExecuteQueryOperator(
+                task_id="create",
+                conn_id="warehouse_dev",
+                sql=(
+                    "create table customers as -- Sample rows, so that the example runs on an empty database.\n"
+                    "select 1 as id, 'DE' as country\n"
+                    "union all select 2, 'JP'\n"
+                ),
+                on_failure_callback=callback("warehouse_jobs.report_failure"),
+            )
 
-    stage_customers_create = SQLExecuteQueryOperator(
-        task_id="create",
-        task_group=stage_customers_group,
-        conn_id="warehouse_dev",
-        sql=(
-            "create table customers as -- Sample rows, so that the example runs on an empty database.\n"
-            "select 1 as id, 'DE' as country\n"
-            "union all select 2, 'JP'\n"
-        ),
-        on_failure_callback=callback("warehouse_jobs.report_failure"),
-    )
+            stage_customers_count = SQLCheckOperator(
+                task_id="count",
+                on_failure_callback=callback("warehouse_jobs.report_failure"),
+                conn_id="warehouse_dev",
+                sql="select count(*) >= 1 from customers",
+            )
 
-    stage_customers_count = SQLCheckOperator(
-        task_id="count",
-        task_group=stage_customers_group,
-        on_failure_callback=callback("warehouse_jobs.report_failure"),
-        conn_id="warehouse_dev",
-        sql="select count(*) >= 1 from customers",
-    )
+        stage_customers_end = EmptyOperator(
+            task_id="customers__end",
+            outlets=[Asset("warehouse://staging/customers")],
+        )
 
-    stage_customers_end = EmptyOperator(
-        task_id="customers__end",
-        task_group=stage_group,
-        outlets=[Asset("warehouse://staging/customers")],
-    )
+        with TaskGroup(group_id="orders"):
+            stage_orders_drop = SQLExecuteQueryOperator(
+                task_id="drop",
+                conn_id="warehouse_dev",
+                sql="drop table if exists orders",
+                on_failure_callback=callback("warehouse_jobs.report_failure"),
+            )
 
-    stage_orders_drop = SQLExecuteQueryOperator(
-        task_id="drop",
-        task_group=stage_orders_group,
-        conn_id="warehouse_dev",
-        sql="drop table if exists orders",
-        on_failure_callback=callback("warehouse_jobs.report_failure"),
-    )
+            stage_orders_create = SQLExecuteQueryOperator(
+                task_id="create",
+                conn_id="warehouse_dev",
+                sql=(
+                    "create table orders as -- Sample rows, so that the example runs on an empty database.\n"
+                    "select 1 as customer_id, 10 as amount\n"
+                    "union all select 1, 20\n"
+                    "union all select 2, 12\n"
+                ),
+                on_failure_callback=callback("warehouse_jobs.report_failure"),
+            )
 
-    stage_orders_create = SQLExecuteQueryOperator(
-        task_id="create",
-        task_group=stage_orders_group,
-        conn_id="warehouse_dev",
-        sql=(
-            "create table orders as -- Sample rows, so that the example runs on an empty database.\n"
-            "select 1 as customer_id, 10 as amount\n"
-            "union all select 1, 20\n"
-            "union all select 2, 12\n"
-        ),
-        on_failure_callback=callback("warehouse_jobs.report_failure"),
-    )
+            stage_orders_count = SQLCheckOperator(
+                task_id="count",
+                on_failure_callback=callback("warehouse_jobs.report_failure"),
+                conn_id="warehouse_dev",
+                sql="select count(*) >= 1 from orders",
+            )
 
-    stage_orders_count = SQLCheckOperator(
-        task_id="count",
-        task_group=stage_orders_group,
-        on_failure_callback=callback("warehouse_jobs.report_failure"),
-        conn_id="warehouse_dev",
-        sql="select count(*) >= 1 from orders",
-    )
-
-    stage_orders_end = EmptyOperator(
-        task_id="orders__end",
-        task_group=stage_group,
-        outlets=[Asset("warehouse://staging/orders")],
-    )
+        stage_orders_end = EmptyOperator(
+            task_id="orders__end",
+            outlets=[Asset("warehouse://staging/orders")],
+        )
 
     stage_end = EmptyOperator(task_id="stage__end")
 

@@ -14,6 +14,7 @@ from airflow.providers.common.sql.operators.sql import (
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Asset, AssetAll, TaskGroup
 
+# What follows lies beside this file, wherever in the DAGs folder that is.
 sys.path.append(str(Path(__file__).parent / "dagspec_code"))
 sys.path.append(str(Path(__file__).parent))
 
@@ -35,36 +36,32 @@ with DAG(
         "retry_delay": timedelta(minutes=10),
     },
 ) as dag:
-    revenue_group = TaskGroup(group_id="revenue")
+    with TaskGroup(group_id="revenue"):
+        revenue_drop = SQLExecuteQueryOperator(
+            task_id="drop",
+            conn_id="warehouse_dev",
+            sql="drop table if exists revenue_by_country",
+            on_failure_callback=callback("warehouse_jobs.report_failure"),
+        )
 
-    revenue_drop = SQLExecuteQueryOperator(
-        task_id="drop",
-        task_group=revenue_group,
-        conn_id="warehouse_dev",
-        sql="drop table if exists revenue_by_country",
-        on_failure_callback=callback("warehouse_jobs.report_failure"),
-    )
+        revenue_create = SQLExecuteQueryOperator(
+            task_id="create",
+            conn_id="warehouse_dev",
+            sql=(
+                "create table revenue_by_country as select country, sum(amount) as revenue\n"
+                "from orders join customers on customers.id = orders.customer_id\n"
+                "group by country\n"
+                "order by country\n"
+            ),
+            on_failure_callback=callback("warehouse_jobs.report_failure"),
+        )
 
-    revenue_create = SQLExecuteQueryOperator(
-        task_id="create",
-        task_group=revenue_group,
-        conn_id="warehouse_dev",
-        sql=(
-            "create table revenue_by_country as select country, sum(amount) as revenue\n"
-            "from orders join customers on customers.id = orders.customer_id\n"
-            "group by country\n"
-            "order by country\n"
-        ),
-        on_failure_callback=callback("warehouse_jobs.report_failure"),
-    )
-
-    revenue_count = SQLCheckOperator(
-        task_id="count",
-        task_group=revenue_group,
-        on_failure_callback=callback("warehouse_jobs.report_failure"),
-        conn_id="warehouse_dev",
-        sql="select count(*) >= 1 from revenue_by_country",
-    )
+        revenue_count = SQLCheckOperator(
+            task_id="count",
+            on_failure_callback=callback("warehouse_jobs.report_failure"),
+            conn_id="warehouse_dev",
+            sql="select count(*) >= 1 from revenue_by_country",
+        )
 
     revenue_end = EmptyOperator(
         task_id="revenue__end",

@@ -68,6 +68,14 @@ class Constant:
     value: Value
 
 
+@dataclass(frozen=True)
+class Attribute:
+    """An attribute of a constant, as in `SCHEDULE.cron`."""
+
+    owner: Constant
+    name: str
+
+
 def airflow(name: str) -> Symbol:
     """One of Airflow's own names, wherever the target version keeps it."""
     return Symbol(AIRFLOW, name)

@@ -86,6 +86,8 @@ class Task(NamedTuple):
     subject: str = ""
     # The command, statement, function or check that it runs, to show to a reader.
     program: Value = None
+    # For a task whose id is too long to read: names for its variable in the DAG file, the briefest first.
+    labels: tuple[str, ...] = ()
     group: str = ""
     trigger_rule: TriggerRule = TriggerRule.ALL_SUCCESS
     comment: str = ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from .child_conf import volatile_places
@@ -33,7 +33,7 @@ class ChildRuns(BaseSensorOperator):
         dated: bool = False,
         child_start: datetime | None = None,
         wait: bool = True,
-        poll: Sequence[float] = (60,),
+        poll: Sequence[timedelta] = (timedelta(minutes=1),),
         max_failed: int | str = 0,
         retry_failed: bool = False,
         **kwargs: Any,
@@ -85,9 +85,8 @@ class ChildRuns(BaseSensorOperator):
             refuse_paused(child, self.child)
             # Airflow's own timeout would end the task without the summary.
             self.timeout = math.inf
-            self.poke_interval = min(
-                self.poll[min(pokes, len(self.poll) - 1)], time_left
-            )
+            pause = self.poll[min(pokes, len(self.poll) - 1)]
+            self.poke_interval = min(pause.total_seconds(), time_left)
             return False
         return PokeReturnValue(True, self._conclude(child, runs, context, refused))
 

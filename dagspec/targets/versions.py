@@ -27,6 +27,7 @@ class Target:
     lacks_paths: Mapping[str, str]
     has_dateless_runs: bool
     timeout_skips_blocked_tasks: bool
+    follows_markers: bool
 
 
 _IN_BOTH = {
@@ -69,6 +70,7 @@ AIRFLOW_2 = Target(
     lacks_paths={"airflow.sdk.": ""},
     has_dateless_runs=False,
     timeout_skips_blocked_tasks=False,
+    follows_markers=True,
 )
 
 AIRFLOW_3 = Target(
@@ -106,6 +108,7 @@ AIRFLOW_3 = Target(
     },
     has_dateless_runs=True,
     timeout_skips_blocked_tasks=True,
+    follows_markers=False,
 )
 
 TARGETS = {2: AIRFLOW_2, 3: AIRFLOW_3}

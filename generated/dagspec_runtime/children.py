@@ -6,7 +6,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from .child_conf import volatile_places
@@ -22,7 +22,7 @@ MOST_NAMES_IN_ERROR = 20
 
 
 class ChildRuns(BaseSensorOperator):
-    """The first look of each try starts the runs, and every look counts them."""
+    """The first poke of each try starts the runs, and every poke counts them."""
 
     template_fields: Sequence[str] = ("conf",)
 
@@ -34,7 +34,7 @@ class ChildRuns(BaseSensorOperator):
         dated: bool = False,
         child_start: datetime | None = None,
         wait: bool = True,
-        poll: Sequence[float] = (60,),
+        poll: Sequence[timedelta] = (timedelta(minutes=1),),
         max_failed: int | str = 0,
         retry_failed: bool = False,
         **kwargs: Any,
@@ -61,8 +61,8 @@ class ChildRuns(BaseSensorOperator):
         parent = (self.dag_id, self.task_id, context["run_id"])
         items = {child_run_id(parent, item): item for item in self.items()}
         child = metadata_of(context, self.child)
-        looks, first_look = child.earlier_looks()
-        refusals = {} if looks else self._launch(child, items, context)
+        pokes, first_poke = child.previous_pokes()
+        refusals = {} if pokes else self._launch(child, items, context)
         refused = [items.pop(first_id) for first_id in refusals]
         numbers = newest_numbers(child, items, context["ti"].try_number)
         runs = {
@@ -81,14 +81,13 @@ class ChildRuns(BaseSensorOperator):
             "%d of %d runs of %s are unfinished", unfinished, len(runs), self.child
         )
         now = datetime.now(UTC)
-        time_left = self.give_up_after - (now - (first_look or now)).total_seconds()
+        time_left = self.give_up_after - (now - (first_poke or now)).total_seconds()
         if unfinished and time_left > 0:
             refuse_paused(child, self.child)
             # Airflow's own timeout would end the task without the summary.
             self.timeout = math.inf
-            self.poke_interval = min(
-                self.poll[min(looks, len(self.poll) - 1)], time_left
-            )
+            pause = self.poll[min(pokes, len(self.poll) - 1)]
+            self.poke_interval = min(pause.total_seconds(), time_left)
             return False
         return PokeReturnValue(True, self._conclude(child, runs, context, refused))
 
@@ -165,7 +164,7 @@ class ChildRuns(BaseSensorOperator):
         ]:
             found[name] = [left.pop(one) for one in runs_in(child, states, list(left))]
         found["missing"] = []
-        # A later look cannot remember what the first one refused, so it asks again.
+        # A later poke cannot remember what the first one refused, so it asks again.
         for item in left.values():
             refusal = self.fault_in(item) or child.why_refused(self.conf_for(item))
             found["failed" if refusal else "missing"].append(item)

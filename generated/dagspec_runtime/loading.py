@@ -7,7 +7,6 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Callable, Mapping
-from functools import wraps
 from importlib import import_module
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
@@ -36,10 +35,11 @@ def load_function(name: str) -> Callable[..., Any]:
     if not inspect.iscoroutinefunction(function):
         return function
 
-    @wraps(function)
     def run_to_its_end(*args: Any, **kwargs: Any) -> Any:
         return import_module("asyncio").run(function(*args, **kwargs))
 
+    # With `functools.wraps`, Airflow 3 would see through it and try to await it.
+    vars(run_to_its_end)["__signature__"] = inspect.signature(function)
     return run_to_its_end
 
 

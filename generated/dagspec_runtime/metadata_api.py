@@ -68,10 +68,10 @@ class Api:
         earlier = self._ti.get_previous_ti(logical_date=logical)
         return earlier.logical_date if earlier else None
 
-    def earlier_looks(self) -> tuple[int, datetime | None]:
+    def previous_pokes(self) -> tuple[int, datetime | None]:
         """How often this try of a sensor was rescheduled, and when it first looked."""
-        looks = self._context.get("task_reschedule_count", 0)
-        return looks, self._ti.get_first_reschedule_date(self._context)
+        pokes = self._context.get("task_reschedule_count", 0)
+        return pokes, self._ti.get_first_reschedule_date(self._context)
 
     def is_paused(self) -> bool:
         return bool(self._ti.get_dag(self._dag_id).is_paused)

@@ -82,15 +82,15 @@ class Database:
         found: datetime | None = _first_row(query)[0]
         return found
 
-    def earlier_looks(self) -> tuple[int, datetime | None]:
+    def previous_pokes(self) -> tuple[int, datetime | None]:
         from sqlalchemy import func, select
 
-        look = self._models.TaskReschedule
-        query = select(func.count(look.id), func.min(look.start_date))
+        poke = self._models.TaskReschedule
+        query = select(func.count(poke.id), func.min(poke.start_date))
         for column in ("dag_id", "task_id", "run_id", "map_index", "try_number"):
-            query = query.where(getattr(look, column) == getattr(self._ti, column))
-        looks, first = _first_row(query)
-        return looks, first
+            query = query.where(getattr(poke, column) == getattr(self._ti, column))
+        pokes, first = _first_row(query)
+        return pokes, first
 
     def is_paused(self) -> bool:
         model = self._models.DagModel.get_current(self._dag_id)

@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone, tzinfo
-from functools import cache
+from functools import cache, partial
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -25,26 +25,43 @@ class Run(NamedTuple):
     due: datetime
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """A cron, a fixed time between runs, or, with neither, one run at `start`."""
+@dataclass(frozen=True, kw_only=True)
+class _Dated:
+    """What every kind of schedule has: a zone, and its first and last logical date."""
 
-    cron: str | None = None
-    every: timedelta | None = None
     timezone: str = "UTC"
-    timetable: str = "interval"
     start: datetime | None = None
     end: datetime | None = None
-
-    @property
-    def is_once(self) -> bool:
-        return not (self.cron or self.every)
 
     def covers(self, run: Run) -> bool:
         return (self.start or run.logical) <= run.logical <= (self.end or run.logical)
 
 
-RunsBetween = Callable[[datetime, datetime], Sequence[Run]]
+@dataclass(frozen=True)
+class CronSchedule(_Dated):
+    """Runs at the ticks of a cron. `timetable` is "interval" or "trigger"."""
+
+    cron: str
+    timetable: str = "interval"
+
+
+@dataclass(frozen=True)
+class EverySchedule(_Dated):
+    """Runs at fixed steps from `start`."""
+
+    every: timedelta
+    timetable: str = "interval"
+
+
+@dataclass(frozen=True)
+class OnceSchedule(_Dated):
+    """Has one run, at `start`."""
+
+
+Schedule = CronSchedule | EverySchedule | OnceSchedule
+
+
+CronRuns = Callable[[CronSchedule, datetime, datetime], Sequence[Run]]
 
 
 def utc(moment: datetime) -> datetime:
@@ -58,23 +75,32 @@ def utc(moment: datetime) -> datetime:
 class Clock:
     """A schedule's runs, carried on before its start and past its end.
 
-    `cron_runs(start, end)` gives a cron's runs with `start <= logical < end`. It is
-    asked for one `block` of time at a time.
+    `cron_runs(schedule, start, end)` gives a cron's runs with `start <= logical < end`.
+    It is asked for one `block` of time at a time.
     """
 
     def __init__(
         self,
         schedule: Schedule,
         zone: tzinfo,
-        cron_runs: RunsBetween,
+        cron_runs: CronRuns,
         block: timedelta = DAY,
     ) -> None:
         self.schedule = schedule
         self.zone = zone
-        self._origin = utc(schedule.start or EPOCH)
-        self._span = max(block, schedule.every or block)
+        self._span = block
+        self._only_run: Run | None = None
+        runs: Callable[[datetime, datetime], Sequence[Run]]
+        match schedule:
+            case CronSchedule():
+                runs = partial(cron_runs, schedule)
+            case EverySchedule():
+                runs = partial(_regular_runs, schedule)
+                self._span = max(block, schedule.every)
+            case OnceSchedule():
+                start = utc(schedule.start or EPOCH)
+                self._only_run = Run(start, start)
         self._first_block = (_EARLIEST - EPOCH) // self._span
-        runs = cron_runs if schedule.cron else self._regular_runs
         self._block = cache(
             lambda n: runs(EPOCH + n * self._span, EPOCH + (n + 1) * self._span)
         )
@@ -83,8 +109,7 @@ class Clock:
 
     def at_or_before(self, logical: datetime, back: int = 0) -> Run | None:
         """The newest run dated no later than this, or the one `back` runs before it."""
-        if self.schedule.is_once:
-            only = Run(self._origin, self._origin)
+        if only := self._only_run:
             return only if only.logical <= logical and not back else None
         number = (logical - EPOCH) // self._span
         index = bisect_right(self._block(number), logical, key=_logical) - 1 - back
@@ -119,9 +144,9 @@ class Clock:
 
     def between(self, first: datetime, last: datetime | None = None) -> Iterator[Run]:
         """The runs dated from `first` to `last`, both included."""
-        if self.schedule.is_once:
-            if first <= self._origin <= (last or self._origin):
-                yield Run(self._origin, self._origin)
+        if only := self._only_run:
+            if first <= only.logical <= (last or only.logical):
+                yield only
             return
         number = (first - EPOCH) // self._span
         while last is None or EPOCH + number * self._span <= last:
@@ -138,10 +163,10 @@ class Clock:
         run = (logical and self.at(moment)) or self.newest_due(moment)
         return run or Run(moment, moment)
 
-    def _regular_runs(self, start: datetime, end: datetime) -> list[Run]:
-        every = self.schedule.every
-        assert every
-        length = every if self.schedule.timetable == "interval" else timedelta()
-        first, last = (-((self._origin - edge) // every) for edge in (start, end))
-        dates = (self._origin + count * every for count in range(first, last))
-        return [Run(logical, logical + length) for logical in dates]
+
+def _regular_runs(schedule: EverySchedule, start: datetime, end: datetime) -> list[Run]:
+    origin, every = utc(schedule.start or EPOCH), schedule.every
+    length = every if schedule.timetable == "interval" else timedelta()
+    first, last = (-((origin - edge) // every) for edge in (start, end))
+    dates = (origin + count * every for count in range(first, last))
+    return [Run(logical, logical + length) for logical in dates]

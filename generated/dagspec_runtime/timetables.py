@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cache, partial
+from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -15,16 +15,16 @@ from airflow.timetables.interval import CronDataIntervalTimetable
 from airflow.timetables.trigger import CronTriggerTimetable
 
 from .compat import Context
-from .runs import DAY, Clock, Run, Schedule, utc
+from .runs import DAY, Clock, CronSchedule, Run, Schedule, utc
 
 
 @cache
 def clock_of(schedule: Schedule) -> Clock:
-    is_sparse = all(field.isdigit() for field in (schedule.cron or "*").split()[:2])
-    runs = partial(_cron_runs, schedule)
-    return Clock(
-        schedule, ZoneInfo(schedule.timezone), runs, DAY * (32 if is_sparse else 1)
+    fires_once_a_day = isinstance(schedule, CronSchedule) and all(
+        field.isdigit() for field in schedule.cron.split()[:2]
     )
+    block = 32 * DAY if fires_once_a_day else DAY
+    return Clock(schedule, ZoneInfo(schedule.timezone), _cron_runs, block)
 
 
 def acting_run(schedule: Schedule | None, context: Context) -> Run:
@@ -38,7 +38,7 @@ def acting_run(schedule: Schedule | None, context: Context) -> Run:
     return Run(utc(logical or started), utc(due or started))
 
 
-def _cron_runs(schedule: Schedule, start: datetime, end: datetime) -> list[Run]:
+def _cron_runs(schedule: CronSchedule, start: datetime, end: datetime) -> list[Run]:
     # Around a clock change a run's date depends on the run before it, so the walk has
     # to begin at a run that is well before the stretch that is wanted.
     zone = ZoneInfo(schedule.timezone)
@@ -56,7 +56,7 @@ def _cron_runs(schedule: Schedule, start: datetime, end: datetime) -> list[Run]:
     return runs
 
 
-def _walk(schedule: Schedule, earliest: datetime) -> Iterator[Run]:
+def _walk(schedule: CronSchedule, earliest: datetime) -> Iterator[Run]:
     is_interval = schedule.timetable == "interval"
     kind = CronDataIntervalTimetable if is_interval else CronTriggerTimetable
     timetable = kind(schedule.cron, timezone=schedule.timezone)

@@ -82,6 +82,8 @@ def test_output_is_formatted_whatever_the_lengths_and_names(tmp_path):
                 "needs": rng.sample(list(tasks)[:index], min(index, 2)),
                 **({"expand": {"e": [value(1)]}} if index == 3 else {}),
             }
+        for name in rng.sample(["g", "outer_group", "x" * 25, "a.b", "c.d.e"], number % 5):
+            tasks = {name: {"doc": text() or None, "tasks": tasks}}
         files[f"flow{number}"] = {"description": text(), "tasks": tasks}
     out = write_files(
         tmp_path / "out", {k: v for k, v in compiled(tmp_path / "specs", files).files.items() if "/" not in k}

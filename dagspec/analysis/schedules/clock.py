@@ -9,10 +9,9 @@ from __future__ import annotations
 import calendar
 from bisect import bisect_left, bisect_right
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
-from functools import partial
 from itertools import pairwise
 
-from dagspec.runtime.runs import DAY, Clock, Run, Schedule
+from dagspec.runtime.runs import DAY, Clock, CronSchedule, Run, Schedule
 from dagspec.support.caches import cached
 from dagspec.support.zones import localize, wall_time, zone
 
@@ -21,12 +20,17 @@ _WIDER_THAN_ANY_CHANGE = timedelta(hours=3)
 
 @cached
 def clock_of(schedule: Schedule) -> Clock:
-    return Clock(schedule, zone(schedule.timezone), partial(_runs_of, schedule))
+    return Clock(schedule, zone(schedule.timezone), _runs_of)
 
 
 @cached
 def cron_of(expression: str) -> Cron:
     return Cron(expression)
+
+
+def cron_in(schedule: Schedule) -> Cron | None:
+    """Returns the schedule's cron, if it is of the kind that has one."""
+    return cron_of(schedule.cron) if isinstance(schedule, CronSchedule) else None
 
 
 class Cron:
@@ -99,8 +103,7 @@ def _first_date(expression: str, zone_name: str, origin: datetime) -> datetime:
     return _Ticks(cron_of(expression), zone(zone_name)).align(origin, forward=True)
 
 
-def _runs_of(schedule: Schedule, start: datetime, end: datetime) -> list[Run]:
-    assert schedule.cron
+def _runs_of(schedule: CronSchedule, start: datetime, end: datetime) -> list[Run]:
     origin = schedule.start if schedule.timezone != "UTC" else None
     # Away from their starts, schedules with one cron share their days.
     if origin and not (origin < end and start < _first_date(schedule.cron, schedule.timezone, origin) + 2 * DAY):
@@ -135,7 +138,9 @@ def _cron_runs(
 @cached
 def first_stall(schedule: Schedule) -> Run | None:
     """A run within a year after which Airflow's own timetable steps back, not on. Here the runs simply continue."""
-    if not (schedule.cron and schedule.start) or schedule.timetable != "interval" or schedule.timezone == "UTC":
+    if not (isinstance(schedule, CronSchedule) and schedule.start):
+        return None
+    if schedule.timetable != "interval" or schedule.timezone == "UTC":
         return None
     clock, ticks = clock_of(schedule), _Ticks(cron_of(schedule.cron), zone(schedule.timezone))
     never_rests = ticks.cron.is_every_hour and ticks.cron.days == "* * *"

@@ -15,6 +15,7 @@ from itertools import islice
 from dagspec.analysis.schedules.formulas import Dates, Formula, add_months, bounds_of
 from dagspec.analysis.schedules.horizon import follows_calendar, follows_weekdays, sample_runs
 from dagspec.analysis.schedules.pairing import Pairing
+from dagspec.runtime.runs import OnceSchedule
 from dagspec.support.caches import cached
 from dagspec.support.zones import wall_time, zone
 
@@ -32,7 +33,7 @@ _Candidates = Callable[[Pairing, _Link], Iterator[Formula]]
 def inverse_of(pair: Pairing) -> tuple[Formula, ...] | None:
     """None if up to 32 formulas cannot say it exactly."""
     own, upstream = pair.own.schedule, pair.upstream.schedule
-    if upstream.is_once and not own.is_once:
+    if isinstance(upstream, OnceSchedule) and not isinstance(own, OnceSchedule):
         return None
     links: list[_Link] = []
     takers: Counter[datetime] = Counter()

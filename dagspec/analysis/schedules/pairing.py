@@ -10,7 +10,7 @@ from functools import cached_property
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.horizon import later_start, sample_runs
 from dagspec.runtime.picking import Rule, pick, window
-from dagspec.runtime.runs import DAY, INSTANT, Clock, Run, Schedule
+from dagspec.runtime.runs import DAY, INSTANT, Clock, OnceSchedule, Run, Schedule
 from dagspec.support.caches import cached
 
 
@@ -91,7 +91,9 @@ class Pairing:
         start, first_tried = self.upstream.schedule.start, None
         moment = later_start(self.own.schedule, self.upstream.schedule)
         for attempt in range(24):
-            run = next(self.own.between(moment if not self.own.schedule.is_once else self.samples[0].logical))
+            run = next(
+                self.own.between(moment if not isinstance(self.own.schedule, OnceSchedule) else self.samples[0].logical)
+            )
             first_tried = first_tried or run
             ends = self.ends_of(run)
             if ends and ends[0].logical >= (start or ends[0].logical):

@@ -6,30 +6,37 @@ import textwrap
 from collections.abc import Iterator
 from itertools import groupby
 
+from dagspec.compiler.emit.blocks import Block, as_blocks
+from dagspec.compiler.emit.edges import edge_lines
 from dagspec.compiler.emit.literals import Printer, escaped
-from dagspec.compiler.emit.names import WIDTH, Names
+from dagspec.compiler.emit.names import INDENT, WIDTH, Names
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.language.values import USER_CODE, Call, Code, Symbol, Value, airflow
-from dagspec.model.graph import Dag, Task
+from dagspec.language.values import USER_CODE, Arguments, Call, Code, Symbol, airflow
+from dagspec.model.graph import Dag, Task, Tasks
+from dagspec.model.ids import Role
 from dagspec.support.layouts import layout
 from dagspec.targets.versions import Target
 
-_BODY = "    "
 _TASK_GROUP = airflow("TaskGroup")
+_RULES_THAT_NEED_NO_ARGUMENT = (TriggerRule.ALL_SUCCESS, TriggerRule.ALL_DONE_SETUP_SUCCESS)
+_WHY_MARKERS = "Each marker leads to a sensor that waits for this run."
+_MARKERS_ARE_FOLLOWED = f"{_WHY_MARKERS} A clear with Downstream and Recursive follows them."
+_MARKERS_ARE_IDLE = (
+    f"{_WHY_MARKERS} Airflow 3 does not follow them on a clear, so use `dagspec clear`. "
+    "`markers: false` in dagspec.yaml leaves them out."
+)
 
 
 class DagFile:
-    """`statements` pairs each piece of the body with the id of the task or group that it makes."""
+    """The Python file of one DAG. `statements` pairs each task's or group's id with the code that makes it."""
 
     def __init__(self, dag: Dag, target: Target) -> None:
         self._dag = dag
         self._names = Names(target)
         self._printer = printer = Printer(self._names, target)
-        self._groups: dict[str, Code] = {}
+        self.statements: list[tuple[str, str]] = []
         opening = printer.statement("with ", Call(dag.constructor, (), dag.arguments), "", " as dag:", spread=True)
-        self.statements = [(group_id, self._group(group_id)) for group_id in dag.groups]
-        self.statements += [(task.id, self._task(task)) for task in dag.tasks.values()]
-        edges = list(self._edges())
+        body = self._body(_MARKERS_ARE_FOLLOWED if target.follows_markers else _MARKERS_ARE_IDLE)
         constants = [printer.statement(f"{name} = ", constant.value, "") for constant, name in printer.constants]
         self.uses_runtime = self._names.uses_runtime
         if self.uses_runtime:
@@ -45,67 +52,98 @@ class DagFile:
             user_code=USER_CODE if dag.uses_user_code else None,
             constants=constants,
             opening=opening,
-            paragraphs=[*_paragraphs([text for _, text in self.statements]), *(["\n".join(edges)] if edges else [])],
+            body=body,
         )
 
-    def _placed(self, group_id: str, argument: str) -> dict[str, Value]:
-        return {argument: self._groups[group_id]} if group_id else {}
+    def _body(self, about_markers: str) -> str:
+        """Writes the tasks, then the edges, and last the markers, which a reviewer can pass over."""
+        dag = self._dag
+        # Nothing refers to a marker that is a leaf below one task, so it needs no variable.
+        unnamed = {
+            task.id: task
+            for task in dag.tasks.values()
+            if task.role is Role.MARKER and len(task.upstream) == 1 and not dag.downstream[task.id]
+        }
+        named = {task.id: task for task in dag.tasks.values() if task.id not in unnamed}
+        self._printer.variables = self._names.variables({task.id: task.labels or [task.id] for task in named.values()})
+        blocks = as_blocks(named, dag.groups)
+        parts = [
+            self._block(blocks, INDENT) if blocks else self._without_blocks(named),
+            "\n".join([*edge_lines(named.values(), self._printer.variables), *self._teardowns()]),
+        ]
+        if unnamed:
+            markers = [self._unnamed_marker(marker) for marker in unnamed.values()]
+            parts.append(_comment(about_markers, INDENT) + "\n\n".join(markers))
+        return "\n\n".join(filter(None, parts))
 
-    def _group(self, group_id: str) -> str:
-        outer, _, name = group_id.rpartition(".")
-        arguments = {"group_id": name, **self._placed(outer, "parent_group"), **self._dag.groups[group_id].arguments}
-        self._groups[group_id] = variable = Code(self._names.variable(f"{group_id}_group"))
-        return self._printer.statement(f"{variable.text} = ", Call(_TASK_GROUP, (), arguments), _BODY)
+    def _block(self, block: Block, indent: str) -> str:
+        statements = []
+        for member in block.members:
+            if isinstance(member, Block):
+                opening = self._printer.statement("with ", self._group(member.group_id, {}), indent, ":")
+                self.statements.append((member.group_id, opening))
+                statements.append(f"{opening}\n{self._block(member, indent + INDENT)}")
+            else:
+                statements.append(self._task(member, {}, indent))
+        return _in_paragraphs(statements)
 
-    def _task(self, task: Task) -> str:
+    def _without_blocks(self, tasks: Tasks) -> str:
+        """Writes the groups as variables, and has each task name its group."""
+        names = self._names.variables({group_id: [f"{group_id} group"] for group_id in self._dag.groups})
+
+        def placed(argument: str, group_id: str) -> Arguments:
+            return {argument: Code(names[group_id])} if group_id else {}
+
+        groups = []
+        for group_id, name in names.items():
+            call = self._group(group_id, placed("parent_group", group_id.rpartition(".")[0]))
+            groups.append(self._printer.statement(f"{name} = ", call, INDENT))
+            self.statements.append((group_id, groups[-1]))
+        members = [self._task(task, placed("task_group", task.group), INDENT) for task in tasks.values()]
+        return _in_paragraphs([*groups, *members])
+
+    def _group(self, group_id: str, placement: Arguments) -> Call:
+        name = group_id.rpartition(".")[2]
+        return Call(_TASK_GROUP, (), {"group_id": name, **placement, **self._dag.groups[group_id].arguments})
+
+    def _task(self, task: Task, placement: Arguments, indent: str) -> str:
         printer = self._printer
-        arguments: dict[str, Value] = {"task_id": task.id[len(task.group) + 1 :] if task.group else task.id}
-        if task.group:
-            arguments |= self._placed(task.group, "task_group")
-        arguments.update(task.arguments)
-        if task.written_trigger_rule not in (TriggerRule.ALL_SUCCESS, TriggerRule.ALL_DONE_SETUP_SUCCESS):
+        arguments = {"task_id": task.id.removeprefix(f"{task.group}."), **placement, **task.arguments}
+        if task.written_trigger_rule not in _RULES_THAT_NEED_NO_ARGUMENT:
             arguments["trigger_rule"] = task.written_trigger_rule.value
-        variable = printer.variables[task.id] = self._names.variable(task.id)
+        assignment = f"{printer.variables[task.id]} = "
         if task.expand is None:
-            text = printer.statement(f"{variable} = ", Call(task.operator, (), arguments), _BODY)
+            text = printer.statement(assignment, Call(task.operator, (), arguments), indent)
         else:
             partial = Call(Code(f"{printer.name_of(task.operator)}.partial"), (), arguments)
-            text = printer.statement(f"{variable} = ", partial, _BODY, spread=True).removesuffix(f"{_BODY})")
-            text += printer.statement("", Call(Code(").expand"), (), task.expand), _BODY)
-        if task.comment:
-            lines = textwrap.wrap(
-                escaped(task.comment), WIDTH - len(_BODY) - 2, break_long_words=False, break_on_hyphens=False
-            )
-            return "".join(f"{_BODY}# {line}\n" for line in lines) + text
-        return text
+            text = printer.statement(assignment, partial, indent, spread=True).removesuffix(f"{indent})")
+            text += printer.statement("", Call(Code(").expand"), (), task.expand), indent)
+        self.statements.append((task.id, text))
+        return _comment(task.comment, indent) + text
 
-    def _edges(self) -> Iterator[str]:
-        variables, chain, last = self._printer.variables, "", None
-        for task in self._dag.tasks.values():
-            name = variables[task.id]
-            upstream = [variables[one] for one in task.upstream if one not in task.setups]
-            if upstream == [last] and len(chain) + len(name) + 4 <= WIDTH:
-                chain, last = f"{chain} >> {name}", name
-                continue
-            if upstream and chain:
-                yield chain
-            if upstream:
-                lines = [f"{_BODY}{one} >> {name}" for one in upstream]
-                together = f"{_BODY}[{', '.join(upstream)}] >> {name}"
-                *others, chain = [together] if len(upstream) > 1 and len(together) <= WIDTH else lines
-                last = name
-                yield from others
-        if chain:
-            yield chain
+    def _unnamed_marker(self, marker: Task) -> str:
+        edge = f"{self._printer.variables[marker.upstream[0]]} >> "
+        call = Call(marker.operator, (), {"task_id": marker.id, **marker.arguments})
+        self.statements.append((marker.id, self._printer.statement(edge, call, INDENT, spread=True)))
+        return self.statements[-1][1]
+
+    def _teardowns(self) -> Iterator[str]:
+        variables = self._printer.variables
         for task in self._dag.tasks.values():
             if task.setups:
-                setups = [Code(variables[one]) for one in task.setups]
-                yield self._printer.statement(
-                    "", Call(Code(f"{variables[task.id]}.as_teardown"), (), {"setups": setups}), _BODY
-                )
+                setups = [Code(variables[setup]) for setup in task.setups]
+                call = Call(Code(f"{variables[task.id]}.as_teardown"), (), {"setups": setups})
+                yield self._printer.statement("", call, INDENT)
 
 
-def _paragraphs(statements: list[str]) -> Iterator[str]:
+def _comment(text: str, indent: str) -> str:
+    if not text:
+        return ""
+    lines = textwrap.wrap(escaped(text), WIDTH - len(indent) - 2, break_long_words=False, break_on_hyphens=False)
+    return "".join(f"{indent}# {line}\n" for line in lines)
+
+
+def _in_paragraphs(statements: list[str]) -> str:
     """Statements of one line stand together, and each longer one by itself."""
-    for is_long, some in groupby(statements, lambda text: "\n" in text):
-        yield ("\n\n" if is_long else "\n").join(some)
+    runs = groupby(statements, lambda text: "\n" in text)
+    return "\n\n".join(("\n\n" if is_long else "\n").join(texts) for is_long, texts in runs)

@@ -12,13 +12,12 @@ import re
 from datetime import timedelta
 from typing import NamedTuple
 
-from dagspec.compiler.emit.names import RESERVED, WIDTH, Names
-from dagspec.language.values import AIRFLOW, Call, Code, Constant, Output, Symbol, Value
+from dagspec.compiler.emit.names import INDENT, RESERVED, WIDTH, Names
+from dagspec.language.values import AIRFLOW, Attribute, Call, Code, Constant, Output, Symbol, Value
 from dagspec.support.caches import cached
 from dagspec.support.durations import duration_parts
 from dagspec.targets.versions import Target
 
-_INDENT = "    "
 _TIMEDELTA = Symbol("datetime", "timedelta")
 # Spelt out, because what Python calls printable grows with each release and the bytes must not.
 _ESCAPED = re.compile(
@@ -92,6 +91,8 @@ class Printer:
             return f"{self.variables[value.task]}.output"
         if isinstance(value, Constant):
             return self._constant(value)
+        if isinstance(value, Attribute):
+            return f"{self._constant(value.owner)}.{value.name}"
         if isinstance(value, float):
             return repr(value).replace("e+", "e") if math.isfinite(value) else f'float("{value}")'
         if value is None or isinstance(value, int):
@@ -153,10 +154,10 @@ def _flat(shape: _Brackets | str | _Text) -> str:
 def _laid_out(shape: _Brackets | str | _Text, indent: str, room: int, spread: bool = False) -> str:
     if isinstance(shape, str):
         return shape
-    flat, inner = _flat(shape), indent + _INDENT
+    flat, inner = _flat(shape), indent + INDENT
     if isinstance(shape, _Text):
         # The formatter joins the pieces again if the whole may fit on a line of its own.
-        if len(inner) + len(flat.encode("ascii", "ignore")) <= WIDTH or len(indent) < 2 * len(_INDENT):
+        if len(inner) + len(flat.encode("ascii", "ignore")) <= WIDTH or len(indent) < 2 * len(INDENT):
             return flat
         lines = "".join(f"{inner}{string(line)}\n" for line in re.findall(r"[^\n]*\n|[^\n]+", shape.value))
         return f"(\n{lines}{indent})"

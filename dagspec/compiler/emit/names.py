@@ -6,27 +6,42 @@ import builtins
 import keyword
 import re
 import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from dagspec.language.values import AIRFLOW, RUNTIME, Symbol
 from dagspec.support.caches import cached
 from dagspec.targets.versions import Target
 
 WIDTH = 88
-# Two of these and " >> " fit on a line, which the formatter then leaves alone.
-_LONGEST_VARIABLE = 34
+INDENT = "    "
+# With a number behind it, such a name and ` >> ExternalTaskMarker(` still fit on a line.
+_LONGEST_VARIABLE = 55
 # `site` adds the first six to the builtins only sometimes, and the bytes must not depend on that.
 RESERVED = frozenset(
     ["exit", "quit", "help", "copyright", "credits", "license", "dag", "l", *keyword.kwlist, *dir(builtins)]
 )
 
 
-@cached
-def _variable_for(text: str) -> str:
-    name = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")
-    if len(name) > _LONGEST_VARIABLE:
-        name = name[: _LONGEST_VARIABLE + 1].rpartition("_")[0] or name[:_LONGEST_VARIABLE]
-    name = f"task_{name[: _LONGEST_VARIABLE - 5]}".rstrip("_") if not name or name[0].isdigit() else name
+_NOT_IN_A_NAME = re.compile(r"[^a-z0-9]+")
+# "wait for" and the like stay when a name is shortened.
+_WORDS_KEPT_IN_FRONT = 2
+
+
+def _variable_for(label: str) -> str:
+    name = _NOT_IN_A_NAME.sub("_", label.lower()).strip("_")
+    if not name or name[0].isdigit():
+        return f"task_{name}".rstrip("_")
     return f"{name}_task" if name in RESERVED else name
+
+
+def _shortened(name: str, word_counts: Counter[str]) -> str:
+    """Leaves out the words that are most common in the file, since they tell its tasks apart least."""
+    words = name.split("_")
+    front, rest = words[:_WORDS_KEPT_IN_FRONT], words[_WORDS_KEPT_IN_FRONT:]
+    while len(rest) > 1 and len("_".join(front + rest)) > _LONGEST_VARIABLE:
+        rest.remove(max(rest, key=word_counts.__getitem__))
+    return "_".join(front + rest)[:_LONGEST_VARIABLE].rstrip("_")
 
 
 class Names:
@@ -44,8 +59,18 @@ class Names:
         self._taken[free] = 1
         return free
 
-    def variable(self, text: str) -> str:
-        return self.claim(_variable_for(text))
+    def variables(self, labels: Mapping[str, Sequence[str]]) -> dict[str, str]:
+        """Names each task by the first of its labels that no other task has. Failing that, numbers tell them apart."""
+        candidates = {task_id: list(map(_variable_for, its_labels)) for task_id, its_labels in labels.items()}
+        if too_long := [names for names in candidates.values() if max(map(len, names)) > _LONGEST_VARIABLE]:
+            word_counts = Counter(word for names in candidates.values() for word in set(names[0].split("_")))
+            for names in too_long:
+                names[:] = [_shortened(name, word_counts) for name in names]
+        uses = Counter(name for names in candidates.values() for name in set(names))
+        return {
+            task_id: self.claim(next((name for name in names if uses[name] == 1), names[0]))
+            for task_id, names in candidates.items()
+        }
 
     def of(self, symbol: Symbol) -> str:
         key = module, name = symbol.module, symbol.name

@@ -11,7 +11,7 @@ from dagspec.diagnostics import Report, quoted
 from dagspec.language.spec.params import Param
 from dagspec.language.spec.schedule import TimedSpec
 from dagspec.language.spec.workflow import DAG_ARGUMENTS
-from dagspec.language.values import Call, Value, airflow, runtime
+from dagspec.language.values import Attribute, Call, Value, airflow, runtime
 from dagspec.model.project import Workflow
 from dagspec.support.zones import localize, zone
 
@@ -28,13 +28,13 @@ def shared_arguments(workflow: Workflow) -> dict[str, Value]:
 
 
 def dag_arguments(workflow: Workflow, is_child: bool, values: ValueTranslator, report: Report) -> dict[str, Value]:
-    spec = workflow.spec
-    start = spec.first or (localize(_LONG_AGO, zone(spec.timezone)) if any(spec.schedule) else None)
+    """Returns the arguments of `DAG(...)`, and reports those under `with` that fight them."""
+    spec, timing = workflow.spec, _timing_values(workflow)
     optional: dict[str, Value] = {
         "description": spec.description,
         "doc_md": spec.doc,
-        "start_date": start and moment_value(start, spec.timezone),
-        "end_date": spec.last and moment_value(spec.last, spec.timezone),
+        "start_date": timing["start"],
+        "end_date": timing["end"],
         "max_active_runs": spec.max_active_runs
         or (1 if spec.period and "max_active_runs" not in (spec.with_ or ()) else None),
         "max_active_tasks": spec.max_active_tasks,
@@ -42,11 +42,15 @@ def dag_arguments(workflow: Workflow, is_child: bool, values: ValueTranslator, r
         "tags": list(dict.fromkeys(spec.tags)),
         "params": {name: _param_value(param) for name, param in (spec.params or {}).items()},
         "default_args": ({"owner": spec.owner} if spec.owner else {}) | shared_arguments(workflow),
-        "user_defined_macros": spec.period and {"period": _periods(workflow)},
+        "user_defined_macros": spec.period and {"period": _periods(workflow, timing["timezone"])},
         "on_success_callback": values.callbacks(spec.on_success),
         "on_failure_callback": values.callbacks(spec.on_failure),
     }
-    arguments: dict[str, Value] = {"dag_id": workflow.id, "schedule": _schedule(spec, values), "catchup": spec.catchup}
+    arguments: dict[str, Value] = {
+        "dag_id": workflow.id,
+        "schedule": _schedule(spec, timing, values),
+        "catchup": spec.catchup,
+    }
     arguments |= {name: value for name, value in optional.items() if value}
     arguments |= {"is_paused_upon_creation": False} if is_child else {}
     for name, value in values(spec.with_ or {}).items():
@@ -69,15 +73,33 @@ def dag_arguments(workflow: Workflow, is_child: bool, values: ValueTranslator, r
     return dict(sorted(arguments.items(), key=lambda item: order.index(item[0]) if item[0] in order else len(order)))
 
 
-def _schedule(spec: TimedSpec, values: ValueTranslator) -> Value:
+def _timing_values(workflow: Workflow) -> dict[str, Value]:
+    """Where waits or a period need the constant `SCHEDULE`, the DAG takes its cron and dates from there too."""
+    spec, schedule = workflow.spec, workflow.timing.schedule
+    start = spec.first or (localize(_LONG_AGO, zone(spec.timezone)) if spec.schedule.is_set else None)
+    timing: dict[str, Value] = {
+        "cron": spec.schedule.cron,
+        "every": spec.schedule.every,
+        "timezone": spec.timezone,
+        "start": start and moment_value(start, spec.timezone),
+        "end": spec.last and moment_value(spec.last, spec.timezone),
+    }
+    if schedule and (spec.period or any(step.spec.waits_for for step in workflow.steps.values())):
+        return {name: value and Attribute(schedule_constant(schedule), name) for name, value in timing.items()}
+    return timing
+
+
+def _schedule(spec: TimedSpec, timing: dict[str, Value], values: ValueTranslator) -> Value:
     when, is_interval = spec.schedule, spec.timetable == "interval"
     timed: Value = "@once" if when.once else values(when.timetable)
     # A bare cron would mean one timetable on Airflow 2 and the other on 3.
     if when.cron:
         kind = "CronDataIntervalTimetable" if is_interval else "CronTriggerTimetable"
-        timed = Call(airflow(kind), (when.cron,), {"timezone": spec.timezone})
+        timed = Call(airflow(kind), (timing["cron"],), {"timezone": timing["timezone"]})
     elif when.every:
-        timed = Call(airflow("DeltaDataIntervalTimetable" if is_interval else "DeltaTriggerTimetable"), (when.every,))
+        timed = Call(
+            airflow("DeltaDataIntervalTimetable" if is_interval else "DeltaTriggerTimetable"), (timing["every"],)
+        )
     if not when.assets:
         return timed
     assets = asset_value(when.assets, values)
@@ -90,10 +112,10 @@ def _param_value(param: Param) -> Value:
     return Call(airflow("Param"), (), param.schema)
 
 
-def _periods(workflow: Workflow) -> Call:
+def _periods(workflow: Workflow, timezone: Value) -> Call:
     period, schedule = workflow.spec.period, workflow.timing.schedule
     assert period
-    options: dict[str, Value] = {"timezone": workflow.spec.timezone}
+    options: dict[str, Value] = {"timezone": timezone}
     options |= {"schedule": schedule_constant(schedule)} if schedule else {}
     options |= {"back": period.back} if period.back else {}
     options |= {} if period.overdue_after is None else {"overdue_after": period.overdue_after}

@@ -6,7 +6,7 @@ from dagspec.language.spec.model import ParseContext
 from dagspec.language.spec.schedule import TIMING_KEYS, TimedSpec
 from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.model.project import Timing
-from dagspec.runtime.runs import Schedule
+from dagspec.runtime.runs import CronSchedule, EverySchedule, OnceSchedule, Schedule
 
 
 def timing_of(spec: TimedSpec, context: ParseContext) -> Timing:
@@ -27,8 +27,17 @@ def timing_of(spec: TimedSpec, context: ParseContext) -> Timing:
         context.report.add(where.at("catchup").key_span, "missing-key", "'catchup' needs 'start'")
     if why_not := _why_runs_are_unknown(spec):
         return Timing(None, why_not, spec.catchup, period)
-    schedule = Schedule(when.cron, when.every, spec.timezone, spec.timetable, first, last)
-    return Timing(schedule, "", spec.catchup, period)
+    return Timing(_schedule_of(spec), "", spec.catchup, period)
+
+
+def _schedule_of(spec: TimedSpec) -> Schedule:
+    when, first, last = spec.schedule, spec.first, spec.last
+    if when.cron:
+        return CronSchedule(when.cron, spec.timetable, timezone=spec.timezone, start=first, end=last)
+    if when.every:
+        return EverySchedule(when.every, spec.timetable, timezone=spec.timezone, start=first, end=last)
+    assert when.once, "every kind of timed schedule needs its case here"
+    return OnceSchedule(timezone=spec.timezone, start=first, end=last)
 
 
 def _why_runs_are_unknown(spec: TimedSpec) -> str:

@@ -32,7 +32,7 @@ def dateless_runs(workflow: Workflow, project: Project) -> DatelessRuns | None:
     if when.assets:
         fact = "on Airflow 3 a run that assets start has no logical date"
         return DatelessRuns(fact, is_every_run=not when.cron, advice="use dag_run.run_after")
-    if any(when):
+    if when.is_set:
         return None
     if workflow.id in project.children:
         fact = "on Airflow 3 a child run without a schedule has no logical date"

@@ -137,7 +137,7 @@ class _JinjaLinter:
 
     def _lint_date(self, jinja: JinjaText, use: Use) -> None:
         when = self._workflow.spec.schedule
-        if self._is_child and not any(when) and self._workflow.timing.why_not:
+        if self._is_child and not when.is_set and self._workflow.timing.why_not:
             message = f"a child run has no date of its parent's, so {quoted(use.name)} means nothing here"
             advice = 'pass it as a param: conf: {day: "{{ ds }}"} in the parent, and {{ params.day }} here'
             self._report.add(_span(jinja, use), "no-logical-date", message, advice)

@@ -50,7 +50,7 @@ def _is_shared(node: Node, holder: Node) -> bool:
 def _in_workflow(workflow: Workflow) -> Iterator[_Idle]:
     spec = workflow.spec
     yield from _in_timing(spec)
-    if not (any(spec.schedule) or spec.start or spec.end or spec.period):
+    if not (spec.schedule.is_set or spec.start or spec.end or spec.period):
         yield _Idle(spec.where, "timezone", "there is no schedule, date or period", "add a 'schedule', or remove it")
     if spec.period and not any(step.spec.requires for step in workflow.steps.values()):
         reason = "it only makes an unmet requirement fail, and no task has 'requires'"

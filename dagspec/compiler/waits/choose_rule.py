@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import timedelta
 from itertools import islice
 
-from dagspec.analysis.schedules.clock import cron_of
+from dagspec.analysis.schedules.clock import cron_in
 from dagspec.analysis.schedules.describe import describe_rule, describe_runs
 from dagspec.analysis.schedules.horizon import runs_per_day
 from dagspec.analysis.schedules.pairing import Pairing, pairing
@@ -40,7 +40,8 @@ def choose_rule(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: str,
 
 
 def _is_daily(schedule: Schedule) -> bool:
-    return runs_per_day(schedule) == 1 and not (schedule.cron and cron_of(schedule.cron).days != "* * *")
+    cron = cron_in(schedule)
+    return runs_per_day(schedule) == 1 and (cron is None or cron.days == "* * *")
 
 
 def _validate_count(wait: Wait, pair: Pairing) -> None:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from dagspec.analysis.schedules.horizon import runs_per_day
 from dagspec.analysis.schedules.pairing import Pairing, pairing
 from dagspec.runtime.picking import Rule
-from dagspec.runtime.runs import DAY, Run, Schedule
+from dagspec.runtime.runs import DAY, OnceSchedule, Run, Schedule
 from dagspec.support.caches import cached
 from dagspec.support.zones import wall_time
 
@@ -16,9 +16,9 @@ _LATEST_THAT_IS_STILL_PLAIN = timedelta(hours=12)
 
 @cached
 def plain_run(own: Schedule, upstream: Schedule) -> str | None:
-    if upstream.is_once:
+    if isinstance(upstream, OnceSchedule):
         return "once"
-    if own.timezone != upstream.timezone or own.is_once:
+    if own.timezone != upstream.timezone or isinstance(own, OnceSchedule):
         return None
     rates = runs_per_day(own), runs_per_day(upstream)
     if max(rates) <= 1 and _share_their_days(pairing(own, upstream, Rule("same_day"))):

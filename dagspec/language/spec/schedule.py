@@ -43,6 +43,11 @@ class WrittenSchedule(NamedTuple):
     def is_timed(self) -> bool:
         return bool(self.cron or self.every or self.once)
 
+    @property
+    def is_set(self) -> bool:
+        """Tells whether Airflow starts runs by itself, by whatever means."""
+        return bool(self.is_timed or self.assets or self.timetable)
+
 
 class ScheduleMapping(Model):
     noun = "a schedule"

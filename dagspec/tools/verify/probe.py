@@ -51,12 +51,27 @@ def _probe(request: dict[str, Any]) -> Iterator[Failure]:
     failures = [failure for statement in _one_name_each(preamble) for failure in execute(statement)]
     unknown = [one for name in request["names"] for one in _attempt(partial(_look_up, name), name=name)]
     failures = unknown or failures
-    opening = execute(ast.copy_location(ast.With(block.items, [ast.copy_location(ast.Pass(), block)]), block))
-    if not opening:
-        with names["dag"]:
-            opening = [failure for statement in block.body for failure in execute(statement)]
+    opening = _execute_block(block, execute, names)
     failures += [failure for failure in opening if failure["kind"] != "NameError" or not (failures or len(opening) > 1)]
     yield from failures or [*_inspect(names["dag"]), *_unfit_for_waits(names["dag"], request["sensed"])]
+
+
+def _execute_block(
+    block: ast.With, execute: Callable[[ast.stmt], list[Failure]], names: dict[str, Any]
+) -> list[Failure]:
+    """Opens the DAG or a group, and executes each statement in it by itself."""
+    (item,) = block.items
+    name = item.optional_vars.id if isinstance(item.optional_vars, ast.Name) else "_group"
+    making = ast.Assign([ast.Name(name, ast.Store())], item.context_expr)
+    if failures := execute(ast.fix_missing_locations(ast.copy_location(making, block))):
+        return failures
+    with names[name]:
+        for statement in block.body:
+            if isinstance(statement, ast.With):
+                failures += _execute_block(statement, execute, names)
+            else:
+                failures += execute(statement)
+    return failures
 
 
 def _one_name_each(statements: list[ast.stmt]) -> Iterator[ast.stmt]:

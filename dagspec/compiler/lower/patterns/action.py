@@ -18,7 +18,6 @@ from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Arguments, Call, Output, Symbol, Value, airflow, runtime
 from dagspec.model.graph import SKIPS, SUCCEEDS, Behaviour, Task
 from dagspec.model.ids import Role
-from dagspec.support.durations import seconds
 
 _BASH = airflow("BashOperator")
 _SKIPS_OTHERS = re.compile(r"Branch|ShortCircuit|LatestOnly")
@@ -106,8 +105,8 @@ def _other_operator(context: StepContext) -> tuple[Symbol, dict[str, Value]]:
     if spec.wait_until:
         return runtime("conditions", "WaitUntil"), {
             "check": check_value(spec.wait_until, context.values),
-            "poke_interval": seconds(spec.poll),
-            "timeout": seconds(spec.give_up_after),
+            "poke_interval": spec.poll,
+            "timeout": spec.give_up_after,
         }
     children = spec.trigger or spec.fan_out
     return child_runs(children, context) if children else (EMPTY, {})

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from datetime import timedelta
+
 from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.compiler.lower.patterns.dates import moment_value
 from dagspec.language.spec.children import FanOutSpec, TriggerSpec
 from dagspec.language.values import Symbol, Value, runtime
 from dagspec.model.project import ExternalDag, Workflow
-from dagspec.support.durations import seconds
 
 # The keys of a param that put no limit on its value.
 _ANNOTATIONS = ("default", "description", "description_md", "title", "section", "examples", "values_display")
@@ -26,7 +27,7 @@ def child_runs(spec: TriggerSpec | FanOutSpec, context: StepContext) -> tuple[Sy
         arguments |= _facts_of_child(spec, child, is_dated="dated" in arguments)
     if isinstance(spec, TriggerSpec) and not spec.wait:
         return runtime("children", "ChildRuns"), arguments | {"wait": False}
-    arguments |= {"poll": [seconds(pause) for pause in spec.poll] or [60], "timeout": seconds(spec.give_up_after)}
+    arguments |= {"poll": list(spec.poll) or [timedelta(minutes=1)], "timeout": spec.give_up_after}
     if isinstance(spec, FanOutSpec) and spec.max_failed:
         arguments["max_failed"] = spec.max_failed
     if settings.get("retries"):

@@ -6,7 +6,7 @@ import re
 from datetime import datetime
 
 from dagspec.language.values import Call, Constant, Symbol, Value, runtime
-from dagspec.runtime.runs import Schedule
+from dagspec.runtime.runs import CronSchedule, EverySchedule, OnceSchedule, Schedule
 from dagspec.support.zones import localize, wall_time, zone
 
 
@@ -21,15 +21,19 @@ def moment_value(moment: datetime, zone_name: str) -> Call:
 
 
 def schedule_constant(schedule: Schedule, of_dag: str | None = None) -> Constant:
-    """A workflow's own schedule, or that of the DAG named."""
-    arguments: dict[str, Value] = {
-        "cron": schedule.cron,
-        "every": schedule.every,
-        "timezone": schedule.timezone != "UTC" and schedule.timezone,
-        "timetable": schedule.timetable != "interval" and schedule.timetable,
-        "start": schedule.start and moment_value(schedule.start, schedule.timezone),
-        "end": schedule.end and moment_value(schedule.end, schedule.timezone),
-    }
-    call = Call(runtime("runs", "Schedule"), (), {name: value for name, value in arguments.items() if value})
+    """Makes the constant for a workflow's own schedule, or for that of the DAG named."""
+    arguments: dict[str, Value] = {"timezone": schedule.timezone} if schedule.timezone != "UTC" else {}
+    if not isinstance(schedule, OnceSchedule) and schedule.timetable != "interval":
+        arguments["timetable"] = schedule.timetable
+    for name, moment in (("start", schedule.start), ("end", schedule.end)):
+        if moment:
+            arguments[name] = moment_value(moment, schedule.timezone)
+    match schedule:
+        case CronSchedule():
+            call = Call(runtime("runs", "CronSchedule"), (schedule.cron,), arguments)
+        case EverySchedule():
+            call = Call(runtime("runs", "EverySchedule"), (schedule.every,), arguments)
+        case OnceSchedule():
+            call = Call(runtime("runs", "OnceSchedule"), (), arguments)
     prefix = re.sub(r"[^A-Z0-9]+", "_", (of_dag or "").upper())[:30].strip("_")
     return Constant(f"SCHEDULE_OF_{prefix or 'UPSTREAM'}" if of_dag else "SCHEDULE", call)

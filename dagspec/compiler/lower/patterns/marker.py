@@ -37,6 +37,7 @@ def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], has_da
             behaviour=DOES_NOTHING,
             role=Role.MARKER,
             subject=waiting,
+            labels=(f"marker for {waiting}", f"marker for {waiting} after {plan.wait.task or 'run'}"),
             # Below several leaves, the default rule would let one's skip hide another's failure.
             trigger_rule=TriggerRule.ALL_SUCCESS if len(upstream) == 1 else TriggerRule.NONE_FAILED,
         )

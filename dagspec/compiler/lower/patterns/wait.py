@@ -12,7 +12,7 @@ from dagspec.model.graph import SUCCEEDS, Answer, AnswerKey, Behaviour, Task
 from dagspec.model.ids import Role
 from dagspec.model.project import Step
 from dagspec.runtime.picking import Rule
-from dagspec.support.durations import seconds, show_moment
+from dagspec.support.durations import show_moment
 
 _DECIDED_BY_THE_WAIT = dict.fromkeys(
     """external_task_id external_task_ids external_task_group_id execution_delta execution_date_fn allowed_states
@@ -40,8 +40,21 @@ def sensor(context: StepContext, plan: PlannedWait, upstream: tuple[str, ...], c
         behaviour=Behaviour(answers=answers),
         role=Role.WAIT,
         subject=plan.name,
+        labels=() if wait.id else _labels(context, plan),
         group=group,
         comment=_example(plan),
+    )
+
+
+def _labels(context: StepContext, plan: PlannedWait) -> tuple[str, ...]:
+    target, name = plan.wait.task or plan.upstream.id, plan.name
+    if plan.is_self:
+        target = name = f"earlier {plan.wait.task or 'run'}"
+    return (
+        f"wait for {target}",
+        f"wait for {name}",
+        f"wait for {target} {plan.pair.rule.run}",
+        f"wait for {target} before {context.step.id}",
     )
 
 
@@ -57,7 +70,7 @@ def _arguments(plan: PlannedWait) -> dict[str, Value]:
         "upstream": schedule_constant(pair.upstream.schedule, None if plan.is_self else plan.upstream.id),
         **({"cross_holes": True} if crosses_holes else {}),
         **{case: choice for case, choice in choices.items() if choice != "fail"},
-        "poke_interval": seconds(wait.poll),
+        "poke_interval": wait.poll,
         "timeout": plan.give_up_after,
         **({"pool": wait.pool} if wait.pool else {}),
     }

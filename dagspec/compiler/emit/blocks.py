@@ -1,0 +1,59 @@
+"""Arranges a DAG's tasks so that each group can be one `with TaskGroup(...)` block."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from dagspec.language.values import Output, parts_of
+from dagspec.model.graph import Task, Tasks
+
+# Python allows 20 blocks within each other, and well before that the lines have no room left.
+_DEEPEST_BLOCK = 5
+
+
+class Block(NamedTuple):
+    """A group with its tasks and inner groups, in the order to write them. The DAG itself has the id ""."""
+
+    group_id: str
+    members: list[Task | Block]
+
+    def tasks(self) -> Iterator[Task]:
+        for member in self.members:
+            yield from member.tasks() if isinstance(member, Block) else [member]
+
+
+def as_blocks(tasks: Tasks, group_ids: Collection[str]) -> Block | None:
+    """Returns None where blocks will not do.
+
+    That is if groups nest too deeply, if a dotted name makes a group that holds only another, which linters object
+    to, or if a task would stand before one whose `.output` it names.
+    """
+    if any(group_id.count(".") >= _DEEPEST_BLOCK for group_id in group_ids):
+        return None
+    blocks = {"": Block("", [])}
+
+    def block_of(group_id: str) -> Block:
+        if group_id not in blocks:
+            blocks[group_id] = Block(group_id, [])
+            block_of(group_id.rpartition(".")[0]).members.append(blocks[group_id])
+        return blocks[group_id]
+
+    # Going backwards puts a group where its last member is, and so after the sensors that its members wait for.
+    for task in reversed(list(tasks.values())):
+        block_of(task.group).members.append(task)
+    for block in blocks.values():
+        block.members.reverse()
+        if all(isinstance(member, Block) for member in block.members):
+            return None
+    return None if group_ids and _names_an_output_too_early(blocks[""]) else blocks[""]
+
+
+def _names_an_output_too_early(outermost: Block) -> bool:
+    written: set[str] = set()
+    for task in outermost.tasks():
+        values = [*task.arguments.values(), *(task.expand or {}).values()]
+        if any(isinstance(part, Output) and part.task not in written for part in parts_of(values)):
+            return True
+        written.add(task.id)
+    return False
