@@ -55,6 +55,13 @@ def test_outputs_among_the_items_arrive_as_their_values(airflow):
     assert airflow.xcom(run, "commands") == ["b", "written"]
 
 
+def test_a_command_that_expands_over_env_keeps_the_other_variables_and_gets_text(airflow):
+    items = [{"ITEM": 1}, {"ITEM": {"$output": "source"}, "STAGE": "own"}]
+    each = {"bash": 'echo "$ITEM $STAGE $DO_NOT_TRACK"', "expand": {"env": items}}
+    deploy(airflow, {"source": {"python": "jobs.pair"}, "each": each}, defaults={"env": {"STAGE": "shared"}})
+    assert airflow.xcom(airflow.trigger("flow"), "each") == ["1 shared true", "[1, 2] own true"]
+
+
 def test_written_items_are_rendered_like_args_and_returned_items_are_not(airflow):
     show = {"python": "jobs.show", "args": {"y": "{{ ds }}"}}
     tasks = {

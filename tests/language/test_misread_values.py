@@ -13,6 +13,9 @@ KID = "params: {item: x}\ntasks: {t: {}}"
     [
         ("bash: notify --channel #data --now", True),
         ("bash: notify #data", True),
+        ("bash: post --channel #alerts done", True),
+        ('bash: notify #data-eng "load done"', True),
+        ("bash: load --all #the slow part", False),
         ("bash: echo closes #12 at last", True),
         ('bash: echo "a # b"', True),
         ("sql: select '#1', ' # 2'\n    conn: db", True),

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.blockers import is_conditional, run_slots, steps_before, waits_for_child
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
+from dagspec.language.spec.assets import Assets
+from dagspec.language.values import Value
 from dagspec.model.project import Step, Workflow
 from dagspec.support.ordering import in_order
 
@@ -19,21 +22,30 @@ class _Start(NamedTuple):
     step: Step
     child: str
     where: Node
+    is_by_asset: bool = False
 
     def steps_involved(self) -> list[Step]:
         return [self.workflow.steps[name] for name in steps_before(self.step.id, self.workflow)]
 
 
 def lint(lowered: LoweredProject, report: Report) -> None:
-    # Only a workflow that is a child itself can be on a circle.
-    children = [lowered.project.workflows[dag_id] for dag_id in lowered.dags if dag_id in lowered.project.children]
+    workflows = [lowered.project.workflows[dag_id] for dag_id in lowered.dags]
+    on_assets = [workflow for workflow in workflows if workflow.spec.schedule.assets]
+    # Only a workflow that another can start can be on a circle.
+    children = [flow for flow in workflows if flow.id in lowered.project.children or flow.spec.schedule.assets]
     starts = [
         _Start(workflow, step, started.dag, started.where.at("dag"))
         for workflow in children
         for step in workflow.steps.values()
         if (started := step.spec.trigger or step.spec.fan_out)
     ]
-    endless = _circles([start for start in starts if not any(map(is_conditional, start.steps_involved()))])
+    endless = _circles(
+        [
+            start
+            for start in [*starts, *_by_assets(children, on_assets)]
+            if not any(map(is_conditional, start.steps_involved()))
+        ]
+    )
     for circle in endless:
         _report_endless(circle, report)
     reported = {start.workflow.id for circle in endless for start in circle}
@@ -43,6 +55,22 @@ def lint(lowered: LoweredProject, report: Report) -> None:
             message = f"{_story(circle)}, but the one run slot of {quoted(crowded.id)} is held by the run that waits"
             advice = f"raise max_active_runs of {quoted(crowded.id)}, or start the child without waiting"
             report.add(circle[-1].where.span, "possible-deadlock", message, advice)
+
+
+def _by_assets(producers: list[Workflow], consumers: list[Workflow]) -> Iterator[_Start]:
+    """Yields the steps whose assets are by themselves enough to start another workflow, or their own."""
+    for workflow in producers:
+        for step in (step for step in workflow.steps.values() if step.spec.produces):
+            for consumer in consumers:
+                if _is_met_by(consumer.spec.schedule.assets, step.spec.produces):
+                    yield _Start(workflow, step, consumer.id, step.spec.where.at("produces"), is_by_asset=True)
+
+
+def _is_met_by(condition: Value, updated: tuple[Value, ...]) -> bool:
+    if not isinstance(condition, Assets):
+        return condition in updated
+    members = [_is_met_by(member, updated) for member in condition.members]
+    return all(members) if condition.quantifier == "all" else any(members)
 
 
 def _circles(starts: list[_Start]) -> list[list[_Start]]:
@@ -59,7 +87,8 @@ def _circles(starts: list[_Start]) -> list[list[_Start]]:
 def _report_endless(circle: list[_Start], report: Report) -> None:
     span, advice = circle[-1].where.span, "put one of these tasks under an 'if' that ends the chain"
     # A task that runs first could end the chain by skipping itself.
-    if all(waits_for_child(start.step) and not any(step.needs for step in start.steps_involved()) for start in circle):
+    can_end = any(step.needs for start in circle for step in start.steps_involved())
+    if not can_end and all(waits_for_child(start.step) and not start.is_by_asset for start in circle):
         report.add(span, "deadlock", f"{_story(circle)}, and each waits for the next, so no run can succeed", advice)
     else:
         report.add(span, "endless-runs", f"{_story(circle)}, and no condition ends that", advice)

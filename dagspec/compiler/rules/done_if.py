@@ -21,7 +21,8 @@ def lint(lowered: LoweredProject, report: Report) -> None:
                 guards = _guards_of(step, workflow)
                 if guards and not _guards_of(workflow.steps[source], workflow) <= guards:
                     message = f"{quoted(name)} has no output in a run that finds it done, and this task may run in one"
-                    where = next(need.where for need in step.needs if need.id == source)
+                    # The needs that outputs add stand after those under `needs`.
+                    where = next(need.where for need in reversed(step.needs) if need.id == source)
                     report.add(where.span, "invalid-output", message, "read its result from where it is stored")
 
 

@@ -34,6 +34,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
         if workflow.is_broken:
             continue
         _lint_task_names(workflow, report)
+        _lint_params(workflow, report)
         for step in workflow.steps.values():
             _lint_cases(step, report)
             _lint_requirements(step, report)
@@ -94,6 +95,17 @@ def _value_fits_key(name: str, keys: list[str]) -> bool:
 
 def _fits(keys: Collection[str], allowed: Collection[str]) -> bool:
     return bool(keys) and all(key in allowed for key in keys)
+
+
+def _lint_params(workflow: Workflow, report: Report) -> None:
+    follows_an_empty_param = False
+    for name, node in items_of_mapping(workflow.spec.where.get("params")):
+        if name in {"schedule", "catchup", "max_active_runs"} and not workflow.spec.has(name):
+            _report(node, "the name of a param", report)
+        elif name in {"type", "default"} and follows_an_empty_param:
+            _report(node, "the name of a param", report, "indent it under the param that it describes")
+        else:
+            follows_an_empty_param = node.plain == ""
 
 
 def _lint_cases(step: Step, report: Report) -> None:

@@ -14,7 +14,9 @@ _COMMANDS = frozenset(["bash", "bash_command"])
 _FREE_TEXT = _COMMANDS | {"sql", "expr", "file", "http", "description", "doc"}
 _HOLDING_FREE_TEXT = frozenset(["args", "env", "with", "conf", "params", "vars", "inputs"])
 _REMARK = re.compile(r"(?i)#(todo|fixme|xxx|note|hack|noqa|dagspec)\b")
-_GOES_ON_LIKE_A_COMMAND = re.compile(r"""#\d|#\w.*\s(--?\w|[|>&]|\{\{|\$\w)""")
+_GOES_ON_LIKE_A_COMMAND = re.compile(r"""#\d|#\w.*\s(--?\w|[|>&"]|\{\{|\$\w)""")
+# As in `--channel #alerts`: these options take a value, and one that may well begin with '#'.
+_ENDS_IN_OPTION = re.compile(r"\s--(channel|to|room|tag|topic|colou?r|label|name)$")
 _ONE_WORD = re.compile(r"#\w\S*(\s+#\s.*)?")
 _CLOSED_QUOTES = re.compile(r"""\\.|"(?:[^"\\]|\\.)*"|'[^']*'""")
 _OPENING_QUOTE = re.compile(r"""(?<!\w)["']""")
@@ -56,6 +58,8 @@ def _is_cut(kept: str, comment: str, key: str) -> bool:
         return True
     if _REMARK.match(comment):
         return False
+    if _ENDS_IN_OPTION.search(kept) and not comment.startswith("# "):
+        return True
     # After a single word or a number, as in `table: orders #main`, the value is most likely whole.
     may_go_on = not kept or " " in kept or key in _FREE_TEXT
     return may_go_on and bool(_GOES_ON_LIKE_A_COMMAND.match(comment) or _ONE_WORD.fullmatch(comment))

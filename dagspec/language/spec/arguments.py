@@ -13,6 +13,7 @@ from dagspec.language.source.node import Broken, Node
 from dagspec.language.spec.misreads import report_lost_digits, report_split_values
 from dagspec.language.spec.model import AlreadyReported, Model, ParseContext, Reader, key, reference
 from dagspec.language.spec.readers import DOTTED_NAME, TEXT, duration, entries_in, list_of, read_text, wrong_type
+from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Arguments, Call, Output, Ref, Value, parts_of
 
 SPECIAL_KEYS = {"$output": ("key",), "$duration": (), "$ref": (), "$object": ("with", "args"), "$file": ()}
@@ -118,7 +119,7 @@ class FunctionCallback(Model):
     required = ("python",)
 
     python: Annotated[Ref, REF] = key("The function. It gets Airflow's context, then `args`.")
-    args: Annotated[Arguments | None, FIXED_ARGUMENTS] = key("Keyword arguments for the function.")
+    args: Annotated[Arguments | None, FIXED_ARGUMENTS, Holds.UNRENDERED] = key("Keyword arguments for the function.")
 
 
 @dataclass(frozen=True)

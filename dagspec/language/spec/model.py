@@ -123,12 +123,20 @@ class Model(BaseModel):
         return suggest(word, keys_of(cls))
 
     @classmethod
+    def advice_on_indent(cls, word: str, node: Node, entries: Mapping[str, Node]) -> str:
+        """Says where an unknown key goes, if what stands under it or beside it shows that only its indent is wrong."""
+        return ""
+
+    @classmethod
     def _without_unknown_keys(cls, entries: dict[str, Node], context: ParseContext) -> dict[str, Node]:
         """Reports each. What was probably meant stands in as a broken value, so that it is not missed as well."""
         keys = keys_of(cls)
         known = {name: node for name, node in entries.items() if name in keys}
         for name, node in entries.items():
             if name in keys:
+                continue
+            if advice := cls.advice_on_indent(name, node, entries):
+                context.report.add(node.key_span, "unknown-key", f"{cls.noun} has no key {quoted(name)}", advice)
                 continue
             theirs = cls.other_words.get(name)
             advice = f"dagspec calls it {quoted(theirs)}" if theirs in keys else theirs or cls.advice_for(name)

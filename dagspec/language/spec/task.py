@@ -39,7 +39,7 @@ from dagspec.language.spec.readers import (
     wrong_type,
 )
 from dagspec.language.spec.trigger_rules import TRIGGER_RULE, TriggerRule
-from dagspec.language.spec.wait import WAITS, Wait
+from dagspec.language.spec.wait import RUN_CHOICES, WAITS, Wait
 from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Arguments, Output, Value
 from dagspec.support import limits
@@ -76,6 +76,13 @@ _OWNERS = {
     name: [action for action, keys in ACTIONS.items() if name in keys] for keys in ACTIONS.values() for name in keys
 }
 _OWNERS |= {"inputs": ["use"], "serial": ["for_each"]}
+_PARTS_WITH_KEYS: dict[str, type[Model]] = {
+    "waits_for": Wait,
+    "trigger": TriggerSpec,
+    "fan_out": FanOutSpec,
+    "requires": Requirement,
+    **dict.fromkeys(["done_if", "if", "switch", "wait_until"], Check),
+}
 _PARTNERS = {"if": "then", "switch": "cases"}
 _CONTAINERS = ("tasks", "if", "switch")
 _NOT_FOR_CONTAINERS = {*SETTING_ARGUMENTS, "allow_failure", "with", "teardown_for"} - {"doc"}
@@ -164,6 +171,9 @@ def _is_no_task_at_all(name: str, node: Node) -> bool:
 
 def _read_requirement(node: Node, context: ParseContext) -> Requirement:
     name = node.key.text if node.key else ""
+    if name in Check.companions and name not in keys_of(TaskSpec) and node.is_scalar:
+        advice = f"write NAME: {{{name}: ...}}, with a name of your choice"
+        raise Mistake(node.key_span, "wrong-type", "a requirement needs a name", advice)
     if name in keys_of(TaskSpec) and not isinstance(node.value, dict):
         naming = f"name the requirement, as in NAME: {{{name}: ...}}" if name in keys_of(Check) else ""
         raise misplaced_key(node, "a requirement", naming)
@@ -248,6 +258,18 @@ class TaskSpec(TaskSettings, Action):
     @classmethod
     def advice_for(cls, word: str) -> str:
         return _advice_for_a_task(cls, word)
+
+    @classmethod
+    def advice_on_indent(cls, word: str, node: Node, entries: Mapping[str, Node]) -> str:
+        for holder, model in _PARTS_WITH_KEYS.items():
+            # `run` is also what other tools call a command.
+            is_a_command = word == "run" and node.text not in (*RUN_CHOICES, "same_period")
+            if holder in entries and word in keys_of(model) and not is_a_command:
+                return f"indent it under {quoted(holder)}"
+        is_a_task = isinstance(node.value, dict) and not ACTIONS.keys().isdisjoint(node.value)
+        if is_a_task and word not in cls.other_words and not closest(word, keys_of(cls)):
+            return "if it is a task, indent it like the other tasks, or under the 'tasks' of a group"
+        return ""
 
     @classmethod
     def not_a_mapping(cls, node: Node) -> Mistake:

@@ -151,3 +151,25 @@ def test_a_deadlock_is_reported_exactly_where_a_scheduler_would_get_stuck(tmp_pa
     compilation = compile_project(write_files(tmp_path, random_circle(random.Random(seed))))
     found = {diagnostic.code for diagnostic in compilation.diagnostics}
     assert bool(found & {"deadlock", "wait-cycle"}) == gets_stuck(compilation.lowered)
+
+
+@pytest.mark.parametrize(
+    ("assets", "task", "mark"),
+    [
+        ("[a]", "produces: a", "#= endless-runs"),
+        ("{any: [a, b]}", "produces: a", "#= endless-runs"),
+        ("[a, b]", "produces: [a, b]", "#= endless-runs"),
+        ("[a, b]", "produces: a", ""),
+        ("[a]", "produces: a, done_if: {file: out}", ""),
+    ],
+)
+def test_a_workflow_whose_own_assets_start_it(tmp_path, assets, task, mark):
+    assert_as_marked(tmp_path, f"schedule: {{assets: {assets}}}\ntasks: {{t: {{bash: x, {task}}}}} {mark}")
+
+
+def test_a_circle_of_a_trigger_and_an_asset(tmp_path):
+    files = {
+        "first": "schedule: {assets: [a]}\ntasks: {t: {trigger: {dag: second, wait: true}}}",
+        "second": "tasks: {t: {bash: x, produces: a}} #= endless-runs",
+    }
+    assert_as_marked(tmp_path, files)

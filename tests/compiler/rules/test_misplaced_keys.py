@@ -2,6 +2,7 @@
 
 import pytest
 
+from dagspec import compile_project
 from dagspec.language.spec.indents import UNLIKELY_NAMES, WORKFLOW_KEYS
 from dagspec.language.spec.model import keys_of
 from dagspec.language.spec.task import TaskSpec
@@ -140,3 +141,32 @@ def test_a_key_without_effect_is_a_warning(tmp_path, files):
 )
 def test_a_key_with_an_effect_or_shared_by_many_is_fine(tmp_path, files):
     assert_as_marked(tmp_path, files)
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"),
+    [
+        ("waits_for: {task: a}, run: latest", "indent it under 'waits_for'"),
+        ("waits_for: {task: a}, run: make all", "dagspec calls it 'bash'"),
+        ("trigger: {dag: flow}, wait: true", "indent it under 'trigger'"),
+        ("fan_out: {dag: flow, over: [x]}, max_failed: 1", "indent it under 'fan_out'"),
+        ("bash: x, second: {bash: y}", "if it is a task, indent it like the other tasks"),
+        ("bash: x, requires: {file: /x}", "write NAME: {file: ...}"),
+    ],
+)
+def test_a_key_that_is_one_level_off_is_told_where_it_goes(keys, advice):
+    found = compile_project({"flow.yaml": f"{DAILY}tasks: {{a: {{{keys}}}}}"}).diagnostics
+    assert any(diagnostic.help.startswith(advice) for diagnostic in found), found
+
+
+def test_keys_that_slid_among_the_params(tmp_path):
+    spec = """
+        params:
+          region:
+          type: string #= misplaced-key
+          default: eu #= misplaced-key
+          schedule: "@daily" #= misplaced-key
+        tasks: {a: {}}
+    """
+    assert_as_marked(tmp_path, spec)
+    assert_as_marked(tmp_path, DAILY + "params: {region: eu, type: full, schedule: nightly}" + ONE)

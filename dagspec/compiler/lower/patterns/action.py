@@ -12,6 +12,7 @@ from dagspec.compiler.lower.patterns.children import child_runs
 from dagspec.compiler.lower.patterns.context import EMPTY, StepContext
 from dagspec.compiler.lower.patterns.outputs import output_without_edge
 from dagspec.diagnostics import quoted
+from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Action
 from dagspec.language.spec.task import SETTING_ARGUMENTS
 from dagspec.language.spec.trigger_rules import TriggerRule
@@ -96,8 +97,34 @@ def work(context: StepContext, upstream: Iterable[str], trigger_rule: TriggerRul
     )
     if not spec.expand:
         return task
+    if spec.bash and "env" in spec.expand:
+        return _expanded_over_environments(task, context)
     mapped = {"mapped": list(spec.expand)} if spec.python else {}
     return task._replace(arguments=arguments | mapped, expand=_lists_to_expand(context, arguments))
+
+
+def _expanded_over_environments(task: Task, context: StepContext) -> Task:
+    """Each written item is like `env`: its values are text, and are added to the task's and the worker's variables."""
+    spec = context.step.spec
+    items = (spec.expand or {})["env"]
+    arguments = {"append_env": True, **task.arguments}
+    if not isinstance(items, list) or "env" in (spec.with_ or ()):
+        return task._replace(arguments=arguments, expand=_lists_to_expand(context, arguments))
+    shared = arguments.pop("env", {})
+    assert isinstance(shared, dict)
+    environments = [
+        shared | {name: _item_as_text(value, node.at(name), context) for name, value in item.items()}
+        if isinstance(item, dict)
+        else context.values(item)
+        for item, node in zip(items, spec.where.at("expand", "env").value, strict=True)
+    ]
+    return task._replace(arguments=arguments, expand=_lists_to_expand(context, arguments) | {"env": environments})
+
+
+def _item_as_text(value: Value, node: Node, context: StepContext) -> Value:
+    if isinstance(value, Output) or node.is_scalar:
+        return _environment_value(value if isinstance(value, Output) else node.text, context)
+    return context.values(value)
 
 
 def _other_operator(context: StepContext) -> tuple[Symbol, dict[str, Value]]:
@@ -136,7 +163,8 @@ def _lists_to_expand(context: StepContext, arguments: Arguments) -> dict[str, Va
     for name in spec.expand or ():
         if name in ((spec.args or ()) if spec.python else arguments):
             message = f"{quoted(name)} is both given and expanded over"
-            context.report.add(spec.where.at("expand", name).key_span, "argument-conflict", message)
+            advice = "give it in one place only; it may come from 'defaults', also in a _defaults.yaml"
+            context.report.add(spec.where.at("expand", name).key_span, "argument-conflict", message, advice)
     lists = {name: context.values(items) for name, items in (spec.expand or {}).items()}
     if spec.python:
         return {f"each_{number}": items for number, items in enumerate(lists.values(), start=1)}
