@@ -127,7 +127,13 @@ class Clock:
         return self._block(number)[index]
 
     def at(self, logical: datetime) -> Run | None:
-        return next(self.between(logical, logical), None)
+        """Returns the run with exactly this logical date, if there is one."""
+        if only := self._only_run:
+            return only if only.logical == logical else None
+        block = self._block((logical - EPOCH) // self._span)
+        index = bisect_left(block, logical, key=_logical)
+        is_there = index < len(block) and block[index].logical == logical
+        return block[index] if is_there else None
 
     def before(self, run: Run) -> Run | None:
         return self.at_or_before(run.logical, back=1)

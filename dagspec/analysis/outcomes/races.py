@@ -39,10 +39,16 @@ class Races:
         self.racing: set[str] = set()
         self._tasks = tasks
         seen = dict(sensed)
+        # A `depends_on_past` chain goes on after a skip, and stops at a failure.
+        if past_gates := {task.id for task in tasks.values() if task.role is Role.PAST}:
+            seen |= {task.id: Seen.HOW_IT_ENDED for task in tasks.values() if past_gates.intersection(task.upstream)}
         # The groups, branches and expanded tasks that something could take to be over too early.
         awaited: set[str] = set()
         for task in reversed(list(tasks.values())):
-            level = Seen.HOW_IT_ENDED if self._is_seen_by_the_next_run(task) else seen.get(task.id, Seen.NOTHING)
+            if task.id not in seen and task.trigger_rule == TriggerRule.ALL_SUCCESS:
+                # Nothing looks at it, and it does not care how its parents fell short.
+                continue
+            level = seen.get(task.id, Seen.NOTHING)
             if level and task.role in _ENDS:
                 awaited.add(task.step)
             is_part_of_awaited = task.role in _ENDS or is_within(task.step.rpartition(".")[0], awaited)
@@ -52,10 +58,6 @@ class Races:
                     self.racing.add(task.id)
             for parent, parents_level in self._what_it_sees(task, level):
                 seen[parent] = max(parents_level, seen.get(parent, Seen.NOTHING))
-
-    def _is_seen_by_the_next_run(self, task: Task) -> bool:
-        """A `depends_on_past` chain goes on after a skip, and stops at a failure."""
-        return any(self._tasks[parent].role is Role.PAST for parent in task.upstream)
 
     def _what_it_sees(self, task: Task, level: Seen) -> Iterator[tuple[str, Seen]]:
         """What can be told about each parent through this task, given what can be told about the task itself."""

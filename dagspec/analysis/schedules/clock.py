@@ -54,6 +54,11 @@ class Cron:
     def fires_on(self, day: date) -> bool:
         return self.days == "* * *" or day.day in _firing_days(self.days, day.year, day.month)
 
+    def is_moved_by(self, clock_change: timedelta) -> bool:
+        """A cron that fires in every hour of every day has the same runs after a change by whole hours."""
+        never_rests = self.is_every_hour and self.days == "* * *"
+        return bool(clock_change % timedelta(hours=1) if never_rests else clock_change)
+
     def after(self, moment: datetime) -> datetime:
         day, index = moment.date(), bisect_right(self.times, moment.time())
         while index == len(self.times) or not self.fires_on(day):
@@ -118,7 +123,7 @@ def _cron_runs(
     ticks = _Ticks(cron_of(expression), zone(zone_name))
     cron = ticks.cron
     offset, later_offset = (ticks.wall(edge) - edge.replace(tzinfo=None) for edge in (start - 2 * DAY, end + 2 * DAY))
-    if ticks.local is timezone.utc or (cron.days == "* * *" and offset == later_offset):
+    if ticks.local is timezone.utc or (cron.days == "* * *" and not cron.is_moved_by(later_offset - offset)):
         return _runs_of_a_steady_day(cron, is_interval, start, offset)
     if not any(cron.fires_on(start.date() + days * DAY) for days in range(-2, 3)):
         return []
@@ -143,17 +148,22 @@ def first_stall(schedule: Schedule) -> Run | None:
     if schedule.timetable != "interval" or schedule.timezone == "UTC":
         return None
     clock, ticks = clock_of(schedule), _Ticks(cron_of(schedule.cron), zone(schedule.timezone))
-    never_rests = ticks.cron.is_every_hour and ticks.cron.days == "* * *"
-    for day, following in pairwise(schedule.start + number * DAY for number in range(367)):
-        change = ticks.wall(following) - ticks.wall(day) - DAY
-        # A cron that fires in every hour of every day looks the same after a change by whole hours.
-        if change % timedelta(hours=1) if never_rests else change:
-            before = clock.at_or_before(day)
-            across = clock.at_or_before(following)
+    for day, change in _clock_changes(schedule.timezone, schedule.start):
+        if ticks.cron.is_moved_by(change):
+            before, across = clock.at_or_before(day), clock.at_or_before(day + DAY)
             for run in clock.between(before.logical, across.due) if before and across else ():
                 if schedule.covers(run) and ticks.align(run.due) <= run.logical:
                     return run
     return None
+
+
+@cached
+def _clock_changes(zone_name: str, start: datetime) -> list[tuple[datetime, timedelta]]:
+    """Returns the days of the next year within which the zone's clocks change, and by how much."""
+    days = [start + number * DAY for number in range(367)]
+    walls = [wall_time(day, zone(zone_name)) for day in days]
+    changes = zip(days, (later - earlier - DAY for earlier, later in pairwise(walls)), strict=False)
+    return [(day, change) for day, change in changes if change]
 
 
 def _runs_of_a_steady_day(cron: Cron, is_interval: bool, start: datetime, offset: timedelta) -> list[Run]:

@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from dagspec.runtime.periods import period_of
+from dagspec.runtime.runs import DAY
 from dagspec.support.zones import localize, wall_time, zone
 
 # A date, with the dates that lead to it.
@@ -38,29 +39,45 @@ class Dates:
     """Many dates, on which a formula with a unit costs one step for each unit and not one for each date."""
 
     def __init__(self, dates: Iterable[datetime]) -> None:
-        self._dates = sorted(set(dates))
-        self._in_wall_order = cache(self._sort_by_wall_time)
-        self._stretches = cache(lambda *unit: list(self._split(*unit)))
+        self._dates = sorted(dict.fromkeys(dates))
+        self._by_offset = cache(self._split_by_offset)
+        self._by_unit = cache(self._split_by_unit)
 
     def reached_by(self, formula: Formula) -> Iterator[_Stretch]:
+        """Yields each date that the formula leads to, with the dates that it leads there from, oldest first."""
         if not formula.unit:
             return ((formula.apply(date), [date]) for date in self._dates)
-        stretches = self._stretches(formula.unit, formula.zone, formula.shift)
-        return ((formula.from_start(start), dates) for start, dates in stretches)
+        by_start = self._by_unit(formula.unit, formula.zone, formula.shift)
+        return ((formula.from_start(start), dates) for start, dates in by_start.items())
 
-    def _sort_by_wall_time(self, zone_name: str) -> tuple[list[datetime], list[datetime]]:
-        """Which is not the dates' own order in the hour that a clock change repeats."""
-        pairs = sorted((wall_time(date, zone(zone_name)), date) for date in self._dates)
-        return [wall for wall, _ in pairs], [date for _, date in pairs]
+    def _split_by_offset(self, zone_name: str) -> list[tuple[timedelta, list[datetime]]]:
+        """Returns the stretches of dates over which the zone's offset from UTC stays the same, with that offset."""
+        dates, local = self._dates, zone(zone_name)
 
-    def _split(self, unit: str, zone_name: str, shift: timedelta) -> Iterator[_Stretch]:
-        walls, dates = self._in_wall_order(zone_name)
-        first = 0
-        while first < len(walls):
-            start, end = bounds_of(unit, walls[first] + shift)
-            after = bisect_left(walls, end - shift, first)
-            yield start, dates[first:after]
+        def offset_at(date: datetime) -> timedelta:
+            return date.astimezone(local).utcoffset() or timedelta()
+
+        stretches, first = [], 0
+        while first < len(dates):
+            # The clocks change at most once in a day, so a bisection finds where.
+            offset, end_of_day = offset_at(dates[first]), bisect_left(dates, dates[first] + DAY, first)
+            after = bisect_left(dates, True, first, end_of_day, key=lambda date: offset_at(date) != offset)
+            stretches.append((offset, dates[first:after]))
             first = after
+        return stretches
+
+    def _split_by_unit(self, unit: str, zone_name: str, shift: timedelta) -> dict[datetime, list[datetime]]:
+        """Returns the dates by the start of the unit that they are in once they are shifted, on the wall clock."""
+        by_start: dict[datetime, list[datetime]] = {}
+        for offset, dates in self._by_offset(zone_name):
+            first = 0
+            while first < len(dates):
+                wall = dates[first].replace(tzinfo=None) + offset + shift
+                start, end = bounds_of(unit, wall)
+                after = bisect_left(dates, dates[first] + (end - wall), first)
+                by_start.setdefault(start, []).extend(dates[first:after])
+                first = after
+        return by_start
 
 
 def bounds_of(unit: str, wall: datetime) -> tuple[datetime, datetime]:

@@ -1,4 +1,4 @@
-"""The runs that stand for "ever".
+"""Chooses sample runs that cover every way two schedules can line up.
 
 The horizon is four years and a week from the later start: every month length, a leap day, and each clock change of
 both zones. Days in it that look alike to both schedules give the same answers, so only the first of each is tried.
@@ -7,16 +7,17 @@ both zones. Days in it that look alike to both schedules give the same answers, 
 from __future__ import annotations
 
 import calendar
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
 from datetime import datetime, time, timedelta, timezone
+from itertools import islice
 
-from dagspec.analysis.schedules.clock import Cron, clock_of, cron_in, cron_of
+from dagspec.analysis.schedules.clock import clock_of, cron_in, cron_of
 from dagspec.runtime.runs import DAY, INSTANT, CronSchedule, EverySchedule, OnceSchedule, Run, Schedule
 from dagspec.support.caches import cached
 from dagspec.support.zones import zone
 
 HORIZON_DAYS = 4 * 365 + 1 + 7
-_NEARBY = range(-2, 3)
+_NEARBY_DAYS = 2
 _MOST_RUNS_IN_A_SPARSE_DAY = 4
 _WITHOUT_ANY_START = datetime(2026, 1, 1, tzinfo=timezone.utc)
 
@@ -56,16 +57,23 @@ def sample_runs(own: Schedule, other: Schedule, by_calendar: bool = False, reach
     is_sparse = runs_per_day(own) <= _MOST_RUNS_IN_A_SPARSE_DAY
     repeats_weekly = not by_calendar and _has_no_drift(own) and _has_no_drift(other)
     midnight = datetime.combine(start.date(), time(), timezone.utc)
+    if repeats_weekly or (by_calendar and is_sparse):
+        numbers: Iterable[int] = range(1, (8 if by_weekday else 2) if repeats_weekly else HORIZON_DAYS)
+    else:
+        traits = zip(
+            _traits_of_days(own, midnight),
+            _traits_of_days(other, midnight),
+            _traits_of_days(other, midnight - reach),
+            _places_in_calendar(midnight, by_calendar, by_weekday),
+            strict=True,
+        )
+        first_with_traits: dict[Hashable, int] = {}
+        for number, its_traits in islice(enumerate(traits), 1, None):
+            first_with_traits.setdefault(its_traits, number)
+        numbers = first_with_traits.values()
     # The first day may be cut short by the start, so it stands for no other.
-    days: dict[Hashable, datetime] = {None: midnight}
-    for number in range(1, (8 if by_weekday else 2) if repeats_weekly else HORIZON_DAYS):
-        day = midnight + number * DAY
-        if repeats_weekly or (by_calendar and is_sparse):
-            days[number] = day
-        else:
-            place = _place_in_month(day) if by_calendar else by_weekday and day.weekday()
-            days.setdefault((_looks(own, day), _looks(other, day), _looks(other, day - reach), place), day)
-    return [run for day in days.values() for run in clock.between(max(day, start), day + DAY - INSTANT)]
+    days = [midnight + number * DAY for number in (0, *numbers)]
+    return [run for day in days for run in clock.between(max(day, start), day + DAY - INSTANT)]
 
 
 def _has_no_drift(schedule: Schedule) -> bool:
@@ -73,19 +81,33 @@ def _has_no_drift(schedule: Schedule) -> bool:
     return schedule.timezone == "UTC" and not (isinstance(schedule, EverySchedule) and DAY % schedule.every)
 
 
+@cached
+def _places_in_calendar(first: datetime, by_calendar: bool, by_weekday: bool) -> list[Hashable]:
+    days = (first + number * DAY for number in range(HORIZON_DAYS))
+    return [_place_in_month(day) if by_calendar else by_weekday and day.weekday() for day in days]
+
+
 def _place_in_month(day: datetime) -> tuple[int, int, int]:
     length = calendar.monthrange(day.year, day.month)[1]
     return min(day.day, 3), min(length - day.day, 2), length
 
 
-def _looks(schedule: Schedule, day: datetime) -> Hashable:
-    """Returns a value that is equal for two days around which the schedule has its runs at the same times."""
-    phase = (day - schedule.start) % schedule.every if isinstance(schedule, EverySchedule) and schedule.start else None
-    return phase, _surroundings(cron_in(schedule), schedule.timezone, day)
+def _traits_of_days(schedule: Schedule, first: datetime) -> Sequence[Hashable]:
+    """Gives each day of the horizon a value. Around days with equal values, the runs are at equal times."""
+    cron = cron_in(schedule)
+    traits = _surroundings(cron.days if cron else "* * *", schedule.timezone, first)
+    if isinstance(schedule, EverySchedule) and schedule.start:
+        phases = ((first + number * DAY - schedule.start) % schedule.every for number in range(HORIZON_DAYS))
+        return list(zip(phases, traits, strict=True))
+    return traits
 
 
 @cached
-def _surroundings(cron: Cron | None, zone_name: str, day: datetime) -> Hashable:
-    local = zone(zone_name)
-    nearby = [day + offset * DAY for offset in _NEARBY]
-    return tuple((cron and cron.fires_on(one), one.astimezone(local).utcoffset()) for one in nearby)
+def _surroundings(cron_days: str, zone_name: str, first: datetime) -> list[int]:
+    """Numbers each day by what holds from two days before to two after: the zone's offset, and if the cron fires."""
+    cron, local = cron_of(f"0 0 {cron_days}"), zone(zone_name)
+    days = [first + number * DAY for number in range(-_NEARBY_DAYS, HORIZON_DAYS + _NEARBY_DAYS)]
+    facts = [(cron.fires_on(day), day.astimezone(local).utcoffset()) for day in days]
+    numbers: dict[Hashable, int] = {}
+    around_each = (tuple(facts[index : index + 2 * _NEARBY_DAYS + 1]) for index in range(HORIZON_DAYS))
+    return [numbers.setdefault(around, len(numbers)) for around in around_each]

@@ -105,7 +105,7 @@ def _is_sound(formula: Formula, pair: Pairing, tried_on: Dates) -> bool:
     for reached, dates in tried_on.reached_by(formula):
         if run := pair.own.at(reached):
             first, last = pair.window_of(run)
-            if min(dates) < first or last < max(dates):
+            if dates[0] < first or last < dates[-1]:
                 return False
     return True
 

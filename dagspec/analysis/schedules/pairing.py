@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -24,12 +24,17 @@ class Pairing:
     own: Clock
     upstream: Clock
     rule: Rule
+    # The search for markers asks for the same few windows again and again.
+    _windows: dict[Run, tuple[datetime, datetime]] = field(default_factory=dict, repr=False)
 
     def taken_by(self, run: Run) -> list[Run]:
         return pick(self.rule, run, self.own, self.upstream)
 
     def window_of(self, run: Run) -> tuple[datetime, datetime]:
-        return window(self.rule, run, self.own, self.upstream)
+        """Returns the first and the last upstream logical date that the run takes."""
+        if run not in self._windows:
+            self._windows[run] = window(self.rule, run, self.own, self.upstream)
+        return self._windows[run]
 
     def runs_waiting_for(self, upstream_run: Run, until: datetime) -> Iterator[Run]:
         """The inverse: the runs, dated up to `until`, that take this one."""

@@ -22,7 +22,7 @@ class Draft:
     way. So `conditions_in_ids` is kept beside the true `conditions`, and such a pattern corrects it.
     """
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, has_waits: bool) -> None:
         self.tasks: dict[str, Task] = {}
         self.groups: dict[str, Group] = {}
         # Each sensor's id, with the first of the equal waits that it serves.
@@ -33,6 +33,8 @@ class Draft:
         self.parents_gained: dict[str, tuple[str, ...]] = {}
         self.lost_beside: dict[str, tuple[str, ...]] = {}
         self._sensors_named_after: dict[str, frozenset[str]] = {}
+        # Conditions decide only which sensors are shared, and what they are called.
+        self._has_waits = has_waits
         self._report = report
 
     def add(self, *tasks: Task) -> str:
@@ -40,8 +42,9 @@ class Draft:
         for task in tasks:
             self._validate_id(task)
             self.tasks.setdefault(task.id, task)
-            self.conditions.add(task)
-            self.conditions_in_ids.add(task)
+            if self._has_waits:
+                self.conditions.add(task)
+                self.conditions_in_ids.add(task)
         return tasks[-1].id
 
     def add_unconditional(self, task: Task) -> str:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator
 
-from dagspec.analysis.outcomes.races import Races, Seen
+from dagspec.analysis.outcomes.races import Seen
 from dagspec.compiler.lower.outputs import without_edges_from_outputs
 from dagspec.compiler.lower.patterns.context import DOES_NOTHING, EMPTY, StepContext
 from dagspec.compiler.waits.plan import PlannedWait
@@ -27,11 +27,11 @@ def seen_by(plan: PlannedWait) -> Seen:
 
 def settle_races(
     tasks: Tasks,
-    sensed: Mapping[str, Seen],
+    racing: Container[str],
     context_of: Callable[[str], StepContext],
     worker_arguments_of: Callable[[Task], Arguments],
 ) -> Iterator[Task]:
-    racing = Races(tasks, sensed).racing
+    """Makes each of the `racing` tasks wait until all its parents are over."""
     for task in tasks.values():
         if task.id not in racing:
             yield task

@@ -62,9 +62,6 @@ def free_rules_from_setups(
     alert would stay silent when the setup fails, and a join would be skipped with the arm that the setup is in. Where
     that would happen, the teardown gets a stand-in for its setup, with no task between the two.
     """
-    if not any(task.setups for task in tasks.values()):
-        yield from tasks.values()
-        return
     races = Races(tasks, sensed)
     # `one_done` has to see a setup's own failure, so there the author's task cannot stay a setup at all.
     seen_directly = {setup for task in tasks.values() for setup in _setups_behind_one_done(task, tasks)}

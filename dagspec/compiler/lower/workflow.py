@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from dagspec.analysis.outcomes.races import Seen
+from dagspec.analysis.outcomes.races import Races, Seen
 from dagspec.compiler.lower.dag_arguments import dag_arguments, shared_arguments
 from dagspec.compiler.lower.draft import Draft
 from dagspec.compiler.lower.ends import StepEnds
@@ -55,7 +55,7 @@ def draft_workflow(
             project, workflow, step, values._replace(outputs=step.outputs) if step.outputs else values, report
         )
 
-    draft = Draft(report)
+    draft = Draft(report, has_waits=bool(plans))
     return DraftedWorkflow(workflow, draft, lower_steps(workflow, plans, context_of, draft), context_of)
 
 
@@ -66,18 +66,26 @@ def finish_workflow(
     workflow, context_of, draft = drafted.workflow, drafted.context_of, drafted.draft
     worker_arguments_of = partial(_worker_arguments, drafted, values)
 
-    as_first_wired = {
-        task.id: task for task in relay_setups({task.id: task for task in first_wiring(draft)}, context_of)
-    }
-    tasks = draft.revise(wire_outputs(draft.tasks, context_of))
-    tasks = draft.revise(relay_setups(tasks, context_of))
-    ends = end_tasks(tasks, as_first_wired, workflow.spec.where, worker_arguments_of(None))
-    tasks = draft.revise([*tasks.values(), *ends])
-    tasks = draft.revise(settle_races(tasks, sensed, context_of, worker_arguments_of))
-    tasks = draft.revise(free_rules_from_setups(tasks, sensed, context_of))
-    # The last two passes may have put more below a setup.
-    tasks = draft.revise(relay_setups(tasks, context_of))
-    tasks = draft.revise(_say_defaults_once(tasks, shared_arguments(workflow)))
+    has_outputs = any(step.outputs for step in workflow.steps.values())
+    has_teardowns = any(step.setups for step in workflow.steps.values())
+
+    tasks: Tasks = draft.tasks
+    as_first_wired = first_wiring(draft)
+    if has_outputs:
+        tasks = draft.revise(wire_outputs(tasks, context_of))
+    if has_teardowns:
+        as_first_wired = {task.id: task for task in relay_setups(as_first_wired, context_of)}
+        tasks = draft.revise(relay_setups(tasks, context_of))
+    if ends := end_tasks(tasks, as_first_wired, workflow.spec.where, worker_arguments_of(None)):
+        tasks = draft.revise([*tasks.values(), *ends])
+    if racing := Races(tasks, sensed).racing:
+        tasks = draft.revise(settle_races(tasks, racing, context_of, worker_arguments_of))
+    if has_teardowns:
+        tasks = draft.revise(free_rules_from_setups(tasks, sensed, context_of))
+        # The last two passes may have put more below a setup.
+        tasks = draft.revise(relay_setups(tasks, context_of))
+    if shared := shared_arguments(workflow):
+        tasks = draft.revise(_say_defaults_once(tasks, shared))
     return Dag(
         id=workflow.id,
         spec_file=workflow.file,

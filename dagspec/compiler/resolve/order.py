@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from functools import partial
 
 from dagspec.diagnostics import Report, quoted
-from dagspec.model.project import Need, Step, StepEvent
-from dagspec.support.ordering import in_order, reachable
+from dagspec.model.project import Step, StepEvent
+from dagspec.support.ordering import in_order
 
 
 def order_steps(steps: Mapping[str, Step], report: Report) -> tuple[StepEvent, ...]:
@@ -28,27 +28,6 @@ def events_before(event: StepEvent, steps: Mapping[str, Step]) -> list[StepEvent
         return [StepEvent(step.id, False), *(StepEvent(member, True) for member in step.members if member in steps)]
     events = [StepEvent(need.id, True) for need in step.needs + step.setups]
     return [StepEvent(step.parent, False), *events] if step.parent else events
-
-
-def users_of_setups(teardown: Step, steps: Mapping[str, Step]) -> tuple[Need, ...]:
-    """A teardown without `needs` waits for all that uses what it tears down, or it would run under their feet."""
-    users: dict[str, list[str]] = {}
-    for step in steps.values():
-        for need in step.needs + step.setups:
-            users.setdefault(need.id, []).append(step.id)
-
-    def later(event: StepEvent) -> list[StepEvent]:
-        step = steps[event.id]
-        if not event.is_end:
-            return [StepEvent(step.id, True), *(StepEvent(member, False) for member in step.members if member in steps)]
-        events = [StepEvent(user, False) for user in users.get(step.id, ())]
-        return [StepEvent(step.parent, True), *events] if step.parent else events
-
-    outlasting = {event.id for event in reachable([StepEvent(teardown.id, True)], later)}
-    after_setups = reachable([StepEvent(setup.id, True) for setup in teardown.setups], later)
-    using = [steps[one] for one, is_end in after_setups if not (is_end or one in outlasting or steps[one].setups)]
-    ids = {step.id for step in using}
-    return tuple(Need(step.id, teardown.setups[0].where) for step in using if step.parent not in ids)
 
 
 def _report_cycle(cycle: list[StepEvent], steps: Mapping[str, Step], report: Report) -> None:

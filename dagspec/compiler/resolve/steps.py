@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dagspec.compiler.resolve.order import order_steps, users_of_setups
+from dagspec.compiler.resolve.order import order_steps
+from dagspec.compiler.resolve.teardowns import with_needs_of_teardowns
 from dagspec.diagnostics import Note, Report, closest, quoted, suggest
 from dagspec.language.source.node import Node
 from dagspec.language.spec.model import ParseContext, keys_of
@@ -114,9 +115,7 @@ class _Table:
                     if before in steps and member in steps:
                         needs = (*steps[member].needs, Need(before, step.spec.where.at("serial")))
                         steps[member] = steps[member]._replace(needs=needs)
-        for step in [step for step in steps.values() if step.setups and not step.spec.has("needs")]:
-            steps[step.id] = step._replace(needs=step.needs + users_of_setups(step, steps))
-        return steps
+        return with_needs_of_teardowns(steps)
 
     def _link(self, step: Step) -> Step:
         spec = step.spec

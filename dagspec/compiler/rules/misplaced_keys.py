@@ -17,6 +17,7 @@ from dagspec.language.spec.conditions import Check, Fetch
 from dagspec.language.spec.indents import UNLIKELY_NAMES, where_it_goes
 from dagspec.language.spec.model import keys_of
 from dagspec.language.spec.task import ACTIONS, Defaults
+from dagspec.language.spec.walk import Holds
 from dagspec.model.project import Step, Workflow
 
 _CALLBACKS = frozenset(["on_success", "on_failure", "on_retry"])
@@ -36,10 +37,13 @@ def lint(lowered: LoweredProject, report: Report) -> None:
         _lint_task_names(workflow, report)
         _lint_params(workflow, report)
         for step in workflow.steps.values():
-            _lint_cases(step, report)
-            _lint_requirements(step, report)
-            _lint_members(step, workflow, report)
-            _lint_arguments(step, report)
+            if step.spec.cases:
+                _lint_cases(step, report)
+            if step.spec.requires:
+                _lint_requirements(step, report)
+            if step.spec.for_each:
+                _lint_members(step, workflow, report)
+        _lint_arguments(workflow, report)
 
 
 def _report(node: Node, role: str, report: Report, advice: str = "") -> None:
@@ -144,8 +148,9 @@ def _lint_members(step: Step, workflow: Workflow, report: Report) -> None:
             _report(member, "a member of 'for_each'", report, "indent it like 'for_each'")
 
 
-def _lint_arguments(step: Step, report: Report) -> None:
-    for holder, keys in (("env", _NEVER_VARIABLES), ("args", _NEVER_ARGUMENTS), ("with", _NEVER_ARGUMENTS)):
-        for name, node in items_of_mapping(step.spec.where.get(holder)):
+def _lint_arguments(workflow: Workflow, report: Report) -> None:
+    for _, entry in workflow.entries(Holds.OUTPUTS):
+        keys = _NEVER_VARIABLES if entry.key == "env" else _NEVER_ARGUMENTS
+        for name, node in items_of_mapping(entry.node) if entry.key in {"env", "args", "with"} else ():
             if name in keys:
-                _report(node, f"an entry of {quoted(holder)}", report, f"indent it like {quoted(holder)}")
+                _report(node, f"an entry of {quoted(entry.key)}", report, f"indent it like {quoted(entry.key)}")

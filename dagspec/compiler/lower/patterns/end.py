@@ -15,7 +15,10 @@ from dagspec.model.ids import Role
 
 def end_tasks(tasks: Tasks, as_first_wired: Tasks, origin: Node, worker_arguments: Arguments) -> list[Task]:
     """`worker_arguments` are for an end task that has to run on a worker."""
-    losing = list(dict.fromkeys([*_to_watch(tasks), *filter(tasks.__contains__, _to_watch(as_first_wired))]))
+    losing = _to_watch(tasks)
+    if as_first_wired is not tasks:
+        losing += [task_id for task_id in _to_watch(as_first_wired) if task_id in tasks]
+    losing = list(dict.fromkeys(losing))
     if not losing:
         return []
     setups = {setup for task in tasks.values() for setup in task.setups}
