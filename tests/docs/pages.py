@@ -5,11 +5,12 @@ import shlex
 import shutil
 from pathlib import Path
 
-from dagspec.diagnostics.codes import ERRORS, WARNINGS
-from dagspec.language.spec.json_schema import MODELS, descriptions
+from dagspec.diagnostics.codes import CODES, ERRORS, WARNINGS
+from dagspec.language.spec.json_schema import MODELS
+from dagspec.language.spec.key_docs import key_docs
 from dagspec.language.spec.model import schema_name
 from dagspec.support import limits
-from tests.harness.projects import REPOSITORY, SPECS, dagspec, write_files
+from tests.harness.projects import REPOSITORY, SPECS, dagspec, read_files, write_files
 
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SECTION = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -31,6 +32,22 @@ TITLES = {
     "Trigger": "`trigger`",
     "FanOut": "`fan_out`",
 }
+TYPE_LINKS = {
+    "trigger rule": "../runs.md#trigger-rules",
+    "environment": "#an-entry-of-environments",
+    "external DAG": "#an-entry-of-external",
+    "schedule": "#schedule-as-a-mapping",
+    "period": "#period-as-a-mapping",
+    "task": "#a-task",
+    "defaults": "#defaults",
+    "callback": "#a-callback-with-arguments",
+    "wait": "#an-entry-of-waits_for",
+    "check": "#a-check",
+    "requirement": "#an-entry-of-requires",
+    "fetch": "#fetch",
+    "trigger": "#trigger",
+    "fan-out": "#fan_out",
+}
 LIMITS = {
     "Bytes in a file": limits.FILE_BYTES,
     "Depth of YAML": limits.NESTING,
@@ -45,20 +62,57 @@ LIMITS = {
 }
 
 
-def table(left, right, rows):
-    return f"| {left} | {right} |\n|---|---|\n" + "".join(f"| {one} | {other} |\n" for one, other in rows)
+def table(headings, rows):
+    lines = [headings, *rows]
+    lines = [f"| {' | '.join(cells)} |\n" for cells in lines]
+    return "".join([lines[0], "|---" * len(headings) + "|\n", *lines[1:]])
+
+
+def anchor_of(heading):
+    return re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+
+
+def with_links(type_name):
+    """Links each word of a type that has a section of its own."""
+    return re.sub(
+        rf"(?<!`)\b({'|'.join(TYPE_LINKS)})s?\b", lambda word: f"[{word[0]}]({TYPE_LINKS[word[1]]})", type_name
+    )
 
 
 def keys_of(model):
-    rows = [(f"`{key}`" + " (required)" * (key in model.required), text) for key, text in descriptions(model).items()]
-    return f"## {TITLES[schema_name(model)]}\n\n{table('Key', 'Meaning', rows)}"
+    rows = [
+        (
+            f"`{doc.key}`",
+            with_links(doc.reader.type_name),
+            "Required" if doc.is_required else doc.default,
+            doc.description,
+        )
+        for doc in key_docs(model)
+    ]
+    return f"## {TITLES[schema_name(model)]}\n\n{table(['Key', 'Type', 'Default', 'Meaning'], rows)}"
+
+
+def example_of(code):
+    """The input of the code's test case, and the message that its snapshot holds."""
+    case = REPOSITORY / "tests/diagnostics/cases" / code
+    files = {name: content for name, content in read_files(case).items() if name != "command"}
+    command = (case / "command").read_text().strip() if (case / "command").exists() else "lint specs"
+    message = (REPOSITORY / f"tests/diagnostics/__snapshots__/test_messages/test_message[{code}].txt").read_text()
+    inputs = "\n".join(f"# {name}\n{content.decode(errors='replace').rstrip()}\n" for name, content in files.items())
+    return f"### {code}\n\n{CODES[code]}\n\n~~~yaml\n{inputs}~~~\n\n~~~text\n$ dagspec {command}\n{message}~~~\n"
+
+
+def index_of(codes):
+    return table(["Code", "Meaning"], ((f"[`{code}`](messages.md#{code})", text) for code, text in codes.items()))
 
 
 SECTIONS = {
     "keys": lambda: "\n".join(map(keys_of, MODELS)),
-    "errors": lambda: table("Code", "Meaning", ((f"`{code}`", text) for code, text in ERRORS.items())),
-    "warnings": lambda: table("Code", "Meaning", ((f"`{code}`", text) for code, text in WARNINGS.items())),
-    "limits": lambda: table("What", "At most", ((what, f"{most:,}") for what, most in LIMITS.items())),
+    "errors": lambda: index_of(ERRORS),
+    "warnings": lambda: index_of(WARNINGS),
+    "error_examples": lambda: "\n".join(map(example_of, ERRORS)),
+    "warning_examples": lambda: "\n".join(map(example_of, WARNINGS)),
+    "limits": lambda: table(["What", "At most"], ((what, f"{most:,}") for what, most in LIMITS.items())),
 }
 
 

@@ -106,11 +106,13 @@ def _read_ref(node: Node, context: ParseContext) -> Ref:
     return context.refs[-1]
 
 
-VALUE = Reader(read_value, {})
-REF = Reader(_read_ref, DOTTED_NAME.schema)
-ARGUMENTS = Reader(_read_mapping, {"type": ["object", "null"]})
-FIXED_ARGUMENTS = Reader(lambda node, context: without_outputs(_read_mapping(node, context)), ARGUMENTS.schema)
-ENVIRONMENT = Reader(_read_environment, {"type": ["object", "null"]})
+VALUE = Reader(read_value, "value", {})
+REF = Reader(_read_ref, DOTTED_NAME.type_name, DOTTED_NAME.schema)
+ARGUMENTS = Reader(_read_mapping, "mapping", {"type": ["object", "null"]})
+FIXED_ARGUMENTS = Reader(
+    lambda node, context: without_outputs(_read_mapping(node, context)), ARGUMENTS.type_name, ARGUMENTS.schema
+)
+ENVIRONMENT = Reader(_read_environment, "mapping of names to text", {"type": ["object", "null"]})
 OBJECT_SCHEMA = {"type": "object", "anyOf": [{"required": ["$object"]}, {"required": ["$ref"]}]}
 
 
@@ -141,5 +143,5 @@ def _read_callback(node: Node, context: ParseContext) -> Callback:
 
 
 CALLBACKS = list_of(
-    Reader(_read_callback, {"anyOf": [{"type": "string"}, reference("FunctionCallback"), OBJECT_SCHEMA]})
+    Reader(_read_callback, "callback", {"anyOf": [{"type": "string"}, reference("FunctionCallback"), OBJECT_SCHEMA]})
 )

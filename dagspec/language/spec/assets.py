@@ -50,5 +50,5 @@ def _is_condition(node: Node) -> bool:
     return bool(node.get("any") or node.get("all"))
 
 
-ASSET = Reader(_read_asset, {"anyOf": [{"type": "string"}, OBJECT_SCHEMA]})
-ASSETS = Reader(read_assets, {"type": ["string", "array", "object"]})
+ASSET = Reader(_read_asset, "asset", {"anyOf": [{"type": "string"}, OBJECT_SCHEMA]})
+ASSETS = Reader(read_assets, "list of assets, `{any: …}` or `{all: …}`", {"type": ["string", "array", "object"]})

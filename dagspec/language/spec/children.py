@@ -56,14 +56,14 @@ class Children(Model):
     )
     conf: Annotated[
         Arguments | None,
-        Reader(lambda node, context: _json_only(ARGUMENTS(node, context), node), ARGUMENTS.schema),
+        Reader(lambda node, context: _json_only(ARGUMENTS(node, context), node), ARGUMENTS.type_name, ARGUMENTS.schema),
         Holds.JINJA,
         Holds.OUTPUTS,
     ] = key("Values for the child's params.")
     poll: Annotated[tuple[timedelta, ...], list_of(DURATION), Holds.POLL] = key(
-        "The times between pokes; the last repeats. Default 1m.", ()
+        "The times between pokes; the last repeats.", (), if_omitted="`1m`"
     )
-    give_up_after: Annotated[timedelta, DURATION] = key("How long to wait. Default 24h.", timedelta(hours=24))
+    give_up_after: Annotated[timedelta, DURATION] = key("How long to wait.", timedelta(hours=24))
 
 
 class TriggerSpec(Children):
@@ -83,13 +83,13 @@ class FanOutSpec(Children):
     noun = "a fan-out"
     required = ("dag", "over")
 
-    over: Annotated[Value, Reader(_read_items, {}), Holds.UNRENDERED, Holds.OUTPUTS] = key(
-        "The items: a list, an `$output`, or a `$file` of lines."
+    over: Annotated[Value, Reader(_read_items, "list, `$output` or `$file`", {}), Holds.UNRENDERED, Holds.OUTPUTS] = (
+        key("The items: a list, an `$output`, or a `$file` of lines.")
     )
     as_: Annotated[str, FILLED_TEXT, Holds.PLAIN_TEXT] = key("The child's param that gets the item.", "item", name="as")
-    max_failed: Annotated[int | str, Reader(_read_max_failed, {"type": ["integer", "string"]})] = key(
-        "How many children may fail or go missing: a count, a share such as `5%`, or `all`.", 0
-    )
+    max_failed: Annotated[
+        int | str, Reader(_read_max_failed, "whole number, share or `all`", {"type": ["integer", "string"]})
+    ] = key("How many children may fail or go missing: a count, a share such as `5%`, or `all`.", 0)
 
     def validate_together(self) -> None:
         if self.as_ in (self.conf or {}):
@@ -101,4 +101,4 @@ def _read_trigger(node: Node, context: ParseContext) -> TriggerSpec:
     return TriggerSpec.read(node.with_value({"dag": node}) if node.is_scalar else node, context)
 
 
-TRIGGER = Reader(_read_trigger, {"anyOf": [{"type": "string"}, reference("Trigger")]})
+TRIGGER = Reader(_read_trigger, "DAG id or trigger", {"anyOf": [{"type": "string"}, reference("Trigger")]})

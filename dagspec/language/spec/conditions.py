@@ -71,9 +71,9 @@ class Check(OneOf):
         "A Jinja expression, without braces, that is `True` or `False`."
     )
     sensor: Annotated[Ref | None, REF] = key("A sensor class, poked once.")
-    not_: Annotated[Check | None, Reader(lambda node, context: Check.read(node, context), reference("Check"))] = key(
-        "The opposite of another check. An error stays an error.", name="not"
-    )
+    not_: Annotated[
+        Check | None, Reader(lambda node, context: Check.read(node, context), "check", reference("Check"))
+    ] = key("The opposite of another check. An error stays an error.", name="not")
     conn: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key(
         "The Airflow connection for `s3`, `http` or `sql`."
     )

@@ -8,7 +8,8 @@ from dagspec.language.source.inputs import INPUT_TYPES
 from dagspec.language.spec.arguments import FunctionCallback
 from dagspec.language.spec.children import FanOutSpec, TriggerSpec
 from dagspec.language.spec.conditions import Check, Fetch, Requirement
-from dagspec.language.spec.model import Model, Reader, Schema, keys_of, reference, schema_name
+from dagspec.language.spec.key_docs import key_docs
+from dagspec.language.spec.model import Model, Schema, reference, schema_name
 from dagspec.language.spec.schedule import PeriodSpec, ScheduleMapping
 from dagspec.language.spec.settings import Environment, External, ProjectSettings
 from dagspec.language.spec.task import TASKS, Defaults, TaskSpec
@@ -75,17 +76,14 @@ def json_schema(kind: str | None = None) -> Schema:
     }
 
 
-def descriptions(model: type[Model]) -> dict[str, str]:
-    return {key: model.model_fields[name].description or "" for key, name in keys_of(model).items()}
-
-
 def _definition(model: type[Model]) -> Schema:
-    # Annotations that name a later class are only read now.
-    model.model_rebuild()
-    properties = {}
-    for key, description in descriptions(model).items():
-        (reader,) = (one for one in model.model_fields[keys_of(model)[key]].metadata if isinstance(one, Reader))
-        properties[key] = {"description": description, "anyOf": [reader.schema, _BUILD_TIME_REFERENCE]}
+    properties = {
+        doc.key: {
+            "description": f"{doc.description} Default: {doc.default}." if doc.default else doc.description,
+            "anyOf": [doc.reader.schema, _BUILD_TIME_REFERENCE],
+        }
+        for doc in key_docs(model)
+    }
     return {
         "type": ["object", "null"],
         "properties": properties,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -45,9 +46,11 @@ class ParseContext:
 
 @dataclass(frozen=True, eq=False)
 class Reader:
-    """Field metadata: how to read the field, and its JSON Schema."""
+    """Turns the YAML node of one key into the value of its field. It stands in the field's annotation."""
 
     read: Callable[[Node, ParseContext], Any]
+    # What the reference calls the type, such as "duration".
+    type_name: str
     schema: Schema
 
     def __call__(self, node: Node, context: ParseContext) -> Any:
@@ -66,9 +69,13 @@ class Reader:
         return core_schema.with_info_plain_validator_function(validate)
 
 
-def key(description: str, default: Any = None, name: str | None = None) -> Any:
-    """A field. `name` is its key where that is a Python keyword."""
-    return Field(default, description=description, alias=name)
+def key(description: str, default: Any = None, name: str | None = None, if_omitted: str = "") -> Any:
+    """Declares a key of the language.
+
+    `name` is the key where that is a Python keyword. `if_omitted` tells readers what holds without the key, where the
+    default does not.
+    """
+    return Field(default, description=description, alias=name, json_schema_extra={"if_omitted": if_omitted})
 
 
 class Model(BaseModel):
@@ -161,7 +168,8 @@ def keys_of(model: type[Model]) -> dict[str, str]:
 
 
 def nested(model: type[Model]) -> Reader:
-    return Reader(model.read, reference(schema_name(model)))
+    """Makes the reader of a key whose value is a mapping with the keys of this model."""
+    return Reader(model.read, re.sub(r"^an? |'", "", model.noun), reference(schema_name(model)))
 
 
 def schema_name(model: type[Model]) -> str:

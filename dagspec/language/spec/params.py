@@ -110,7 +110,7 @@ def _default(param: Param, node: Node) -> object:
     return value
 
 
-_EACH_PARAM = mapping_of(Reader(_read_param, {}))
+_EACH_PARAM = mapping_of(Reader(_read_param, "param", {}))
 
 
 def _read_params(node: Node, context: ParseContext) -> Any:
@@ -118,4 +118,4 @@ def _read_params(node: Node, context: ParseContext) -> Any:
     return _EACH_PARAM(node, context)
 
 
-PARAMS = Reader(_read_params, _EACH_PARAM.schema)
+PARAMS = Reader(_read_params, "mapping of names to params", _EACH_PARAM.schema)

@@ -17,6 +17,7 @@ from dagspec.support.durations import parse_duration
 from dagspec.support.zones import zone_names
 
 LONGEST_ID = 250
+_MOST_CHOICES_NAMED = 6
 _ID = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 _DOTTED_NAME = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)+")
 _SCALAR = {"type": ["string", "number", "boolean"]}
@@ -66,7 +67,7 @@ def whole_number(least: int | None = 0, most: int | None = None) -> Reader:
     # In JSON Schema a pattern binds only text, and a minimum only numbers.
     sign = "[-+]" if least is None or least < 0 else "[+]"
     schema = {"type": ["integer", "string"], "pattern": f"^{sign}?[0-9]+$"}
-    return Reader(read, schema if least is None else {**schema, "minimum": least})
+    return Reader(read, "whole number", schema if least is None else {**schema, "minimum": least})
 
 
 def choice(*choices: str) -> Reader:
@@ -78,7 +79,8 @@ def choice(*choices: str) -> Reader:
             raise Mistake(node.span, "invalid-value", message, suggest(node.text, choices))
         return node.text
 
-    return Reader(read, {"enum": [*(int(word) for word in choices if word.isdigit()), *choices]})
+    type_name = listing((f"`{word}`" for word in choices), "or") if len(choices) <= _MOST_CHOICES_NAMED else "name"
+    return Reader(read, type_name, {"enum": [*(int(word) for word in choices if word.isdigit()), *choices]})
 
 
 def duration(least: timedelta | None) -> Reader:
@@ -102,7 +104,7 @@ def duration(least: timedelta | None) -> Reader:
             raise Mistake(node.span, "invalid-duration", f"{subject(node)} must be at least {least.seconds}s")
         return timedelta(seconds=seconds)
 
-    return Reader(read, {"type": ["string", "object"], "examples": ["15m", "1h30m", "2d"]})
+    return Reader(read, "duration", {"type": ["string", "object"], "examples": ["15m", "1h30m", "2d"]})
 
 
 def _read_moment(node: Node, context: ParseContext) -> datetime:
@@ -142,7 +144,7 @@ def validate_id(name: str, where: Node, what: str) -> str:
 
 def identifier(what: str) -> Reader:
     return Reader(
-        lambda node, context: validate_id(read_text(node, context), node, what), {"type": ["string", "number"]}
+        lambda node, context: validate_id(read_text(node, context), node, what), "name", {"type": ["string", "number"]}
     )
 
 
@@ -163,11 +165,17 @@ def items_of(node: Node) -> list[Node]:
     return node.value if isinstance(node.value, list) else [] if node.value is None else [node]
 
 
+def _plural(item: Reader) -> str:
+    return item.type_name if item.type_name.endswith("s") else f"{item.type_name}s"
+
+
 def list_of(item: Reader) -> Reader:
     def read(node: Node, context: ParseContext) -> tuple[Any, ...]:
         return tuple([value for inner in items_of(node) if (value := context.attempt(item.read, inner)) is not Broken])
 
-    return Reader(read, {"anyOf": [item.schema, {"type": ["array", "null"], "items": item.schema}]})
+    return Reader(
+        read, f"list of {_plural(item)}", {"anyOf": [item.schema, {"type": ["array", "null"], "items": item.schema}]}
+    )
 
 
 def entries_in(node: Node, wanted: str = "a mapping") -> Iterable[tuple[str, Node]]:
@@ -181,19 +189,22 @@ def mapping_of(item: Reader, wanted: str = "a mapping") -> Reader:
         values = {name: context.attempt(item.read, inner) for name, inner in entries_in(node, wanted)}
         return {name: value for name, value in values.items() if value is not Broken}
 
-    return Reader(read, {"type": ["object", "null"], "additionalProperties": item.schema})
+    return Reader(
+        read, f"mapping of names to {_plural(item)}", {"type": ["object", "null"], "additionalProperties": item.schema}
+    )
 
 
-TEXT = Reader(read_text, {"anyOf": [_SCALAR, {"type": "object", "required": ["$file"]}]})
+TEXT = Reader(read_text, "text", {"anyOf": [_SCALAR, {"type": "object", "required": ["$file"]}]})
 PROSE = Reader(
     lambda node, context: None if node.value is None else read_text(node, context),
+    "text",
     {"anyOf": [TEXT.schema, {"type": "null"}]},
 )
-FILLED_TEXT = Reader(read_filled_text, TEXT.schema)
-FLAG = Reader(_read_flag, {"anyOf": [{"type": "boolean"}, {"enum": ["yes", "no", "on", "off"]}]})
+FILLED_TEXT = Reader(read_filled_text, "text", TEXT.schema)
+FLAG = Reader(_read_flag, "boolean", {"anyOf": [{"type": "boolean"}, {"enum": ["yes", "no", "on", "off"]}]})
 DURATION = duration(least=timedelta(seconds=1))
-MOMENT = Reader(_read_moment, {"type": "string", "examples": ["2026-01-31", "2026-01-31 06:30"]})
-ZONE = Reader(_read_zone, {"type": "string", "examples": ["UTC", "Asia/Tokyo", "America/New_York"]})
-DOTTED_NAME = Reader(read_dotted_name, {"type": "string"})
-AS_WRITTEN = Reader(lambda node, context: node, {})
-NAME = Reader(_read_name, _SCALAR)
+MOMENT = Reader(_read_moment, "date", {"type": "string", "examples": ["2026-01-31", "2026-01-31 06:30"]})
+ZONE = Reader(_read_zone, "time zone", {"type": "string", "examples": ["UTC", "Asia/Tokyo", "America/New_York"]})
+DOTTED_NAME = Reader(read_dotted_name, "dotted name", {"type": "string"})
+AS_WRITTEN = Reader(lambda node, context: node, "list or mapping", {})
+NAME = Reader(_read_name, "name", _SCALAR)

@@ -25,7 +25,7 @@ from dagspec.language.spec.readers import (
 from dagspec.language.values import Value
 from dagspec.support.zones import localize, zone
 
-CRON = Reader(lambda node, context: read_cron(read_text(node, context), node), {"type": "string"})
+CRON = Reader(lambda node, context: read_cron(read_text(node, context), node), "cron", {"type": "string"})
 PERIOD_UNIT = choice("day", "week", "month", "quarter", "year")
 TIMING_KEYS = ("schedule", "timezone", "timetable", "start", "end", "catchup", "period")
 
@@ -83,6 +83,7 @@ def _read_schedule(node: Node, context: ParseContext) -> WrittenSchedule:
 
 SCHEDULE = Reader(
     _read_schedule,
+    "cron or schedule",
     {
         "anyOf": [
             {"type": ["string", "null"], "examples": [*PRESETS, "@once"]},
@@ -114,8 +115,9 @@ class TimedSpec(Model):
     """The keys that workflows and external DAGs share."""
 
     schedule: Annotated[WrittenSchedule, SCHEDULE] = key(
-        "A cron, a preset, `@once`, `{every: 6h}`, `{assets: …}` or an `$object` timetable. Omitted: by hand only.",
+        "A cron, a preset, `@once`, `{every: 6h}`, `{assets: …}` or an `$object` timetable.",
         WrittenSchedule(),
+        if_omitted="By hand only",
     )
     timezone: Annotated[str, ZONE] = key("The IANA zone of the schedule and its dates.", "UTC")
     timetable: Annotated[str, choice("interval", "trigger")] = key(
@@ -135,4 +137,6 @@ class TimedSpec(Model):
         return self.end and localize(self.end, zone(self.timezone))
 
 
-PERIOD = Reader(_read_period, {"anyOf": [PERIOD_UNIT.schema, reference("Period")]})
+PERIOD = Reader(
+    _read_period, f"{PERIOD_UNIT.type_name}; or period", {"anyOf": [PERIOD_UNIT.schema, reference("Period")]}
+)

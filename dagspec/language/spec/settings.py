@@ -28,14 +28,14 @@ def _read_variables(node: Node, context: ParseContext) -> Node:
     return node.with_value(dict(entries_in(node)))
 
 
-VARIABLES = Reader(_read_variables, {"type": ["object", "null"]})
+VARIABLES = Reader(_read_variables, "mapping", {"type": ["object", "null"]})
 
 
 class External(TimedSpec):
     noun = "an external DAG"
     other_words = {"schedule_interval": "schedule", "start_date": "start", "end_date": "end"}
 
-    tasks: Annotated[tuple[str, ...] | None, list_of(TEXT)] = key("Its task ids. Omitted: any id is believed.")
+    tasks: Annotated[tuple[str, ...] | None, list_of(TEXT)] = key("Its task ids.", if_omitted="Any id is believed")
 
 
 class Environment(Model):
@@ -48,7 +48,7 @@ class ProjectSettings(Model):
     noun = "dagspec.yaml"
     other_words = {"variables": "vars", "output": "out", "version": "format"}
 
-    format: Annotated[int, Reader(_read_format, {"enum": [FORMAT, str(FORMAT)]})] = key(
+    format: Annotated[int, Reader(_read_format, "`1`", {"enum": [FORMAT, str(FORMAT)]})] = key(
         "The version of the language.", FORMAT
     )
     airflow: Annotated[str, choice("2", "3")] = key("The target: 2 means 2.11, and 3 means 3.2 and later.", "3")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated
 
@@ -92,13 +93,19 @@ _AIRFLOW_ARGUMENTS = {"email", "pool_slots", "cwd", "executor_config", "max_acti
 class TaskSettings(Model):
     other_words = {argument: name for name, argument in SETTING_ARGUMENTS.items() if argument != name}
 
-    trigger_rule: Annotated[TriggerRule, TRIGGER_RULE] = key("What its needs must end as.", TriggerRule.ALL_SUCCESS)
+    trigger_rule: Annotated[TriggerRule, TRIGGER_RULE] = key(
+        "How its needs must end for it to run.", TriggerRule.ALL_SUCCESS
+    )
     allow_failure: Annotated[bool, FLAG] = key(
         "Its failure is expected: what needs it goes on, and the run is green.", False
     )
     depends_on_past: Annotated[bool, FLAG] = key("Run only after this task succeeded in the previous run.", False)
-    retries: Annotated[int | None, whole_number()] = key("How often to try again after a failure.")
-    retry_delay: Annotated[timedelta | None, duration(least=timedelta())] = key("The time between tries.")
+    retries: Annotated[int | None, whole_number()] = key(
+        "How often to try again after a failure.", if_omitted="Airflow's setting"
+    )
+    retry_delay: Annotated[timedelta | None, duration(least=timedelta())] = key(
+        "The time between tries.", if_omitted="Airflow's setting"
+    )
     timeout: Annotated[timedelta | None, DURATION] = key("The longest that one try may take.")
     pool: Annotated[str | None, FILLED_TEXT, Holds.UNRENDERED] = key("The Airflow pool.")
     queue: Annotated[str | None, FILLED_TEXT, Holds.UNRENDERED] = key("The executor's queue.")
@@ -120,7 +127,9 @@ class Defaults(TaskSettings):
 
     env: Annotated[
         Arguments | None,
-        Reader(lambda node, context: without_outputs(ENVIRONMENT(node, context)), ENVIRONMENT.schema),
+        Reader(
+            lambda node, context: without_outputs(ENVIRONMENT(node, context)), ENVIRONMENT.type_name, ENVIRONMENT.schema
+        ),
         Holds.JINJA,
     ] = key("Environment variables for every `bash` task.")
     conn: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key("The connection for every `sql` task.")
@@ -204,7 +213,9 @@ def _read_expand(node: Node, context: ParseContext) -> Arguments:
     return arguments
 
 
-TASKS = Reader(_read_tasks, {"type": ["object", "null"], "additionalProperties": reference("Task")})
+TASKS = Reader(
+    _read_tasks, "mapping of names to tasks", {"type": ["object", "null"], "additionalProperties": reference("Task")}
+)
 
 
 class TaskSpec(TaskSettings, Action):
@@ -224,8 +235,8 @@ class TaskSpec(TaskSettings, Action):
     }
 
     wait_until: Annotated[Check | None, nested(Check)] = key("Poll, holding no worker slot, until the check says yes.")
-    poll: Annotated[timedelta, DURATION, Holds.POLL] = key("The time between pokes. Default 1m.", timedelta(minutes=1))
-    give_up_after: Annotated[timedelta, DURATION] = key("How long to poll. Default 12h.", timedelta(hours=12))
+    poll: Annotated[timedelta, DURATION, Holds.POLL] = key("The time between pokes.", timedelta(minutes=1))
+    give_up_after: Annotated[timedelta, DURATION] = key("How long to poll.", timedelta(hours=12))
     trigger: Annotated[TriggerSpec | None, TRIGGER] = key("Start one run of another DAG.")
     fan_out: Annotated[FanOutSpec | None, nested(FanOutSpec)] = key(
         "Start one run of another DAG per item, and wait for all."
@@ -233,27 +244,30 @@ class TaskSpec(TaskSettings, Action):
     tasks: Annotated[TaskSpecs | None, TASKS, Holds.TASKS] = key("Makes it a group of these tasks.")
     defaults: Annotated[Defaults | None, nested(Defaults)] = key("Settings for every task in the group or branch.")
     use: Annotated[str | None, TEXT, Holds.PLAIN_TEXT] = key("Makes it a group from the file `_templates/NAME.yaml`.")
-    inputs: Annotated[Node | None, AS_WRITTEN] = key("Values for the template's inputs.")
+    inputs: Annotated[Node | None, replace(AS_WRITTEN, type_name="mapping")] = key("Values for the template's inputs.")
     if_: Annotated[Check | None, nested(Check)] = key("Makes it a branch on this check.", name="if")
     then: Annotated[TaskSpecs | None, TASKS, Holds.TASKS] = key("The tasks for yes.")
     else_: Annotated[TaskSpecs | None, TASKS, Holds.TASKS] = key("The tasks for no.", name="else")
     switch: Annotated[Check | None, nested(Check)] = key("Makes it a branch on the value of `python` or `expr`.")
-    cases: Annotated[Mapping[str, TaskSpecs] | None, mapping_of(Reader(_read_case, TASKS.schema)), Holds.CASES] = key(
-        "The tasks per value; `default` takes the rest."
-    )
+    cases: Annotated[
+        Mapping[str, TaskSpecs] | None, mapping_of(Reader(_read_case, "mappings of tasks", TASKS.schema)), Holds.CASES
+    ] = key("The tasks per value; `default` takes the rest.")
     needs: Annotated[tuple[Node, ...], list_of(NAME)] = key("What must succeed first: siblings, then outer scopes.", ())
     waits_for: Annotated[tuple[Wait, ...], WAITS] = key("Tasks in other runs that must succeed first.", ())
     done_if: Annotated[Check | None, nested(Check)] = key("If yes, the work is skipped but counts as done.")
     requires: Annotated[
-        Mapping[str, Requirement] | None, mapping_of(Reader(_read_requirement, reference("Requirement")))
+        Mapping[str, Requirement] | None, mapping_of(Reader(_read_requirement, "requirement", reference("Requirement")))
     ] = key("Named inputs. If one is absent and cannot be fetched, the task is skipped.")
     teardown_for: Annotated[tuple[Node, ...], list_of(NAME)] = key("Makes it the clean-up of these tasks.", ())
     produces: Annotated[tuple[Value, ...], list_of(ASSET)] = key("The assets that its success updates.", ())
     for_each: Annotated[Node | None, AS_WRITTEN] = key("Repeat it at build time, per name or per name and value.")
     serial: Annotated[bool, FLAG] = key("Run the members of `for_each` one after another.", False)
-    expand: Annotated[Arguments | None, Reader(_read_expand, ARGUMENTS.schema), Holds.JINJA, Holds.OUTPUTS] = key(
-        "Repeat it at run time over these arguments' lists, with Airflow's dynamic mapping."
-    )
+    expand: Annotated[
+        Arguments | None,
+        Reader(_read_expand, "mapping of names to lists", ARGUMENTS.schema),
+        Holds.JINJA,
+        Holds.OUTPUTS,
+    ] = key("Repeat it at run time over these arguments' lists, with Airflow's dynamic mapping.")
 
     @classmethod
     def advice_for(cls, word: str) -> str:

@@ -46,31 +46,34 @@ class Wait(Model):
         "poke_interval": "poll",
     }
 
-    dag: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key("The DAG to wait for. Omitted: this workflow.")
+    dag: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key("The DAG to wait for.", if_omitted="This workflow")
     task: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key(
-        "The task, group or branch to wait for. Omitted: the whole run."
+        "The task, group or branch to wait for.", if_omitted="The whole run"
     )
     run: Annotated[str | None, choice(*RUN_CHOICES, "same_period")] = key(
-        "Which upstream run to take. It may be left out where one answer is plain."
+        "Which upstream run to take.", if_omitted="The one plain choice, if the schedules leave one"
     )
     back: Annotated[int, whole_number(0, limits.RUNS_PER_WAIT)] = key("Step this many runs, or periods, earlier.", 0)
-    count: Annotated[int | str, Reader(_read_count, {"anyOf": [_NUMBER_OF_RUNS.schema, {"const": "all"}]})] = key(
-        "Take this many runs, or `all` since those that the preceding run took.", 1
-    )
+    count: Annotated[
+        int | str, Reader(_read_count, "whole number or `all`", {"anyOf": [_NUMBER_OF_RUNS.schema, {"const": "all"}]})
+    ] = key("Take this many runs, or `all` since those that the preceding run took.", 1)
     delta: Annotated[timedelta | None, duration(least=None)] = key(
         "In place of `run`: the upstream logical date is this run's minus the duration."
     )
-    give_up_after: Annotated[timedelta | None, DURATION] = key("Default: the longest forced wait, plus 12h.")
-    poll: Annotated[timedelta, DURATION, Holds.POLL] = key("The time between pokes. Default 1m.", timedelta(minutes=1))
+    give_up_after: Annotated[timedelta | None, DURATION] = key(
+        "How long to wait before failing.", if_omitted="The longest wait that the schedules force, plus 12h"
+    )
+    poll: Annotated[timedelta, DURATION, Holds.POLL] = key("The time between pokes.", timedelta(minutes=1))
     if_failed: Annotated[str, choice("fail", "wait", "skip", "pass")] = key("What to do if the target failed.", "fail")
     if_skipped: Annotated[str | None, choice("fail", "skip", "pass")] = key(
-        "What to do if the target was skipped. Default `fail`; required if the target is known to be skippable."
+        "What to do if the target was skipped. Required if the target is known to be skippable.", if_omitted="`fail`"
     )
     if_none: Annotated[str | None, choice("fail", "skip", "pass")] = key(
-        "What to do if no run lies between the upstream's `start` and `end`. Default `fail`; on itself, `pass`."
+        "What to do if no run lies between the upstream's `start` and `end`.",
+        if_omitted="`fail`; on this workflow, `pass`",
     )
     id: Annotated[str | None, identifier("a task id"), Holds.PLAIN_TEXT] = key(
-        "The sensor's task id, in place of the generated one."
+        "The sensor's task id.", if_omitted="A generated id"
     )
     pool: Annotated[str | None, FILLED_TEXT, Holds.UNRENDERED] = key("The sensor's pool.")
     with_: Annotated[Arguments | None, FIXED_ARGUMENTS, Holds.OPERATOR_ARGUMENTS] = key(
@@ -99,4 +102,4 @@ def _read_wait(node: Node, context: ParseContext) -> Wait:
     return Wait.read(node.with_value({name: node.with_value(text) for name, text in parts.items()}), context)
 
 
-WAITS = list_of(Reader(_read_wait, {"anyOf": [{"type": "string"}, reference("Wait")]}))
+WAITS = list_of(Reader(_read_wait, "wait", {"anyOf": [{"type": "string"}, reference("Wait")]}))

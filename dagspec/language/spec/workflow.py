@@ -57,19 +57,27 @@ class WorkflowSpec(TimedSpec):
         "task_groups": "a group is a task that has 'tasks' of its own",
     }
 
-    id: Annotated[str | None, identifier("a DAG id")] = key("The DAG id. Default: the file's name without its suffix.")
+    id: Annotated[str | None, identifier("a DAG id")] = key(
+        "The DAG id.", if_omitted="The file's name without its suffix"
+    )
     description: Annotated[str | None, PROSE] = key("One line that Airflow shows beside the DAG.")
     doc: Annotated[str | None, PROSE] = key("Markdown that Airflow shows on the DAG's page.")
     owner: Annotated[str | None, FILLED_TEXT] = key("The owner of every task.")
-    tags: Annotated[tuple[str, ...], list_of(Reader(_read_tag, TEXT.schema))] = key("Tags to filter by in Airflow.", ())
+    tags: Annotated[tuple[str, ...], list_of(Reader(_read_tag, "text", TEXT.schema))] = key(
+        "Tags to filter by in Airflow.", ()
+    )
     period: Annotated[PeriodSpec | None, PERIOD] = key(
         "The calendar period that runs work on; gives templates `period`."
     )
     params: Annotated[Mapping[str, Param] | None, PARAMS] = key(
         "Each name with its default, or with `{type, default, description, enum, …}`."
     )
-    max_active_runs: Annotated[int | None, whole_number(1)] = key("How many runs at once. With a `period`, default 1.")
-    max_active_tasks: Annotated[int | None, whole_number(1)] = key("How many tasks at once.")
+    max_active_runs: Annotated[int | None, whole_number(1)] = key(
+        "How many runs at once.", if_omitted="Airflow's setting; with a `period`, 1"
+    )
+    max_active_tasks: Annotated[int | None, whole_number(1)] = key(
+        "How many tasks at once.", if_omitted="Airflow's setting"
+    )
     timeout: Annotated[timedelta | None, DURATION] = key("The longest that a run may take.")
     on_success: Annotated[tuple[Callback, ...], CALLBACKS, Holds.UNRENDERED] = key(
         "Callbacks for when a run succeeds.", ()
