@@ -15,7 +15,8 @@ quick: .venv/.ready ## Run the quick tests, which need no Airflow
 	$(BIN)/pytest --numprocesses 2 -m "not airflow and not slow"
 
 snapshots: envs build ## Rewrite the snapshots and the generated parts of the docs
-	$(BIN)/pytest --snapshot-update tests/compiler tests/diagnostics tests/tools tests/docs
+	$(BIN)/pytest --snapshot-update tests/compiler/test_generated.py tests/diagnostics/test_messages.py tests/tools
+	$(BIN)/pytest --snapshot-update tests/docs
 
 lint: .venv/.ready ## Check style, types and import layers
 	$(BIN)/ruff check .

@@ -1,6 +1,6 @@
 """Times `dagspec build` beside its baselines, on one machine, and prints the ratios.
 
-    .venv/bin/python -m benchmarks.build_speed --dagfactory-python EXE [--estate SPECS]
+    .venv/bin/python -m benchmarks.build_speed [--dagfactory-python EXE [--estate SPECS]]
 
 EXE is a Python with Airflow 3 and dag-factory. Each time is the median of several runs of a whole new process.
 """
@@ -93,6 +93,29 @@ def for_dag_factory():
     return "\n".join(lines) + "\n"
 
 
+def serial_teardowns(members):
+    tasks = {
+        "create": {"bash": "create"},
+        "work": {"needs": "create", "bash": "work"},
+        "drop": {"teardown_for": "create", "bash": "drop"},
+    }
+    each = {"for_each": [f"member_{n}" for n in range(members)], "serial": True, "tasks": tasks}
+    return {"flow": {"tasks": {"each": each}}}
+
+
+def dense_waits(zones):
+    """Sixty workflows that each take every run of one that runs every 1 to 15 minutes, in the next of the zones."""
+    files = {}
+    for n in range(60):
+        often = ["*/5 * * * *", "*/10 * * * *", "*/15 * * * *", "* * * * *"][n % 4]
+        seldom = [f"{n} * * * *", f"{n} {n % 24} * * *", f"{n} */6 * * *"][n // 3 % 3]
+        wait = {"dag": f"up{n}", "task": "t", "run": "latest", "count": "all"}
+        up = {"schedule": often, "timezone": zones[n % 3], "catchup": True, "tasks": {"t": {"bash": "x"}}}
+        down = {"schedule": seldom, "timezone": zones[(n + 1) % 3], "tasks": {"t": {"bash": "x", "waits_for": wait}}}
+        files |= {f"up{n}": {"start": "2026-01-01", **up}, f"down{n}": {"start": "2026-01-01", **down}}
+    return files
+
+
 class Bench:
     """`process`, `build` and `inside` each return a function that takes one measurement, in seconds."""
 
@@ -132,40 +155,70 @@ class Bench:
         )
 
 
+def against_yaml(bench):
+    plain, rich = bench.specs("plain", 1000), bench.specs("rich", 1000, rich=True)
+    for what, specs in (("1,000 specs", plain), ("1,000 specs with Jinja and waits", rich)):
+        bench.row(what, bench.build(specs), "PyYAML's C loader", bench.inside(sys.executable, LOAD_YAML, specs))
+
+
+def against_dag_factory(bench, python, estate):
+    factory_file = write_files(bench.scratch, {"factory.yml": for_dag_factory()}) / "factory.yml"
+    lint = bench.process(python.with_name("dagfactory"), "lint", factory_file)
+    bench.row("One spec", bench.build(bench.specs("one", 1)), "`dagfactory lint`, one file", lint)
+    if estate:
+        bench.row("The estate", bench.build(estate), "`dagfactory lint`, one file", lint)
+
+
+def growth(bench):
+    thousand = bench.build(bench.specs("plain", 1000))
+    bench.row("10,000 specs", bench.build(bench.specs("large", 10_000)), "1,000 specs", thousand)
+    bench.row("One spec of 5,000 tasks", bench.build(bench.specs("long", 1, tasks=5000)), "1,000 specs", thousand)
+    few, many = (write_files(bench.scratch / f"serial{n}", serial_teardowns(n)) for n in (100, 500))
+    for command, *words in (["lint"], ["explain", "flow"]):
+        longer, shorter = (bench.process(DAGSPEC, command, specs, *words) for specs in (many, few))
+        bench.row(f"`{command}` of 500 serial members with teardowns", longer, "100 members", shorter)
+
+
+def dense_schedules(bench):
+    daily, minutely = (
+        bench.build(bench.specs(name, 10, cron=cron, rich=True))
+        for name, cron in (("daily", "@daily"), ("minutely", "* * * * *"))
+    )
+    bench.row("10 minutely specs with waits", minutely, "the same, daily", daily)
+    zoned, in_utc = (
+        bench.build(write_files(bench.scratch / name, dense_waits(zones)))
+        for name, zones in (("zoned", ["America/New_York", "Europe/London", "Australia/Sydney"]), ("utc", ["UTC"] * 3))
+    )
+    bench.row("60 dense `count: all` waits across three zones", zoned, "the same in UTC", in_utc)
+
+
+def parsing(bench):
+    for waits, what in ((False, "Parsing 100 generated DAGs"), (True, "Parsing 100 generated DAGs, each with a wait")):
+        written = write_files(bench.scratch / f"hand{waits}", {f"flow{n}.py": by_hand(n, waits) for n in range(100)})
+        generated = build(bench.specs(f"parse{waits}", 100, rich=waits), bench.scratch / f"generated{waits}")
+        ours, theirs = (
+            bench.inside(python_of(3), PARSE_DAGS, folder, written / "flow0.py") for folder in (generated, written)
+        )
+        bench.row(what, ours, "the same by hand", theirs)
+
+
+PARTS = {part.__name__: part for part in (against_yaml, growth, dense_schedules, parsing)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--dagfactory-python", type=Path, required=True)
-    parser.add_argument("--estate", type=Path, help="a large real project, to time as well")
+    parser.add_argument("--only", choices=PARTS, action="append", help="run this part alone; it may be repeated")
+    parser.add_argument("--dagfactory-python", type=Path)
+    parser.add_argument("--estate", type=Path, help="a large real project, to time beside dag-factory")
     parser.add_argument("--repeats", type=int, default=7)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), arguments.repeats)
         print("| Workload | Time | Baseline | Ratio |\n|---|---|---|---|")
-        plain, rich = bench.specs("plain", 1000), bench.specs("rich", 1000, rich=True)
-        for what, specs in (("1,000 specs", plain), ("1,000 specs with Jinja and waits", rich)):
-            bench.row(what, bench.build(specs), "PyYAML's C loader", bench.inside(sys.executable, LOAD_YAML, specs))
-        factory_file = write_files(bench.scratch, {"factory.yml": for_dag_factory()}) / "factory.yml"
-        lint = bench.process(arguments.dagfactory_python.with_name("dagfactory"), "lint", factory_file)
-        bench.row("One spec", bench.build(bench.specs("one", 1)), "`dagfactory lint`, one file", lint)
-        if arguments.estate:
-            bench.row("The estate", bench.build(arguments.estate), "`dagfactory lint`, one file", lint)
-        thousand = bench.build(plain)
-        bench.row("10,000 specs", bench.build(bench.specs("large", 10_000)), "1,000 specs", thousand)
-        bench.row("One spec of 5,000 tasks", bench.build(bench.specs("long", 1, tasks=5000)), "1,000 specs", thousand)
-        daily, minutely = (
-            bench.build(bench.specs(name, 10, cron=cron, rich=True))
-            for name, cron in (("daily", "@daily"), ("minutely", "* * * * *"))
-        )
-        bench.row("10 minutely specs with waits", minutely, "the same, daily", daily)
-        for waits in (False, True):
-            written = write_files(
-                bench.scratch / f"hand{waits}", {f"flow{n}.py": by_hand(n, waits) for n in range(100)}
-            )
-            generated = build(bench.specs(f"parse{waits}", 100, rich=waits), bench.scratch / f"generated{waits}")
-            ours, theirs = (
-                bench.inside(python_of(3), PARSE_DAGS, one, written / "flow0.py") for one in (generated, written)
-            )
-            bench.row(f"Parsing 100 generated DAGs{', each with a wait' * waits}", ours, "the same by hand", theirs)
+        for name in arguments.only or PARTS:
+            PARTS[name](bench)
+        if arguments.dagfactory_python:
+            against_dag_factory(bench, arguments.dagfactory_python, arguments.estate)
         print(f"\nPeak memory of any one process: {bench.peak_megabytes} MB")
 
 

@@ -115,3 +115,16 @@ def test_the_body_of_a_decorated_or_async_function_runs(airflow):
     # Its body only makes the command, so running the body alone would look like work that was not done.
     assert run.tasks["command"] == "failed"
     assert "@task.bash" in run.log
+
+
+@pytest.mark.parametrize("groups", [["g"], ["a.b"], list("abcdefghijklmnopqrstuv")], ids=["plain", "dotted", "deep"])
+def test_an_output_passes_out_of_a_group_and_back_in(airflow, groups):
+    inside = ".".join(groups)
+    tasks = {
+        "first": {"python": "jobs.pair"},
+        "last": {"python": "jobs.show", "args": {"x": {"$output": "between"}}},
+    }
+    for name in reversed(groups):
+        tasks = {name: {"tasks": tasks}}
+    deploy(airflow, {**tasks, "between": {"python": "jobs.same", "args": {"x": {"$output": f"{inside}.first"}}}})
+    assert airflow.xcom(airflow.trigger("flow"), f"{inside}.last") == "[[1, 2], null]"

@@ -12,6 +12,7 @@ from dagspec.language.spec.model import schema_name
 from dagspec.support import limits
 from tests.harness.projects import REPOSITORY, SPECS, dagspec, read_files, write_files
 
+TUTORIAL = REPOSITORY / "docs" / "tutorial.md"
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SECTION = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 FILE = re.compile(r"(?:#|--) ((?:specs|dags)/\S+)\n(.*)", re.DOTALL)
@@ -33,7 +34,7 @@ TITLES = {
     "FanOut": "`fan_out`",
 }
 TYPE_LINKS = {
-    "trigger rule": "../runs.md#trigger-rules",
+    "trigger rule": "runs.md#trigger-rules",
     "environment": "#an-entry-of-environments",
     "external DAG": "#an-entry-of-external",
     "schedule": "#schedule-as-a-mapping",

@@ -17,7 +17,8 @@ PAGES = [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-@each_page
+# The tutorial changes its files as it goes, so it has a test of its own.
+@pytest.mark.parametrize("page", [page for page in PAGES if page != pages.TUTORIAL], ids=lambda page: page.name)
 def test_its_examples_run_and_what_it_shows_is_current(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     pages.set_up(page)
@@ -35,7 +36,7 @@ def test_its_links_lead_somewhere(page):
         path = page.parent / target if target else page
         assert path.exists(), target
         headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else []
-        assert not anchor or anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
+        assert not anchor or anchor in map(pages.anchor_of, headings)
 
 
 def test_the_readme_shows_the_real_spec_and_message_and_lists_every_page():
