@@ -1,4 +1,4 @@
-"""The lowered form: Airflow's own tasks and edges, each remembering the YAML that it came from."""
+"""Defines the lowered form: Airflow's own tasks and edges, each with the YAML that it came from."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ PASS_FAILURE_ON = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_FAILED, TriggerRule
 
 
 class AnswerKey(Enum):
-    """What a task found or did. `dagspec explain` has the words for each."""
+    """Names what a task found or did. `dagspec explain` has the words for each."""
 
     SUCCEEDS = auto()
     FAILS = auto()
@@ -36,7 +36,7 @@ class AnswerKey(Enum):
 
 
 class Answer(NamedTuple):
-    """One way in which a task that runs can end."""
+    """Describes one way in which a task that runs can end."""
 
     key: AnswerKey
     # For a task that branches: the one child that it follows. It skips its others.
@@ -55,25 +55,27 @@ HANGS = Answer(AnswerKey.HANGS)
 
 
 class Behaviour(NamedTuple):
-    """What a task can do when it runs, as far as the outcome checker cares."""
+    """Says what a task can do when it runs, as far as the outcome checker cares."""
 
     can_fail: bool = True
-    # The known ways to end, the usual one first; none if it simply succeeds.
+    # The known ways to end, with the usual one first. It is empty for a task that simply succeeds.
     answers: tuple[Answer, ...] = ()
     # The author's code can always skip itself, whatever is known about it.
     may_skip: bool = False
     failure_allowed: bool = False
-    # A branch or short-circuit operator of the author's own.
+    # Set if the author's `operator` is a branch or short-circuit operator.
     skips_others: bool = False
-    # One of those, or an operator that is not Airflow's own and so could be one whatever its name.
+    # Set for such an operator, and for any that is not Airflow's own, which could be one whatever its name.
     may_pick_children: bool = False
-    # Airflow holds it back until it is through in the previous run.
+    # Airflow holds it back until it has succeeded or been skipped in the previous run.
     depends_on_past: bool = False
 
 
 class Task(NamedTuple):
+    """Describes one Airflow task, the author's or a generated one, for emitting it and for reasoning about it."""
+
     id: str
-    # A call stands for a class that is imported when the DAG is parsed.
+    # The operator class. A `Call` here looks the class up when the DAG is parsed.
     operator: Symbol | Call
     arguments: Arguments
     upstream: tuple[str, ...]
@@ -98,7 +100,11 @@ class Task(NamedTuple):
 
     @property
     def written_trigger_rule(self) -> TriggerRule:
-        """The trigger rule in the DAG file. A task that waits for all looks for a skipped parent when it runs."""
+        """Returns the trigger rule that is written in the DAG file.
+
+        A task with `waits_for_all` gets one that lets it start after a skip. It looks for a skipped parent when it
+        runs.
+        """
         return TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS if self.waits_for_all else self.trigger_rule
 
     @property
@@ -111,6 +117,8 @@ Tasks = Mapping[str, Task]
 
 
 class Group(NamedTuple):
+    """Describes one Airflow `TaskGroup`. Its id begins with those of the groups around it."""
+
     id: str
     arguments: Arguments
     origin: Node
@@ -118,7 +126,10 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Dag:
-    """`tasks` are in dependency order, and each of `groups` follows the one that holds it."""
+    """Holds one lowered workflow, ready to be checked and emitted.
+
+    `tasks` are in dependency order, and each of `groups` follows the one that holds it.
+    """
 
     id: str
     spec_file: str
@@ -135,6 +146,7 @@ class Dag:
 
 
 def children_of(tasks: Tasks) -> dict[str, list[str]]:
+    """Returns the ids of each task's direct downstream tasks."""
     children: dict[str, list[str]] = {task_id: [] for task_id in tasks}
     for task in tasks.values():
         for parent in task.upstream:

@@ -1,4 +1,4 @@
-"""Every task id that dagspec generates.
+"""Makes every task id that dagspec generates.
 
 Airflow keeps a task's history by its id, so what these functions give must never change.
 `tests/model/ids/` holds them to it.
@@ -22,7 +22,7 @@ RUN_END = "dagspec__end"
 
 
 class Role(Enum):
-    """The part that a task plays in the DAG. docs/conditions.md says what each is for.
+    """Names the part that a task plays in the DAG. docs/conditions.md says what each is for.
 
     The value follows the id of the author's task in the generated id, and `{}` stands for a name: that of an arm,
     a requirement, an argument or a setup.
@@ -83,9 +83,9 @@ class Role(Enum):
     OUTCOME = "outcome"
 
 
-# Format 1 first came out without these. A spec from then may use such an id for a task of its own, or have a name so
-# long that the role does not fit behind it, and it has to keep building.
-_YIELDING_ROLES = frozenset(
+# The ids of these roles give way: they get a `_` added where the author has taken the id, and are cut to fit. A valid
+# format 1 spec may use such an id for a task of its own, or have a name so long that the role does not fit behind it.
+_ROLES_THAT_GIVE_WAY = frozenset(
     [
         *(Role.READY, Role.ANY_FAILED, Role.ARM_OTHERS, Role.OTHERS, Role.UNSKIPPED, Role.PASSED),
         *(Role.NEEDS_MET, Role.TURN, Role.THROUGH, Role.SOURCES, Role.AFTER_SETUP, Role.SCOPE),
@@ -94,24 +94,24 @@ _YIELDING_ROLES = frozenset(
 
 
 def task_id(owner: str, role: Role, name: str = "", authors_ids: Container[str] = ()) -> str:
-    """The id of the task that plays this role for `owner`, which is a task, a group or a branch."""
+    """Returns the id of the task that plays this role for `owner`, which is a task, a group or a branch."""
     if role is Role.OWN:
         return owner
     generated = f"{owner}__{role.value.format(name)}"
-    while role in _YIELDING_ROLES and generated in authors_ids:
+    while role in _ROLES_THAT_GIVE_WAY and generated in authors_ids:
         generated += "_"
-    return _fitted(generated) if role in _YIELDING_ROLES or role is Role.OUTCOME else generated
+    return _cut_to_fit(generated) if role in _ROLES_THAT_GIVE_WAY or role is Role.OUTCOME else generated
 
 
 def case_name(case: str) -> str:
-    """The name that a case of a `switch` has in ids."""
+    """Returns the name that a case of a `switch` has in ids."""
     safe = re.sub(r"[^\w-]", "_", case)[:60]
     return f"case_{safe}" if safe == case else f"case_{safe}_{_fingerprint(case)}"
 
 
 def marker_id(waiting_dag: str, sensor: str, number: int) -> str:
-    """The id of a sensor's marker, counted from 1."""
-    return _fitted(f"marker__{waiting_dag}__{sensor}" + (f"__{number}" if number > 1 else ""))
+    """Returns the id of one of a sensor's markers. `number` counts them from 1."""
+    return _cut_to_fit(f"marker__{waiting_dag}__{sensor}" + (f"__{number}" if number > 1 else ""))
 
 
 def sensor_id(
@@ -123,9 +123,12 @@ def sensor_id(
     conditions: Iterable[str],
     group_with_defaults: str | None,
 ) -> str:
-    """An id that equal waits under equal conditions share. It spells out what is awaited, and hashes the tuning."""
+    """Returns a sensor's id, which equal waits under equal conditions share.
+
+    The id spells out what is waited for. The rest, such as the poll interval and the pool, goes into a hash.
+    """
     run = f"delta_{show_duration(rule.delta)}" if rule.run == "delta" else rule.run
-    words = ["wait", upstream_dag, *([wait.task] if wait.task else []), run]
+    words = ["wait", upstream_dag, wait.task, run] if wait.task else ["wait", upstream_dag, run]
     choices = {
         "back": rule.back or None,
         "count": None if rule.count == 1 else rule.count,
@@ -147,10 +150,11 @@ def sensor_id(
     )
     if any(tuning):
         words.append(_fingerprint(*tuning))
-    return _fitted("__".join(words))
+    return _cut_to_fit("__".join(words))
 
 
-def _fitted(generated: str) -> str:
+def _cut_to_fit(generated: str) -> str:
+    """Returns the id, with a hash in place of its end if it is too long for Airflow."""
     if len(generated) <= LONGEST_ID:
         return generated
     return f"{generated[: LONGEST_ID - 8]}__{_fingerprint(generated)}"
@@ -161,7 +165,10 @@ def _fingerprint(*parts: object) -> str:
 
 
 def _serialized(value: object) -> str:
-    """The text that is hashed. It looks like Python, but is spelt out so that renaming a class cannot change it."""
+    """Returns the text that is hashed for a value.
+
+    It looks like `repr`, but is spelt out here so that renaming a class cannot change an id.
+    """
     if value is None or isinstance(value, (str, int, float)):
         return repr(value)
     if isinstance(value, list):
@@ -172,7 +179,8 @@ def _serialized(value: object) -> str:
         return "{" + ", ".join(f"{key!r}: {_serialized(inner)}" for key, inner in value.items()) + "}"
     if isinstance(value, timedelta):
         parts = {"days": value.days, "seconds": value.seconds, "microseconds": value.microseconds}
-        return f"datetime.timedelta({', '.join(f'{unit}={n}' for unit, n in parts.items() if n) or 0})"
+        arguments = ", ".join(f"{unit}={amount}" for unit, amount in parts.items() if amount)
+        return f"datetime.timedelta({arguments or 0})"
     if isinstance(value, Ref):
         return f"Ref(name={value.name!r})"
     if isinstance(value, Call):

@@ -1,4 +1,4 @@
-"""A project with its names resolved: what the later stages work on."""
+"""Defines a project whose names are resolved, which is what the later stages work on."""
 
 from __future__ import annotations
 
@@ -20,12 +20,14 @@ from dagspec.runtime.runs import Schedule
 
 
 class Need(NamedTuple):
+    """Pairs the full id of a needed step with the place in the spec that names it."""
+
     id: str
     where: Node
 
 
 class Step(NamedTuple):
-    """A task, group or branch as the author wrote it. `settings` are its own laid over `defaults`."""
+    """Holds a task, group or branch as the author wrote it. `settings` are its own laid over `defaults`."""
 
     id: str
     spec: TaskSpec
@@ -53,13 +55,13 @@ class Step(NamedTuple):
 
     @property
     def sensed_id(self) -> str:
-        """The plain task whose success says that this is done."""
+        """Returns the id of the unexpanded task whose success shows a wait that this step has succeeded."""
         is_plain = self.arms is None and not self.spec.done_if and not self.spec.expand
         return self.id if is_plain else ids.task_id(self.id, ids.Role.END)
 
 
 class StepEvent(NamedTuple):
-    """A step begins or ends. One without members does both at once, as its end."""
+    """Marks the beginning or the end of a step, in the order of lowering. A step without members has only an end."""
 
     id: str
     is_end: bool
@@ -67,7 +69,10 @@ class StepEvent(NamedTuple):
 
 @dataclass(frozen=True)
 class Timing:
-    """`schedule` is None if runs cannot be computed; then `why_not` says why, or is empty after a mistake."""
+    """Says when a DAG runs.
+
+    `schedule` is None if its runs cannot be computed. Then `why_not` gives the reason, or is empty after a mistake.
+    """
 
     schedule: Schedule | None
     why_not: str = ""
@@ -77,6 +82,8 @@ class Timing:
 
 @dataclass(frozen=True)
 class Workflow:
+    """Holds one spec with its names resolved. `steps` has the steps of every depth, by full id."""
+
     id: str
     file: str
     spec: WorkflowSpec
@@ -108,13 +115,15 @@ class Workflow:
 
 
 def is_within(task_id: str, ids: Container[str]) -> bool:
-    """Whether it is one of these or inside one. The empty id stands for the whole workflow."""
+    """Tells whether the task is one of `ids` or is inside one. The empty id stands for the whole workflow."""
     parts = task_id.split(".")
     return any(".".join(parts[:depth]) in ids for depth in range(len(parts) + 1))
 
 
 @dataclass(frozen=True)
 class ExternalDag:
+    """Stands for a DAG that dagspec does not build, as the project's settings describe it."""
+
     id: str
     spec: External
     timing: Timing
@@ -122,6 +131,8 @@ class ExternalDag:
 
 @dataclass(frozen=True)
 class Project:
+    """Holds all the workflows, external DAGs, settings and Python of one specs folder."""
+
     settings: ProjectSettings
     airflow: int
     workflows: Mapping[str, Workflow]
@@ -133,9 +144,9 @@ class Project:
 
     @cached_property
     def children(self) -> frozenset[str]:
-        """The ids of the DAGs that a `trigger` or a `fan_out` starts."""
-        steps = (step.spec for workflow in self.workflows.values() for step in workflow.steps.values())
-        return frozenset(started.dag for spec in steps if (started := spec.trigger or spec.fan_out))
+        """Returns the ids of the DAGs that a `trigger` or a `fan_out` starts."""
+        specs = (step.spec for workflow in self.workflows.values() for step in workflow.steps.values())
+        return frozenset(started.dag for spec in specs if (started := spec.trigger or spec.fan_out))
 
     def dag(self, dag_id: str) -> Workflow | ExternalDag | None:
         return self.workflows.get(dag_id) or self.external.get(dag_id)
