@@ -1,1 +1,1 @@
-"""From task graphs to Python files, already formatted."""
+"""Writes task graphs as Python files that are already formatted."""

@@ -13,20 +13,24 @@ _DEEPEST_BLOCK = 5
 
 
 class Block(NamedTuple):
-    """A group with its tasks and inner groups, in the order to write them. The DAG itself has the id ""."""
+    """Holds a group's tasks and inner groups, in the order to write them. The DAG's own block has an empty id."""
 
     group_id: str
     members: list[Task | Block]
 
     def tasks(self) -> Iterator[Task]:
+        """Yields the tasks of this block and of those inside it, in the order to write them."""
         for member in self.members:
-            yield from member.tasks() if isinstance(member, Block) else [member]
+            if isinstance(member, Block):
+                yield from member.tasks()
+            else:
+                yield member
 
 
 def as_blocks(tasks: Tasks, group_ids: Collection[str]) -> Block | None:
-    """Returns None where blocks will not do.
+    """Returns the DAG as its outermost block, or None if it cannot be written with blocks.
 
-    That is if groups nest too deeply, if a dotted name makes a group that holds only another, which linters object
+    It cannot if groups nest too deeply, if a dotted name makes a group that holds only another, which linters object
     to, or if a task would stand before one whose `.output` it names.
     """
     if any(group_id.count(".") >= _DEEPEST_BLOCK for group_id in group_ids):
@@ -46,10 +50,14 @@ def as_blocks(tasks: Tasks, group_ids: Collection[str]) -> Block | None:
         block.members.reverse()
         if all(isinstance(member, Block) for member in block.members):
             return None
-    return None if group_ids and _names_an_output_too_early(blocks[""]) else blocks[""]
+    outermost = blocks[""]
+    if group_ids and _names_an_output_too_early(outermost):
+        return None
+    return outermost
 
 
 def _names_an_output_too_early(outermost: Block) -> bool:
+    """Tells whether a task would use the `.output` of one that is written further down."""
     written: set[str] = set()
     for task in outermost.tasks():
         values = [*task.arguments.values(), *(task.expand or {}).values()]

@@ -1,4 +1,4 @@
-"""One DAG as the text of its file."""
+"""Writes one DAG as the text of its file."""
 
 from __future__ import annotations
 
@@ -28,7 +28,10 @@ _MARKERS_ARE_IDLE = (
 
 
 class DagFile:
-    """The Python file of one DAG. `statements` pairs each task's or group's id with the code that makes it."""
+    """Writes the Python file of one DAG into `text`.
+
+    `statements` pairs each task's or group's id with the code that makes it.
+    """
 
     def __init__(self, dag: Dag, target: Target) -> None:
         self._dag = dag
@@ -55,7 +58,7 @@ class DagFile:
             body=body,
         )
 
-    def _body(self, about_markers: str) -> str:
+    def _body(self, marker_comment: str) -> str:
         """Writes the tasks, then the edges, and last the markers, which a reviewer can pass over."""
         dag = self._dag
         # Nothing refers to a marker that is a leaf below one task, so it needs no variable.
@@ -73,10 +76,11 @@ class DagFile:
         ]
         if unnamed:
             markers = [self._unnamed_marker(marker) for marker in unnamed.values()]
-            parts.append(_comment(about_markers, INDENT) + "\n\n".join(markers))
+            parts.append(_comment(marker_comment, INDENT) + "\n\n".join(markers))
         return "\n\n".join(filter(None, parts))
 
     def _block(self, block: Block, indent: str) -> str:
+        """Writes the members of a block, with each inner group as a `with TaskGroup(...)` statement."""
         statements = []
         for member in block.members:
             if isinstance(member, Block):
@@ -89,24 +93,26 @@ class DagFile:
 
     def _without_blocks(self, tasks: Tasks) -> str:
         """Writes the groups as variables, and has each task name its group."""
-        names = self._names.variables({group_id: [f"{group_id} group"] for group_id in self._dag.groups})
+        variables = self._names.variables({group_id: [f"{group_id} group"] for group_id in self._dag.groups})
 
-        def placed(argument: str, group_id: str) -> Arguments:
-            return {argument: Code(names[group_id])} if group_id else {}
+        def placement(argument: str, group_id: str) -> Arguments:
+            return {argument: Code(variables[group_id])} if group_id else {}
 
         groups = []
-        for group_id, name in names.items():
-            call = self._group(group_id, placed("parent_group", group_id.rpartition(".")[0]))
-            groups.append(self._printer.statement(f"{name} = ", call, INDENT))
+        for group_id, variable in variables.items():
+            call = self._group(group_id, placement("parent_group", group_id.rpartition(".")[0]))
+            groups.append(self._printer.statement(f"{variable} = ", call, INDENT))
             self.statements.append((group_id, groups[-1]))
-        members = [self._task(task, placed("task_group", task.group), INDENT) for task in tasks.values()]
+        members = [self._task(task, placement("task_group", task.group), INDENT) for task in tasks.values()]
         return _in_paragraphs([*groups, *members])
 
     def _group(self, group_id: str, placement: Arguments) -> Call:
+        """Makes the `TaskGroup(...)` call. `placement` names the group around it where no `with` block does."""
         name = group_id.rpartition(".")[2]
         return Call(_TASK_GROUP, (), {"group_id": name, **placement, **self._dag.groups[group_id].arguments})
 
     def _task(self, task: Task, placement: Arguments, indent: str) -> str:
+        """Writes the statement that makes a task and assigns it to its variable, below the task's comment."""
         printer = self._printer
         arguments = {"task_id": task.id.removeprefix(f"{task.group}."), **placement, **task.arguments}
         if task.written_trigger_rule not in _RULES_THAT_NEED_NO_ARGUMENT:
@@ -122,12 +128,15 @@ class DagFile:
         return _comment(task.comment, indent) + text
 
     def _unnamed_marker(self, marker: Task) -> str:
+        """Writes a marker and its one edge as a single statement, without a variable."""
         edge = f"{self._printer.variables[marker.upstream[0]]} >> "
         call = Call(marker.operator, (), {"task_id": marker.id, **marker.arguments})
-        self.statements.append((marker.id, self._printer.statement(edge, call, INDENT, spread=True)))
-        return self.statements[-1][1]
+        text = self._printer.statement(edge, call, INDENT, spread=True)
+        self.statements.append((marker.id, text))
+        return text
 
     def _teardowns(self) -> Iterator[str]:
+        """Yields the `as_teardown` call of each teardown."""
         variables = self._printer.variables
         for task in self._dag.tasks.values():
             if task.setups:
@@ -144,6 +153,6 @@ def _comment(text: str, indent: str) -> str:
 
 
 def _in_paragraphs(statements: list[str]) -> str:
-    """Statements of one line stand together, and each longer one by itself."""
-    runs = groupby(statements, lambda text: "\n" in text)
-    return "\n\n".join(("\n\n" if is_long else "\n").join(texts) for is_long, texts in runs)
+    """Joins statements so that those of one line stand together, and each longer one between blank lines."""
+    stretches = groupby(statements, lambda text: "\n" in text)
+    return "\n\n".join(("\n\n" if is_long else "\n").join(texts) for is_long, texts in stretches)

@@ -21,9 +21,9 @@ def edge_lines(tasks: Iterable[Task], variables: Mapping[str, str]) -> Iterator[
             continue
         if chain:
             yield _statement(chain)
-        together = f"[{', '.join(parents)}]"
-        if len(parents) > 1 and len(_on_one_line([together, name])) <= WIDTH:
-            parents = [together]
+        as_list = f"[{', '.join(parents)}]"
+        if len(parents) > 1 and len(_on_one_line([as_list, name])) <= WIDTH:
+            parents = [as_list]
         yield from (_statement([parent, name]) for parent in parents[:-1])
         chain = [parents[-1], name]
     if chain:
@@ -35,9 +35,10 @@ def _on_one_line(chain: list[str]) -> str:
 
 
 def _statement(chain: list[str]) -> str:
+    """Writes a chain as one statement. Only a chain of two names can be too long for a line."""
     line = _on_one_line(chain)
     if len(line) <= WIDTH:
         return line
     # This is how the formatter breaks an edge between two long names.
-    upper, lower = chain
-    return f"{INDENT}(\n{INDENT * 2}{upper}\n{INDENT * 2}>> {lower}\n{INDENT})"
+    parent, child = chain
+    return f"{INDENT}(\n{INDENT * 2}{parent}\n{INDENT * 2}>> {child}\n{INDENT})"

@@ -1,4 +1,4 @@
-"""The names of one generated file: its imports, constants and variables."""
+"""Chooses the names in one generated file: those of its imports, constants and variables."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ WIDTH = 88
 INDENT = "    "
 # With a number behind it, such a name and ` >> ExternalTaskMarker(` still fit on a line.
 _LONGEST_VARIABLE = 55
-# `site` adds the first six to the builtins only sometimes, and the bytes must not depend on that.
+# `site` adds the first six to the builtins only sometimes, and the output must not depend on that.
 RESERVED = frozenset(
     ["exit", "quit", "help", "copyright", "credits", "license", "dag", "l", *keyword.kwlist, *dir(builtins)]
 )
@@ -29,6 +29,7 @@ _WORDS_KEPT_IN_FRONT = 2
 
 
 def _variable_for(label: str) -> str:
+    """Turns a label into a valid variable name that is not reserved."""
     name = _NOT_IN_A_NAME.sub("_", label.lower()).strip("_")
     if not name or name[0].isdigit():
         return f"task_{name}".rstrip("_")
@@ -45,13 +46,18 @@ def _shortened(name: str, word_counts: Counter[str]) -> str:
 
 
 class Names:
+    """Gives out the names of one file so that no two are the same, and records what the file has to import."""
+
     def __init__(self, target: Target) -> None:
         self._target = target
+        # Each name that is in use, with the highest number that has been put behind it.
         self._taken: dict[str, int] = dict.fromkeys(["sys", "pendulum", "Path", "HERE", "dag"], 1)
+        # The name in this file of each import, by its module and its name there.
         self._imports: dict[tuple[str, str], str] = {}
         self._printed: dict[tuple[str, str], str] = {}
 
     def claim(self, name: str) -> str:
+        """Reserves the name and returns it, with a number behind it if it is taken."""
         free = name
         while free in self._taken:
             self._taken[name] += 1
@@ -73,14 +79,15 @@ class Names:
         }
 
     def of(self, symbol: Symbol) -> str:
+        """Returns the symbol as this file writes it, and records the import that it needs."""
         key = module, name = symbol.module, symbol.name
         if key not in self._printed:
             if module == AIRFLOW:
                 module, _, name = self._target.paths[name].rpartition(".")
             head, dot, attributes = name.partition(".")
             if (module, head) not in self._imports:
-                is_own = not module or (module, head) == ("pathlib", "Path")
-                self._imports[module, head] = head if is_own else self.claim(head)
+                keeps_its_name = not module or (module, head) == ("pathlib", "Path")
+                self._imports[module, head] = head if keeps_its_name else self.claim(head)
             self._printed[key] = self._imports[module, head] + dot + attributes
         return self._printed[key]
 
@@ -89,40 +96,54 @@ class Names:
         return any(module.startswith(RUNTIME + ".") for module, _ in self._imports)
 
     def import_lines(self) -> tuple[list[str], list[str], list[str]]:
-        """Those of the standard library, of other packages, and of the support package, each in isort's order."""
+        """Returns the imports of the standard library, of other packages and of the runtime, each in isort's order."""
         return _import_lines(frozenset(self._imports.items()))
 
 
 @cached
 def _import_lines(imports: frozenset[tuple[tuple[str, str], str]]) -> tuple[list[str], list[str], list[str]]:
-    sections: tuple[list[str], list[str], list[str]] = ([], [], [])
+    standard: list[str] = []
+    of_packages: list[str] = []
+    of_runtime: list[str] = []
+    # Names from one module share a statement, but a plain `import` and a renamed name each get their own.
     statements: dict[tuple[str, str], list[str]] = {}
-    for (module, name), local in sorted(imports):
-        alias = "" if local == name and module else name
-        statements.setdefault((module, alias), []).append(name if local == name else f"{name} as {local}")
-    for (module, alias), names in sorted(statements.items(), key=_statement_order):
-        top = (module or alias).partition(".")[0]
-        section = sections[0 if top in sys.stdlib_module_names else 2 if top == RUNTIME else 1]
+    for (module, name), local_name in sorted(imports):
+        set_apart = "" if local_name == name and module else name
+        statements.setdefault((module, set_apart), []).append(name if local_name == name else f"{name} as {local_name}")
+    for (module, set_apart), names in sorted(statements.items(), key=_statement_order):
+        package = (module or set_apart).partition(".")[0]
+        if package in sys.stdlib_module_names:
+            section = standard
+        elif package == RUNTIME:
+            section = of_runtime
+        else:
+            section = of_packages
         section.append(_statement(module, sorted(names, key=_name_order)))
-    return sections
+    return standard, of_packages, of_runtime
 
 
-def _natural(text: str) -> list[object]:
+def _natural_order(text: str) -> list[object]:
+    """Returns a sort key that ignores case and compares numbers by their value."""
     return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", text.lower())]
 
 
 def _name_order(name: str) -> tuple[int, list[object]]:
+    """Returns isort's sort key for an imported name: constants come first, then classes, then the rest."""
     name = name.partition(" ")[0]
-    return 0 if len(name) > 1 and name.isupper() else 1 if name[0].isupper() else 2, _natural(name)
+    if len(name) > 1 and name.isupper():
+        return 0, _natural_order(name)
+    return (1 if name[0].isupper() else 2), _natural_order(name)
 
 
 def _statement_order(statement: tuple[tuple[str, str], list[str]]) -> tuple[bool, list[object], object]:
-    (module, alias), names = statement
-    return bool(module), _natural(module or alias), min(map(_name_order, names))
+    """Returns isort's sort key for an import statement: `import` comes before `from`, and then the module decides."""
+    (module, set_apart), names = statement
+    return bool(module), _natural_order(module or set_apart), min(map(_name_order, names))
 
 
 def _statement(module: str, names: list[str]) -> str:
     line = f"from {module} import {', '.join(names)}" if module else f"import {names[0]}"
-    return (
-        line if len(line) <= WIDTH else f"from {module} import (\n{''.join(f'    {name},{chr(10)}' for name in names)})"
-    )
+    if len(line) <= WIDTH:
+        return line
+    name_lines = "".join(f"{INDENT}{name},\n" for name in names)
+    return f"from {module} import (\n{name_lines})"

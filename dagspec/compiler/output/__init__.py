@@ -1,1 +1,1 @@
-"""The output folder: comparing it with a build, and bringing it up to date without ever leaving a file half written."""
+"""Compares the output folder with a build, and brings it up to date without leaving a file half written."""

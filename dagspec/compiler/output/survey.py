@@ -1,4 +1,4 @@
-"""What an output folder holds, and what a build would change in it."""
+"""Finds out what an output folder holds, and what a build would change in it."""
 
 from __future__ import annotations
 
@@ -16,11 +16,15 @@ TEMPORARY_PREFIX = ".dagspec-writing-"
 
 @dataclass(frozen=True)
 class Changes:
-    """`changed` maps a path to its present bytes, or to None if it is new."""
+    """Says how an output folder differs from a build. It is false if the folder is up to date."""
 
+    # The files to write, each with its present bytes, or with None if it is new.
     changed: dict[str, bytes | None]
+    # The files that dagspec wrote and that the build no longer gives.
     stale: list[str]
+    # The paths that the build needs, but at which there is something that dagspec did not write.
     foreign: list[str]
+    # The copies of the user's files that the folder lists as dagspec's.
     copied: set[str]
 
     def __bool__(self) -> bool:
@@ -28,6 +32,7 @@ class Changes:
 
 
 def survey(folder: Path, files: Mapping[str, bytes]) -> Changes:
+    """Compares the folder with the `files` of a build, and changes nothing."""
     copied = _copied_before(folder)
     changed: dict[str, bytes | None] = {}
     foreign = []
@@ -45,10 +50,10 @@ def survey(folder: Path, files: Mapping[str, bytes]) -> Changes:
                     changed[name] = present
                 else:
                     foreign.append(name)
-    others = [name for name in _candidates(folder) if name not in files]
-    stale = {name for name in others if _is_signed(name, _head(folder / name))}
+    not_in_build = [name for name in _candidates(folder) if name not in files]
+    stale = {name for name in not_in_build if _is_signed(name, _head(folder / name))}
     stale |= {name for name in copied if name not in files and (folder / name).is_file()}
-    return Changes(changed, sorted(stale), foreign, copied)
+    return Changes(changed=changed, stale=sorted(stale), foreign=foreign, copied=copied)
 
 
 def unified_diff(name: str, present: bytes | None, wanted: bytes) -> str:
@@ -57,6 +62,7 @@ def unified_diff(name: str, present: bytes | None, wanted: bytes) -> str:
 
 
 def _is_signed(name: str, content: bytes) -> bool:
+    """Tells whether the content begins, after any byte order mark, as dagspec begins a file of this name."""
     return content.removeprefix(b"\xef\xbb\xbf").startswith(signature(name))
 
 
@@ -66,6 +72,7 @@ def _head(path: Path) -> bytes:
 
 
 def _candidates(folder: Path) -> Iterator[str]:
+    """Yields the paths of the files that lie where dagspec writes signed files."""
     for prefix in ("", f"{RUNTIME}/", f"{USER_CODE}/"):
         if (folder / prefix).is_dir():
             with os.scandir(folder / prefix) as entries:
@@ -74,9 +81,10 @@ def _candidates(folder: Path) -> Iterator[str]:
 
 
 def _copied_before(folder: Path) -> set[str]:
-    listed = folder / COPIED_LIST
-    lines = listed.read_text("utf-8", "surrogateescape").split("\n")[1:] if listed.is_file() else []
-    # The list may come from a pull request, so it gets no say outside its own folder.
-    inside = (folder / USER_CODE).resolve()
+    """Returns the paths of the user's files that an earlier build copied into the folder."""
+    list_file = folder / COPIED_LIST
+    lines = list_file.read_text("utf-8", "surrogateescape").split("\n")[1:] if list_file.is_file() else []
+    # The list may come from a pull request, so paths that lead out of its own folder are ignored.
+    code_folder = (folder / USER_CODE).resolve()
     paths = [line for line in lines if line and "\0" not in line and ".." not in PurePosixPath(line).parts]
-    return {f"{USER_CODE}/{path}" for path in paths if (inside / path).resolve() == inside / path.lstrip("/")}
+    return {f"{USER_CODE}/{path}" for path in paths if (code_folder / path).resolve() == code_folder / path.lstrip("/")}

@@ -18,7 +18,10 @@ _MOST_DIFF_LINES = 60
 
 
 def write_output(folder: Path, files: Mapping[str, bytes], report: Report) -> Changes | None:
-    """Every new file is written aside before any is moved into place, so a full disk changes nothing."""
+    """Brings the folder up to date and returns what changed, or reports why it cannot and returns None.
+
+    Every new file is written under a temporary name before any is moved into place, so a full disk changes nothing.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with _locked(folder):
@@ -38,6 +41,7 @@ def write_output(folder: Path, files: Mapping[str, bytes], report: Report) -> Ch
 
 
 def compare_output(folder: Path, files: Mapping[str, bytes], report: Report) -> None:
+    """Reports each file in which the folder differs from the build, and writes nothing."""
     try:
         changes = survey(folder, files)
     except OSError as error:
@@ -47,7 +51,8 @@ def compare_output(folder: Path, files: Mapping[str, bytes], report: Report) -> 
     advice = "run 'dagspec build' and commit the result"
     for name, present in changes.changed.items():
         lines = unified_diff(name, present, files[name]).split("\n") if present is not None else []
-        lines[_MOST_DIFF_LINES:] = ["..."] * (len(lines) > _MOST_DIFF_LINES)
+        if len(lines) > _MOST_DIFF_LINES:
+            lines[_MOST_DIFF_LINES:] = ["..."]
         message = "this file is missing" if present is None else "this file is not what the specs give"
         report.add(_span(folder / name), "stale-output", message, "\n".join([advice, *lines]))
     for name in changes.stale:
@@ -55,21 +60,23 @@ def compare_output(folder: Path, files: Mapping[str, bytes], report: Report) -> 
 
 
 def _apply(folder: Path, files: Mapping[str, bytes], changes: Changes) -> None:
-    new = {name: files[name] for name in changes.changed}
-    leaving = [name.removeprefix(f"{USER_CODE}/") for name in changes.stale if name in changes.copied]
-    if leaving and COPIED_LIST in files:
-        # Until they are gone the list still names them, so that a killed build does not disown them.
-        new[COPIED_LIST] = files[COPIED_LIST] + b"".join(os.fsencode(name) + b"\n" for name in leaving)
-    _replace(folder, new)
+    """Writes the changed files, and then removes the stale ones."""
+    to_write = {name: files[name] for name in changes.changed}
+    stale_copies = [name.removeprefix(f"{USER_CODE}/") for name in changes.stale if name in changes.copied]
+    if stale_copies and COPIED_LIST in files:
+        # The list names the stale copies until they are gone, so that after a killed build they still count as ours.
+        to_write[COPIED_LIST] = files[COPIED_LIST] + b"".join(os.fsencode(name) + b"\n" for name in stale_copies)
+    _replace(folder, to_write)
     # On a disk that ignores case, a file renamed only by case is the new file itself.
-    kept = {name.casefold(): name for name in files}
-    stale = [name for name in changes.stale if not _is_same(folder, name, kept.get(name.casefold()))]
+    by_folded_name = {name.casefold(): name for name in files}
+    stale = [name for name in changes.stale if not _is_same_file(folder, name, by_folded_name.get(name.casefold()))]
     _remove(folder, sorted(stale, key=lambda name: ("/" in name, name == COPIED_LIST)))
-    if leaving and COPIED_LIST in files:
+    if stale_copies and COPIED_LIST in files:
         _replace(folder, {COPIED_LIST: files[COPIED_LIST]})
 
 
 def _replace(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """Writes all the files under temporary names, and then moves each into place."""
     # Support files go first, so that no DAG file is newer than what it imports.
     names = sorted(contents, key=lambda name: (name != COPIED_LIST, "/" not in name))
     temporaries = [folder / f"{TEMPORARY_PREFIX}{number}" for number in range(len(names))]
@@ -81,11 +88,12 @@ def _replace(folder: Path, contents: Mapping[str, bytes]) -> None:
         temporary.replace(folder / name)
 
 
-def _is_same(folder: Path, name: str, other: str | None) -> bool:
-    return other is not None and (folder / name).exists() and (folder / name).samefile(folder / other)
+def _is_same_file(folder: Path, name: str, other_name: str | None) -> bool:
+    return other_name is not None and (folder / name).exists() and (folder / name).samefile(folder / other_name)
 
 
 def _remove(folder: Path, names: list[str]) -> None:
+    """Removes the files, and each folder that is then empty or holds only a `__pycache__`."""
     for name in names:
         (folder / name).unlink(missing_ok=True)
         for parent in list(Path(name).parents)[:-1]:
@@ -103,7 +111,7 @@ def _remove_temporaries(folder: Path) -> None:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """A lock on the folder itself leaves no file behind, and dies with the process."""
+    """Keeps other builds out of the folder. Locking the folder itself leaves no file, and ends with the process."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -115,9 +123,8 @@ def _locked(folder: Path) -> Iterator[None]:
 def _report_foreign(folder: Path, changes: Changes, report: Report) -> None:
     for name in changes.foreign:
         message = "dagspec did not write this file, so it will not replace it"
-        report.add(
-            _span(folder / name), "foreign-file", message, "move the file away, or give the workflow another 'id'"
-        )
+        advice = "move the file away, or give the workflow another 'id'"
+        report.add(_span(folder / name), "foreign-file", message, advice)
 
 
 def _report_failure(folder: Path, verb: str, error: OSError, report: Report) -> None:
