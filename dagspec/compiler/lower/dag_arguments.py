@@ -1,4 +1,4 @@
-"""The arguments of `DAG(...)`."""
+"""Makes the arguments of `DAG(...)`."""
 
 from __future__ import annotations
 
@@ -23,26 +23,56 @@ _MERGED_WITH_THE_AUTHORS = ("default_args", "user_defined_macros")
 
 
 def shared_arguments(workflow: Workflow) -> dict[str, Value]:
+    """Returns the settings from the workflow's `defaults` that go into the DAG's `default_args`."""
     defaults = workflow.spec.defaults
     return {name: getattr(defaults, name) for name in SHARED_SETTINGS if defaults and defaults.has(name)}
 
 
 def dag_arguments(workflow: Workflow, is_child: bool, values: ValueTranslator, report: Report) -> dict[str, Value]:
-    """Returns the arguments of `DAG(...)`, and reports those under `with` that fight them."""
+    """Returns the arguments of `DAG(...)`, and reports those under `with` that conflict with dagspec's."""
+    spec = workflow.spec
+    arguments = _generated_arguments(workflow, is_child, values)
+    for name, written in values(spec.with_ or {}).items():
+        generated = arguments.get(name)
+        if name in _MERGED_WITH_THE_AUTHORS and _are_disjoint_dicts(generated, written):
+            arguments[name] = generated | written
+            continue
+        if (name in arguments and generated != written) or name in {"start_date", "end_date"}:
+            _report_conflict(workflow, name, report)
+        arguments[name] = written
+    order = list(DAG_ARGUMENTS.values())
+    return dict(sorted(arguments.items(), key=lambda item: order.index(item[0]) if item[0] in order else len(order)))
+
+
+def _are_disjoint_dicts(generated: Value, written: Value) -> bool:
+    return isinstance(generated, dict) and isinstance(written, dict) and generated.keys().isdisjoint(written)
+
+
+def _report_conflict(workflow: Workflow, name: str, report: Report) -> None:
+    key = next((key for key, argument in DAG_ARGUMENTS.items() if argument == name), None)
+    message = f"dagspec sets {quoted(name)} itself"
+    advice = f"write {quoted(key)} at the top of the workflow instead" if key else "remove it from 'with'"
+    report.add(workflow.spec.where.at("with", name).key_span, "argument-conflict", message, advice)
+
+
+def _generated_arguments(workflow: Workflow, is_child: bool, values: ValueTranslator) -> dict[str, Value]:
+    """Returns the arguments that follow from the workflow's own keys, without those under `with`."""
     spec, timing = workflow.spec, _timing_values(workflow)
+    max_active_runs = spec.max_active_runs
+    if not max_active_runs and spec.period and "max_active_runs" not in (spec.with_ or ()):
+        max_active_runs = 1
     optional: dict[str, Value] = {
         "description": spec.description,
         "doc_md": spec.doc,
         "start_date": timing["start"],
         "end_date": timing["end"],
-        "max_active_runs": spec.max_active_runs
-        or (1 if spec.period and "max_active_runs" not in (spec.with_ or ()) else None),
+        "max_active_runs": max_active_runs,
         "max_active_tasks": spec.max_active_tasks,
         "dagrun_timeout": spec.timeout,
         "tags": list(dict.fromkeys(spec.tags)),
         "params": {name: _param_value(param) for name, param in (spec.params or {}).items()},
         "default_args": ({"owner": spec.owner} if spec.owner else {}) | shared_arguments(workflow),
-        "user_defined_macros": spec.period and {"period": _periods(workflow, timing["timezone"])},
+        "user_defined_macros": {"period": _periods(workflow, timing["timezone"])} if spec.period else None,
         "on_success_callback": values.callbacks(spec.on_success),
         "on_failure_callback": values.callbacks(spec.on_failure),
     }
@@ -52,44 +82,35 @@ def dag_arguments(workflow: Workflow, is_child: bool, values: ValueTranslator, r
         "catchup": spec.catchup,
     }
     arguments |= {name: value for name, value in optional.items() if value}
-    arguments |= {"is_paused_upon_creation": False} if is_child else {}
-    for name, value in values(spec.with_ or {}).items():
-        own = arguments.get(name)
-        if (
-            name in _MERGED_WITH_THE_AUTHORS
-            and isinstance(own, dict)
-            and isinstance(value, dict)
-            and not own.keys() & value
-        ):
-            value = own | value
-        elif (name in arguments and own != value) or name in {"start_date", "end_date"}:
-            key = next((key for key, argument in DAG_ARGUMENTS.items() if argument == name), None)
-            advice = f"write {quoted(key)} at the top of the workflow instead" if key else "remove it from 'with'"
-            report.add(
-                spec.where.at("with", name).key_span, "argument-conflict", f"dagspec sets {quoted(name)} itself", advice
-            )
-        arguments[name] = value
-    order = list(DAG_ARGUMENTS.values())
-    return dict(sorted(arguments.items(), key=lambda item: order.index(item[0]) if item[0] in order else len(order)))
+    if is_child:
+        arguments["is_paused_upon_creation"] = False
+    return arguments
 
 
 def _timing_values(workflow: Workflow) -> dict[str, Value]:
-    """Where waits or a period need the constant `SCHEDULE`, the DAG takes its cron and dates from there too."""
+    """Returns the values that say when the DAG runs, by the names of a schedule's attributes.
+
+    Where waits or a period need the constant `SCHEDULE`, the DAG takes its cron and dates from there too.
+    """
     spec, schedule = workflow.spec, workflow.timing.schedule
-    start = spec.first or (localize(_LONG_AGO, zone(spec.timezone)) if spec.schedule.is_set else None)
+    start = spec.first
+    if not start and spec.schedule.is_set:
+        start = localize(_LONG_AGO, zone(spec.timezone))
     timing: dict[str, Value] = {
         "cron": spec.schedule.cron,
         "every": spec.schedule.every,
         "timezone": spec.timezone,
-        "start": start and moment_value(start, spec.timezone),
-        "end": spec.last and moment_value(spec.last, spec.timezone),
+        "start": moment_value(start, spec.timezone) if start else None,
+        "end": moment_value(spec.last, spec.timezone) if spec.last else None,
     }
     if schedule and (spec.period or any(step.spec.waits_for for step in workflow.steps.values())):
-        return {name: value and Attribute(schedule_constant(schedule), name) for name, value in timing.items()}
+        constant = schedule_constant(schedule)
+        return {name: Attribute(constant, name) if value else value for name, value in timing.items()}
     return timing
 
 
 def _schedule(spec: TimedSpec, timing: dict[str, Value], values: ValueTranslator) -> Value:
+    """Returns the DAG's `schedule` argument: a timetable, assets, both, or None."""
     when, is_interval = spec.schedule, spec.timetable == "interval"
     timed: Value = "@once" if when.once else values(when.timetable)
     # A bare cron would mean one timetable on Airflow 2 and the other on 3.
@@ -97,9 +118,8 @@ def _schedule(spec: TimedSpec, timing: dict[str, Value], values: ValueTranslator
         kind = "CronDataIntervalTimetable" if is_interval else "CronTriggerTimetable"
         timed = Call(airflow(kind), (timing["cron"],), {"timezone": timing["timezone"]})
     elif when.every:
-        timed = Call(
-            airflow("DeltaDataIntervalTimetable" if is_interval else "DeltaTriggerTimetable"), (timing["every"],)
-        )
+        kind = "DeltaDataIntervalTimetable" if is_interval else "DeltaTriggerTimetable"
+        timed = Call(airflow(kind), (timing["every"],))
     if not when.assets:
         return timed
     assets = asset_value(when.assets, values)
@@ -107,16 +127,21 @@ def _schedule(spec: TimedSpec, timing: dict[str, Value], values: ValueTranslator
 
 
 def _param_value(param: Param) -> Value:
+    """Returns a `Param(...)` call, or the bare default for a param that has nothing else."""
     if list(param.schema) == ["default"]:
         return param.schema["default"]
     return Call(airflow("Param"), (), param.schema)
 
 
 def _periods(workflow: Workflow, timezone: Value) -> Call:
+    """Makes the `Periods(...)` call behind the `period` macro."""
     period, schedule = workflow.spec.period, workflow.timing.schedule
     assert period
     options: dict[str, Value] = {"timezone": timezone}
-    options |= {"schedule": schedule_constant(schedule)} if schedule else {}
-    options |= {"back": period.back} if period.back else {}
-    options |= {} if period.overdue_after is None else {"overdue_after": period.overdue_after}
+    if schedule:
+        options["schedule"] = schedule_constant(schedule)
+    if period.back:
+        options["back"] = period.back
+    if period.overdue_after is not None:
+        options["overdue_after"] = period.overdue_after
     return Call(runtime("period_dag", "Periods"), (period.unit,), options)

@@ -1,4 +1,4 @@
-"""One DAG's growing table of tasks."""
+"""Holds the table of one DAG's tasks while lowering adds to it."""
 
 from __future__ import annotations
 
@@ -18,8 +18,9 @@ _LONGEST_GROUP_ID = 200
 class Draft:
     """Takes tasks in dependency order, and reports ids that Airflow would refuse.
 
-    A sensor's id names the conditions that it runs under, and ids must not change when a pattern is wired in a better
-    way. So `conditions_in_ids` is kept beside the true `conditions`, and such a pattern corrects it.
+    A sensor's id names the conditions that it runs under, and an id must not depend on how a pattern is wired. So
+    `conditions_in_ids` is kept beside the true `conditions`, and a pattern whose wiring would change an id sets its own
+    entries there.
     """
 
     def __init__(self, report: Report, has_waits: bool) -> None:
@@ -29,8 +30,9 @@ class Draft:
         self.sensors: dict[str, PlannedWait] = {}
         self.conditions = Conditions(self.tasks)
         self.conditions_in_ids = Conditions(self.tasks)
-        # For `first_wiring`: the parents that a task did not have then, and those that a task's children had beside it.
+        # For `first_wiring`: by task, the parents that it has here and lacks in the first wiring.
         self.parents_gained: dict[str, tuple[str, ...]] = {}
+        # For `first_wiring`: by task, the further parents that its children have only in the first wiring.
         self.lost_beside: dict[str, tuple[str, ...]] = {}
         self._sensors_named_after: dict[str, frozenset[str]] = {}
         # Conditions decide only which sensors are shared, and what they are called.
@@ -38,7 +40,7 @@ class Draft:
         self._report = report
 
     def add(self, *tasks: Task) -> str:
-        """Returns the last one's id, as what the next task hangs on."""
+        """Adds the tasks and returns the last one's id, for the next task to use as its parent."""
         for task in tasks:
             self._validate_id(task)
             self.tasks.setdefault(task.id, task)
@@ -55,7 +57,7 @@ class Draft:
         return task.id
 
     def revise(self, tasks: Iterable[Task]) -> Tasks:
-        """Takes the result of a later pass in place of the tasks so far. No more can be added after that."""
+        """Replaces the tasks so far with the result of a later pass, and returns it. `add` may not follow this."""
         revised = list(tasks)
         if len(revised) == len(self.tasks):
             self.tasks = {task.id: task for task in revised}
@@ -67,14 +69,14 @@ class Draft:
         return self.tasks
 
     def _validate_id(self, task: Task) -> None:
-        if other := self.tasks.get(task.id) or self.groups.get(task.id):
-            self._report_clash(task.id, task.origin, other.origin)
+        if holder := self.tasks.get(task.id) or self.groups.get(task.id):
+            self._report_clash(task.id, task.origin, holder.origin)
         elif len(task.id) > LONGEST_ID:
             message = f"the id {quoted(task.id)} is longer than {LONGEST_ID} characters"
             self._report.add(task.origin.key_span, "invalid-id", message, "shorten its name or those of its groups")
 
     def add_group(self, group_id: str, arguments: Arguments, origin: Node) -> None:
-        """Airflow allows no dot in a group's name, so a dotted one becomes groups within groups."""
+        """Adds a group. Airflow allows no dot in a group's name, so a dotted name becomes groups within groups."""
         parts = group_id.split(".")
         if len(group_id) > _LONGEST_GROUP_ID:
             message = f"a group's id, with those around it, is longer than {_LONGEST_GROUP_ID} characters"
@@ -86,20 +88,25 @@ class Draft:
                 self.groups[level] = Group(level, arguments if level == group_id else {}, origin)
 
     def add_sensor(self, sensor: Task, plan: PlannedWait) -> str:
-        """Adds a sensor, or lets an equal one serve here too: that then follows only what all its users need."""
+        """Adds a sensor and returns its id.
+
+        If an equal sensor is there already, that one serves this wait too. It then comes after only what all the steps
+        that share it need.
+        """
         named_after = self.conditions_in_ids.of(sensor.upstream)
         self.sensors.setdefault(sensor.id, plan)
         first = self.tasks.get(sensor.id)
-        if self._sensors_named_after.setdefault(sensor.id, named_after) != named_after or (
-            first is None or first.arguments != sensor.arguments
-        ):
+        first_named_after = self._sensors_named_after.setdefault(sensor.id, named_after)
+        if first is None or first_named_after != named_after or first.arguments != sensor.arguments:
             return self.add(sensor)
         parents = [parent for parent in first.upstream if parent in sensor.upstream]
         conditions = self.conditions.of(first.upstream) & self.conditions.of(sensor.upstream)
         self.tasks[sensor.id] = first._replace(upstream=(*parents, *sorted(conditions - self.conditions.of(parents))))
         return sensor.id
 
-    def _report_clash(self, clashing_id: str, origin: Node, other: Node) -> None:
+    def _report_clash(self, clashing_id: str, origin: Node, other_origin: Node) -> None:
         message = f"the id {quoted(clashing_id)} is needed twice"
         advice = "rename one; a group takes its id too, and ids with '__' in them may be generated"
-        self._report.add(origin.key_span, "duplicate-id", message, advice, (Note(other.key_span, "the other one"),))
+        self._report.add(
+            origin.key_span, "duplicate-id", message, advice, (Note(other_origin.key_span, "the other one"),)
+        )

@@ -1,4 +1,4 @@
-"""What lowering remembers about a step: where it starts, and where others can hang on it."""
+"""Defines what lowering remembers about a step: where it starts, and which of its tasks others can follow."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from dagspec.model.project import Need
 
 
 class StepEnds(NamedTuple):
-    """The tasks of a lowered step that later steps can hang on."""
+    """Names the tasks of a lowered step that later steps can take as parents."""
 
-    # Succeeds when the step is through, whether it did its work or found it done.
+    # Succeeds when the step has succeeded, whether it did its work or was done already.
     through: str
     # Succeeds when the work was done in this run, or failed in a way that is allowed.
     worked: str
@@ -26,23 +26,24 @@ class StepEnds(NamedTuple):
     runs_only_with: frozenset[str] | None = None
     # The `done_if` groups around it.
     enclosing_done_ifs: tuple[str, ...] = ()
-    # The tasks that it hangs on if it is inside an arm or behind a group's conditions.
+    # The tasks that must succeed for it to run, if it is inside an arm or behind a group's conditions.
     gates: tuple[str, ...] = ()
 
 
 class Start(NamedTuple):
-    """What a step's first task hangs on. The other fields mean what they do in `StepEnds`."""
+    """Names the parents of a step's first task. The other fields mean what they do in `StepEnds`."""
 
     upstream: tuple[str, ...] = ()
     done_ifs: frozenset[str] = frozenset()
     runs_only_with: frozenset[str] | None = None
 
     def together_with(self, other: Start) -> Start:
+        """Returns the start of a task that comes after both this and the other."""
         only_with = [start.runs_only_with for start in (self, other) if start.runs_only_with is not None]
         return Start(
-            tuple(dict.fromkeys(self.upstream + other.upstream)),
-            self.done_ifs | other.done_ifs,
-            frozenset().union(*only_with) if only_with else None,
+            upstream=tuple(dict.fromkeys(self.upstream + other.upstream)),
+            done_ifs=self.done_ifs | other.done_ifs,
+            runs_only_with=frozenset().union(*only_with) if only_with else None,
         )
 
     def without_edges(self) -> Start:
@@ -50,7 +51,7 @@ class Start(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """What the members of a group or an arm hang on."""
+    """Describes what stands before all the members of a group or an arm."""
 
     # The needs of the plain groups around them, which members take over.
     needs: tuple[Need, ...] = ()

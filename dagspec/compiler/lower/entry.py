@@ -1,4 +1,4 @@
-"""All that stands before a step's work, in this order: its needs, `done_if`, `waits_for` and `requires`.
+"""Adds all that stands before a step's work, in this order: its needs, `done_if`, `waits_for` and `requires`.
 
 | The step                             | Its trigger rule looks at | These must succeed too           |
 |--------------------------------------|---------------------------|----------------------------------|
@@ -28,13 +28,15 @@ from dagspec.model.project import Need, Step, Workflow
 
 
 def guards_of(step: Step, scope: Scope) -> tuple[str, ...]:
-    """The `done_if` steps that this one is or is inside. They keep it from doing its work twice."""
+    """Returns the step's guards: the `done_if` steps that it is or is inside, which keep it from working twice."""
     return (*scope.enclosing_done_ifs, step.id) if step.spec.done_if else scope.enclosing_done_ifs
 
 
 def follows_a_member(step: Step, workflow: Workflow) -> bool:
-    """Whether it needs a member of its own group or arm, and so is behind all that the group is behind."""
-    for need in step.needs if step.parent else ():
+    """Tells whether the step needs a member of its own group or arm, and so is already behind the group's needs."""
+    if not step.parent:
+        return False
+    for need in step.needs:
         member = workflow.steps[need.id]
         # A teardown does not take over its group's needs.
         if not member.setups:
@@ -46,14 +48,17 @@ def follows_a_member(step: Step, workflow: Workflow) -> bool:
 
 
 def group_needs_of(step: Step, scope: Scope, workflow: Workflow) -> tuple[Need, ...]:
-    """The needs of its group that it takes over."""
+    """Returns the needs of the step's group that the step takes over."""
     return () if scope.needs and follows_a_member(step, workflow) else scope.needs
 
 
 def after_needs(
     context: StepContext, scope: Scope, ends: Mapping[str, StepEnds], draft: Draft, has_more_parents: bool
 ) -> tuple[Start, TriggerRule]:
-    """What the step hangs on once its needs allow it, and by which rule."""
+    """Returns the start of the step once its needs allow it, and the trigger rule for the task that starts there.
+
+    `has_more_parents` says that the step's own rule cannot go on that task, as where a condition follows the needs.
+    """
     step, guards = context.step, guards_of(context.step, scope)
     if step.spec.done_if and scope.gate.runs_only_with is not None:
         group = Need(step.parent or "", step.spec.where.at("done_if"))
@@ -66,26 +71,24 @@ def after_needs(
     if step.trigger_rule == TriggerRule.ALL_SUCCESS or not (step.needs or scope.needs):
         # A member that has succeeded was behind the gate, so its followers need no edge from there.
         gate = scope.gate.without_edges() if is_follower else scope.gate
-        return after(step.needs + group_needs_of(step, scope, context.workflow), TriggerRule.ALL_SUCCESS).together_with(
-            gate
-        ), TriggerRule.ALL_SUCCESS
+        needs = step.needs + group_needs_of(step, scope, context.workflow)
+        return after(needs, TriggerRule.ALL_SUCCESS).together_with(gate), TriggerRule.ALL_SUCCESS
     by_rule = after(step.needs or scope.needs, step.trigger_rule)
     group_needs = after(scope.needs if step.needs else (), TriggerRule.ALL_SUCCESS)
     if not (has_more_parents or scope.gate.upstream or group_needs.upstream):
         return by_rule, step.trigger_rule
     comment = "The trigger rule applies to the needs alone, not to the conditions that follow."
-    start = draft.add(context.placeholder(Role.START, by_rule.upstream, step.trigger_rule, comment))
+    rule_task = draft.add(context.placeholder(Role.START, by_rule.upstream, step.trigger_rule, comment))
     if is_follower:
-        draft.conditions_in_ids.set(start, draft.conditions_in_ids.of([start, *group_needs.upstream]))
-        draft.lost_beside[start] = group_needs.upstream
+        draft.conditions_in_ids.set(rule_task, draft.conditions_in_ids.of([rule_task, *group_needs.upstream]))
+        draft.lost_beside[rule_task] = group_needs.upstream
         group_needs = group_needs.without_edges()
-    return by_rule._replace(upstream=(start,)).together_with(scope.gate).together_with(
-        group_needs
-    ), TriggerRule.ALL_SUCCESS
+    start = by_rule._replace(upstream=(rule_task,)).together_with(scope.gate).together_with(group_needs)
+    return start, TriggerRule.ALL_SUCCESS
 
 
 def after_conditions(context: StepContext, start: Start, waits: Sequence[PlannedWait], draft: Draft) -> Start:
-    """What the step's work hangs on once its `done_if`, waits and requirements allow it."""
+    """Adds the tasks of the step's `done_if`, waits and requirements, and returns the start of its work."""
     spec, upstream = context.step.spec, start.upstream
     if spec.done_if:
         upstream = (draft.add(*branch.done_if(context, spec.done_if, upstream)),)

@@ -1,4 +1,4 @@
-"""The end of a group or a branch: the one plain task that says how it ended.
+"""Adds the end of a group or a branch: the one plain task that says how it ended.
 
 | A member that                                              | Its failure | Its skip  | Reaches the end through |
 |------------------------------------------------------------|-------------|-----------|-------------------------|
@@ -31,7 +31,10 @@ _HANDLER_RULES = (TriggerRule.ONE_FAILED, TriggerRule.ALL_FAILED, TriggerRule.AL
 def close_container(
     context: StepContext, gates: Mapping[str, Start], ends: Mapping[str, StepEnds], draft: Draft
 ) -> StepEnds:
-    """`gates` has what the members of each arm hang on. A group has the one arm ""."""
+    """Adds the end of a group or a branch whose members are lowered, and returns the step's ends.
+
+    `gates` has the gate of each arm. A group has one arm, whose name is empty.
+    """
     step = context.step
     role = Role.WORKED if step.spec.done_if else Role.END
     members = [ends[member] for member in step.members]
@@ -42,10 +45,11 @@ def close_container(
         arm_ends = {arm: _arm_end(context, arm, gate.upstream[0], ends, draft) for arm, gate in gates.items()}
         comment = "The join: it runs once the arm that was taken has succeeded."
         end = context.placeholder(role, arm_ends.values(), TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, comment)
-        new_work = (_add_arm_worked(context, arm_ends, ends, draft),) if new_work and not step.spec.done_if else ()
+        needs_sign_of_work = bool(new_work) and not step.spec.done_if
+        new_work = (_add_arm_worked(context, arm_ends, ends, draft),) if needs_sign_of_work else ()
     _add_end(context, end, new_work, draft)
 
-    # It is through in the one run in which all its last tasks run, if there is such a run.
+    # If its last tasks run only once, it succeeds only in the run in which they all do, if there is such a run.
     last_members = _last_of([context.workflow.steps[member] for member in step.members])
     last: list[StepEnds | Start] = [*(ends[member.id] for member in last_members), *gates.values()]
     only_with = [part.runs_only_with for part in last if part.runs_only_with is not None]
@@ -62,11 +66,12 @@ def close_container(
 
 
 def _add_end(context: StepContext, end: Task, new_work: tuple[str, ...], draft: Draft) -> None:
+    """Adds the end task, with the assets that the step `produces` on it or on a task that follows new work."""
     produced = outlets(context)
     if not (produced and new_work) or context.step.spec.done_if:
         draft.add(end._replace(arguments=produced))
         return
-    # The end also succeeds when all was done already, which is no news.
+    # The end also succeeds when all was done already, and then no asset may be updated.
     any_work = context.placeholder(Role.ANY_WORK, new_work, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS)
     draft.add(end, any_work, context.placeholder(Role.PRODUCED, [end.id, any_work.id])._replace(arguments=produced))
 
@@ -78,27 +83,35 @@ def _new_work_of(members: list[StepEnds]) -> tuple[str, ...]:
 def _add_arm_worked(
     context: StepContext, arm_ends: Mapping[str, str], ends: Mapping[str, StepEnds], draft: Draft
 ) -> str:
-    """An arm that has no `done_if` is new work whenever it is taken."""
+    """Adds a task that succeeds if the chosen arm did new work, and returns its id.
+
+    An arm that has no `done_if` in it does new work whenever it is taken.
+    """
     arms = context.step.arms or {}
-    new_work = [
-        task for arm, end in arm_ends.items() for task in _new_work_of([ends[member] for member in arms[arm]]) or [end]
-    ]
+    new_work: list[str] = []
+    for arm, arm_end in arm_ends.items():
+        members = [ends[member] for member in arms[arm]]
+        new_work += _new_work_of(members) or [arm_end]
     return draft.add(context.placeholder(Role.ARM_WORKED, new_work, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS))
 
 
 def _arm_end(context: StepContext, arm: str, entry: str, ends: Mapping[str, StepEnds], draft: Draft) -> str:
+    """Returns the one task that succeeds when the arm has, and adds it if the arm has several last tasks."""
     last = _last_tasks(context, arm, ends, draft) or [entry]
+    if len(last) == 1:
+        return last[0]
     # A join right below two tasks would fire although one of them skipped.
-    return (
-        last[0] if len(last) == 1 else draft.add(context.placeholder(Role.ARM_END, last, name=arm_name(context, arm)))
-    )
+    return draft.add(context.placeholder(Role.ARM_END, last, name=arm_name(context, arm)))
 
 
 def _last_tasks(context: StepContext, arm: str, ends: Mapping[str, StepEnds], draft: Draft) -> list[str]:
-    """The tasks that have all succeeded when the group or arm has."""
-    everyone = [context.workflow.steps[member] for member in (context.step.arms or {})[arm]]
-    members = [member for member in everyone if not member.setups] or everyone
-    handler_ids = _handlers_among(everyone)
+    """Returns the tasks that have all succeeded when the group or arm has.
+
+    It adds the `handled` and `others` placeholders of the table above where they are needed.
+    """
+    with_teardowns = [context.workflow.steps[member] for member in (context.step.arms or {})[arm]]
+    members = [member for member in with_teardowns if not member.setups] or with_teardowns
+    handler_ids = _handlers_among(with_teardowns)
     counted = [member for member in members if member.id not in handler_ids] or members
     last = [ends[member.id].through for member in _last_of(counted)]
     is_group = context.step.spec.tasks is not None
@@ -109,31 +122,36 @@ def _last_tasks(context: StepContext, arm: str, ends: Mapping[str, StepEnds], dr
         role = Role.HANDLED if is_group else Role.ARM_HANDLED
         last.append(draft.add(context.placeholder(role, handlers, TriggerRule.NONE_FAILED, comment, name=name)))
     reaching = _whose_failure_reaches(last, context.step, draft)
-    finished = (ends[member.id] for member in counted)
-    if others := [member.through for member in finished if reaching.isdisjoint([member.through, member.worked])]:
+    counted_ends = (ends[member.id] for member in counted)
+    not_reaching = [member.through for member in counted_ends if reaching.isdisjoint([member.through, member.worked])]
+    if not_reaching:
         comment = "Waits for the members whose failure a trigger rule would keep from reaching the end."
         role = Role.OTHERS if is_group else Role.ARM_OTHERS
-        last.append(
-            draft.add_unconditional(context.placeholder(role, others, TriggerRule.NONE_FAILED, comment, name=name))
-        )
+        placeholder = context.placeholder(role, not_reaching, TriggerRule.NONE_FAILED, comment, name=name)
+        last.append(draft.add_unconditional(placeholder))
     return last
 
 
 def _handlers_among(members: list[Step]) -> set[str]:
+    """Returns the ids of the members that have a handler's trigger rule, or follow one that has."""
     followers: dict[str, list[str]] = {}
     for member in members:
-        for need in member.needs if member.trigger_rule == TriggerRule.ALL_SUCCESS else ():
-            followers.setdefault(need.id, []).append(member.id)
+        if member.trigger_rule == TriggerRule.ALL_SUCCESS:
+            for need in member.needs:
+                followers.setdefault(need.id, []).append(member.id)
     by_rule = [member.id for member in members if member.trigger_rule in _HANDLER_RULES]
     return set(reachable(by_rule, lambda member_id: followers.get(member_id, ())))
 
 
 def _last_of(members: list[Step]) -> list[Step]:
+    """Returns the members that no other member needs under a rule that passes failures on."""
     followed = {need.id for member in members if member.trigger_rule in PASS_FAILURE_ON for need in member.needs}
     return [member for member in members if member.id not in followed]
 
 
 def _whose_failure_reaches(last: list[str], container: Step, draft: Draft) -> set[str]:
+    """Returns the ids of the tasks whose failure is passed down to one of the `last` tasks inside the container."""
+
     def passing_parents(task_id: str) -> tuple[str, ...]:
         task = draft.tasks[task_id]
         is_inside = f"{task.step}.".startswith(f"{container.id}.")

@@ -1,4 +1,4 @@
-"""The pass that decides how each `$output` reaches its task.
+"""Holds the pass that decides how each `$output` reaches its task.
 
 Airflow's own reference, `task.output`, is used where the edge that it adds changes nothing. Elsewhere an argument gets
 an `OutputOf`, which adds no edge, and `expand` gets a task of its own that returns the list.
@@ -22,6 +22,7 @@ _RULES_THAT_RUN_AFTER_FAILURE = (TriggerRule.ALL_FAILED, TriggerRule.NONE_SKIPPE
 
 
 def wire_outputs(tasks: Tasks, context_of: Callable[[str], StepContext]) -> Iterator[Task]:
+    """Yields the tasks with each `$output` in its final form, and any tasks that have to be added for that."""
     ancestry = Ancestry(tasks)
     for task in tasks.values():
         if not (task.step and (context := context_of(task.step)).step.outputs):
@@ -29,24 +30,27 @@ def wire_outputs(tasks: Tasks, context_of: Callable[[str], StepContext]) -> Iter
             continue
         sources = [context.workflow.steps[source] for source in context.step.outputs.values()]
         # Where the source has succeeded anyway, an edge from it changes nothing.
-        sure = {
+        sure_to_have_succeeded = {
             source.id
             for source in sources
             if task.trigger_rule == context.step.trigger_rule == TriggerRule.ALL_SUCCESS
             and ancestry.runs_only_after(task.id, source.id)
         }
         # Airflow's own reference would give an expanded task's results as a lazy sequence, and not as a list.
-        for_arguments = {source.id for source in sources if source.id in task.upstream and not source.spec.expand}
-        task = _with_references(task, context, sure & for_arguments)
+        unexpanded_parents = {source.id for source in sources if source.id in task.upstream and not source.spec.expand}
+        task = _with_references(task, context, sure_to_have_succeeded & unexpanded_parents)
         lists = _lists_from_outputs(task, context).values()
-        if all(output.task in sure and not output.key for output in lists):
+        if all(output.task in sure_to_have_succeeded and not output.key for output in lists):
             yield task._replace(upstream=tuple(dict.fromkeys([*task.upstream, *(output.task for output in lists)])))
         else:
             yield from _behind_items_tasks(task, context, staying=[context.id_of(Role.PAST)])
 
 
 def without_edges_from_outputs(task: Task, context: StepContext, staying: Container[str]) -> list[Task]:
-    """The task, last, with no edge from the sources of its outputs. Its parents in `staying` stay right above it."""
+    """Returns the task with no edge from the sources of its outputs, after any tasks that this calls for.
+
+    Its parents in `staying` stay right above it.
+    """
     task = _with_references(task, context, set())
     return _behind_items_tasks(task, context, staying) if _lists_from_outputs(task, context) else [task]
 
@@ -62,15 +66,17 @@ def _with_references(task: Task, context: StepContext, direct: set[str]) -> Task
 
     arguments = {name: with_outputs_replaced(value, reference) for name, value in task.arguments.items()}
     # Even among written items, Airflow's own reference would fail a source that does not return a list.
-    lists = task.expand and {
-        name: items if isinstance(items, Output) else with_outputs_replaced(items, without_edge)
-        for name, items in task.expand.items()
-    }
+    lists = task.expand
+    if lists:
+        lists = {
+            name: items if isinstance(items, Output) else with_outputs_replaced(items, without_edge)
+            for name, items in lists.items()
+        }
     return task._replace(arguments=arguments, expand=lists)
 
 
 def _lists_from_outputs(task: Task, context: StepContext) -> dict[str, Output]:
-    """The outputs that the task expands over, by the names that the spec gives these arguments."""
+    """Returns the outputs that the task expands over, by the names that the spec gives these arguments."""
     lists = zip(context.step.spec.expand or (), (task.expand or {}).values(), strict=False)
     return {name: items for name, items in lists if isinstance(items, Output)}
 
@@ -79,29 +85,35 @@ def _behind_items_tasks(task: Task, context: StepContext, staying: Container[str
     """Puts tasks that return the lists between the task and its parents. They take over its trigger rule."""
     outputs = _lists_from_outputs(task, context)
     added: list[Task] = []
-    upstream, trigger_rule = [parent for parent in task.upstream if parent not in staying], task.trigger_rule
-    sources = [context.workflow.steps[source] for source in dict.fromkeys(output.task for output in outputs.values())]
-    # An expanded task counts as failed as soon as one member has failed.
-    sees_early_failure = context.step.trigger_rule in _RULES_THAT_RUN_AFTER_FAILURE and any(
-        source.spec.expand for source in sources
-    )
-    if context.step.trigger_rule in _EARLY_RULES or sees_early_failure:
+    upstream = [parent for parent in task.upstream if parent not in staying]
+    trigger_rule = task.trigger_rule
+    source_ids = list(dict.fromkeys(output.task for output in outputs.values()))
+    if _may_start_before(source_ids, context):
         if trigger_rule != TriggerRule.ALL_SUCCESS:
-            added.append(context.placeholder(Role.START, upstream, trigger_rule))
-            upstream, trigger_rule = [added[-1].id], TriggerRule.ALL_SUCCESS
+            start = context.placeholder(Role.START, upstream, trigger_rule)
+            added.append(start)
+            upstream, trigger_rule = [start.id], TriggerRule.ALL_SUCCESS
         comment = "The trigger rule may fire before the lists to expand over are there."
-        added.append(
-            context.placeholder(Role.SOURCES, [source.id for source in sources], TriggerRule.ALL_DONE, comment)
-        )
-        upstream.append(added[-1].id)
-    givers = {name: items_task(context, name, output, upstream, trigger_rule) for name, output in outputs.items()}
+        sources_over = context.placeholder(Role.SOURCES, source_ids, TriggerRule.ALL_DONE, comment)
+        added.append(sources_over)
+        upstream.append(sources_over.id)
+    items_tasks = {name: items_task(context, name, output, upstream, trigger_rule) for name, output in outputs.items()}
     lists = {
-        argument: Output(givers[name].id, None, givers[name].origin) if name in givers else items
+        argument: Output(items_tasks[name].id, None, items_tasks[name].origin) if name in items_tasks else items
         for name, (argument, items) in zip(context.step.spec.expand or (), (task.expand or {}).items(), strict=True)
     }
-    parents = (*(giver.id for giver in givers.values()), *(parent for parent in task.upstream if parent in staying))
-    return [
-        *added,
-        *givers.values(),
-        task._replace(upstream=parents, trigger_rule=TriggerRule.ALL_SUCCESS, expand=lists),
-    ]
+    parents = (
+        *(parent.id for parent in items_tasks.values()),
+        *(parent for parent in task.upstream if parent in staying),
+    )
+    expanded = task._replace(upstream=parents, trigger_rule=TriggerRule.ALL_SUCCESS, expand=lists)
+    return [*added, *items_tasks.values(), expanded]
+
+
+def _may_start_before(source_ids: list[str], context: StepContext) -> bool:
+    """Tells whether the step's trigger rule can be met while one of these tasks is still running."""
+    trigger_rule = context.step.trigger_rule
+    if trigger_rule in _RULES_THAT_RUN_AFTER_FAILURE:
+        # An expanded task counts as failed as soon as one member has failed.
+        return any(context.workflow.steps[source_id].spec.expand for source_id in source_ids)
+    return trigger_rule in _EARLY_RULES

@@ -1,4 +1,4 @@
-"""Lowers every workflow, with what only the whole project shows: who waits for which of its tasks, and how."""
+"""Lowers every workflow, with what only the whole project shows: which of its tasks are waited for, and how."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from dagspec.model.project import Project
 
 @dataclass(frozen=True)
 class Sensor:
-    """One sensor task, with the first of the equal waits that it serves."""
+    """Pairs one sensor task with the first of the equal waits that it serves."""
 
     id: str
     plan: PlannedWait
@@ -26,9 +26,11 @@ class Sensor:
 
 @dataclass(frozen=True)
 class LoweredProject:
+    """Holds a project with its DAGs, for the lint rules and the tools. Each mapping is by workflow id."""
+
     project: Project
     plans: Mapping[str, list[PlannedWait]]
-    # Without the workflows that have mistakes of their own.
+    # A workflow that has mistakes of its own has no DAG.
     dags: Mapping[str, Dag]
     sensors: Mapping[str, list[Sensor]]
 
@@ -36,6 +38,7 @@ class LoweredProject:
 def lower_project(
     project: Project, plans: Mapping[str, list[PlannedWait]], has_dateless_runs: bool, report: Report
 ) -> LoweredProject:
+    """Drafts every workflow, adds the markers that their waits call for, and then finishes each as a DAG."""
     values = ValueTranslator(frozenset(path.partition("/")[0].removesuffix(".py") for path in project.code))
     drafts: dict[str, DraftedWorkflow] = {}
     for workflow in project.workflows.values():
@@ -48,7 +51,7 @@ def lower_project(
         dag_id: [Sensor(sensor_id, plan) for sensor_id, plan in drafted.draft.sensors.items()]
         for dag_id, drafted in drafts.items()
     }
-    every_sensor = [sensor for some in sensors.values() for sensor in some]
+    every_sensor = [sensor for dag_sensors in sensors.values() for sensor in dag_sensors]
     if project.settings.markers:
         _add_markers(every_sensor, drafts, has_dateless_runs)
     sensed = _what_waits_can_tell(every_sensor)
@@ -60,7 +63,7 @@ def lower_project(
 
 
 def _what_waits_can_tell(sensors: list[Sensor]) -> dict[str, dict[str, Seen]]:
-    """By the id of the upstream DAG, and then by that of the task that is sensed."""
+    """Returns the most that any wait can tell about each task, by the id of its DAG and then by its own."""
     sensed: dict[str, dict[str, Seen]] = {}
     for plan in (sensor.plan for sensor in sensors):
         if plan.sensed_id:
@@ -70,14 +73,15 @@ def _what_waits_can_tell(sensors: list[Sensor]) -> dict[str, dict[str, Seen]]:
 
 
 def _add_markers(sensors: list[Sensor], drafts: Mapping[str, DraftedWorkflow], has_dateless_runs: bool) -> None:
+    """Adds each sensor's markers to the upstream DAG: below the target, or below the leaves for a wait on a run."""
     # All are made before any is added, so that no marker counts as a leaf for another.
-    made = []
+    to_add = []
     for sensor in sorted(sensors, key=lambda sensor: (sensor.plan.workflow.id, sensor.id)):
         plan = sensor.plan
         if upstream := drafts.get(plan.upstream.id):
-            after = (upstream.ends[plan.target.id].through,) if plan.target else _leaves(upstream.draft.tasks)
-            made += [(upstream.draft, marker) for marker in markers(plan, sensor.id, after, has_dateless_runs)]
-    for draft, marker in made:
+            parents = (upstream.ends[plan.target.id].through,) if plan.target else _leaves(upstream.draft.tasks)
+            to_add += [(upstream.draft, marker) for marker in markers(plan, sensor.id, parents, has_dateless_runs)]
+    for draft, marker in to_add:
         draft.add(marker)
 
 

@@ -1,4 +1,4 @@
-"""The pass that makes a failure beat a skip, wherever something could tell which of the two came first."""
+"""Holds the pass that makes a failure beat a skip, wherever something could tell which of the two came first."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _COMMENT = "Waits until all its upstream tasks are over, so that a skip cannot h
 
 
 def seen_by(plan: PlannedWait) -> Seen:
-    """What a wait can tell about its target. One that fails on a skip and on a failure alike can tell nothing."""
+    """Returns what a wait can tell about its target. A wait that fails on both a skip and a failure tells nothing."""
     if_failed, if_skipped = plan.wait.if_failed, plan.wait.if_skipped or "fail"
     if if_failed != if_skipped:
         return Seen.HOW_IT_ENDED
@@ -49,7 +49,8 @@ def settle_races(
 def _behind_a_gate(
     task: Task, tasks: Tasks, context_of: Callable[[str], StepContext], arguments: Arguments
 ) -> list[Task]:
-    staying = tuple(parent for parent in task.upstream if _knows_its_children(tasks[parent]))
+    """Returns the task, last, behind a new gate that waits for all its parents, or alone if it needs no gate."""
+    staying = tuple(parent for parent in task.upstream if _acts_on_its_children(tasks[parent]))
     gated = tuple(parent for parent in task.upstream if parent not in staying)
     if len(gated) < 2 and not any(tasks[parent].expand for parent in gated):
         return [task]
@@ -67,9 +68,11 @@ def _behind_a_gate(
         waits_for_all=True,
     )
     task = task._replace(upstream=(gate.id, *staying))
-    return [gate, *(without_edges_from_outputs(task, context_of(task.step), staying) if task.step else [task])]
+    if not task.step:
+        return [gate, task]
+    return [gate, *without_edges_from_outputs(task, context_of(task.step), staying)]
 
 
-def _knows_its_children(parent: Task) -> bool:
-    """Whether it acts on its direct children, so that no task may come between it and them."""
+def _acts_on_its_children(parent: Task) -> bool:
+    """Tells whether the task acts on its direct children, so that no task may come between it and them."""
     return parent.role is Role.PAST or parent.behaviour.may_pick_children

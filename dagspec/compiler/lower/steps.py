@@ -1,4 +1,4 @@
-"""The first pass: each step becomes tasks, after the steps that it needs."""
+"""Runs the first pass, in which each step becomes tasks after the steps that it needs have."""
 
 from __future__ import annotations
 
@@ -35,19 +35,20 @@ def lower_steps(
             scopes[step.id] = _open_container(context, scope, waits.get(step.id, ()), ends, draft)
             continue
         if step.arms is None:
-            own = lower_task(context, scope, waits.get(step.id, ()), ends, draft)
+            step_ends = lower_task(context, scope, waits.get(step.id, ()), ends, draft)
         else:
-            own = close_container(context, {arm: inner.gate for arm, inner in scopes[step.id].items()}, ends, draft)
+            gates = {arm: arm_scope.gate for arm, arm_scope in scopes[step.id].items()}
+            step_ends = close_container(context, gates, ends, draft)
         if step.spec.done_if:
-            own = _join_done_and_worked(context, own, draft)
-        ends[step.id] = own._replace(enclosing_done_ifs=scope.enclosing_done_ifs, gates=scope.gate.upstream)
+            step_ends = _join_done_and_worked(context, step_ends, draft)
+        ends[step.id] = step_ends._replace(enclosing_done_ifs=scope.enclosing_done_ifs, gates=scope.gate.upstream)
     return ends
 
 
 def _open_container(
     context: StepContext, scope: Scope, waits: Sequence[PlannedWait], ends: Mapping[str, StepEnds], draft: Draft
 ) -> dict[str, Scope]:
-    """Adds what stands before the members of a group or a branch, and returns what those of each arm hang on."""
+    """Adds what stands before the members of a group or a branch, and returns the scope of each arm."""
     step, spec = context.step, context.step.spec
     draft.add_group(step.id, {"tooltip": spec.doc} if spec.doc else {}, spec.where)
     is_group = spec.tasks is not None
@@ -55,17 +56,21 @@ def _open_container(
         # A plain group needs no task to begin it: its members take over its needs.
         return {"": scope._replace(needs=step.needs + group_needs_of(step, scope, context.workflow))}
     start, _ = after_needs(context, scope, ends, draft, has_more_parents=True)
-    start, guards = after_conditions(context, start, waits, draft), guards_of(step, scope)
+    start = after_conditions(context, start, waits, draft)
+    guards = guards_of(step, scope)
     if is_group:
-        return {"": Scope((), start, guards)}
+        return {"": Scope(gate=start, enclosing_done_ifs=guards)}
     chooser, entries = branch.branch(context, start.upstream)
     draft.add(chooser, *entries.values())
-    return {arm: Scope((), start._replace(upstream=(entry.id,)), guards) for arm, entry in entries.items()}
+    return {
+        arm: Scope(gate=start._replace(upstream=(entry.id,)), enclosing_done_ifs=guards)
+        for arm, entry in entries.items()
+    }
 
 
-def _join_done_and_worked(context: StepContext, own: StepEnds, draft: Draft) -> StepEnds:
-    through = draft.add(
-        context.placeholder(Role.END, [context.id_of(Role.DONE), own.worked], TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS)
-    )
-    done_ifs = own.done_ifs | {context.step.id}
-    return own._replace(through=through, new_work=(own.worked,), done_ifs=done_ifs, runs_only_with=None)
+def _join_done_and_worked(context: StepContext, step_ends: StepEnds, draft: Draft) -> StepEnds:
+    """Adds the end of a `done_if` step, which succeeds if the step did its work or was done already."""
+    parents = [context.id_of(Role.DONE), step_ends.worked]
+    through = draft.add(context.placeholder(Role.END, parents, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS))
+    done_ifs = step_ends.done_ifs | {context.step.id}
+    return step_ends._replace(through=through, new_work=(step_ends.worked,), done_ifs=done_ifs, runs_only_with=None)

@@ -1,4 +1,4 @@
-"""A step that is one task: its work, and the tasks that say how that ended."""
+"""Lowers a step that is one task: its work, and the generated tasks that say how the work ended."""
 
 from __future__ import annotations
 
@@ -19,27 +19,29 @@ from dagspec.model.ids import Role
 def lower_task(
     context: StepContext, scope: Scope, waits: Sequence[PlannedWait], ends: Mapping[str, StepEnds], draft: Draft
 ) -> StepEnds:
+    """Adds all the tasks of a step that has no members, and returns its ends."""
     step, spec = context.step, context.step.spec
-    is_chained, may_fail = bool(step.settings.get("depends_on_past")), _may_fail(context)
+    depends_on_past = bool(step.settings.get("depends_on_past"))
+    may_fail = _may_fail(context)
     if step.setups:
         start, trigger_rule = _teardown_start(context, scope, ends, draft), TriggerRule.ALL_DONE_SETUP_SUCCESS
     else:
-        has_more_parents = bool(spec.done_if or waits or spec.requires) or is_chained or may_fail
+        has_more_parents = bool(spec.done_if or waits or spec.requires) or depends_on_past or may_fail
         start, trigger_rule = after_needs(context, scope, ends, draft, has_more_parents)
         start = after_conditions(context, start, waits, draft)
 
     upstream = start.upstream
-    if is_chained and may_fail:
+    if depends_on_past and may_fail:
         upstream += (draft.add(past.past_gate(context), past.turn(context)),)
-    elif is_chained and upstream:
+    elif depends_on_past and upstream:
         upstream += (draft.add(past.past_gate(context)),)
     task = work(context, upstream, trigger_rule)._replace(setups=_setups_of(context))
-    true_state_task = draft.add(past.without_own_past(task) if is_chained and may_fail else task)
+    true_state_task = draft.add(past.without_own_past(task) if depends_on_past and may_fail else task)
     if spec.expand:
         true_state_task = _add_end_of_members(context, may_fail, draft)
 
     worked = _add_allowance(context, true_state_task, start.upstream, draft) if may_fail else true_state_task
-    if is_chained and may_fail:
+    if depends_on_past and may_fail:
         draft.add(past.through(context, worked))
     return StepEnds(
         through=worked,
@@ -52,6 +54,7 @@ def lower_task(
 
 
 def _may_fail(context: StepContext) -> bool:
+    """Tells whether the task's failure is allowed, and reports `allow_failure` beside a `done_if`."""
     step = context.step
     if step.settings.get("allow_failure") and step.spec.done_if:
         message = "a task with 'done_if' cannot allow failure: a failed run would count as done"
@@ -61,34 +64,34 @@ def _may_fail(context: StepContext) -> bool:
 
 
 def _teardown_start(context: StepContext, scope: Scope, ends: Mapping[str, StepEnds], draft: Draft) -> Start:
-    """A teardown only waits for its needs to be over. Whether it runs is up to its setups."""
+    """Returns a teardown's parents. It only waits for its needs to be over, and its setups decide whether it runs."""
     step = context.step
     validate_teardown(context, scope.gate.upstream, ends)
-    own = [*(setup.id for setup in step.setups), *(task for need in step.needs for task in ends[need.id].everything)]
+    of_needs = [task for need in step.needs for task in ends[need.id].everything]
+    own_parents = [*(setup.id for setup in step.setups), *of_needs]
     of_group = [task for need in group_needs_of(step, scope, context.workflow) for task in ends[need.id].everything]
-    draft.parents_gained[step.id] = tuple(task for task in of_group if task not in own)
-    return Start(tuple(dict.fromkeys([*own, *of_group])))
+    draft.parents_gained[step.id] = tuple(task for task in of_group if task not in own_parents)
+    return Start(tuple(dict.fromkeys([*own_parents, *of_group])))
 
 
 def _add_end_of_members(context: StepContext, may_fail: bool, draft: Draft) -> str:
+    """Adds the one task that says how all the members of an expanded task ended, and returns its id."""
     role = Role.WORKED if context.step.spec.done_if else Role.END
-    end = context.placeholder(
-        role, [context.step.id], comment="One state for all members, for needs and waits to look at."
-    )
+    comment = "One state for all members, for needs and waits to look at."
+    end = context.placeholder(role, [context.step.id], comment=comment)
     return draft.add(end._replace(behaviour=end.behaviour._replace(failure_allowed=may_fail)))
 
 
 def _add_allowance(context: StepContext, true_state_task: str, upstream: tuple[str, ...], draft: Draft) -> str:
-    """Returns the task that succeeds after an allowed failure too."""
+    """Adds the tasks of `allow_failure`, and returns the id of the one that succeeds after an allowed failure too."""
     step = context.step
     if step.spec.expand:
         passed = draft.add(*allow_failure.after_an_expanded_task(context, true_state_task, upstream))
     else:
-        passed = draft.add(
-            *allow_failure.after_a_plain_task(context, _set_up(context, draft) if step.setups else upstream)
-        )
+        must_succeed = (_any_setup_succeeded(context, draft),) if step.setups else upstream
+        passed = draft.add(*allow_failure.after_a_plain_task(context, must_succeed))
     if step.setups:
-        # At first the end hung on the teardown alone, and took a setup's failure for a skip.
+        # The first wiring lacks these edges from the setups, which keep a setup's failure from passing for a skip.
         draft.parents_gained |= {
             passed: draft.tasks[passed].upstream[1:],
             context.id_of(Role.START): _setups_of(context),
@@ -105,9 +108,12 @@ def _setups_of(context: StepContext) -> tuple[str, ...]:
     return tuple(dict.fromkeys(setup.id for setup in context.step.setups))
 
 
-def _set_up(context: StepContext, draft: Draft) -> tuple[str]:
-    """A task that succeeds if the teardown can run, and otherwise ends as the teardown does."""
+def _any_setup_succeeded(context: StepContext, draft: Draft) -> str:
+    """Returns a task that succeeds if the teardown can run, and otherwise ends as the teardown does.
+
+    That is the setup itself if there is only one. For several, a placeholder is added.
+    """
     setups = _setups_of(context)
     if len(setups) == 1:
-        return (setups[0],)
-    return (draft.add(context.placeholder(Role.START, setups, TriggerRule.ONE_SUCCESS)),)
+        return setups[0]
+    return draft.add(context.placeholder(Role.START, setups, TriggerRule.ONE_SUCCESS))

@@ -1,4 +1,4 @@
-"""Airflow's conditions on setups and teardowns."""
+"""Fits setups and teardowns to the limits that Airflow puts on them."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ _NOT_FOR_TEARDOWNS = ("trigger_rule", "done_if", "requires", "waits_for", "expan
 
 
 def validate_teardown(context: StepContext, gates: tuple[str, ...], ends: Mapping[str, StepEnds]) -> None:
+    """Reports keys that a teardown cannot have, and setups that it cannot belong to."""
     step = context.step
     for key in filter(step.spec.has, _NOT_FOR_TEARDOWNS):
         message = f"a teardown runs whenever its setup succeeded, so it cannot have {quoted(key)}"
@@ -33,20 +34,20 @@ def validate_teardown(context: StepContext, gates: tuple[str, ...], ends: Mappin
 
 
 def relay_setups(tasks: Tasks, context_of: Callable[[str], StepContext]) -> Iterator[Task]:
-    """The pass that puts a task between a setup and what may not hang on it directly.
+    """Puts a placeholder between a setup and each task that may not be its direct child.
 
-    Airflow allows only the default rule there, and takes a teardown there for one of that setup's own.
+    Right below a setup, Airflow allows only the default rule, and takes any teardown for one of that setup's own.
     """
     setups = {setup for task in tasks.values() for setup in task.setups}
 
-    def kept_apart(task: Task) -> set[str]:
+    def setups_to_relay(task: Task) -> set[str]:
         is_allowed = task.written_trigger_rule == TriggerRule.ALL_SUCCESS
         return set() if is_allowed else setups.intersection(task.upstream).difference(task.setups)
 
-    relays = {setup: ids.task_id(setup, Role.SET_UP) for task in tasks.values() for setup in kept_apart(task)}
+    relays = {setup: ids.task_id(setup, Role.SET_UP) for task in tasks.values() for setup in setups_to_relay(task)}
     for task in tasks.values():
-        if apart := kept_apart(task):
-            upstream = (relays[parent] if parent in apart else parent for parent in task.upstream)
+        if relayed := setups_to_relay(task):
+            upstream = (relays[parent] if parent in relayed else parent for parent in task.upstream)
             task = task._replace(upstream=tuple(dict.fromkeys(upstream)))
         yield task
         if task.id in relays and (relays[task.id] not in tasks or tasks[relays[task.id]].role is not Role.SET_UP):
@@ -56,7 +57,7 @@ def relay_setups(tasks: Tasks, context_of: Callable[[str], StepContext]) -> Iter
 def free_rules_from_setups(
     tasks: Tasks, sensed: Mapping[str, Seen], context_of: Callable[[str], StepContext]
 ) -> Iterator[Task]:
-    """The pass that keeps a setup from overriding the trigger rules below it.
+    """Keeps a setup from overriding the trigger rules below it.
 
     Airflow runs a task between a setup and its teardown only if the setup succeeded, whatever the task's rule: an
     alert would stay silent when the setup fails, and a join would be skipped with the arm that the setup is in. Where
@@ -73,24 +74,27 @@ def free_rules_from_setups(
                 continue
             context = context_of(task.step)
             if unharmed and setup not in seen_directly:
-                yield _scope(context, setup, unharmed)
+                yield _scope_teardown(context, setup, unharmed)
             comment = f"Stands in for {setup} as the setup of {task.id}, so that the trigger rules between them hold."
             stand_in = context.placeholder(Role.AFTER_SETUP, [setup], comment=comment, name=setup)
             yield stand_in
             task = task._replace(
                 upstream=tuple(stand_in.id if parent == setup else parent for parent in task.upstream),
-                setups=tuple(stand_in.id if other == setup else other for other in task.setups),
+                setups=tuple(stand_in.id if setup_id == setup else setup_id for setup_id in task.setups),
             )
         yield task._replace(upstream=(*task.upstream, *_setups_behind_one_done(task, tasks)))
 
 
 def _setups_behind_one_done(task: Task, tasks: Tasks) -> list[str]:
-    parents = [tasks[parent] for parent in task.upstream] if task.trigger_rule == TriggerRule.ONE_DONE else []
+    """Returns the setups that a `one_done` task follows through a placeholder of `relay_setups`."""
+    if task.trigger_rule != TriggerRule.ONE_DONE:
+        return []
+    parents = [tasks[parent] for parent in task.upstream]
     return [parent.upstream[0] for parent in parents if parent.role is Role.SET_UP]
 
 
 def _unharmed_by(setup: str, between: list[Task], races: Races) -> list[Task]:
-    """The tasks that end the same way whether or not Airflow holds them, and all above them, to the setup."""
+    """Returns the tasks that end the same way whether or not Airflow holds them, and all above them, to the setup."""
     ancestry = races.ancestry
 
     def is_harmed(task: Task) -> bool:
@@ -109,10 +113,10 @@ def _unharmed_by(setup: str, between: list[Task], races: Races) -> list[Task]:
     return [task for task in between if task.id not in harmed]
 
 
-def _scope(context: StepContext, setup: str, unharmed: list[Task]) -> Task:
+def _scope_teardown(context: StepContext, setup: str, unharmed: list[Task]) -> Task:
+    """Makes an empty teardown below the `unharmed` tasks, so that clearing one of them clears the setup too."""
     followed = {parent for task in unharmed for parent in task.upstream}
     last = [task.id for task in unharmed if task.id not in followed]
     comment = f"An empty teardown, by which Airflow knows to clear {setup} along with the tasks that use it."
-    return context.placeholder(
-        Role.SCOPE, [setup, *last], TriggerRule.ALL_DONE_SETUP_SUCCESS, comment, name=setup
-    )._replace(setups=(setup,))
+    scope = context.placeholder(Role.SCOPE, [setup, *last], TriggerRule.ALL_DONE_SETUP_SUCCESS, comment, name=setup)
+    return scope._replace(setups=(setup,))

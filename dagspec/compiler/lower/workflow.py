@@ -1,8 +1,8 @@
-"""One workflow's way from steps to a DAG.
+"""Turns one workflow's steps into a DAG, in these passes.
 
 | Pass                     | What it does                                                                  |
 |--------------------------|-------------------------------------------------------------------------------|
-| `lower_steps`            | Makes each step's tasks, and hangs them on what the step needs                |
+| `lower_steps`            | Makes each step's tasks, and puts them below what the step needs              |
 | the project's markers    | Adds a marker below each task that some workflow waits for                    |
 | `wire_outputs`           | Lets each `$output` reach its task without an edge that would change the run  |
 | `relay_setups`           | Keeps what Airflow does not allow below a setup away from it                  |
@@ -38,7 +38,7 @@ from dagspec.model.project import Project, Workflow
 
 @dataclass(frozen=True)
 class DraftedWorkflow:
-    """A workflow after the first pass. The others have to wait until every workflow's waits are known."""
+    """Holds a workflow after the first pass. The other passes cannot run until every workflow's waits are known."""
 
     workflow: Workflow
     draft: Draft
@@ -49,20 +49,26 @@ class DraftedWorkflow:
 def draft_workflow(
     project: Project, workflow: Workflow, plans: Sequence[PlannedWait], values: ValueTranslator, report: Report
 ) -> DraftedWorkflow:
+    """Runs the first pass, which needs to know nothing about who waits for this workflow."""
+
     def context_of(step_id: str) -> StepContext:
         step = workflow.steps[step_id]
-        return StepContext(
-            project, workflow, step, values._replace(outputs=step.outputs) if step.outputs else values, report
-        )
+        step_values = values._replace(outputs=step.outputs) if step.outputs else values
+        return StepContext(project=project, workflow=workflow, step=step, values=step_values, report=report)
 
     draft = Draft(report, has_waits=bool(plans))
-    return DraftedWorkflow(workflow, draft, lower_steps(workflow, plans, context_of, draft), context_of)
+    ends = lower_steps(workflow, plans, context_of, draft)
+    return DraftedWorkflow(workflow=workflow, draft=draft, ends=ends, context_of=context_of)
 
 
 def finish_workflow(
     drafted: DraftedWorkflow, sensed: Mapping[str, Seen], is_child: bool, values: ValueTranslator, report: Report
 ) -> Dag:
-    """`sensed` says what the project's waits can tell about this workflow's tasks."""
+    """Runs the passes that follow the markers, and returns the DAG.
+
+    `sensed` says what the project's waits can tell about this workflow's tasks. `is_child` says whether a `trigger` or
+    a `fan_out` starts it.
+    """
     workflow, context_of, draft = drafted.workflow, drafted.context_of, drafted.draft
     worker_arguments_of = partial(_worker_arguments, drafted, values)
 
@@ -76,8 +82,8 @@ def finish_workflow(
     if has_teardowns:
         as_first_wired = {task.id: task for task in relay_setups(as_first_wired, context_of)}
         tasks = draft.revise(relay_setups(tasks, context_of))
-    if ends := end_tasks(tasks, as_first_wired, workflow.spec.where, worker_arguments_of(None)):
-        tasks = draft.revise([*tasks.values(), *ends])
+    if run_ends := end_tasks(tasks, as_first_wired, workflow.spec.where, worker_arguments_of(None)):
+        tasks = draft.revise([*tasks.values(), *run_ends])
     if racing := Races(tasks, sensed).racing:
         tasks = draft.revise(settle_races(tasks, racing, context_of, worker_arguments_of))
     if has_teardowns:
@@ -99,16 +105,19 @@ def finish_workflow(
 
 
 def _worker_arguments(drafted: DraftedWorkflow, values: ValueTranslator, task: Task | None) -> Arguments:
-    """What a generated task that runs on a worker takes from the `defaults` around this task, or the workflow's."""
+    """Returns the arguments that a generated task takes from `defaults` if it runs on a worker.
+
+    They come from the `defaults` around `task`, or from the workflow's if no task is given.
+    """
     if task:
         return drafted.context_of(task.step or drafted.draft.sensors[task.id].step.id).inherited()
     defaults = drafted.workflow.spec.defaults
-    return values.settings(
-        {name: getattr(defaults, name) for name in INHERITED if defaults and defaults.has(name)}, INHERITED
-    )
+    inherited = {name: getattr(defaults, name) for name in INHERITED if defaults and defaults.has(name)}
+    return values.settings(inherited, INHERITED)
 
 
 def _say_defaults_once(tasks: Tasks, shared: Arguments) -> Iterator[Task]:
+    """Yields each task without the arguments that the DAG's `default_args` give it anyway."""
     for task in tasks.values():
-        own = {name: value for name, value in task.arguments.items() if name not in shared or shared[name] != value}
-        yield task._replace(arguments=own) if len(own) < len(task.arguments) else task
+        kept = {name: value for name, value in task.arguments.items() if name not in shared or shared[name] != value}
+        yield task._replace(arguments=kept) if len(kept) < len(task.arguments) else task

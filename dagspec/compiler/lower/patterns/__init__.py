@@ -1,1 +1,1 @@
-"""One pattern per module: a piece of spec in, graph tasks out."""
+"""Holds the patterns, one in each module. A pattern takes a piece of a spec and returns the tasks that it becomes."""

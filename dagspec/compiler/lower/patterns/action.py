@@ -1,4 +1,4 @@
-"""What a task does: `bash`, `python`, `sql`, `operator`, `wait_until`, or nothing."""
+"""Makes the task that does a step's action: `bash`, `python`, `sql`, `operator`, `wait_until`, or nothing."""
 
 from __future__ import annotations
 
@@ -26,13 +26,14 @@ _EXITS_WITH_SKIP = re.compile(r"\bexit\s+99\b")
 
 
 def operator_call(action: Action, context: StepContext) -> tuple[Symbol | Call, dict[str, Value]] | None:
-    """The operator and arguments for the actions that a fetch can have too."""
+    """Returns the operator and its arguments for an action that a fetch can have too, and None for any other."""
     values, defaults = context.values, context.step.defaults
     if action.bash:
         arguments: dict[str, Value] = {"bash_command": _not_a_file(action.bash, (".sh", ".bash"), " ")}
         if env := {**defaults.get("env", {}), **(action.env or {})}:
             arguments["env"] = {name: _environment_value(value, context) for name, value in env.items()}
-            arguments |= {} if "append_env" in (action.with_ or ()) else {"append_env": True}
+            if "append_env" not in (action.with_ or ()):
+                arguments["append_env"] = True
         return _BASH, arguments
     if action.python:
         given = {"op_kwargs": values(action.args)} if action.args else {}
@@ -40,13 +41,10 @@ def operator_call(action: Action, context: StepContext) -> tuple[Symbol | Call, 
     if action.sql:
         conn = action.conn or defaults.get("conn")
         if not conn:
-            context.report.add(
-                action.where.at("sql").key_span, "missing-key", "'sql' needs 'conn', an Airflow connection id"
-            )
-        return airflow("SQLExecuteQueryOperator"), {
-            "conn_id": conn,
-            "sql": _not_a_file(action.sql, (".sql", ".json"), " "),
-        }
+            message = "'sql' needs 'conn', an Airflow connection id"
+            context.report.add(action.where.at("sql").key_span, "missing-key", message)
+        statement = _not_a_file(action.sql, (".sql", ".json"), " ")
+        return airflow("SQLExecuteQueryOperator"), {"conn_id": conn, "sql": statement}
     return (values.symbol(action.operator), {}) if action.operator else None
 
 
@@ -56,12 +54,12 @@ def program_of(action: Action) -> str | None:
 
 
 def _not_a_file(text: str, suffixes: tuple[str, ...], padding: str) -> str:
-    """Airflow takes a templated value with one of these endings for the name of a template file."""
+    """Pads a text that ends in one of the suffixes, since Airflow would take it for the name of a template file."""
     return text + padding if text.endswith(suffixes) else text
 
 
 def _environment_value(value: Any, context: StepContext) -> Value:
-    """A variable's value, which has to reach the shell as text whatever a task returned."""
+    """Returns an environment variable's value in a form that reaches the shell as text, whatever a task returned."""
     if not isinstance(value, Output):
         return _not_a_file(value, (".sh", ".bash"), "{{ '' }}")
     source = context.workflow.steps[context.values.task_of(value)]
@@ -71,13 +69,13 @@ def _environment_value(value: Any, context: StepContext) -> Value:
 
 
 def work(context: StepContext, upstream: Iterable[str], trigger_rule: TriggerRule) -> Task:
-    """The author's own task."""
+    """Makes the author's own task, which does the step's work."""
     spec, settings = context.step.spec, context.step.settings
     operator, arguments = operator_call(spec, context) or _other_operator(context)
-    own = context.values.settings(settings, SETTING_ARGUMENTS)
+    from_settings = context.values.settings(settings, SETTING_ARGUMENTS)
     if settings.get("depends_on_past"):
-        own["wait_for_past_depends_before_skipping"] = True
-    arguments |= own
+        from_settings["wait_for_past_depends_before_skipping"] = True
+    arguments |= from_settings
     # What a task says itself wins over what `defaults` say for all.
     written = {
         name: value
@@ -104,7 +102,11 @@ def work(context: StepContext, upstream: Iterable[str], trigger_rule: TriggerRul
 
 
 def _expanded_over_environments(task: Task, context: StepContext) -> Task:
-    """Each written item is like `env`: its values are text, and are added to the task's and the worker's variables."""
+    """Returns a `bash` task that is expanded over `env`.
+
+    Each written item is treated like `env`: its values are text, and are added to the task's and the worker's
+    variables.
+    """
     spec = context.step.spec
     items = (spec.expand or {})["env"]
     arguments = {"append_env": True, **task.arguments}
@@ -112,22 +114,27 @@ def _expanded_over_environments(task: Task, context: StepContext) -> Task:
         return task._replace(arguments=arguments, expand=_lists_to_expand(context, arguments))
     shared = arguments.pop("env", {})
     assert isinstance(shared, dict)
-    environments = [
-        shared | {name: _item_as_text(value, node.at(name), context) for name, value in item.items()}
-        if isinstance(item, dict)
-        else context.values(item)
-        for item, node in zip(items, spec.where.at("expand", "env").value, strict=True)
-    ]
+    environments: list[Value] = []
+    for item, node in zip(items, spec.where.at("expand", "env").value, strict=True):
+        if isinstance(item, dict):
+            variables = {name: _item_as_text(value, node.at(name), context) for name, value in item.items()}
+            environments.append(shared | variables)
+        else:
+            environments.append(context.values(item))
     return task._replace(arguments=arguments, expand=_lists_to_expand(context, arguments) | {"env": environments})
 
 
 def _item_as_text(value: Value, node: Node, context: StepContext) -> Value:
-    if isinstance(value, Output) or node.is_scalar:
-        return _environment_value(value if isinstance(value, Output) else node.text, context)
+    """Returns one variable of an `env` item. A scalar becomes the text that the author wrote for it."""
+    if isinstance(value, Output):
+        return _environment_value(value, context)
+    if node.is_scalar:
+        return _environment_value(node.text, context)
     return context.values(value)
 
 
 def _other_operator(context: StepContext) -> tuple[Symbol, dict[str, Value]]:
+    """Returns the operator and its arguments for `wait_until`, `trigger`, `fan_out`, or a task with no action."""
     spec = context.step.spec
     if spec.wait_until:
         return runtime("conditions", "WaitUntil"), {
@@ -140,6 +147,7 @@ def _other_operator(context: StepContext) -> tuple[Symbol, dict[str, Value]]:
 
 
 def _behaviour(context: StepContext, operator: Symbol | Call) -> Behaviour:
+    """Returns what the spec shows about the ways in which the author's task can end."""
     spec, settings = context.step.spec, context.step.settings
     written = settings.get("with_") or {}
     is_known_to_skip = any(written.get(name) for name in ("soft_fail", "never_fail", "skip_on_exit_code"))
@@ -159,9 +167,11 @@ def _behaviour(context: StepContext, operator: Symbol | Call) -> Behaviour:
 
 
 def _lists_to_expand(context: StepContext, arguments: Arguments) -> dict[str, Value]:
+    """Returns the arguments of `.expand(...)`, and reports any that the task is also given directly."""
     spec = context.step.spec
+    given = (spec.args or ()) if spec.python else arguments
     for name in spec.expand or ():
-        if name in ((spec.args or ()) if spec.python else arguments):
+        if name in given:
             message = f"{quoted(name)} is both given and expanded over"
             advice = "give it in one place only; it may come from 'defaults', also in a _defaults.yaml"
             context.report.add(spec.where.at("expand", name).key_span, "argument-conflict", message, advice)

@@ -1,4 +1,4 @@
-"""`allow_failure`: tasks that turn a task's own failure into a success, and leave every other ending as it is."""
+"""Makes the tasks of `allow_failure`, which turn a task's own failure into a success and change nothing else."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ _RAN = "Succeeds once the task has run, whether or not it failed."
 
 
 def after_a_plain_task(context: StepContext, upstream: tuple[str, ...]) -> list[Task]:
-    """The last task is the one for others to need. `upstream` is what has to succeed for the author's task to run."""
+    """Makes the tasks that follow an unexpanded task that may fail. The last is the one for other steps to need.
+
+    `upstream` is what has to succeed for the author's task to run.
+    """
     if not upstream:
         return [context.placeholder(Role.END, [context.step.id], TriggerRule.ONE_DONE, _RAN)]
     ran = context.placeholder(Role.RAN, [context.step.id], TriggerRule.ONE_DONE, _RAN)
@@ -20,7 +23,10 @@ def after_a_plain_task(context: StepContext, upstream: tuple[str, ...]) -> list[
 
 
 def after_an_expanded_task(context: StepContext, end: str, upstream: tuple[str, ...]) -> list[Task]:
-    """The same below the `end` of an expanded task, which keeps the members' true state for waits to see."""
+    """Makes the tasks that follow an expanded task that may fail. The last is the one for other steps to need.
+
+    They go below its `end`, which keeps the members' true state for waits to see.
+    """
     ran = context.placeholder(Role.RAN, [context.step.id], TriggerRule.ALL_DONE, "Succeeds once every member is over.")
     unskipped = context.placeholder(Role.UNSKIPPED, [end], TriggerRule.NONE_SKIPPED)
     # These two rules also forgive a failure from further up. The edges from there bring it back.

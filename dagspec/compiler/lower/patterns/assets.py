@@ -1,4 +1,4 @@
-"""Assets as outlets and as schedules."""
+"""Makes the values for assets, both as a task's outlets and as a DAG's schedule."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dagspec.language.values import Call, Value, airflow, runtime
 
 
 def asset_value(asset: Value, values: ValueTranslator) -> Value:
+    """Returns the call that makes an asset, or an `all` or `any` of several."""
     if isinstance(asset, Assets):
         members = tuple(asset_value(member, values) for member in asset.members)
         return Call(airflow("AssetAll" if asset.quantifier == "all" else "AssetAny"), members)
@@ -15,6 +16,7 @@ def asset_value(asset: Value, values: ValueTranslator) -> Value:
 
 
 def outlets(context: StepContext) -> dict[str, Value]:
+    """Returns the operator arguments for what the step `produces`. With a period, each asset event carries it."""
     produces = context.step.spec.produces
     if not produces:
         return {}

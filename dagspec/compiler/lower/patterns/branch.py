@@ -1,4 +1,4 @@
-"""Branches: `if`, `switch`, and the fork that `done_if` makes.
+"""Makes the tasks that choose a way: those of `if`, `switch` and `done_if`.
 
 A branch operator's only children are the arms' entries. Wired to anything else, it would skip that without regard to
 its trigger rule or `depends_on_past`, or fire a join whose arm has skipped.
@@ -27,11 +27,12 @@ def done_if(context: StepContext, check: Check, upstream: Iterable[str]) -> tupl
 
 
 def arm_name(context: StepContext, arm: str) -> str:
+    """Returns the name that an arm has in task ids."""
     return arm if context.step.spec.if_ else ids.case_name(arm)
 
 
 def branch(context: StepContext, upstream: Iterable[str]) -> tuple[Task, Mapping[str, Task]]:
-    """The task that chooses, and each arm's entry. An empty arm is its entry alone."""
+    """Makes the task that chooses, and the entry of each arm. An empty arm consists of its entry alone."""
     step, spec = context.step, context.step.spec
     entries = {arm: context.id_of(Role.ARM, arm_name(context, arm)) for arm in step.arms or ()}
     answers = tuple(Answer(AnswerKey.TAKES_ARM, follows=entry, arm=arm) for arm, entry in entries.items())

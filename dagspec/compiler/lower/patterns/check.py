@@ -39,8 +39,10 @@ def asking_task(
 
 
 def check_value(check: Check, values: ValueTranslator) -> dict[str, Value]:
+    """Returns the check as the plain mapping that the runtime's operators take."""
     if check.not_:
         return {"not": check_value(check.not_, values)}
-    head = getattr(check, check.kind)
-    parts = {"conn": check.conn, "env": check.env, "args": check.args, "with": check.with_}
-    return {check.kind: head.name if isinstance(head, Ref) else head} | {k: values(v) for k, v in parts.items() if v}
+    subject = getattr(check, check.kind)
+    options = {"conn": check.conn, "env": check.env, "args": check.args, "with": check.with_}
+    given = {name: values(option) for name, option in options.items() if option}
+    return {check.kind: subject.name if isinstance(subject, Ref) else subject, **given}

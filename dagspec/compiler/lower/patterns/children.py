@@ -1,4 +1,7 @@
-"""`trigger` and `fan_out`. Each is one task, so that clearing it both reruns the failed children and waits again."""
+"""Lowers `trigger` and `fan_out`.
+
+Each is one task, so that clearing it both reruns the failed child runs and waits again.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +18,7 @@ _ANNOTATIONS = ("default", "description", "description_md", "title", "section", 
 
 
 def child_runs(spec: TriggerSpec | FanOutSpec, context: StepContext) -> tuple[Symbol, dict[str, Value]]:
+    """Returns the operator that starts the child runs, and its arguments."""
     child, settings = context.project.dag(spec.dag), context.step.settings
     arguments: dict[str, Value] = {"child": spec.dag}
     if isinstance(spec, FanOutSpec):
@@ -33,7 +37,7 @@ def child_runs(spec: TriggerSpec | FanOutSpec, context: StepContext) -> tuple[Sy
     if settings.get("retries"):
         arguments["retry_failed"] = True
     elif "retries" not in settings and "retries" not in (settings.get("with_") or ()):
-        # For a scheduler that loses the task. Failed children do not use it up.
+        # The retry is for when a scheduler loses the task. Failed child runs do not use it up.
         arguments["retries"] = 1
     return runtime("children", "FanOut" if isinstance(spec, FanOutSpec) else "ChildRuns"), arguments
 

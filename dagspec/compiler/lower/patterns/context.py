@@ -1,4 +1,4 @@
-"""What every pattern needs to make tasks for one step."""
+"""Holds what every pattern needs to make tasks for one step."""
 
 from __future__ import annotations
 
@@ -44,29 +44,32 @@ class ValueTranslator(NamedTuple):
         return value
 
     def task_of(self, output: Output) -> str:
+        """Returns the full id of the task that an `$output` names."""
         return (self.outputs or {})[output.task]
 
     def symbol(self, ref: Ref) -> Symbol | Call:
-        """An import where it is plain which part of the name is the module, and a look-up elsewhere."""
+        """Returns an import where it is plain which part of the name is the module, and a look-up elsewhere."""
         parts = ref.name.split(".")
-        split = next(
-            (index for index, part in enumerate(parts) if index and part[0].isupper()), 1 if len(parts) == 2 else 0
-        )
+        split = _module_length(parts)
         if split and parts[0] not in self.user_modules and Symbol.can_import(parts):
             return Symbol(".".join(parts[:split]), ".".join(parts[split:]))
         return Call(LOAD, (ref.name,))
 
     def callbacks(self, callbacks: tuple[Callback, ...]) -> Value:
-        made = [
-            Call(runtime("loading", "callback"), (one.function.name, *([self(one.args)] if one.args else [])))
-            if one.function
-            else self(one.notifier)
-            for one in callbacks
-        ]
-        return made[0] if len(made) == 1 else made or None
+        """Returns the value of a callback argument: one callback, a list of several, or None."""
+        translated = [self._callback(callback) for callback in callbacks]
+        if not translated:
+            return None
+        return translated[0] if len(translated) == 1 else translated
+
+    def _callback(self, callback: Callback) -> Any:
+        if not callback.function:
+            return self(callback.notifier)
+        name = callback.function.name
+        return Call(runtime("loading", "callback"), (name, self(callback.args)) if callback.args else (name,))
 
     def settings(self, settings: Mapping[str, Any], names: Iterable[str]) -> dict[str, Value]:
-        """The operator arguments that these settings become."""
+        """Returns the operator arguments that the settings with these names become."""
         return {
             SETTING_ARGUMENTS[name]: self.callbacks(settings[name]) if name.startswith("on_") else settings[name]
             for name in names
@@ -74,8 +77,16 @@ class ValueTranslator(NamedTuple):
         }
 
 
+def _module_length(parts: list[str]) -> int:
+    """Returns how many parts of a dotted name are its module, or 0 if the name does not show that."""
+    for index in range(1, len(parts)):
+        if parts[index][0].isupper():
+            return index
+    return 1 if len(parts) == 2 else 0
+
+
 class StepContext(NamedTuple):
-    """One step, with all that a pattern needs to make tasks for it."""
+    """Bundles one step with all that a pattern needs to make tasks for it."""
 
     project: Project
     workflow: Workflow
@@ -84,6 +95,7 @@ class StepContext(NamedTuple):
     report: Report
 
     def id_of(self, role: Role, name: str = "") -> str:
+        """Returns the id of the task that plays this role for the step."""
         return ids.task_id(self.step.id, role, name, self.workflow.steps)
 
     def task(
@@ -100,6 +112,7 @@ class StepContext(NamedTuple):
         trigger_rule: TriggerRule = TriggerRule.ALL_SUCCESS,
         comment: str = "",
     ) -> Task:
+        """Makes the task that plays this role for the step. It does not add it to the draft."""
         return Task(
             id=self.id_of(role, name),
             operator=operator,
@@ -125,7 +138,7 @@ class StepContext(NamedTuple):
         *,
         name: str = "",
     ) -> Task:
-        """An empty task, which is there for its trigger rule or for other tasks to hang on."""
+        """Makes an empty task, which is there for its trigger rule or its edges."""
         origin = self.step.spec.where
         return self.task(
             role,
@@ -140,10 +153,11 @@ class StepContext(NamedTuple):
         )
 
     def inherited(self) -> dict[str, Value]:
+        """Returns the arguments that a generated task that does work takes from the step's `defaults`."""
         return self.values.settings(self.step.defaults, INHERITED)
 
     def with_arguments(self, generated: Arguments, written: Arguments | None, where: Node) -> dict[str, Value]:
-        """The generated arguments with the author's, of which none may fight them."""
+        """Returns the generated arguments together with those written under `with`, and reports any that is in both."""
         for name in (written or {}).keys() & generated.keys():
             message = f"dagspec already sets {quoted(name)} here, from the keys beside 'with'"
             self.report.add(where.at("with", name).key_span, "argument-conflict", message, "remove it from 'with'")

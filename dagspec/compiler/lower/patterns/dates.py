@@ -1,4 +1,4 @@
-"""Dates and schedules as the calls that make them in a DAG file."""
+"""Turns dates and schedules into the calls that make them in a DAG file."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from dagspec.support.zones import localize, wall_time, zone
 
 
 def moment_value(moment: datetime, zone_name: str) -> Call:
+    """Makes the `pendulum.datetime(...)` call for a moment, in the wall-clock time of the zone."""
     local = wall_time(moment, zone(zone_name))
     parts = [local.year, local.month, local.day, local.hour, local.minute, local.second]
     while len(parts) > 3 and not parts[-1]:

@@ -1,4 +1,4 @@
-"""The end task, which keeps a run red when trigger rules, teardowns or skips would lose a failure on the way."""
+"""Makes the end tasks, which keep a run red where trigger rules, teardowns or skips would lose a failure."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ from dagspec.model.ids import Role
 
 
 def end_tasks(tasks: Tasks, as_first_wired: Tasks, origin: Node, worker_arguments: Arguments) -> list[Task]:
-    """`worker_arguments` are for an end task that has to run on a worker."""
+    """Returns the leaves that the DAG needs so that every failure turns its run red. It may need none.
+
+    `worker_arguments` are for an end task that has to run on a worker.
+    """
     losing = _to_watch(tasks)
     if as_first_wired is not tasks:
         losing += [task_id for task_id in _to_watch(as_first_wired) if task_id in tasks]
@@ -44,6 +47,7 @@ def end_tasks(tasks: Tasks, as_first_wired: Tasks, origin: Node, worker_argument
 
 
 def _outcome(task: Task) -> Task:
+    """Makes a leaf below one task that cannot be a parent of the shared end task."""
     return Task(
         id=ids.task_id(task.id, Role.OUTCOME),
         operator=EMPTY,
@@ -58,7 +62,11 @@ def _outcome(task: Task) -> Task:
 
 
 def _outlasting_a_mark(end: Task, tasks: Tasks, worker_arguments: Arguments) -> Task:
-    """Marking a run failed skips every waiting task but the teardowns, and the run then ends by its last tasks."""
+    """Returns the end task as a teardown, so that it still runs after someone marks the run failed.
+
+    Marking a run failed skips every waiting task but the teardowns, and the run then takes its state from its last
+    tasks.
+    """
     may_fail = [task.id for task in tasks.values() if task.role is Role.OWN and task.behaviour.failure_allowed]
     return end._replace(
         operator=runtime("gates", "RunEnd"),
@@ -68,9 +76,14 @@ def _outlasting_a_mark(end: Task, tasks: Tasks, worker_arguments: Arguments) -> 
 
 
 def _to_watch(tasks: Tasks) -> list[str]:
+    """Returns the ids of the tasks that an end task has to follow, so that no failure is lost."""
     return [watched for task_id in tasks_that_lose_failures(tasks) for watched in _watchable(tasks[task_id])]
 
 
 def _watchable(task: Task) -> tuple[str, ...]:
-    """A branch would skip an end below it. Its own failure reaches its arms; one from above is watched up there."""
+    """Returns the task's id, or its parents' ids if it branches.
+
+    A branching task would skip an end task below it. Its own failure reaches its arms, and a failure from above is seen
+    at its parents.
+    """
     return task.upstream if task.chooses_an_arm else (task.id,)

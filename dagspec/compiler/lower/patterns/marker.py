@@ -1,4 +1,4 @@
-"""Markers: a wait's inverse, written into the upstream DAG."""
+"""Makes markers, which stand in the upstream DAG and point back at the runs that wait for it."""
 
 from __future__ import annotations
 
@@ -19,15 +19,16 @@ _RECURSION_DEPTH = 1000
 
 
 def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], has_dateless_runs: bool) -> list[Task]:
+    """Makes a sensor's markers: one for each formula that leads from an upstream run to a run that waits for it."""
     formulas = inverse_of(plan.pair) or ()
-    waiting = plan.workflow.id
+    waiting_dag = plan.workflow.id
     guard = " if logical_date is defined" if has_dateless_runs else ""
     return [
         Task(
-            id=marker_id(waiting, sensor_id, number),
+            id=marker_id(waiting_dag, sensor_id, number),
             operator=airflow("ExternalTaskMarker"),
             arguments={
-                "external_dag_id": waiting,
+                "external_dag_id": waiting_dag,
                 "external_task_id": sensor_id,
                 "logical_date": f"{{{{ {date_expression(formula)}.isoformat(){guard} }}}}",
                 "recursion_depth": _RECURSION_DEPTH,
@@ -36,8 +37,8 @@ def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], has_da
             origin=plan.wait.where,
             behaviour=DOES_NOTHING,
             role=Role.MARKER,
-            subject=waiting,
-            labels=(f"marker for {waiting}", f"marker for {waiting} after {plan.wait.task or 'run'}"),
+            subject=waiting_dag,
+            labels=(f"marker for {waiting_dag}", f"marker for {waiting_dag} after {plan.wait.task or 'run'}"),
             # Below several leaves, the default rule would let one's skip hide another's failure.
             trigger_rule=TriggerRule.ALL_SUCCESS if len(upstream) == 1 else TriggerRule.NONE_FAILED,
         )
@@ -46,7 +47,10 @@ def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], has_da
 
 
 def date_expression(formula: Formula) -> str:
-    """Only pendulum's methods: the date is rendered from the serialized DAG, which has no macro of ours."""
+    """Returns the Jinja expression for the logical date that a formula gives.
+
+    It uses only pendulum's methods, because it is rendered from the serialized DAG, which has no macro of ours.
+    """
     if not formula.unit:
         return "logical_date" + _add(formula.then)
     steps = f"{_add(formula.shift)}.start_of('{formula.unit}'){_add(formula.then, formula.months)}"
@@ -56,5 +60,6 @@ def date_expression(formula: Formula) -> str:
 
 
 def _add(duration: timedelta, months: int = 0) -> str:
+    """Returns the text of pendulum's `.add(...)` for this much time, which is empty if there is nothing to add."""
     parts = ({"months": months} if months else {}) | duration_parts(duration)
     return f".add({', '.join(f'{unit}={amount}' for unit, amount in parts.items())})" if parts else ""

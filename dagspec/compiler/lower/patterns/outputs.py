@@ -1,4 +1,4 @@
-"""`$output` where Airflow's own reference to an XCom will not do.
+"""Passes an `$output` on where Airflow's own reference to an XCom will not do.
 
 That reference adds an edge from the task that returned the value, and such an edge would override a trigger rule, an
 allowed failure or a `done_if`.
@@ -17,6 +17,7 @@ from dagspec.model.project import Step
 
 
 def output_without_edge(source: Step, key: str | None, as_text: bool = False) -> Call:
+    """Makes the `OutputOf(...)` call that reads what `source` returned, and adds no edge."""
     options: dict[str, Value] = {"expanded": True} if source.spec.expand else {}
     if as_text:
         options["as_text"] = True
@@ -26,7 +27,10 @@ def output_without_edge(source: Step, key: str | None, as_text: bool = False) ->
 def items_task(
     context: StepContext, argument: str, output: Output, upstream: Iterable[str], trigger_rule: TriggerRule
 ) -> Task:
-    """A task that returns the list to expand over. Airflow can map only over the whole output of a direct parent."""
+    """Makes a task that returns the list to expand over.
+
+    Airflow can expand a task only over the whole output of a direct parent.
+    """
     arguments = {"source": output_without_edge(context.workflow.steps[output.task], output.key), **context.inherited()}
     origin = context.step.spec.where.at("expand", argument)
     operator = runtime("outputs", "ItemsOf")

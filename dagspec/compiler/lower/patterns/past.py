@@ -1,8 +1,9 @@
 """Keeps a `depends_on_past` chain whole across skips and allowed failures.
 
 To Airflow a skipped task is a fine predecessor, and its scheduler skips a task without looking at its past, even with
-`wait_for_past_depends_before_skipping`. So after failed, skipped, the third run would go ahead. The gate added here
-has no parent and so is never skipped; it passes only once its own past and its children in the last run are through.
+`wait_for_past_depends_before_skipping`. So if a task failed in one run and was skipped in the next, the third run would
+go ahead. The gate added here has no parent and so is never skipped. It passes only once it and its children have
+succeeded or been skipped in the previous run.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ _PAST_ARGUMENTS = ("depends_on_past", "wait_for_past_depends_before_skipping")
 
 
 def past_gate(context: StepContext) -> Task:
+    """Makes the gate that holds the step's work back until the earlier runs allow it."""
     comment = f"Holds {context.step.id} back until every earlier run of it has succeeded or been skipped."
     gate = context.placeholder(Role.PAST, (), comment=comment)
     arguments = {"depends_on_past": True, "wait_for_downstream": True}
@@ -22,17 +24,20 @@ def past_gate(context: StepContext) -> Task:
 
 
 def turn(context: StepContext) -> Task:
-    """Stands between the gate and a task that may fail, so that the next run's gate does not see that failure."""
+    """Makes the placeholder between the gate and a task that may fail, which hides that failure from the next gate."""
     return context.placeholder(Role.TURN, [context.id_of(Role.PAST)])
 
 
 def through(context: StepContext, passed: str) -> Task:
-    """The child that the next run's gate waits for in place of a task that may fail."""
+    """Makes the child that the next run's gate waits for in place of a task that may fail."""
     comment = f"The next run waits for this, and so goes ahead after an allowed failure of {context.step.id}."
     return context.placeholder(Role.THROUGH, [context.id_of(Role.PAST), passed], comment=comment)
 
 
 def without_own_past(task: Task) -> Task:
-    """A task that may fail cannot depend on its past in Airflow's way: one failure would hold up every later run."""
+    """Returns a task that may fail without Airflow's own `depends_on_past`.
+
+    With that setting, one allowed failure would hold up every later run.
+    """
     arguments = {name: value for name, value in task.arguments.items() if name not in _PAST_ARGUMENTS}
     return task._replace(arguments=arguments, behaviour=task.behaviour._replace(depends_on_past=False))

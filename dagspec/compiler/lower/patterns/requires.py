@@ -1,4 +1,4 @@
-"""`requires`: a gate per requirement, with a detour for one that can be fetched."""
+"""Makes the tasks of `requires`: a gate for each requirement, with a detour for one that can be fetched."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _FETCH_SETTINGS = ("retries", "retry_delay", "timeout", "pool")
 
 
 def requirement(context: StepContext, name: str, spec: Requirement, upstream: Iterable[str]) -> list[Task]:
-    """The last task succeeds once the requirement is met."""
+    """Makes the tasks of one requirement. The last of them succeeds once the requirement is met."""
     if not spec.fetch:
         answers = (Answer(AnswerKey.PRESENT), Answer(AnswerKey.ABSENT, skips=True))
         return [_gate(context, Role.REQUIRES, name, spec, upstream, answers)]
@@ -34,12 +34,8 @@ def requirement(context: StepContext, name: str, spec: Requirement, upstream: It
         tasks.append(before_fetch)
     fetch = _fetch(context, name, spec.fetch, before_fetch.id)
     fetched = _gate(context, Role.FETCHED, name, spec, [fetch.id], ())
-    return [
-        *tasks,
-        fetch,
-        fetched,
-        context.placeholder(Role.MET, [present.id, fetched.id], TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, name=name),
-    ]
+    met = context.placeholder(Role.MET, [present.id, fetched.id], TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, name=name)
+    return [*tasks, fetch, fetched, met]
 
 
 def _gate(
@@ -53,15 +49,17 @@ def _gate(
 
 
 def _fetch(context: StepContext, name: str, fetch: Fetch, upstream: str) -> Task:
+    """Makes the task that fetches an absent requirement."""
     call = operator_call(fetch, context)
     assert call
     operator, action = call
-    own = {setting: getattr(fetch, setting) for setting in _FETCH_SETTINGS if fetch.has(setting)}
-    # A fetch that skipped itself would leave an overdue period green.
-    soft = context.inherited() | ({"skip_on_exit_code": None} if fetch.bash else {})
-    arguments = (
-        action | soft | context.with_arguments(action | context.values.settings(own, own), fetch.with_, fetch.where)
-    )
+    settings = {setting: getattr(fetch, setting) for setting in _FETCH_SETTINGS if fetch.has(setting)}
+    overridable = context.inherited()
+    if fetch.bash:
+        # A fetch that skipped itself would leave an overdue period green.
+        overridable["skip_on_exit_code"] = None
+    generated = action | context.values.settings(settings, settings)
+    arguments = action | overridable | context.with_arguments(generated, fetch.with_, fetch.where)
     return context.task(
         Role.FETCH,
         operator,

@@ -1,4 +1,4 @@
-"""`waits_for`: a sensor, whose id depends only on the wait and on the conditions under which it runs."""
+"""Makes the sensor of a wait. Its id depends only on the wait and on the conditions under which it runs."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from dagspec.model.project import Step
 from dagspec.runtime.picking import Rule
 from dagspec.support.durations import show_moment
 
+# The sensor arguments that `with` may not set, because the wait's own keys decide them.
 _DECIDED_BY_THE_WAIT = dict.fromkeys(
     """external_task_id external_task_ids external_task_group_id execution_delta execution_date_fn allowed_states
     failed_states skipped_states mode deferrable soft_fail check_existence""".split()  # noqa: SIM905
@@ -21,16 +22,21 @@ _DECIDED_BY_THE_WAIT = dict.fromkeys(
 
 
 def sensor(context: StepContext, plan: PlannedWait, upstream: tuple[str, ...], conditions: frozenset[str]) -> Task:
+    """Makes the sensor for one wait, and reports arguments under `with` that conflict with the wait."""
     wait = plan.wait
     generated = _arguments(plan)
     context.with_arguments(_DECIDED_BY_THE_WAIT | generated, wait.with_, wait.where)
-    # One retry, because a scheduler can lose a healthy sensor. A verdict does not use it up.
+    # It gets one retry, because a scheduler can lose a healthy sensor. A wait that fails does not use it up.
     tuning = {"retries": 1, **context.inherited(), **context.values(wait.with_ or {})}
     skips = [case for case in ("if_failed", "if_skipped", "if_none") if generated.get(case) == "skip"]
     answers = (SUCCEEDS, Answer(AnswerKey.WAIT_SKIPS, skips=True)) if skips else ()
     # An id of the author's stands behind its groups' names. A generated one is shared by the whole DAG.
-    group = (wait.id and context.step.parent) or ""
-    task_id = f"{group}.{wait.id}" if group else wait.id or _sensor_id(context, plan, conditions)
+    if wait.id:
+        group = context.step.parent or ""
+        task_id = f"{group}.{wait.id}" if group else wait.id
+    else:
+        group = ""
+        task_id = _sensor_id(context, plan, conditions)
     return Task(
         id=task_id,
         operator=runtime("waits", "WaitForRuns"),
@@ -47,6 +53,7 @@ def sensor(context: StepContext, plan: PlannedWait, upstream: tuple[str, ...], c
 
 
 def _labels(context: StepContext, plan: PlannedWait) -> tuple[str, ...]:
+    """Returns names for the sensor's variable in the DAG file, the briefest first."""
     target, name = plan.wait.task or plan.upstream.id, plan.name
     if plan.is_self:
         target = name = f"earlier {plan.wait.task or 'run'}"
@@ -59,6 +66,7 @@ def _labels(context: StepContext, plan: PlannedWait) -> tuple[str, ...]:
 
 
 def _arguments(plan: PlannedWait) -> dict[str, Value]:
+    """Returns the sensor's arguments that follow from the wait itself."""
     wait, pair = plan.wait, plan.pair
     choices = {"if_failed": wait.if_failed, "if_skipped": wait.if_skipped or "fail", "if_none": plan.if_none}
     crosses_holes = plan.is_self and pair.rule.run == "previous" and not plan.workflow.timing.catchup
@@ -77,23 +85,26 @@ def _arguments(plan: PlannedWait) -> dict[str, Value]:
 
 
 def _rule_value(rule: Rule) -> Call:
-    plain = vars(Rule(rule.run))
-    return Call(runtime("picking", "Rule"), (rule.run,), {k: v for k, v in vars(rule).items() if v != plain[k]})
+    """Makes the `Rule(...)` call, without the fields that have their default value."""
+    defaults = vars(Rule(rule.run))
+    options = {name: value for name, value in vars(rule).items() if value != defaults[name]}
+    return Call(runtime("picking", "Rule"), (rule.run,), options)
 
 
 def _sensor_id(context: StepContext, plan: PlannedWait, conditions: frozenset[str]) -> str:
+    usual_if_none = "pass" if plan.is_self else "fail"
     return ids.sensor_id(
         plan.wait,
         upstream_dag=plan.upstream.id,
         rule=plan.pair.rule,
-        unusual_if_none=None if plan.if_none == ("pass" if plan.is_self else "fail") else plan.if_none,
+        unusual_if_none=None if plan.if_none == usual_if_none else plan.if_none,
         conditions=conditions,
         group_with_defaults=_group_with_own_defaults(context),
     )
 
 
 def _group_with_own_defaults(context: StepContext) -> str | None:
-    """The nearest group whose `defaults` make this sensor differ from an equal one outside it."""
+    """Returns the nearest group whose `defaults` make this sensor differ from an equal one outside it."""
     step: Step | None = context.step
     while step:
         if step.spec.defaults and any(map(step.spec.defaults.has, INHERITED)):
@@ -103,10 +114,12 @@ def _group_with_own_defaults(context: StepContext) -> str | None:
 
 
 def _example(plan: PlannedWait) -> str:
+    """Returns the comment above the sensor, which shows for one run which upstream runs it takes."""
     pair = plan.pair
     if not pair.example:
         return ""
     run, taken = pair.example
-    what = describe_runs(taken, pair.upstream.zone)
-    what = f"any of {what}" if pair.rule.run == "same_period" and len(taken) > 1 else what
-    return f"The run of {show_moment(run.logical, pair.own.zone)} waits for {plan.name} in {what}."
+    upstream_runs = describe_runs(taken, pair.upstream.zone)
+    if pair.rule.run == "same_period" and len(taken) > 1:
+        upstream_runs = f"any of {upstream_runs}"
+    return f"The run of {show_moment(run.logical, pair.own.zone)} waits for {plan.name} in {upstream_runs}."
