@@ -1,4 +1,4 @@
-"""Diagnostics as values: where a mistake is, what it is, and what to write instead."""
+"""Defines diagnostics, each of which says where a mistake is, what it is, and what to write instead."""
 
 from dagspec.diagnostics.model import Diagnostic, Mistake, Note, Report, Source, Span
 from dagspec.diagnostics.wording import closest, listing, plural, quoted, suggest

@@ -1,4 +1,4 @@
-"""Every diagnostic code, with the line that describes it in SARIF and in the docs."""
+"""Lists every diagnostic code, with the line that describes it in SARIF and in the docs."""
 
 ERRORS = {
     "no-specs": "The specs folder is missing or holds no workflow.",

@@ -1,4 +1,4 @@
-"""Characters that word processors, chat tools and input methods put in the place of ASCII ones."""
+"""Recognises characters that word processors, chat tools and input methods put in the place of ASCII ones."""
 
 from __future__ import annotations
 
@@ -9,11 +9,15 @@ _TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u2013\u2014\u2212", "\"\"'
 
 
 def name_of(character: str) -> str:
+    """Returns a character's Unicode name and code point, such as "en dash (U+2013)"."""
     return f"{unicodedata.name(character, 'character').lower()} (U+{ord(character):04X})"
 
 
 def retyping_advice(text: str) -> str:
-    """Empty unless look-alikes are all that keeps the text from being ASCII, so that real prose gets none."""
+    """Returns the advice to retype a text in ASCII, if look-alikes are its only other characters.
+
+    For any other text it returns "", so that real prose gets no such advice.
+    """
     meant = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     if text.isascii() or not meant.isascii():
         return ""

@@ -1,4 +1,4 @@
-"""Positions, diagnostics, and the report that the stages add them to."""
+"""Defines positions in files, diagnostics, and the report that the compiler's stages add them to."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _MISREAD_VALUE_CODES = ("unknown-", "invalid-", "wrong-type")
 
 @dataclass(frozen=True)
 class Source:
-    """A file's text under the path that messages show. `via` says how a workflow came to use it."""
+    """Holds a file's text and the path that messages show for it. `via` says how a workflow came to use the file."""
 
     path: str
     text: str = ""
@@ -28,15 +28,17 @@ class Source:
         return LINE_END.split(self.text)
 
     def line(self, number: int) -> str:
+        """Returns the line with this number, counted from 1, or "" if there is none."""
         return self.lines[number - 1] if 0 < number <= len(self.lines) else ""
 
     def span_at(self, offset: int, width: int = 1) -> Span:
+        """Returns the span that begins at this index into the text."""
         before = LINE_END.split(self.text[:offset])
         return Span(self, len(before), len(before[-1]) + 1, width)
 
 
 class Span(NamedTuple):
-    """A stretch of one line, counted from 1."""
+    """Points at a stretch of one line. Lines and columns are counted from 1."""
 
     source: Source
     line: int = 1
@@ -52,12 +54,16 @@ class Span(NamedTuple):
 
 
 class Note(NamedTuple):
+    """Points at a second place that helps to explain a diagnostic."""
+
     span: Span
     message: str
 
 
 @dataclass(frozen=True)
 class Diagnostic:
+    """Describes one error or warning. Its code decides which of the two it is."""
+
     span: Span
     code: str
     message: str
@@ -86,10 +92,11 @@ class Diagnostic:
 
 
 class Mistake(Exception):  # noqa: N818 - it is the author's mistake, not the program's error
-    """Abandons one value. Whoever can carry on without that value catches it and reports it."""
+    """Carries a diagnostic and abandons one value. Whoever can carry on without that value catches and reports it."""
 
     def __init__(self, span: Span, code: str, message: str, help: str = "", notes: tuple[Note, ...] = ()) -> None:
         super().__init__(message)
+        # A look-alike character explains a misread value better than the usual help does.
         retyping = retyping_advice(span.text) if code.startswith(_MISREAD_VALUE_CODES) else ""
         self.diagnostic = Diagnostic(span, code, message, retyping or help, notes + span.source.via)
 
@@ -98,20 +105,25 @@ class Report:
     """Collects diagnostics. A mistake that is reached many times, through a template say, is kept once."""
 
     def __init__(self) -> None:
-        self._found: dict[tuple[str, int, int, str, str], Diagnostic] = {}
+        self._diagnostics: dict[tuple[str, int, int, str, str], Diagnostic] = {}
         # Counts repeats too, so that a stage can tell whether its own input was at fault.
         self.error_count = 0
 
     def add(self, span: Span, code: str, message: str, help: str = "", notes: tuple[Note, ...] = ()) -> None:
+        """Reports a problem that does not make the caller abandon its value."""
         self.record(Mistake(span, code, message, help, notes))
 
     def record(self, mistake: Mistake) -> None:
-        found = mistake.diagnostic
-        self.error_count += found.severity == "error"
-        self._found.setdefault((found.path, found.line, found.column, found.code, found.message), found)
+        """Reports a mistake that was caught."""
+        diagnostic = mistake.diagnostic
+        if diagnostic.severity == "error":
+            self.error_count += 1
+        identity = (diagnostic.path, diagnostic.line, diagnostic.column, diagnostic.code, diagnostic.message)
+        self._diagnostics.setdefault(identity, diagnostic)
 
     def has(self, code: str) -> bool:
-        return any(found.code == code for found in self._found.values())
+        return any(diagnostic.code == code for diagnostic in self._diagnostics.values())
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        return tuple(self._found[key] for key in sorted(self._found))
+        """Returns the diagnostics, sorted by file and position."""
+        return tuple(self._diagnostics[key] for key in sorted(self._diagnostics))

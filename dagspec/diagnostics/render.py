@@ -1,4 +1,4 @@
-"""Diagnostics as text for a terminal, and as JSON, GitHub annotations and SARIF for machines."""
+"""Formats diagnostics as text for a terminal, and as JSON, GitHub annotations and SARIF for machines."""
 
 from __future__ import annotations
 
@@ -14,76 +14,94 @@ LONGEST_EXCERPT = 160
 
 
 def printable(text: str) -> str:
-    """Text with its control characters spelt out, so that it can neither steer a terminal nor start a line."""
+    """Returns the text with control characters spelt out, so that it cannot steer a terminal or start a line."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def as_text(diagnostics: Sequence[Diagnostic]) -> str:
     blocks = []
-    for found in diagnostics:
-        lines = [f"{found.span}: {found.severity}[{found.code}]: {found.message}", *_excerpt(found.span)]
-        for note in found.notes:
+    for diagnostic in diagnostics:
+        lines = [
+            f"{diagnostic.span}: {diagnostic.severity}[{diagnostic.code}]: {diagnostic.message}",
+            *_excerpt(diagnostic.span),
+        ]
+        for note in diagnostic.notes:
             lines += [f"  note: {note.span}: {note.message}", *_excerpt(note.span)]
-        for index, line in enumerate(found.help.split("\n") if found.help else ()):
-            lines.append(("        " if index else "  help: ") + line)
+        if diagnostic.help:
+            first_line, *more_lines = diagnostic.help.split("\n")
+            lines.append(f"  help: {first_line}")
+            lines += [f"        {line}" for line in more_lines]
         blocks.append("".join(printable(line) + "\n" for line in lines))
     return "\n".join(blocks)
 
 
 def _excerpt(span: Span) -> list[str]:
+    """Returns the span's source line, shortened if it is long, and a line of carets that underlines the span."""
     line = span.source.line(span.line).replace("\t", " ").rstrip()
     if not line:
         return []
-    at = span.column - 1
-    first = max(0, at - LONGEST_EXCERPT // 2) if len(line) > LONGEST_EXCERPT else 0
+    start = span.column - 1
+    first = max(0, start - LONGEST_EXCERPT // 2) if len(line) > LONGEST_EXCERPT else 0
     last = first + LONGEST_EXCERPT
-    carets = "^" * max(1, _cells(line[at : min(at + span.width, last)]))
+    carets = "^" * max(1, _terminal_width(line[start : min(start + span.width, last)]))
     gutter = " " * len(str(span.line))
-    return [f"  {span.line} | {line[first:last]}", f"  {gutter} | {' ' * _cells(line[first:at])}{carets}"]
+    return [f"  {span.line} | {line[first:last]}", f"  {gutter} | {' ' * _terminal_width(line[first:start])}{carets}"]
 
 
-def _cells(text: str) -> int:
+def _terminal_width(text: str) -> int:
+    """Returns how many columns the text fills: none for a combining character, and two for a wide one."""
     return sum(
-        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in printable(text)
+        2 if unicodedata.east_asian_width(character) in "WF" else 1
+        for character in printable(text)
+        if not unicodedata.combining(character)
     )
 
 
-def _in_full(found: Diagnostic) -> str:
-    notes = [f"note: {note.span}: {note.message}" for note in found.notes]
-    return "\n".join([found.message, *notes, *([f"help: {found.help}"] if found.help else [])])
+def _full_message(diagnostic: Diagnostic) -> str:
+    """Returns the message, the notes and the help as one text."""
+    lines = [diagnostic.message, *(f"note: {note.span}: {note.message}" for note in diagnostic.notes)]
+    if diagnostic.help:
+        lines.append(f"help: {diagnostic.help}")
+    return "\n".join(lines)
 
 
 def as_json(diagnostics: Sequence[Diagnostic]) -> str:
     # The help often holds the answer, such as the wait that works, so a reader of `message` alone gets it too.
     rows = [
         {
-            "path": found.path,
-            "line": found.line,
-            "column": found.column,
-            "severity": found.severity,
-            "code": found.code,
-            "message": _in_full(found),
+            "path": diagnostic.path,
+            "line": diagnostic.line,
+            "column": diagnostic.column,
+            "severity": diagnostic.severity,
+            "code": diagnostic.code,
+            "message": _full_message(diagnostic),
         }
-        for found in diagnostics
+        for diagnostic in diagnostics
     ]
     return json.dumps({"diagnostics": rows}, indent=2) + "\n"
 
 
 def as_github(diagnostics: Sequence[Diagnostic]) -> str:
-    def data(text: str) -> str:
+    """Returns the workflow commands that make GitHub Actions annotate each diagnostic's line."""
+
+    def escape_message(text: str) -> str:
         return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
 
-    def setting(text: str) -> str:
-        return data(text).replace(":", "%3A").replace(",", "%2C")
+    def escape_property(text: str) -> str:
+        return escape_message(text).replace(":", "%3A").replace(",", "%2C")
 
-    return "".join(
-        f"::{found.severity} file={setting(found.path)},line={found.line},col={found.column},"
-        f"endColumn={found.column + found.span.width},title={found.code}::{data(_in_full(found))}\n"
-        for found in diagnostics
-    )
+    def annotation(diagnostic: Diagnostic) -> str:
+        span = diagnostic.span
+        position = f"line={span.line},col={span.column},endColumn={span.column + span.width}"
+        properties = f"file={escape_property(diagnostic.path)},{position},title={diagnostic.code}"
+        return f"::{diagnostic.severity} {properties}::{escape_message(_full_message(diagnostic))}\n"
+
+    return "".join(map(annotation, diagnostics))
 
 
 def as_sarif(diagnostics: Sequence[Diagnostic]) -> str:
+    """Returns a SARIF 2.1.0 log, the format that code scanning tools read."""
+
     def place(span: Span) -> dict[str, object]:
         region = {"startLine": span.line, "startColumn": span.column, "endColumn": span.column + span.width}
         uri = quote(span.source.path, errors="surrogateescape")
@@ -91,18 +109,18 @@ def as_sarif(diagnostics: Sequence[Diagnostic]) -> str:
 
     results = [
         {
-            "ruleId": found.code,
-            "level": found.severity,
-            "message": {"text": _in_full(found)},
-            "locations": [place(found.span)],
+            "ruleId": diagnostic.code,
+            "level": diagnostic.severity,
+            "message": {"text": _full_message(diagnostic)},
+            "locations": [place(diagnostic.span)],
             "relatedLocations": [
                 {"id": index, "message": {"text": note.message}, **place(note.span)}
-                for index, note in enumerate(found.notes)
+                for index, note in enumerate(diagnostic.notes)
             ],
         }
-        for found in diagnostics
+        for diagnostic in diagnostics
     ]
-    used = sorted({found.code for found in diagnostics})
+    used = sorted({diagnostic.code for diagnostic in diagnostics})
     driver = {"name": "dagspec", "rules": [{"id": code, "shortDescription": {"text": CODES[code]}} for code in used]}
     run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
     return json.dumps({"version": "2.1.0", "runs": [run]}, indent=2) + "\n"

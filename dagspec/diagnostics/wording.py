@@ -1,4 +1,4 @@
-"""Small pieces of English that messages share."""
+"""Provides the small pieces of English that messages share."""
 
 from __future__ import annotations
 
@@ -12,15 +12,18 @@ LONGEST_QUOTE = 80
 
 
 def quoted(text: object) -> str:
+    """Returns the text in quotes, shortened if it is long."""
     shown = str(text)
     return repr(shown if len(shown) <= LONGEST_QUOTE else shown[: LONGEST_QUOTE - 3] + "...")
 
 
 def plural(count: int, noun: str) -> str:
+    """Returns a count with its noun, such as "1 task" or "2 tasks"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listing(words: Iterable[str], last: str = "and", most: int = MOST_CHOICES_SHOWN) -> str:
+    """Joins words as in "a, b and c". `last` is the final conjunction, and words beyond `most` are only counted."""
     shown = list(words)
     if len(shown) > most:
         shown[most:] = [f"{len(shown) - most} more"]
@@ -28,13 +31,17 @@ def listing(words: Iterable[str], last: str = "and", most: int = MOST_CHOICES_SH
 
 
 def closest(word: str, choices: Iterable[str]) -> str | None:
+    """Returns the choice that the word is probably a misspelling of, or None if no choice is similar."""
     by_folded = {choice.casefold(): choice for choice in islice(choices, MOST_CHOICES_COMPARED)}
     matches = get_close_matches(word[:250].casefold(), by_folded, n=1, cutoff=0.7)
     return by_folded[matches[0]] if matches else None
 
 
 def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
-    """The help line for a name that is none of the choices."""
+    """Returns the help line for a name that is none of the choices.
+
+    It names a similar choice, or else lists the choices and adds `otherwise`.
+    """
     known = list(choices)
     if match := closest(word, known):
         return f"did you mean {quoted(match)}?"
