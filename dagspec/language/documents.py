@@ -1,4 +1,4 @@
-"""Sorts a project's YAML files by role, and gives each workflow's document with everything worked in."""
+"""Sorts a project's YAML files into settings, defaults, templates and workflows, and expands each workflow."""
 
 from __future__ import annotations
 
@@ -21,11 +21,15 @@ _REPLACED_WHOLE = ("schedule",)
 
 
 class Document(NamedTuple):
+    """Holds one workflow's expanded YAML, and the name of the file that it is in."""
+
     file: str
     node: Node
 
 
 class Documents:
+    """Reads the YAML files of a project. `all_read` turns False once a file or a workflow cannot be read."""
+
     def __init__(self, folder: Folder, report: Report) -> None:
         self._folder = folder
         self._report = report
@@ -35,12 +39,13 @@ class Documents:
         self._workflow_files: list[str] = []
         self._defaults: dict[str, Node | None] = {}
         self._templates: dict[str, dict[str, Node | None]] = {}
-        self._role_files: dict[str, str] = {}
+        self._files_by_stem: dict[str, str] = {}
         for name in self.files:
             if name.lower().endswith(YAML_SUFFIXES):
-                self._sort(name)
+                self._classify(name)
 
     def workflows(self, variables: Node) -> Iterator[Document]:
+        """Yields each workflow with its folder defaults, templates, repeats and references worked in."""
         for name in self._workflow_files:
             folders = _folders_of(name)
             for document in self._read(name) or ():
@@ -50,33 +55,41 @@ class Documents:
                 else:
                     yield Document(name, node)
 
-    def _sort(self, name: str) -> None:
-        role = name.rsplit(".", 1)[0]
-        folder, in_templates, template = f"/{role}".partition(f"/{_TEMPLATES}")
-        if not in_templates and role != "dagspec" and PurePosixPath(role).name != "_defaults":
+    def _classify(self, name: str) -> None:
+        """Reads a settings, defaults or template file now, and notes a workflow file for later."""
+        stem = name.rsplit(".", 1)[0]
+        folder, in_templates, template = f"/{stem}".partition(f"/{_TEMPLATES}")
+        if not in_templates and stem != "dagspec" and PurePosixPath(stem).name != "_defaults":
             self._workflow_files.append(name)
-        elif self._role_files.setdefault(role, name) != name:
-            message = f"{quoted(self._role_files[role])} already exists"
+        elif self._files_by_stem.setdefault(stem, name) != name:
+            message = f"{quoted(self._files_by_stem[stem])} already exists"
             self._report.add(self._folder.span(name), "duplicate-id", message, "keep one of the two files")
         elif in_templates:
-            self._templates.setdefault(folder.lstrip("/"), {})[template] = self._read_one(name, is_template=True)
-        elif role == "dagspec":
-            self.settings = self._read_one(name)
+            document = self._read_single_mapping(name, is_template=True)
+            self._templates.setdefault(folder.lstrip("/"), {})[template] = document
+        elif stem == "dagspec":
+            self.settings = self._read_single_mapping(name)
         else:
-            self._defaults[role.rpartition("/")[0]] = self._read_one(name)
+            self._defaults[stem.rpartition("/")[0]] = self._read_single_mapping(name)
 
     def _read(self, name: str) -> list[Node] | None:
+        """Returns a file's documents without their `x-` keys, or None if the file cannot be read."""
         try:
             documents = read_documents(self._folder.read(name), self._report)
         except Mistake as mistake:
             self._report.record(mistake)
             documents = None
-        self.all_read &= documents is not None
-        report_cut_values(documents or [], self._report)
-        return documents and [without_anchor_keys(document) for document in documents]
+        if documents is None:
+            self.all_read = False
+            return None
+        report_cut_values(documents, self._report)
+        return [without_anchor_keys(document) for document in documents]
 
-    def _read_one(self, name: str, is_template: bool = False) -> Node | None:
-        """The file's one mapping: None if it is empty, a broken node if it is at fault."""
+    def _read_single_mapping(self, name: str, is_template: bool = False) -> Node | None:
+        """Returns the one mapping of a settings, defaults or template file.
+
+        An empty file gives None. A file with a mistake gives a broken node, or None if it is a template.
+        """
         documents = self._read(name)
         try:
             if documents and len(documents) > 1:
@@ -91,9 +104,12 @@ class Documents:
         except Mistake as mistake:
             self._report.record(mistake)
             documents = None
-        return None if is_template or documents is not None else Node.whole_file(self._folder.span(name), Broken)
+        if documents is None and not is_template:
+            return Node.whole_file(self._folder.span(name), Broken)
+        return None
 
     def _with_defaults(self, document: Node, folders: list[str]) -> Node:
+        """Returns the document laid over the defaults files of its folders. The nearer file wins."""
         merged = document
         for folder in reversed(folders):
             if defaults := self._defaults.get(folder):
@@ -104,12 +120,12 @@ class Documents:
         return merged
 
     def _expanded(self, node: Node, folders: list[str], variables: Node) -> Node:
-        templates = {name: found for folder in folders for name, found in self._templates.get(folder, {}).items()}
+        templates = {name: template for folder in folders for name, template in self._templates.get(folder, {}).items()}
         expander = Expander(Substituter(self._folder, self._report), templates, self._report)
         return expander.workflow(node, {"vars": variables})
 
 
 def _folders_of(name: str) -> list[str]:
-    """From the specs folder down to the file's own."""
+    """Returns the folders around a file, from the specs folder down to the file's own."""
     parts = name.split("/")
     return ["/".join(parts[:depth]) for depth in range(len(parts))]

@@ -20,13 +20,14 @@ class Expander:
     """Expands one workflow. `templates` maps a name to its document, or to None if that could not be read."""
 
     def __init__(self, substituter: Substituter, templates: Mapping[str, Node | None], report: Report) -> None:
-        self._references = substituter
+        self._substituter = substituter
         self._templates = templates
         self._report = report
-        self._in_use: list[str] = []
+        self._templates_in_use: list[str] = []
         self._depth = 0
 
     def workflow(self, document: Node, bindings: Bindings) -> Node:
+        """Returns the expanded document, or a broken node if it grows past a limit."""
         try:
             return self._body(document, bindings)
         except TooLarge as mistake:
@@ -34,8 +35,9 @@ class Expander:
             return document.broken()
 
     def _body(self, node: Node, bindings: Bindings) -> Node:
+        """Expands the keys of a workflow, a task or a template, and goes down into those that hold tasks."""
         if not isinstance(node.value, dict):
-            return self._references.substitute(node, bindings)
+            return self._substituter.substitute(node, bindings)
         body = {}
         for key, value in node.value.items():
             marks = marks_of(TaskSpec).get(key, ())
@@ -44,20 +46,22 @@ class Expander:
             elif Holds.CASES in marks:
                 body[key] = self._each_entry(value, bindings, self._tasks)
             else:
-                body[key] = self._references.substitute(value, bindings)
+                body[key] = self._substituter.substitute(value, bindings)
         return node.with_value(body)
 
     def _tasks(self, node: Node, bindings: Bindings) -> Node:
         return self._each_entry(node, bindings, self._task)
 
     def _each_entry(self, node: Node, bindings: Bindings, expand: Callable[[Node, Bindings], Node]) -> Node:
+        """Applies `expand` to each value of a mapping, and substitutes the references in its keys."""
         if not isinstance(node.value, dict):
-            return self._references.substitute(node, bindings)
-        entries = self._references.with_names(node, bindings)
+            return self._substituter.substitute(node, bindings)
+        entries = self._substituter.with_names(node, bindings)
         return node.with_value({name: expand(inner, bindings) for name, inner in entries.items()})
 
     def _task(self, node: Node, bindings: Bindings) -> Node:
-        self._references.spend(node, 1)
+        """Expands one task. If it has a mistake, that is reported and the task becomes a broken node."""
+        self._substituter.spend(node, 1)
         if self._depth > limits.GROUP_NESTING:
             raise TooLarge(node.key_span, "limit", f"groups are nested more than {limits.GROUP_NESTING} deep")
         self._depth += 1
@@ -74,8 +78,9 @@ class Expander:
             self._depth -= 1
 
     def _repeat(self, node: Node, bindings: Bindings) -> Node:
+        """Turns a task with `for_each` into a group that has one copy of the task per member."""
         group = {
-            key: self._references.substitute(node.value[key], bindings)
+            key: self._substituter.substitute(node.value[key], bindings)
             for key in ("for_each", "serial")
             if node.get(key)
         }
@@ -89,6 +94,7 @@ class Expander:
         return node.with_value(group | {"tasks": group["for_each"].with_value(members)})
 
     def _use(self, node: Node, bindings: Bindings) -> Node:
+        """Turns a task with `use` into a group that has the template's tasks and defaults."""
         if node.get("tasks"):
             raise Mistake(node.value["tasks"].key_span, "conflicting-keys", "a task has either 'use' or 'tasks'")
         body = dict(self._body(node, bindings).value)
@@ -98,35 +104,38 @@ class Expander:
             return node.broken()
         outer = {"vars": bindings["vars"]}
         declared = template.get("inputs")
-        declared = declared and self._references.substitute(declared, outer)
+        if declared:
+            declared = self._substituter.substitute(declared, outer)
         inputs = bind_inputs(declared, body.pop("inputs", None), use, self._report)
         parts = {key: value for key, value in template.value.items() if key in {"tasks", "defaults"}}
-        self._in_use.append(use.text)
+        self._templates_in_use.append(use.text)
         try:
             parts = self._body(template.with_value(parts), {**outer, "inputs": use.with_value(inputs)}).value
         finally:
-            self._in_use.pop()
+            self._templates_in_use.pop()
         if "defaults" in parts and "defaults" in body:
             body["defaults"] = merge(parts["defaults"], body["defaults"])
         return node.with_value(parts | body)
 
     def _template(self, use: Node) -> Node | None:
+        """Returns the template that `use` names, or None if its file could not be read."""
         if not use.is_scalar:
             raise Mistake(use.span, "wrong-type", f"'use' must name a template, but is {use.describe()}")
         if use.text not in self._templates:
             advice = suggest(use.text, self._templates, f"it would be the file _templates/{use.text}.yaml")
             raise Mistake(use.span, "unknown-template", f"there is no template {quoted(use.text)}", advice)
-        if use.text in self._in_use:
-            circle = " -> ".join([*self._in_use[self._in_use.index(use.text) :], use.text])
+        if use.text in self._templates_in_use:
+            circle = " -> ".join([*self._templates_in_use[self._templates_in_use.index(use.text) :], use.text])
             raise Mistake(use.span, "recursion", f"a template uses itself: {circle}")
         template = self._templates[use.text]
         if template is None:
             return None
-        self._references.spend(use, sum(1 for _ in template.walk()))
+        self._substituter.spend(use, sum(1 for _ in template.walk()))
         return template.reached_by(Note(use.span, "the template is used here"))
 
 
 def validate_template(document: Node) -> None:
+    """Raises a mistake if a template has an unknown key or lacks `tasks`."""
     for key, node in entries_of(document, "a template").items():
         if key not in TEMPLATE_KEYS:
             message = f"a template has no key {quoted(key)}"
@@ -136,7 +145,7 @@ def validate_template(document: Node) -> None:
 
 
 def _members(for_each: Node) -> dict[str, tuple[Node, Node]]:
-    """Each member's name, with where that is written and what `each` stands for."""
+    """Returns each member's name, with the node where that name is written and the value of `each`."""
     members: dict[str, tuple[Node, Node]] = {}
     if isinstance(for_each.value, dict):
         for name, value in for_each.value.items():

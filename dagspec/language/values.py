@@ -1,4 +1,7 @@
-"""The values that arguments can have. Beside these, plain scalars, lists, dicts and timedeltas stand for themselves."""
+"""Defines the values that arguments can have.
+
+Plain scalars, lists, dicts and timedeltas are values too, and stand for themselves.
+"""
 
 from __future__ import annotations
 
@@ -18,20 +21,23 @@ USER_CODE = "dagspec_code"
 
 @dataclass(frozen=True, slots=True)
 class Symbol:
-    """`name` imported from `module`, where `name` may go on with attributes. Without a module, `import` its head."""
+    """Stands for `name` imported from `module`.
+
+    The name may go on with attributes. If `module` is empty, the name's first part is itself imported as a module.
+    """
 
     module: str
     name: str
 
     @staticmethod
     def can_import(parts: list[str]) -> bool:
-        """Whether an import statement can spell a dotted name."""
+        """Tells whether an import statement can spell the dotted name that has these parts."""
         return all(part.isascii() and not keyword.iskeyword(part) and part[:2] != "__" for part in parts)
 
 
 @dataclass(frozen=True)
 class Ref:
-    """Something that the author names by a dotted path."""
+    """Stands for a Python object that the author names by a dotted path."""
 
     name: str
     where: Node = field(compare=False, repr=False)
@@ -39,13 +45,15 @@ class Ref:
 
 @dataclass(frozen=True)
 class Code:
-    """A name that the emitter has made itself."""
+    """Holds a Python name that the emitter has made itself."""
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """Stands for a call that the DAG file makes, such as the one that an `$object` describes."""
+
     function: Symbol | Ref | Call | Code
     args: tuple[Value, ...] = ()
     kwargs: Arguments = field(default_factory=dict)
@@ -53,7 +61,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Output:
-    """A task's XCom. `task` is the name as written until the resolver makes it a full id."""
+    """Stands for a task's XCom. `task` is the name as written until the resolver makes it a full id."""
 
     task: str
     key: str | None
@@ -62,7 +70,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Constant:
-    """A value that the file defines once, above the DAG."""
+    """Stands for a value that the DAG file defines once, above the DAG."""
 
     name: str
     value: Value
@@ -70,23 +78,24 @@ class Constant:
 
 @dataclass(frozen=True)
 class Attribute:
-    """An attribute of a constant, as in `SCHEDULE.cron`."""
+    """Stands for an attribute of a constant, as in `SCHEDULE.cron`."""
 
     owner: Constant
     name: str
 
 
 def airflow(name: str) -> Symbol:
-    """One of Airflow's own names, wherever the target version keeps it."""
+    """Returns the symbol for one of Airflow's own names, wherever the target version keeps it."""
     return Symbol(AIRFLOW, name)
 
 
 def runtime(module: str, name: str) -> Symbol:
+    """Returns the symbol for a name in a module of the runtime."""
     return Symbol(f"{RUNTIME}.{module}", name)
 
 
 def with_outputs_replaced(value: Value, replacement: Callable[[Output], Value]) -> Value:
-    """A copy of the value in which each `$output` has become what `replacement` gives for it."""
+    """Returns a copy of the value in which each `$output` has become what `replacement` gives for it."""
     if isinstance(value, Output):
         return replacement(value)
     if isinstance(value, dict):
@@ -101,9 +110,14 @@ def with_outputs_replaced(value: Value, replacement: Callable[[Output], Value]) 
 
 
 def parts_of(value: Value) -> Iterator[Value]:
-    """A value and everything inside it."""
+    """Yields a value and everything inside it."""
     yield value
     if isinstance(value, Call):
-        value = [value.function, *value.args, *value.kwargs.values()]
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, (list, tuple)) else ():
-        yield from parts_of(inner)
+        for inner in (value.function, *value.args, *value.kwargs.values()):
+            yield from parts_of(inner)
+    elif isinstance(value, dict):
+        for inner in value.values():
+            yield from parts_of(inner)
+    elif isinstance(value, (list, tuple)):
+        for inner in value:
+            yield from parts_of(inner)

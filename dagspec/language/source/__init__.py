@@ -1,1 +1,1 @@
-"""From files to YAML values with positions, with defaults, variables, templates and repeats worked in."""
+"""Reads files into YAML values with positions, and provides the merging and substitution that expand them."""

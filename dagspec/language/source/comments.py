@@ -23,27 +23,29 @@ _OPENING_QUOTE = re.compile(r"""(?<!\w)["']""")
 
 
 def report_cut_values(documents: list[Node], report: Report) -> None:
+    """Warns of each unquoted value in one file's documents that a `#` has probably cut short."""
     if documents and _SUSPECT.search(documents[0].source.text):
         for document in documents:
             _visit(document, is_free_text=False, report=report)
 
 
 def _visit(node: Node, is_free_text: bool, report: Report) -> None:
+    """Looks at every unquoted value below a node that is free text, such as a command or an argument."""
     key = node.key.text if node.key else ""
     if node.plain is not None and (is_free_text or key in _FREE_TEXT):
-        _validate_value(node, key, report)
+        _report_if_cut(node, key, report)
     for child in node.children():
         _visit(child, is_free_text or key in _HOLDING_FREE_TEXT, report)
 
 
-def _validate_value(node: Node, key: str, report: Report) -> None:
-    found = _COMMENT.match(node.source.line(node.end.line + 1), node.end.column)
-    if not found:
+def _report_if_cut(node: Node, key: str, report: Report) -> None:
+    match = _COMMENT.match(node.source.line(node.end.line + 1), node.end.column)
+    if not match:
         return
-    kept, comment = node.plain or "", found[1].rstrip()
+    kept, comment = node.plain or "", match[1].rstrip()
     if not _is_cut(kept, comment, key):
         return
-    span = Span(node.source, node.end.line + 1, found.start(1) + 1, len(comment))
+    span = Span(node.source, node.end.line + 1, match.start(1) + 1, len(comment))
     result = f"the value is only {quoted(kept)}" if kept else f"{quoted(key)} has no value"
     advice = "quote the whole value"
     if key in _COMMANDS and not _open_quote(kept):
@@ -54,6 +56,7 @@ def _validate_value(node: Node, key: str, report: Report) -> None:
 
 
 def _is_cut(kept: str, comment: str, key: str) -> bool:
+    """Tells whether what YAML took for a comment looks like the rest of the value that it `kept`."""
     if (quote := _open_quote(kept)) and quote in comment:
         return True
     if _REMARK.match(comment):

@@ -1,4 +1,4 @@
-"""The specs folder, on disk or in memory. A build reads from nowhere else."""
+"""Gives access to the specs folder, on disk or in memory. A build reads from nowhere else."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _LITTER_ENDS = ("~", ".bak", ".orig", ".swp", ".pyc", "__pycache__")
 
 
 class Folder(ABC):
-    """A project's files, each named by its path inside the folder, with forward slashes."""
+    """Gives access to a project's files. Each is named by its path inside the folder, with forward slashes."""
 
     def __init__(self, shown_as: str) -> None:
         self._shown_as = shown_as
@@ -49,12 +49,15 @@ class Folder(ABC):
         return name if self._shown_as == "." else f"{self._shown_as}/{name}"
 
     def name_of(self, source: Source) -> str:
+        """Returns a source's path inside the folder, which undoes `shown`."""
         return source.path if self._shown_as == "." else source.path.removeprefix(self._shown_as + "/")
 
     def span(self, name: str = "") -> Span:
+        """Returns a span for a message about a whole file, or about the folder if the name is empty."""
         return Span(Source(self.shown(name)))
 
     def read(self, name: str, named_at: Span | None = None) -> Source:
+        """Returns a file as text, and reads it only once."""
         if name not in self._sources:
             self._sources[name] = decode(self.read_bytes(name, named_at), self.shown(name))
         return self._sources[name]
@@ -78,7 +81,7 @@ class Folder(ABC):
 
 
 class DiskFolder(Folder):
-    """A real folder. What cannot be listed, and links that lead out of it, go into the report."""
+    """Reads a real folder. What cannot be listed, and links that lead out of it, go into the report."""
 
     def __init__(self, root: Path, report: Report) -> None:
         super().__init__(root.as_posix())
@@ -127,7 +130,7 @@ class DiskFolder(Folder):
 
 
 class MemoryFolder(Folder):
-    """Files that a program hands over, as text or bytes by path. Messages show those paths."""
+    """Serves files that a program hands over, as text or bytes by path. Messages show those paths."""
 
     def __init__(self, contents: Mapping[str, str | bytes]) -> None:
         super().__init__(".")
@@ -155,7 +158,7 @@ class MemoryFolder(Folder):
 
     def _names_beside(self, name: str) -> list[str]:
         folder = posixpath.dirname(name)
-        return sorted(posixpath.basename(other) for other in self._contents if posixpath.dirname(other) == folder)
+        return sorted(posixpath.basename(path) for path in self._contents if posixpath.dirname(path) == folder)
 
 
 def _is_litter(name: str) -> bool:
@@ -167,6 +170,7 @@ def _unreadable(span: Span, name: str, error: OSError) -> Mistake:
 
 
 def decode(content: bytes, path: str) -> Source:
+    """Decodes a file as UTF-8, drops its BOM, and turns every line end into a newline."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:

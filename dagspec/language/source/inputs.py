@@ -1,4 +1,4 @@
-"""A template's typed inputs, bound to the values that one `use` gives."""
+"""Binds a template's typed inputs to the values that one `use` gives."""
 
 from __future__ import annotations
 
@@ -25,10 +25,12 @@ WHOLE_NUMBER = re.compile(r"[-+]?[0-9]{1,100}")
 
 
 def bind_inputs(declared: Node | None, given: Node | None, use: Node, report: Report) -> dict[str, Node]:
+    """Returns the value of each declared input. One that has a mistake is reported and becomes a broken node."""
     declarations, values = entries_of(declared, "inputs"), dict(entries_of(given, "inputs"))
     for name in [name for name in values if name not in declarations]:
         message = f"template {quoted(use.text)} has no input {quoted(name)}"
         report.add(values[name].key_span, "unknown-key", message, suggest(name, declarations))
+        # The value stands in for the input that was probably meant, so that this is not reported as missing too.
         values.setdefault(closest(name, declarations) or name, values[name])
     bound = {}
     for name, declaration in declarations.items():
@@ -41,6 +43,7 @@ def bind_inputs(declared: Node | None, given: Node | None, use: Node, report: Re
 
 
 def entries_of(node: Node | None, what: str) -> dict[str, Node]:
+    """Returns a mapping's entries, or none if the node is absent, empty or broken. `what` names it in a message."""
     if node is None or node.value is None or node.value is Broken:
         return {}
     if not isinstance(node.value, dict):
@@ -49,6 +52,7 @@ def entries_of(node: Node | None, what: str) -> dict[str, Node]:
 
 
 def _bind(name: str, declaration: Node, given: Node | None, use: Node) -> Node:
+    """Returns one input's given value or else its default, after validating it against the declaration."""
     kind = _type_of(declaration)
     declared_here = (Note(declaration.key_span, "declared here"),)
     value = given or declaration.get("default")
@@ -70,6 +74,7 @@ def _bind(name: str, declaration: Node, given: Node | None, use: Node) -> Node:
 
 
 def _coerced(value: Node, kind: str) -> Node:
+    """Converts a value to the declared type where the meaning is clear, such as `yes` to a boolean."""
     if kind == "boolean" and value.is_scalar and value.text.lower() in BOOLEAN_WORDS:
         word = BOOLEAN_WORDS[value.text.lower()]
         return Node(word, value.source, value.start, value.end, str(word).lower(), value.key)
@@ -83,10 +88,14 @@ def _coerced(value: Node, kind: str) -> Node:
 
 
 def _type_of(declaration: Node) -> str:
-    for key, node in declaration.value.items() if isinstance(declaration.value, dict) else ():
-        if key not in INPUT_KEYS:
-            raise Mistake(node.key_span, "unknown-key", f"an input has no key {quoted(key)}", suggest(key, INPUT_KEYS))
-    kind = declaration.get("type") if isinstance(declaration.value, dict) else declaration
+    """Returns an input's declared type. The declaration is a mapping, or only the name of the type."""
+    kind: Node | None = declaration
+    if isinstance(declaration.value, dict):
+        for key, node in declaration.value.items():
+            if key not in INPUT_KEYS:
+                message = f"an input has no key {quoted(key)}"
+                raise Mistake(node.key_span, "unknown-key", message, suggest(key, INPUT_KEYS))
+        kind = declaration.get("type")
     if kind is None or kind.value is None:
         return "any"
     if kind.text not in INPUT_TYPES:

@@ -1,4 +1,4 @@
-"""Laying one mapping over another, as folder defaults, environments and templates do."""
+"""Lays one mapping over another, as folder defaults, environments and templates do."""
 
 from __future__ import annotations
 
@@ -6,7 +6,10 @@ from dagspec.language.source.node import Node
 
 
 def merge(under: Node, over: Node, whole: tuple[str, ...] = ()) -> Node:
-    """Mappings merge. Anything else is replaced, as are `$` values and the top-level keys in `whole`."""
+    """Returns `over` laid over `under`.
+
+    Mappings merge. Anything else is replaced, as are `$` values and the top-level keys in `whole`.
+    """
     if not (_is_plain_mapping(under) and _is_plain_mapping(over)):
         return over
     merged = dict(under.value)
@@ -16,6 +19,7 @@ def merge(under: Node, over: Node, whole: tuple[str, ...] = ()) -> Node:
 
 
 def without_anchor_keys(document: Node) -> Node:
+    """Returns the document without its top-level `x-` keys, which are only there to hold YAML anchors."""
     if isinstance(document.value, dict) and any(key.startswith("x-") for key in document.value):
         return document.with_value({key: node for key, node in document.value.items() if not key.startswith("x-")})
     return document

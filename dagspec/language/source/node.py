@@ -1,4 +1,4 @@
-"""A YAML value that remembers where it was written."""
+"""Defines `Node`, a YAML value that remembers where it was written."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dagspec.diagnostics import Note, Source, Span, quoted
 
 
 class Mark(Protocol):
-    """A position counted from 0, as the YAML parser gives it."""
+    """Describes a position as the YAML parser gives it, with the line and the column counted from 0."""
 
     @property
     def line(self) -> int: ...
@@ -24,11 +24,13 @@ class _Position(NamedTuple):
 
 
 class Broken:
-    """The value of a node whose mistake has been reported, so that later stages stay quiet about it."""
+    """Stands as the value of a node whose mistake has been reported, so that later stages stay quiet about it."""
 
 
 class Node:
-    """`value` is a scalar, a list of nodes, or a dict of text to node.
+    """Holds a YAML value and the place where it was written.
+
+    `value` is a scalar, a list of nodes, or a dict of text to node.
 
     `plain` is the text of an unquoted scalar as typed, and `key` the key that a mapping holds this node under.
     Nodes are never changed once their document is read.
@@ -48,10 +50,15 @@ class Node:
 
     @classmethod
     def whole_file(cls, span: Span, value: object, key: Node | None = None) -> Node:
+        """Makes a node that reaches over all of the span's file."""
         return cls(value, span.source, _Position(0, 0), _Position(span.source.text.count("\n") + 1, 0), None, key)
 
     @property
     def span(self) -> Span:
+        """Returns the span that messages underline.
+
+        For an empty value, or a collection of several lines, that is the key.
+        """
         line, column = self.start.line + 1, self.start.column + 1
         if self.key and (self.plain == "" or (self.end.line > self.start.line and not isinstance(self.value, str))):
             return self.key.span
@@ -60,25 +67,29 @@ class Node:
 
     @property
     def key_span(self) -> Span:
+        """Returns the span of the node's key, or its own if it has no key."""
         return (self.key or self).span
 
     def span_of(self, fragment: str, first_line: int = 0, after: Span | None = None) -> Span:
-        """Where a piece of this scalar stands, from its line `first_line` on; or the whole, if that is unclear."""
+        """Returns where a piece of this scalar is written, or the whole scalar's span if the piece is not found.
+
+        The search begins at the scalar's line `first_line`, counted from 0, and not before the start of `after`.
+        """
         earliest = max((self.start.line, self.start.column), (after.line - 1, after.column - 1) if after else (0, 0))
         for index in range(max(earliest[0], self.start.line + first_line), self.end.line + 1):
             start = earliest[1] if index == earliest[0] else 0
-            found = self.source.line(index + 1).find(
-                fragment, start, self.end.column if index == self.end.line else None
-            )
-            if fragment and found >= 0:
-                return Span(self.source, index + 1, found + 1, len(fragment))
+            end = self.end.column if index == self.end.line else None
+            column = self.source.line(index + 1).find(fragment, start, end)
+            if fragment and column >= 0:
+                return Span(self.source, index + 1, column + 1, len(fragment))
         return self.span
 
     def get(self, key: str) -> Node | None:
+        """Returns the node under a key, or None if the key is absent or this is no mapping."""
         return self.value.get(key) if type(self.value) is dict else None
 
     def at(self, *route: str) -> Node:
-        """The node at the end of a route of keys, or the nearest to it that exists."""
+        """Returns the node at the end of a route of keys, or the last one on the route that exists."""
         node = self
         for key in route:
             if (inner := node.get(key)) is None:
@@ -87,16 +98,19 @@ class Node:
         return node
 
     def with_value(self, value: object) -> Node:
+        """Returns a node with another value at the same position."""
         return Node(value, self.source, self.start, self.end, None, self.key)
 
     def under(self, key: Node | None) -> Node:
+        """Returns a copy that stands under another key."""
         return Node(self.value, self.source, self.start, self.end, self.plain, key)
 
     def broken(self) -> Node:
+        """Returns a broken node at the same position."""
         return self.with_value(Broken)
 
     def reached_by(self, note: Note) -> Node:
-        """A copy whose diagnostics also point at the place that used it."""
+        """Returns a deep copy whose diagnostics also show the note, which points at the place that used it."""
         source = Source(self.source.path, self.source.text, (note, *note.span.source.via))
 
         def copy(node: Node) -> Node:
@@ -115,6 +129,7 @@ class Node:
         return self.value if isinstance(self.value, list) else []
 
     def walk(self) -> Iterator[Node]:
+        """Yields this node and all nodes inside it, in the order written."""
         pending = [self]
         while pending:
             node = pending.pop()
@@ -127,16 +142,17 @@ class Node:
 
     @property
     def text(self) -> str:
-        """A scalar as typed, so that `1.10` stays `1.10` where text is wanted."""
+        """Returns a scalar as it was typed, so that `1.10` stays `1.10` where text is wanted."""
         return self.plain or str(self.value)
 
     def describe(self) -> str:
+        """Returns the words that a message uses for this value, such as "the number 3" or "a list"."""
         if self.value is None:
             return "nothing"
         if isinstance(self.value, str):
             return f"the text {quoted(self.value)}"
         if isinstance(self.value, bool):
             return self.text
-        return (
-            f"the number {self.text}" if self.is_scalar else "a list" if isinstance(self.value, list) else "a mapping"
-        )
+        if self.is_scalar:
+            return f"the number {self.text}"
+        return "a list" if isinstance(self.value, list) else "a mapping"

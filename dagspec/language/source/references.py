@@ -1,4 +1,4 @@
-"""Build-time substitution: `${{ vars.x }}`, `${{ inputs.x }}`, `${{ each }}` and `{$file: path}`."""
+"""Replaces `${{ vars.x }}`, `${{ inputs.x }}`, `${{ each }}` and `{$file: path}` at build time."""
 
 from __future__ import annotations
 
@@ -22,13 +22,13 @@ _WHERE_DEFINED = {
 
 
 class FileText(Node):
-    """The text of a `$file`, whose positions point into that file."""
+    """Holds the text of a `$file`. Its positions point into that file."""
 
     __slots__ = ()
 
 
 class TooLarge(Mistake):
-    """Ends the expansion of a whole workflow, where other mistakes cost one value."""
+    """Ends the expansion of a whole workflow, whereas any other mistake abandons only one value."""
 
 
 class Substituter:
@@ -41,6 +41,7 @@ class Substituter:
         self._characters = 0
 
     def spend(self, node: Node, values: int, characters: int = 0) -> None:
+        """Adds to the workflow's size, and raises `TooLarge` at this node once the size passes a limit."""
         self._values += values
         self._characters += characters
         if self._values > limits.VALUES_PER_WORKFLOW or self._characters > limits.TEXT_PER_WORKFLOW:
@@ -48,6 +49,7 @@ class Substituter:
             raise TooLarge(node.span, "limit", f"the workflow expands to more than {sizes}")
 
     def substitute(self, node: Node, bindings: Bindings) -> Node:
+        """Returns the node with every reference and `$file` in it replaced. A value with a mistake becomes broken."""
         value = node.value
         self.spend(node, 1, len(value) if isinstance(value, str) else 0)
         try:
@@ -68,7 +70,7 @@ class Substituter:
         return node
 
     def with_names(self, mapping: Node, bindings: Bindings) -> dict[str, Node]:
-        """A mapping's entries, with references in its keys replaced."""
+        """Returns a mapping's entries, with the references in its keys replaced."""
         entries: dict[str, Node] = {}
         for name, value in mapping.value.items():
             if "${{" in name and value.key:
@@ -84,52 +86,60 @@ class Substituter:
         return entries
 
     def _text(self, node: Node, bindings: Bindings) -> Node:
+        """Replaces the references in a text. A reference that is the whole text keeps its value's type."""
         whole = _REFERENCE.fullmatch(node.value)
         if whole and whole[1] is not None and not isinstance(node, FileText):
             return self._whole_value(node, self._look_up(node, whole, bindings))
-        pieces, done = [], 0
+        pieces, copied_up_to = [], 0
         for match in _REFERENCE.finditer(node.value):
-            found = node.with_value("${{") if match[0] == "$${{" else self._look_up(node, match, bindings)
-            if found.value is Broken:
+            replacement = node.with_value("${{") if match[0] == "$${{" else self._look_up(node, match, bindings)
+            if replacement.value is Broken:
                 return node.broken()
-            if not found.is_scalar:
-                message = f"{quoted(match[0])} is {found.describe()}, which cannot be part of a text"
+            if not replacement.is_scalar:
+                message = f"{quoted(match[0])} is {replacement.describe()}, which cannot be part of a text"
                 raise Mistake(node.span_of(match[0]), "invalid-reference", message)
-            self.spend(node, 0, len(found.text))
-            pieces += [node.value[done : match.start()], found.text]
-            done = match.end()
-        return type(node)("".join(pieces) + node.value[done:], node.source, node.start, node.end, None, node.key)
+            self.spend(node, 0, len(replacement.text))
+            pieces += [node.value[copied_up_to : match.start()], replacement.text]
+            copied_up_to = match.end()
+        text = "".join(pieces) + node.value[copied_up_to:]
+        return type(node)(text, node.source, node.start, node.end, None, node.key)
 
-    def _whole_value(self, place: Node, found: Node) -> Node:
-        level, depth = [found], 0
+    def _whole_value(self, place: Node, referenced: Node) -> Node:
+        """Returns a referenced value, positioned at the reference, and counts it towards the workflow's size."""
+        level, depth = [referenced], 0
         while level:
             self.spend(place, len(level), sum(len(node.value) for node in level if isinstance(node.value, str)))
             level, depth = [child for node in level for child in node.children()], depth + 1
         if depth > limits.NESTING:
             raise TooLarge(place.span, "limit", f"values are nested more than {limits.NESTING} deep")
-        if isinstance(found, FileText):
-            return FileText(found.value, found.source, found.start, found.end, None, place.key)
-        return Node(found.value, place.source, place.start, place.end, found.plain, place.key)
+        if isinstance(referenced, FileText):
+            return FileText(referenced.value, referenced.source, referenced.start, referenced.end, None, place.key)
+        return Node(referenced.value, place.source, place.start, place.end, referenced.plain, place.key)
 
     @staticmethod
     def _look_up(node: Node, match: re.Match[str], bindings: Bindings) -> Node:
+        """Returns the value that one matched reference names."""
         path = _PATH.fullmatch(match[1] or "")
         if not path:
             advice = "write ${{ vars.NAME }}, ${{ inputs.NAME }} or ${{ each }}; $${{ writes the characters themselves"
             raise Mistake(node.span_of(match[0]), "invalid-reference", f"{quoted(match[0])} is not a reference", advice)
         root, *fields = path[1].split(".")
-        found, advice = bindings.get(root), _WHERE_DEFINED[root]
+        current, advice = bindings.get(root), _WHERE_DEFINED[root]
         for field in fields:
-            if found is None or found.value is Broken:
+            if current is None or current.value is Broken:
                 break
-            if found.get(field) is None and found.value:
-                advice = suggest(field, found.value) if isinstance(found.value, dict) else f"it is {found.describe()}"
-            found = found.get(field)
-        if found is None:
+            if current.get(field) is None and current.value:
+                if isinstance(current.value, dict):
+                    advice = suggest(field, current.value)
+                else:
+                    advice = f"it is {current.describe()}"
+            current = current.get(field)
+        if current is None:
             raise Mistake(node.span_of(match[0]), "unknown-variable", f"{quoted(path[1])} is not defined", advice)
-        return found
+        return current
 
     def _file(self, node: Node, bindings: Bindings) -> Node:
+        """Returns the text of the file that `{$file: PATH}` names, with its references replaced."""
         for name, extra in node.value.items():
             if name != "$file":
                 raise Mistake(extra.key_span, "unknown-key", f"'$file' stands alone, but has {quoted(name)} beside it")

@@ -1,4 +1,4 @@
-"""The YAML parser's complaints, reworded as the mistake that usually causes each."""
+"""Rewords each of the YAML parser's complaints as the mistake that usually causes it."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ FALSE_SPACES = ("\u3000", "\u00a0")
 
 
 def explain_yaml_error(error: yaml.YAMLError, source: Source) -> Mistake:
+    """Makes the mistake to report for an error of the YAML parser."""
     if isinstance(error, yaml.reader.ReaderError):
         offset = len(source.text.encode()[: error.position].decode(errors="ignore"))
         advice = "save the file as UTF-8, without control characters"
-        return Mistake(
-            source.span_at(offset), "encoding", f"the file holds the character U+{error.character:04X}", advice
-        )
+        message = f"the file holds the character U+{error.character:04X}"
+        return Mistake(source.span_at(offset), "encoding", message, advice)
     assert isinstance(error, yaml.MarkedYAMLError)
     assert error.problem_mark
     span = Span(source, error.problem_mark.line + 1, error.problem_mark.column + 1)
@@ -36,6 +36,7 @@ def explain_yaml_error(error: yaml.YAMLError, source: Source) -> Mistake:
 
 
 def _usual_cause(span: Span, complaint: str) -> Mistake | None:
+    """Makes the mistake for a common slip that the line and the parser's complaint point to, if there is one."""
     line = span.source.line(span.line)
     here = line[span.column - 1 : span.column]
     if "nesting depth" in complaint:
@@ -60,17 +61,22 @@ def _usual_cause(span: Span, complaint: str) -> Mistake | None:
 
 
 def _look_alike(span: Span) -> Mistake | None:
-    """Where one hides a key, the parser notices only on the next line."""
-    found = _LOOK_ALIKE.match(span.source.line(span.line))
-    return not_ascii(span._replace(column=found.start(1) + 1)) if found else None
+    """Makes the mistake for a non-ASCII colon or space in the span's line, if it has one.
+
+    Where such a character hides a key, the parser notices only on the next line, so the caller tries both lines.
+    """
+    match = _LOOK_ALIKE.match(span.source.line(span.line))
+    return not_ascii(span._replace(column=match.start(1) + 1)) if match else None
 
 
 def not_ascii(span: Span) -> Mistake:
+    """Makes the mistake for the look-alike character at the start of the span."""
     character = span._replace(width=1)
     return Mistake(character, "yaml-syntax", f"this {name_of(character.text)} is not the ASCII one that YAML needs")
 
 
 def _as_the_parser_says(error: yaml.MarkedYAMLError, span: Span, opened: Span | None) -> Mistake:
+    """Makes a mistake in the parser's own words. `opened` is where the construct that it was reading began."""
     problem, advice = error.problem or "", ""
     if "escape" in problem:
         advice = "in double quotes a backslash starts an escape; double it, or use single quotes"
@@ -85,21 +91,26 @@ def too_deep(span: Span) -> Mistake:
 
 
 def unquoted_jinja(span: Span) -> Mistake | None:
-    found = _JINJA_AT_START.search(span.source.line(span.line))
-    if not found:
+    """Makes the mistake for a value on the span's line that starts with Jinja and has no quotes, if there is one."""
+    match = _JINJA_AT_START.search(span.source.line(span.line))
+    if not match:
         return None
-    return _needs_quotes(
-        span._replace(column=found.start(1) + 1), f"a value that starts with {found[1]!r} needs quotes"
-    )
+    value_start = span._replace(column=match.start(1) + 1)
+    return _needs_quotes(value_start, f"a value that starts with {match[1]!r} needs quotes")
 
 
 def unquoted_star(span: Span, otherwise: str) -> Mistake:
+    """Makes the mistake for a `*` that YAML takes for an alias.
+
+    `otherwise` is the message if it does look like an alias.
+    """
     if re.match(r"\*[\w-]", span.source.line(span.line)[span.column - 1 :]):
         return Mistake(span, "yaml-syntax", otherwise, "define the anchor earlier in this document, or quote the text")
     return _needs_quotes(span, "a value that starts with '*' needs quotes")
 
 
 def _needs_quotes(span: Span, message: str) -> Mistake:
+    """Makes a mistake whose help shows the rest of the line, from the span on, in the right quotes."""
     value = span.source.line(span.line)[span.column - 1 :].split(" #")[0].rstrip()
     written = "'" + value.replace("'", "''") + "'" if '"' in value or "\\" in value else f'"{value}"'
     return Mistake(span._replace(width=len(value)), "needs-quotes", message, f"write {written}")

@@ -1,4 +1,4 @@
-"""YAML text to nodes, with 1.2 scalars.
+"""Reads YAML text into nodes, with the scalars of YAML 1.2.
 
 This reads the C parser's events, not its composed tree: composing recurses in C, where deep input crashes the
 process, and it would hide how much an alias expands to.
@@ -40,7 +40,7 @@ _NUMBER_STARTS = frozenset("0123456789+-.")
 
 
 def read_documents(source: Source, report: Report) -> list[Node] | None:
-    """The file's documents, without the empty ones; None if it cannot be read."""
+    """Returns the file's documents without the empty ones, or None if the file cannot be read."""
     try:
         return _Reader(source, report).documents()
     except yaml.YAMLError as error:
@@ -51,6 +51,7 @@ def read_documents(source: Source, report: Report) -> list[Node] | None:
 
 
 def scalar_value(plain: str) -> object:
+    """Returns what an unquoted scalar means in YAML 1.2: null, a boolean, a number or the text itself."""
     if plain in _WORDS:
         return _WORDS[plain]
     number = _NUMBER.fullmatch(plain) if plain[0] in _NUMBER_STARTS else None
@@ -62,6 +63,8 @@ def scalar_value(plain: str) -> object:
 
 
 class _Reader:
+    """Builds the nodes of one file from the parser's events."""
+
     def __init__(self, source: Source, report: Report) -> None:
         self.source = source
         self.report = report
@@ -80,6 +83,7 @@ class _Reader:
         return [document for document in documents if document.value is not None]
 
     def node(self, event: Any, depth: int) -> Node:
+        """Reads the value that begins with this event."""
         kind = type(event)
         if kind is _SCALAR and event.tag is None and not event.anchor:
             return self.scalar(event)
@@ -96,7 +100,8 @@ class _Reader:
         else:
             if event.anchor:
                 self.anchors[event.anchor] = None
-            node.end = (self.mapping if kind is events.MappingStartEvent else self.sequence)(node, depth + 1).end_mark
+            fill = self.mapping if kind is events.MappingStartEvent else self.sequence
+            node.end = fill(node, depth + 1).end_mark
         if event.anchor:
             self.anchors[event.anchor] = node
         return node
@@ -109,23 +114,23 @@ class _Reader:
         return Node(value, self.source, event.start_mark, event.end_mark, text)
 
     def sequence(self, node: Node, depth: int) -> Any:
-        """Fills the node, and returns the event that closes it."""
+        """Fills the node with a list's items, and returns the event that closes the list."""
         node.value = []
         while type(event := self.next_event()) is not events.SequenceEndEvent:
             node.value.append(self.node(event, depth))
         return event
 
     def mapping(self, node: Node, depth: int) -> Any:
+        """Fills the node with a mapping's entries, and returns the event that closes the mapping."""
         entries: dict[str, Node] = {}
         next_event, read = self.next_event, self.node
         while type(event := next_event()) is not events.MappingEndEvent:
             is_plain = type(event) is _SCALAR and not (event.style or event.anchor or event.tag)
             # Keys are most of a file's scalars, and are always text.
-            key = (
-                Node(event.value, self.source, event.start_mark, event.end_mark, event.value)
-                if is_plain
-                else read(event, depth)
-            )
+            if is_plain:
+                key = Node(event.value, self.source, event.start_mark, event.end_mark, event.value)
+            else:
+                key = read(event, depth)
             name = key.value if key.plain is None else key.plain
             if type(name) is not str:
                 raise unquoted_jinja(node.span) or Mistake(key.span, "yaml-syntax", "a key must be text")
@@ -140,15 +145,17 @@ class _Reader:
         return event
 
     def alias(self, place: Node, anchor: str, depth: int) -> Node:
+        """Returns the value that an alias stands for. `place` is where the alias is written."""
         if anchor not in self.anchors:
             raise unquoted_star(place.span, f"no anchor {quoted('&' + anchor)} stands before this alias")
         target = self.anchors[anchor]
         if target is None:
             raise Mistake(place.span, "recursion", f"the alias {quoted('*' + anchor)} stands inside its own anchor")
-        self.weigh(target, place, depth)
+        self.count_aliased(target, place, depth)
         return target.under(None)
 
-    def weigh(self, node: Node, alias: Node, depth: int) -> None:
+    def count_aliased(self, node: Node, alias: Node, depth: int) -> None:
+        """Counts the values and the text that an alias expands to, and raises a mistake once they pass a limit."""
         self.aliased_values += 1
         self.aliased_text += len(node.value) if isinstance(node.value, str) else 0
         if self.aliased_values > limits.VALUES_PER_WORKFLOW or self.aliased_text > limits.TEXT_PER_WORKFLOW:
@@ -157,17 +164,18 @@ class _Reader:
         if depth > limits.NESTING:
             raise too_deep(alias.span)
         for child in node.children():
-            self.weigh(child, alias, depth + 1)
+            self.count_aliased(child, alias, depth + 1)
 
 
 def _with_merges(entries: dict[str, Node]) -> dict[str, Node]:
+    """Returns a mapping's entries with those under `<<` merged in. A quoted "<<" is an ordinary key."""
     merge = entries["<<"]
     if merge.key and merge.key.plain is None:
         return entries
     merged: dict[str, Node] = {}
-    for other in merge.value if isinstance(merge.value, list) else [merge]:
-        if not isinstance(other.value, dict):
-            raise Mistake(merge.key_span, "wrong-type", f"'<<' merges mappings, but got {other.describe()}")
-        for name, value in other.value.items():
+    for mapping in merge.value if isinstance(merge.value, list) else [merge]:
+        if not isinstance(mapping.value, dict):
+            raise Mistake(merge.key_span, "wrong-type", f"'<<' merges mappings, but got {mapping.describe()}")
+        for name, value in mapping.value.items():
             merged.setdefault(name, value)
     return merged | {name: value for name, value in entries.items() if name != "<<"}

@@ -1,1 +1,1 @@
-"""The language as pydantic models, read straight from nodes so that every mistake has a position."""
+"""Defines the language as pydantic models, which are read straight from nodes so that every mistake has a position."""

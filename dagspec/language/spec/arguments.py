@@ -1,4 +1,4 @@
-"""Readers of values whose type only Airflow knows, among them `$output`, `$duration`, `$ref` and `$object`."""
+"""Reads values whose type only Airflow knows, among them `$output`, `$duration`, `$ref` and `$object`."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ _ENVIRONMENT_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 def read_value(node: Node, context: ParseContext) -> Value:
+    """Reads an argument of any type, with the special `$` values in it."""
     value = node.value
     if value is Broken:
         raise AlreadyReported
@@ -40,11 +41,15 @@ def read_value(node: Node, context: ParseContext) -> Value:
 
 
 def _is_special(name: str) -> bool:
-    """Other keys with a dollar, such as MongoDB's `$match`, are the operator's business."""
+    """Tells whether a key is a special `$` key, or a misspelling of one.
+
+    Other keys with a dollar, such as MongoDB's `$match`, are the operator's business.
+    """
     return bool(get_close_matches(name[:20], SPECIAL_KEYS, cutoff=0.8))
 
 
 def _read_special(kind: str, node: Node, context: ParseContext) -> Value:
+    """Reads a mapping that has the special key `kind`, such as `$output`."""
     if kind not in SPECIAL_KEYS or kind == "$file":
         message = f"there is no special value {quoted(kind)} here"
         raise Mistake(node.value[kind].key_span, "unknown-key", message, suggest(kind, SPECIAL_KEYS))
@@ -72,11 +77,12 @@ def _read_mapping(node: Node, context: ParseContext) -> dict[str, Value]:
 
 
 def read_fixed_value(node: Node, context: ParseContext) -> Value:
-    """A value that is needed before any task has run."""
+    """Reads a value that is needed before any task has run, and so cannot hold an `$output`."""
     return without_outputs(read_value(node, context))
 
 
 def without_outputs(value: Any) -> Any:
+    """Returns the value, or raises a mistake if it holds an `$output`."""
     for part in parts_of(value):
         if isinstance(part, Output):
             raise Mistake(part.where.span, "invalid-output", "'$output' can be used only in one task's own arguments")
@@ -96,12 +102,14 @@ def _read_environment(node: Node, context: ParseContext) -> dict[str, Value]:
 
 
 def read_object(node: Node, context: ParseContext) -> Value:
+    """Reads a value that must be an `$object` or a `$ref`."""
     if not (node.get("$object") or node.get("$ref")):
         raise wrong_type(node, "text or an {$object: ...}")
     return read_fixed_value(node, context)
 
 
 def _read_ref(node: Node, context: ParseContext) -> Ref:
+    """Reads a dotted name, and notes it so that it is later looked up in the project's Python."""
     context.refs.append(Ref(DOTTED_NAME(node, context), node))
     return context.refs[-1]
 
@@ -117,6 +125,8 @@ OBJECT_SCHEMA = {"type": "object", "anyOf": [{"required": ["$object"]}, {"requir
 
 
 class FunctionCallback(Model):
+    """Describes a callback that is written as `{python, args}`."""
+
     noun = "a callback"
     required = ("python",)
 
@@ -126,7 +136,7 @@ class FunctionCallback(Model):
 
 @dataclass(frozen=True)
 class Callback:
-    """Either a function to import when it is called, or a ready object such as a notifier."""
+    """Holds either a function to import when it is called, or a ready object such as a notifier."""
 
     function: Ref | None = None
     args: Arguments | None = None

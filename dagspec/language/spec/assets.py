@@ -1,4 +1,4 @@
-"""Assets, and conditions on them."""
+"""Reads assets, and the `any` and `all` conditions on them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _LONGEST_URI = 1500
 
 
 class Assets(NamedTuple):
-    """`all` or `any` of its members, which are URIs, objects or further conditions."""
+    """Asks for `all` or `any` of its members to be updated. They are URIs, objects or further conditions."""
 
     quantifier: str
     members: tuple[Value, ...]
@@ -35,6 +35,7 @@ def _read_asset(node: Node, context: ParseContext) -> Value:
 
 
 def read_assets(node: Node, context: ParseContext) -> Assets:
+    """Reads an `any` or an `all` condition. A plain list means `all`."""
     quantifier = "all"
     if _is_condition(node):
         if len(node.value) > 1:

@@ -1,4 +1,4 @@
-"""`trigger` and `fan_out`."""
+"""Defines the models of `trigger` and `fan_out`, the two actions that start child runs."""
 
 from __future__ import annotations
 
@@ -20,12 +20,14 @@ _MAX_FAILED = re.compile(r"all|[0-9]{1,9}|(100|[0-9]{1,2}(\.[0-9]+)?) ?%")
 
 
 def _json_only(value: Value, node: Node) -> Value:
+    """Returns the value, or raises a mistake if a part of it cannot be sent to a child run as JSON."""
     if any(isinstance(part, (Call, Ref, timedelta)) for part in parts_of(value)):
         raise Mistake(node.span, "wrong-type", "what a child run gets must be JSON: no $object, $ref or $duration")
     return value
 
 
 def _read_items(node: Node, context: ParseContext) -> Value:
+    """Reads a fan-out's `over`, which is a list, an `$output`, or a `$file` with one item per line."""
     if isinstance(node, FileText):
         lines = [line.strip() for line in node.value.split("\n") if line.strip()]
         report_items_not_in_lines(node, lines, context.report)
@@ -48,18 +50,23 @@ def _read_max_failed(node: Node, context: ParseContext) -> int | str:
     return int(node.text) if node.text.isdigit() else node.text.replace(" ", "")
 
 
+def _read_conf(node: Node, context: ParseContext) -> Value:
+    return _json_only(ARGUMENTS(node, context), node)
+
+
+_CONF = Reader(_read_conf, ARGUMENTS.type_name, ARGUMENTS.schema)
+_ITEMS = Reader(_read_items, "list, `$output` or `$file`", {})
+
+
 class Children(Model):
+    """Holds the keys that `trigger` and `fan_out` share."""
+
     other_words = {"trigger_dag_id": "dag", "dag_id": "dag", "wait_for_completion": "wait", "poke_interval": "poll"}
 
     dag: Annotated[str, FILLED_TEXT, Holds.PLAIN_TEXT] = key(
         "The child DAG. Its `max_active_runs` caps how many run at once."
     )
-    conf: Annotated[
-        Arguments | None,
-        Reader(lambda node, context: _json_only(ARGUMENTS(node, context), node), ARGUMENTS.type_name, ARGUMENTS.schema),
-        Holds.JINJA,
-        Holds.OUTPUTS,
-    ] = key("Values for the child's params.")
+    conf: Annotated[Arguments | None, _CONF, Holds.JINJA, Holds.OUTPUTS] = key("Values for the child's params.")
     poll: Annotated[tuple[timedelta, ...], list_of(DURATION), Holds.POLL] = key(
         "The times between pokes; the last repeats.", (), if_omitted="`1m`"
     )
@@ -67,6 +74,8 @@ class Children(Model):
 
 
 class TriggerSpec(Children):
+    """Describes `trigger`, which starts one child run."""
+
     noun = "a trigger"
     required = ("dag",)
 
@@ -80,11 +89,13 @@ class TriggerSpec(Children):
 
 
 class FanOutSpec(Children):
+    """Describes `fan_out`, which starts one child run per item and waits for all of them."""
+
     noun = "a fan-out"
     required = ("dag", "over")
 
-    over: Annotated[Value, Reader(_read_items, "list, `$output` or `$file`", {}), Holds.UNRENDERED, Holds.OUTPUTS] = (
-        key("The items: a list, an `$output`, or a `$file` of lines.")
+    over: Annotated[Value, _ITEMS, Holds.UNRENDERED, Holds.OUTPUTS] = key(
+        "The items: a list, an `$output`, or a `$file` of lines."
     )
     as_: Annotated[str, FILLED_TEXT, Holds.PLAIN_TEXT] = key("The child's param that gets the item.", "item", name="as")
     max_failed: Annotated[
@@ -98,6 +109,7 @@ class FanOutSpec(Children):
 
 
 def _read_trigger(node: Node, context: ParseContext) -> TriggerSpec:
+    """Reads a trigger, which is written as a mapping or as the child's DAG id alone."""
     return TriggerSpec.read(node.with_value({"dag": node}) if node.is_scalar else node, context)
 
 

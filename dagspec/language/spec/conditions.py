@@ -1,4 +1,4 @@
-"""Checks, and the requirements that are made of them."""
+"""Defines the models of checks, requirements and fetches, and the action keys that a fetch shares with a task."""
 
 from __future__ import annotations
 
@@ -15,12 +15,14 @@ from dagspec.language.values import Arguments, Ref
 
 
 class OneOf(Model):
-    """A mapping with exactly one leading key, which decides what other keys may stand beside it."""
+    """Describes a mapping with exactly one leading key, which decides what other keys may stand beside it."""
 
+    # Each leading key with the keys that belong to it.
     companions: ClassVar[dict[str, tuple[str, ...]]]
 
     @property
     def kind(self) -> str:
+        """Returns the leading key, such as "file", or "" if there is none."""
         return next((name for name in self.where.value or () if name in self.companions), "")
 
     def validate_together(self) -> None:
@@ -41,6 +43,8 @@ class OneOf(Model):
 
 
 class Check(OneOf):
+    """Describes a question with the answer yes or no, such as `{file: PATH}`."""
+
     noun = "a check"
     other_words = {"conn_id": "conn", "path": "file", "filepath": "file", "op_kwargs": "args"}
     companions = {
@@ -85,6 +89,7 @@ class Check(OneOf):
 
     @property
     def innermost(self) -> Check:
+        """Returns the check that is left when every `not` around it is taken off."""
         return self.not_.innermost if self.not_ else self
 
     @classmethod
@@ -101,7 +106,7 @@ class Check(OneOf):
 
 
 class Action(Model):
-    """The keys that say what a task or a fetch does."""
+    """Holds the keys that say what a task or a fetch does."""
 
     bash: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.PROGRAM] = key("A shell command.")
     env: Annotated[Arguments | None, ENVIRONMENT, Holds.JINJA, Holds.OUTPUTS] = key(
@@ -120,6 +125,8 @@ class Action(Model):
 
 
 class Fetch(Action, OneOf):
+    """Describes the task that gets a requirement when it is absent."""
+
     noun = "a fetch"
     companions = {"bash": ("env",), "python": ("args",), "sql": ("conn",), "operator": ()}
 
@@ -131,6 +138,8 @@ class Fetch(Action, OneOf):
 
 
 class Requirement(Check):
+    """Describes a named check under `requires`, which may have a fetch."""
+
     noun = "a requirement"
 
     fetch: Annotated[Fetch | None, nested(Fetch)] = key("How to get it when it is absent.")

@@ -1,4 +1,4 @@
-"""Cron expressions: which are valid, and what they expand to."""
+"""Validates cron expressions, and spells out the presets."""
 
 from __future__ import annotations
 
@@ -27,16 +27,18 @@ _LAST_WEEKDAY = re.compile(rf"L?([0-7]|{'|'.join(WEEKDAYS)})(?:#?L|#-1)?")
 
 
 def read_cron(text: str, where: Node) -> str:
-    """The five fields, with presets spelt out."""
+    """Returns the five fields of a valid cron or preset, and raises a mistake for anything else."""
     written = " ".join(text.split())
     cron = PRESETS.get(_SYNONYMS.get(written, written), written)
     if fault := _fault_of(cron):
-        raise Mistake(where.span, "invalid-cron", f"{quoted(written)} {fault[0]}", fault[1])
+        problem, advice = fault
+        raise Mistake(where.span, "invalid-cron", f"{quoted(written)} {problem}", advice)
     return cron
 
 
 @cached
 def _fault_of(cron: str) -> tuple[str, str] | None:
+    """Returns what is wrong with a cron and what to write instead, or None if it is valid."""
     fields = cron.split()
     if len(fields) == 1 and cron.lower() == "none":
         return "is not a schedule", "leave 'schedule' out for a workflow that is only started by hand"
@@ -47,7 +49,7 @@ def _fault_of(cron: str) -> tuple[str, str] | None:
     from croniter import croniter  # Imported late: a project without crons starts sooner.
 
     for index, field in enumerate(fields):
-        alone = " ".join(field if other == index else "*" for other in range(len(_FIELDS)))
+        alone = " ".join(field if position == index else "*" for position in range(len(_FIELDS)))
         if not field.isascii() or _RANDOM.search(field) or not croniter.is_valid(alone):
             return "is not a valid cron", _advice_for_field(field, index)
     try:

@@ -1,4 +1,4 @@
-"""Dates as people write them. Month names are English on every machine, whatever its locale."""
+"""Reads dates as people write them. Month names are English on every machine, whatever its locale."""
 
 from __future__ import annotations
 
@@ -62,19 +62,21 @@ def why_no_moment(text: str) -> tuple[str, str]:
 
 
 def _meanings_of(text: str) -> list[datetime]:
+    """Returns every date that the text can mean. `01/02/2026` has two meanings."""
     meanings = []
     for form in _FORMS:
         match = re.fullmatch(form + _TIME, text.strip(), re.ASCII | re.IGNORECASE)
-        moment = match and _moment_of(match)
+        moment = _moment_of(match) if match else None
         if moment and moment not in meanings:
             meanings.append(moment)
-        # Only one pair of forms can fit the same text, and most dates are spared compiling the later ones.
+        # Only the day-first and the month-first form can both fit one text. Stopping early saves compiling the rest.
         if match and form != _DAY_FIRST:
             break
     return meanings
 
 
 def _moment_of(match: re.Match[str]) -> datetime | None:
+    """Returns the date that a match spells, or None if it does not exist or its year is out of range."""
     year, day, hour, minute, second = (int(match[part] or 0) for part in ("year", "day", "hour", "minute", "second"))
     month = int(match["month"]) if match["month"].isdigit() else _MONTHS.get(match["month"].lower(), 0)
     offset = timedelta(hours=int(match["zone_hours"] or 0), minutes=int(match["zone_minutes"] or 0))

@@ -1,4 +1,4 @@
-"""What to say when a wrong indent puts a key of the language where a name goes."""
+"""Words the messages for a key of the language that a wrong indent has put where a name goes."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ _WHERE_IT_GOES = {
 
 
 def where_it_goes(key: str) -> str:
+    """Returns the advice on how to indent a misplaced key."""
     return _WHERE_IT_GOES.get(key, "indent it like the other keys of the task that it belongs to")
 
 

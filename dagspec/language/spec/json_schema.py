@@ -1,4 +1,4 @@
-"""The JSON Schema that editors use for completion and hover text."""
+"""Makes the JSON Schema that editors use for completion and hover text."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ _TEMPLATE = {
 
 
 def json_schema(kind: str | None = None) -> Schema:
-    """For one kind of file, or for any of them."""
+    """Returns the schema for one kind of file in `KINDS`, or without a kind for any of them."""
     definitions: dict[str, Any] = {schema_name(model): _definition(model) for model in MODELS} | {"Template": _TEMPLATE}
     kinds = [KINDS[kind]] if kind else list(KINDS.values())
     return {
@@ -84,11 +84,16 @@ def _definition(model: type[Model]) -> Schema:
         }
         for doc in key_docs(model)
     }
-    return {
+    # Editors that do not expand `<<` themselves would otherwise mark it.
+    pattern_properties: Schema = {"^<<$": {}}
+    if model in {WorkflowSpec, ProjectSettings}:
+        pattern_properties |= _ANCHOR_KEYS
+    definition: Schema = {
         "type": ["object", "null"],
         "properties": properties,
-        # Editors that do not expand `<<` themselves would otherwise mark it.
-        "patternProperties": {"^<<$": {}, **(_ANCHOR_KEYS if model in {WorkflowSpec, ProjectSettings} else {})},
+        "patternProperties": pattern_properties,
         "additionalProperties": False,
-        **({"required": list(model.required)} if model.required else {}),
     }
+    if model.required:
+        definition["required"] = list(model.required)
+    return definition

@@ -12,7 +12,7 @@ from dagspec.support.durations import show_duration
 
 
 class KeyDoc(NamedTuple):
-    """What is said about one key. `default` is Markdown, and is empty if nothing happens without the key."""
+    """Holds what the docs say about one key. `default` is Markdown, and is empty if nothing happens without the key."""
 
     key: str
     description: str
@@ -22,7 +22,8 @@ class KeyDoc(NamedTuple):
 
 
 def key_docs(model: type[Model]) -> list[KeyDoc]:
-    # An annotation that names a later class is only read now.
+    """Returns the documentation of each of a model's keys, in the order declared."""
+    # Rebuilding resolves the annotations that name a class which is defined after the model.
     model.model_rebuild()
     docs = []
     for key, name in keys_of(model).items():
@@ -33,6 +34,7 @@ def key_docs(model: type[Model]) -> list[KeyDoc]:
 
 
 def _default_of(field: FieldInfo) -> str:
+    """Returns, as Markdown, what holds when the key is left out."""
     if isinstance(field.json_schema_extra, dict) and field.json_schema_extra["if_omitted"]:
         return str(field.json_schema_extra["if_omitted"])
     if isinstance(field.default, timedelta):

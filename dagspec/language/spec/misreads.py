@@ -1,4 +1,4 @@
-"""Warnings for values whose type dagspec cannot know, and which YAML reads otherwise than they look."""
+"""Warns of values whose type dagspec cannot know, and which YAML reads otherwise than they look."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ _COLON = re.compile(r"\s*:")
 
 
 def report_lost_digits(node: Node, report: Report) -> None:
+    """Reports an unquoted value such as `007` or `1.10`, which changes when it is read as a number."""
     if type(node.value) in (int, float) and node.plain and _LOOKS_LIKE_A_NAME.fullmatch(node.plain):
         message = f"YAML reads {node.plain} as the number {node.value}"
         advice = f'write "{node.plain}" to keep it as typed, or {node.value} for the number'
@@ -24,7 +25,9 @@ def report_lost_digits(node: Node, report: Report) -> None:
 
 def report_split_values(mapping: Node, report: Report) -> None:
     """Reports `{key: a,b}`, which YAML reads as `{key: a, b: null}`."""
-    for before, node in pairwise(mapping.children()) if isinstance(mapping.value, dict) else ():
+    if not isinstance(mapping.value, dict):
+        return
+    for before, node in pairwise(mapping.children()):
         if node.plain == "" and before.plain and node.key and _has_no_colon(node.key):
             message = f"the comma ends the value {quoted(before.plain)}, so {quoted(node.key.text)} is a key of its own"
             advice = f'quote the whole value, as in "{before.plain},{node.key.text}", or write a list in [...]'
@@ -49,12 +52,12 @@ def report_items_not_in_lines(over: Node, lines: list[str], report: Report) -> N
         f"the file is {form}, but each line is one item as it stands: "
         f"this gives {plural(len(lines), 'item')}, beginning with {quoted(lines[0])}"
     )
-    report.add(
-        over.key_span, "items-not-split", message, "write one bare item per line, or the list itself under 'over'"
-    )
+    advice = "write one bare item per line, or the list itself under 'over'"
+    report.add(over.key_span, "items-not-split", message, advice)
 
 
 def report_items_in_one_text(over: Node, report: Report) -> None:
+    """Reports `over: a,b`, which is one item and not two."""
     if over.plain and "," in over.plain:
         message = f"{quoted(over.plain)} is a single item"
         report.add(over.span, "items-not-split", message, f"write [{over.plain}] for several, or quote it for one")

@@ -1,4 +1,4 @@
-"""The base of all spec models, and the `Reader` that turns one node into one field."""
+"""Defines the base of all spec models, and the `Reader` that turns one node into one field."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class AlreadyReported(Exception):  # noqa: N818 - the counterpart of Mistake
 
 
 class ParseContext:
-    """What readers share: the report, the nodes that were refused, and the Python that was named."""
+    """Holds what readers share: the report, the nodes that were refused, and the Python names that were read."""
 
     def __init__(self, report: Report) -> None:
         self.report = report
@@ -32,7 +32,10 @@ class ParseContext:
         self.refs: list[Ref] = []
 
     def attempt(self, read: Callable[[Node, ParseContext], Any], node: Node) -> Any:
-        """The value, or `Broken` once its mistake is reported."""
+        """Returns what `read` makes of the node.
+
+        After a mistake it reports that, notes the node as refused, and returns `Broken`.
+        """
         try:
             if node.value is not Broken:
                 return read(node, self)
@@ -79,13 +82,17 @@ def key(description: str, default: Any = None, name: str | None = None, if_omitt
 
 
 class Model(BaseModel):
-    """A refused field takes its default, so that the rest of the file is still checked."""
+    """Describes one kind of mapping in a spec. Each key is a field with a `Reader` in its annotation.
+
+    A refused field takes its default, so that the rest of the file is still validated.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, defer_build=True)
 
+    # What messages call this kind of mapping, such as "a task".
     noun: ClassVar[str]
     required: ClassVar[tuple[str, ...]] = ()
-    # Words that Airflow or dag-factory use, with ours or with advice.
+    # Maps each key that Airflow or dag-factory use to dagspec's key for the same thing, or to a line of advice.
     other_words: ClassVar[Mapping[str, str]] = {}
 
     where: Node = Field(repr=False)
@@ -93,24 +100,25 @@ class Model(BaseModel):
 
     @classmethod
     def read(cls: type[M], node: Node, context: ParseContext) -> M:
+        """Reads a mapping into this model. If an optional key is refused or a key is unknown, `is_sound` is False."""
         if node.value is Broken:
             raise AlreadyReported
         entries = {} if node.value is None else node.value
         if not isinstance(entries, dict):
             raise cls.not_a_mapping(node)
-        is_whole = keys_of(cls).keys() >= entries.keys()
-        if not is_whole:
+        all_keys_known = keys_of(cls).keys() >= entries.keys()
+        if not all_keys_known:
             entries = cls._without_unknown_keys(entries, context)
             context.refused.add(node)
             node = node.with_value(entries)
         if missing := cls.required and [name for name in cls.required if name not in entries]:
-            if not is_whole:
+            if not all_keys_known:
                 raise AlreadyReported
             raise Mistake(node.key_span, "missing-key", f"{cls.noun} needs {listing(map(quoted, missing))}")
         model: M = cls.__pydantic_validator__.validate_python({**entries, "where": node}, context=context)
         if context.refused and any(entries[name] in context.refused for name in cls.required):
             raise AlreadyReported
-        if is_whole and (not context.refused or context.refused.isdisjoint(entries.values())):
+        if all_keys_known and (not context.refused or context.refused.isdisjoint(entries.values())):
             model.validate_together()
             return model
         return model.model_copy(update={"is_sound": False})
@@ -119,14 +127,17 @@ class Model(BaseModel):
         """Raises a mistake that takes several keys to make. It runs only if each key was fine by itself."""
 
     def has(self, name: str) -> bool:
+        """Tells whether the key is written in the spec, even if its value was refused."""
         return self.where.get(name) is not None
 
     @classmethod
     def not_a_mapping(cls, node: Node) -> Mistake:
+        """Makes the mistake for a value that stands where this model's mapping should."""
         return Mistake(node.span, "wrong-type", f"{cls.noun} must be a mapping, but is {node.describe()}")
 
     @classmethod
     def advice_for(cls, word: str) -> str:
+        """Returns the help line for an unknown key."""
         return suggest(word, keys_of(cls))
 
     @classmethod
@@ -136,7 +147,10 @@ class Model(BaseModel):
 
     @classmethod
     def _without_unknown_keys(cls, entries: dict[str, Node], context: ParseContext) -> dict[str, Node]:
-        """Reports each. What was probably meant stands in as a broken value, so that it is not missed as well."""
+        """Reports each unknown key, and returns the entries of the known ones.
+
+        The key that was probably meant is added with a broken value, so that it is not reported as missing too.
+        """
         keys = keys_of(cls)
         known = {name: node for name, node in entries.items() if name in keys}
         for name, node in entries.items():
@@ -145,12 +159,15 @@ class Model(BaseModel):
             if advice := cls.advice_on_indent(name, node, entries):
                 context.report.add(node.key_span, "unknown-key", f"{cls.noun} has no key {quoted(name)}", advice)
                 continue
-            theirs = cls.other_words.get(name)
-            advice = f"dagspec calls it {quoted(theirs)}" if theirs in keys else theirs or cls.advice_for(name)
-            if node.value is None and not theirs and (" " in name or ":" in name or _follows_a_comma(node)):
+            translation = cls.other_words.get(name)
+            if translation in keys:
+                advice = f"dagspec calls it {quoted(translation)}"
+            else:
+                advice = translation or cls.advice_for(name)
+            if node.value is None and not translation and (" " in name or ":" in name or _follows_a_comma(node)):
                 advice = "a key ends with ': ', and inside {...} a value that holds a comma needs quotes"
             context.report.add(node.key_span, "unknown-key", f"{cls.noun} has no key {quoted(name)}", advice)
-            if (meant := theirs or closest(name, keys)) in keys:
+            if (meant := translation or closest(name, keys)) in keys:
                 known.setdefault(meant, node.broken())
         return known
 
@@ -163,7 +180,7 @@ def _follows_a_comma(node: Node) -> bool:
 
 @cache
 def keys_of(model: type[Model]) -> dict[str, str]:
-    """Each YAML key with the name of its field."""
+    """Returns each of a model's YAML keys with the name of its field."""
     return {field.alias or name: name for name, field in model.model_fields.items() if name not in Model.model_fields}
 
 
@@ -178,4 +195,5 @@ def schema_name(model: type[Model]) -> str:
 
 
 def reference(name: str) -> Schema:
+    """Returns the JSON Schema that points at the definition with this name."""
     return {"$ref": f"#/definitions/{name}"}

@@ -1,4 +1,4 @@
-"""A workflow's `params`."""
+"""Reads a workflow's `params`."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _KEYWORDS: dict[str, tuple[type, ...]] = {
 
 
 class Param(NamedTuple):
-    """`schema` holds `default` too, if there is one."""
+    """Holds one declared param as its JSON Schema keywords. `schema` holds `default` too, if there is one."""
 
     schema: Mapping[str, Any]
     where: Node
@@ -47,7 +47,7 @@ class Param(NamedTuple):
         return [written] if isinstance(written, str) else list(written)
 
     def fault_in(self, value: object) -> str | None:
-        """Why Airflow would refuse this value, as far as its type, choices and range tell."""
+        """Returns why Airflow would refuse this value, as far as its type, choices and range tell, or else None."""
         if self.types and not any(type(value) in _TYPES[name] for name in self.types):
             return f"must be of type {listing(self.types, 'or')}"
         if "enum" in self.schema and value not in self.schema["enum"]:
@@ -59,42 +59,46 @@ class Param(NamedTuple):
         return None
 
 
-_WANTED: dict[type, str] = {str: "text", list: "a list", dict: "a mapping"}
+_TYPE_WORDS: dict[type, str] = {str: "text", list: "a list", dict: "a mapping"}
 
 
-def _json(node: Node) -> object:
+def _as_json(node: Node) -> object:
+    """Returns a node's value as plain JSON data, and refuses the special `$` values."""
     if node.value is Broken:
         raise AlreadyReported
     if isinstance(node.value, dict):
         for name in node.value.keys() & {"$output", "$object", "$ref", "$duration"}:
             raise Mistake(node.span, "wrong-type", f"a param's value must be JSON, so it cannot be {quoted(name)}")
-        return {name: _json(inner) for name, inner in node.value.items()}
-    return [_json(item) for item in node.value] if isinstance(node.value, list) else node.value
+        return {name: _as_json(inner) for name, inner in node.value.items()}
+    return [_as_json(item) for item in node.value] if isinstance(node.value, list) else node.value
 
 
 def _read_param(node: Node, context: ParseContext) -> Param:
+    """Reads one param, which is written as a mapping of keywords or as its default alone."""
     if not (isinstance(node.value, dict) and node.value.keys() & {"type", "default", "description", "enum"}):
         node = node.with_value({"default": node})
-    schema = {name: _json(inner) for name, inner in node.value.items()}
+    schema = {name: _as_json(inner) for name, inner in node.value.items()}
     for name, inner in node.value.items():
         if name not in _KEYWORDS:
             advice = suggest(name, _KEYWORDS, "a mapping as the value is written {default: {...}}")
             raise Mistake(inner.key_span, "unknown-key", f"a param has no key {quoted(name)}", advice)
         if not isinstance(schema[name], _KEYWORDS[name]):
-            raise wrong_type(inner, _WANTED.get(_KEYWORDS[name][0], "a number"))
+            raise wrong_type(inner, _TYPE_WORDS.get(_KEYWORDS[name][0], "a number"))
     if written := node.get("type"):
         names = ["null" if item.value is None else _TYPE(item, context) for item in items_of(written) or [written]]
         schema["type"] = names if isinstance(written.value, list) else names[0]
     param = Param(schema, node)
     if default := node.get("default"):
-        schema["default"] = _default(param, default)
-        for part in default.walk() if {"integer", "number"}.isdisjoint(param.types) else ():
-            report_lost_digits(part, context.report)
-            report_split_values(part, context.report)
+        schema["default"] = _validated_default(param, default)
+        if {"integer", "number"}.isdisjoint(param.types):
+            for part in default.walk():
+                report_lost_digits(part, context.report)
+                report_split_values(part, context.report)
     return param
 
 
-def _default(param: Param, node: Node) -> object:
+def _validated_default(param: Param, node: Node) -> object:
+    """Returns the param's default, once it is known to fit the param and the param's `pattern` to be valid."""
     value = param.schema["default"]
     if node.plain and isinstance(value, str) and value.lower() in BOOLEAN_WORDS and "string" not in param.types:
         if "boolean" not in param.types:

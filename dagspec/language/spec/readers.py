@@ -1,4 +1,4 @@
-"""Readers of the scalars and containers that many keys share."""
+"""Provides the readers of the scalars and containers that many keys share."""
 
 from __future__ import annotations
 
@@ -24,10 +24,12 @@ _SCALAR = {"type": ["string", "number", "boolean"]}
 
 
 def subject(node: Node) -> str:
+    """Returns what a message calls a value: its key in quotes, or "this value"."""
     return quoted(node.key.text) if node.key else "this value"
 
 
 def wrong_type(node: Node, wanted: str, advice: str = "") -> Mistake:
+    """Makes the mistake for a value that is not what `wanted` describes, such as "a list"."""
     return Mistake(node.span, "wrong-type", f"{subject(node)} must be {wanted}, but is {node.describe()}", advice)
 
 
@@ -40,6 +42,7 @@ def read_text(node: Node, context: ParseContext) -> str:
 
 
 def read_filled_text(node: Node, context: ParseContext) -> str:
+    """Reads text that must not be blank or hold a NUL character."""
     text = read_text(node, context)
     if not text.strip() or "\0" in text:
         fault = "hold a NUL character" if text.strip() else "be empty"
@@ -54,6 +57,8 @@ def _read_flag(node: Node, context: ParseContext) -> bool:
 
 
 def whole_number(least: int | None = 0, most: int | None = None) -> Reader:
+    """Makes the reader of a whole number within these bounds. The number may be in quotes."""
+
     def read(node: Node, context: ParseContext) -> int:
         number = int(node.value) if isinstance(node.value, str) and WHOLE_NUMBER.fullmatch(node.value) else node.value
         if type(number) is not int:
@@ -71,6 +76,8 @@ def whole_number(least: int | None = 0, most: int | None = None) -> Reader:
 
 
 def choice(*choices: str) -> Reader:
+    """Makes the reader of a value that must be one of these words."""
+
     def read(node: Node, context: ParseContext) -> str:
         if not node.is_scalar:
             raise wrong_type(node, listing(choices, "or"))
@@ -84,6 +91,8 @@ def choice(*choices: str) -> Reader:
 
 
 def duration(least: timedelta | None) -> Reader:
+    """Makes the reader of a duration such as `15m`. If `least` is None, it may be negative too."""
+
     def read(node: Node, context: ParseContext) -> timedelta:
         if node.get("$duration") and len(node.value) == 1:
             node = node.value["$duration"]
@@ -93,10 +102,9 @@ def duration(least: timedelta | None) -> Reader:
             raise wrong_type(node, "a duration such as 15m")
         seconds = parse_duration(node.text)
         if seconds is None:
-            bare = re.fullmatch(r"[\d.]+", node.text)
-            advice = (
-                f"add a unit: {node.text}s, {node.text}m or {node.text}h" if bare else "write 90s, 15m, 1h30m or 2d"
-            )
+            advice = "write 90s, 15m, 1h30m or 2d"
+            if re.fullmatch(r"[\d.]+", node.text):
+                advice = f"add a unit: {node.text}s, {node.text}m or {node.text}h"
             raise Mistake(node.span, "invalid-duration", f"{quoted(node.text)} is not a duration", advice)
         if abs(seconds) > limits.DURATION_DAYS * 86_400:
             raise Mistake(node.span, "limit", f"a duration must be at most {limits.DURATION_DAYS:,} days")
@@ -121,31 +129,37 @@ def _read_zone(node: Node, context: ParseContext) -> str:
     if name != "UTC" and name not in zone_names():
         by_city = [known for known in zone_names() if known.lower().endswith("/" + name.lower().replace(" ", "_"))]
         advice = suggest(by_city[0] if by_city else name, zone_names())
-        advice = advice if advice.endswith("?") else "write an IANA name such as Europe/Paris or Asia/Tokyo"
+        if not advice.endswith("?"):
+            advice = "write an IANA name such as Europe/Paris or Asia/Tokyo"
         raise Mistake(node.span, "invalid-timezone", f"there is no time zone {quoted(name)}", advice)
     return name
 
 
 def is_id(name: str) -> bool:
+    """Tells whether the name is valid as the id of a DAG or a task."""
     return len(name) <= LONGEST_ID and _ID.fullmatch(name) is not None
 
 
 def validate_id(name: str, where: Node, what: str) -> str:
+    """Returns the name if it is a valid id, and raises a mistake if not. `what` is, for example, "a task name"."""
     if len(name) > LONGEST_ID:
         raise Mistake(where.span, "invalid-id", f"{what} is longer than {LONGEST_ID} characters")
     if not is_id(name):
         mended = re.sub(r"[^\w.-]+|\.\.+", "_", name).strip("._")
-        advice = "use letters, digits, '_', '-' and single dots inside" + (
-            f", as in {quoted(mended)}" if mended else ""
-        )
+        advice = "use letters, digits, '_', '-' and single dots inside"
+        if mended:
+            advice += f", as in {quoted(mended)}"
         raise Mistake(where.span, "invalid-id", f"{quoted(name)} is not valid as {what}", advice)
     return name
 
 
 def identifier(what: str) -> Reader:
-    return Reader(
-        lambda node, context: validate_id(read_text(node, context), node, what), "name", {"type": ["string", "number"]}
-    )
+    """Makes the reader of an id, which messages call `what`."""
+
+    def read(node: Node, context: ParseContext) -> str:
+        return validate_id(read_text(node, context), node, what)
+
+    return Reader(read, "name", {"type": ["string", "number"]})
 
 
 def read_dotted_name(node: Node, context: ParseContext) -> str:
@@ -157,12 +171,15 @@ def read_dotted_name(node: Node, context: ParseContext) -> str:
 
 
 def _read_name(node: Node, context: ParseContext) -> Node:
+    """Reads a name as text but keeps it in a node, so that a failed look-up can point at it."""
     return node if type(node.value) is str else node.with_value(read_text(node, context))
 
 
 def items_of(node: Node) -> list[Node]:
-    """A list's items. A single value stands for a list of one."""
-    return node.value if isinstance(node.value, list) else [] if node.value is None else [node]
+    """Returns a list's items. A single value stands for a list of one."""
+    if isinstance(node.value, list):
+        return node.value
+    return [] if node.value is None else [node]
 
 
 def _plural(item: Reader) -> str:
@@ -170,28 +187,31 @@ def _plural(item: Reader) -> str:
 
 
 def list_of(item: Reader) -> Reader:
+    """Makes the reader of a list. An item with a mistake is reported and left out."""
+
     def read(node: Node, context: ParseContext) -> tuple[Any, ...]:
         return tuple([value for inner in items_of(node) if (value := context.attempt(item.read, inner)) is not Broken])
 
-    return Reader(
-        read, f"list of {_plural(item)}", {"anyOf": [item.schema, {"type": ["array", "null"], "items": item.schema}]}
-    )
+    schema = {"anyOf": [item.schema, {"type": ["array", "null"], "items": item.schema}]}
+    return Reader(read, f"list of {_plural(item)}", schema)
 
 
 def entries_in(node: Node, wanted: str = "a mapping") -> Iterable[tuple[str, Node]]:
+    """Returns a mapping's keys and nodes. An empty value has none, and any other value is a mistake."""
     if node.value is not None and not isinstance(node.value, dict):
         raise wrong_type(node, wanted)
     return (node.value or {}).items()
 
 
 def mapping_of(item: Reader, wanted: str = "a mapping") -> Reader:
+    """Makes the reader of a mapping of names to items. An item with a mistake is reported and left out."""
+
     def read(node: Node, context: ParseContext) -> dict[str, Any]:
         values = {name: context.attempt(item.read, inner) for name, inner in entries_in(node, wanted)}
         return {name: value for name, value in values.items() if value is not Broken}
 
-    return Reader(
-        read, f"mapping of names to {_plural(item)}", {"type": ["object", "null"], "additionalProperties": item.schema}
-    )
+    schema = {"type": ["object", "null"], "additionalProperties": item.schema}
+    return Reader(read, f"mapping of names to {_plural(item)}", schema)
 
 
 TEXT = Reader(read_text, "text", {"anyOf": [_SCALAR, {"type": "object", "required": ["$file"]}]})

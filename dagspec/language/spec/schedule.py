@@ -1,4 +1,4 @@
-"""When a workflow runs: `schedule`, the keys around it, and `period`."""
+"""Reads the keys that say when a workflow runs: `schedule`, the keys around it, and `period`."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ TIMING_KEYS = ("schedule", "timezone", "timetable", "start", "end", "catchup", "
 
 
 class WrittenSchedule(NamedTuple):
-    """With nothing set, the workflow is only started by hand."""
+    """Holds `schedule` as the spec gives it. With nothing set, the workflow is only started by hand."""
 
     cron: str | None = None
     every: timedelta | None = None
@@ -41,6 +41,7 @@ class WrittenSchedule(NamedTuple):
 
     @property
     def is_timed(self) -> bool:
+        """Tells whether it is a cron, an `every` or `@once`."""
         return bool(self.cron or self.every or self.once)
 
     @property
@@ -50,6 +51,8 @@ class WrittenSchedule(NamedTuple):
 
 
 class ScheduleMapping(Model):
+    """Describes a `schedule` that is written as a mapping, such as `{every: 6h}`."""
+
     noun = "a schedule"
     other_words = {"datasets": "assets", "timedelta": "every", "interval": "every"}
 
@@ -95,6 +98,8 @@ SCHEDULE = Reader(
 
 
 class PeriodSpec(Model):
+    """Describes `period`, the stretch of the calendar that a run works on."""
+
     noun = "a period"
     required = ("unit",)
 
@@ -106,13 +111,14 @@ class PeriodSpec(Model):
 
 
 def _read_period(node: Node, context: ParseContext) -> PeriodSpec:
+    """Reads a period, which is written as a mapping or as its unit alone."""
     if isinstance(node.value, dict):
         return PeriodSpec.read(node, context)
     return PeriodSpec.read(node.with_value({"unit": node}), context)
 
 
 class TimedSpec(Model):
-    """The keys that workflows and external DAGs share."""
+    """Holds the keys about timing, which workflows and external DAGs share."""
 
     schedule: Annotated[WrittenSchedule, SCHEDULE] = key(
         "A cron, a preset, `@once`, `{every: 6h}`, `{assets: …}` or an `$object` timetable.",
@@ -130,11 +136,13 @@ class TimedSpec(Model):
 
     @property
     def first(self) -> datetime | None:
-        return self.start and localize(self.start, zone(self.timezone))
+        """Returns `start` as a moment with a time zone."""
+        return localize(self.start, zone(self.timezone)) if self.start else None
 
     @property
     def last(self) -> datetime | None:
-        return self.end and localize(self.end, zone(self.timezone))
+        """Returns `end` as a moment with a time zone."""
+        return localize(self.end, zone(self.timezone)) if self.end else None
 
 
 PERIOD = Reader(

@@ -1,4 +1,4 @@
-"""`dagspec.yaml`."""
+"""Defines the models of `dagspec.yaml`, the project's settings."""
 
 from __future__ import annotations
 
@@ -32,6 +32,8 @@ VARIABLES = Reader(_read_variables, "mapping", {"type": ["object", "null"]})
 
 
 class External(TimedSpec):
+    """Describes a DAG that specs may name, but that this project does not build."""
+
     noun = "an external DAG"
     other_words = {"schedule_interval": "schedule", "start_date": "start", "end_date": "end"}
 
@@ -39,12 +41,16 @@ class External(TimedSpec):
 
 
 class Environment(Model):
+    """Describes one set of variables that `--env` can choose."""
+
     noun = "an environment"
 
     vars: Annotated[Node | None, VARIABLES] = key("Variables laid over the project's own.")
 
 
 class ProjectSettings(Model):
+    """Describes the top level of `dagspec.yaml`."""
+
     noun = "dagspec.yaml"
     other_words = {"variables": "vars", "output": "out", "version": "format"}
 

@@ -1,4 +1,4 @@
-"""A task, a group or a branch, and the settings that `defaults` can give it."""
+"""Defines the model of a step (a task, a group or a branch), and reads the mappings that hold steps."""
 
 from __future__ import annotations
 
@@ -73,10 +73,12 @@ ACTIONS = {
     "if": ("then", "else", "defaults"),
     "switch": ("cases", "defaults"),
 }
-_OWNERS = {
+# Each key that cannot stand alone, with the keys of which it needs one beside it.
+_GOES_WITH = {
     name: [action for action, keys in ACTIONS.items() if name in keys] for keys in ACTIONS.values() for name in keys
 }
-_OWNERS |= {"inputs": ["use"], "serial": ["for_each"]}
+_GOES_WITH |= {"inputs": ["use"], "serial": ["for_each"]}
+# The keys of a task that hold a mapping, with its model. A key of that model may slip out to the task's indent.
 _PARTS_WITH_KEYS: dict[str, type[Model]] = {
     "waits_for": Wait,
     "trigger": TriggerSpec,
@@ -84,13 +86,16 @@ _PARTS_WITH_KEYS: dict[str, type[Model]] = {
     "requires": Requirement,
     **dict.fromkeys(["done_if", "if", "switch", "wait_until"], Check),
 }
-_PARTNERS = {"if": "then", "switch": "cases"}
+_REQUIRED_PARTNERS = {"if": "then", "switch": "cases"}
 _CONTAINERS = ("tasks", "if", "switch")
 _NOT_FOR_CONTAINERS = {*SETTING_ARGUMENTS, "allow_failure", "with", "teardown_for"} - {"doc"}
+# These are real operator arguments, so they are not taken for misspellings of a similar key.
 _AIRFLOW_ARGUMENTS = {"email", "pool_slots", "cwd", "executor_config", "max_active_tis_per_dag", "sla", "owner"}
 
 
 class TaskSettings(Model):
+    """Holds the settings that can be written on a task or given to it by `defaults`."""
+
     other_words = {argument: name for name, argument in SETTING_ARGUMENTS.items() if argument != name}
 
     trigger_rule: Annotated[TriggerRule, TRIGGER_RULE] = key(
@@ -122,16 +127,21 @@ class TaskSettings(Model):
     )
 
 
+def _read_fixed_environment(node: Node, context: ParseContext) -> Value:
+    return without_outputs(ENVIRONMENT(node, context))
+
+
+_FIXED_ENVIRONMENT = replace(ENVIRONMENT, read=_read_fixed_environment)
+
+
 class Defaults(TaskSettings):
+    """Describes `defaults`, which gives settings to every task of a workflow, a group or a branch."""
+
     noun = "'defaults'"
 
-    env: Annotated[
-        Arguments | None,
-        Reader(
-            lambda node, context: without_outputs(ENVIRONMENT(node, context)), ENVIRONMENT.type_name, ENVIRONMENT.schema
-        ),
-        Holds.JINJA,
-    ] = key("Environment variables for every `bash` task.")
+    env: Annotated[Arguments | None, _FIXED_ENVIRONMENT, Holds.JINJA] = key(
+        "Environment variables for every `bash` task."
+    )
     conn: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key("The connection for every `sql` task.")
     with_: Annotated[Arguments | None, FIXED_ARGUMENTS, Holds.JINJA, Holds.OPERATOR_ARGUMENTS] = key(
         "Operator arguments for every task.", name="with"
@@ -145,20 +155,23 @@ class Defaults(TaskSettings):
 
 
 def _read_tasks(node: Node, context: ParseContext) -> dict[str, TaskSpec | None]:
-    """A task that cannot be read stays, as None, so that what needs it gets no second message."""
+    """Reads a mapping of names to tasks.
+
+    A task that cannot be read stays in it as None, so that what needs it gets no second message.
+    """
     if isinstance(node.value, list):
-        raise wrong_type(
-            node, "a mapping of names to tasks", "leave out the dashes, and write each task as name: {...}"
-        )
+        advice = "leave out the dashes, and write each task as name: {...}"
+        raise wrong_type(node, "a mapping of names to tasks", advice)
     tasks = {}
     for name, inner in entries_in(node, "a mapping of names to tasks"):
         task = context.attempt(_read_task, inner)
-        is_named = is_id(name) or context.attempt(_read_task_name, _name(name, inner)) is not Broken
-        tasks[name] = task if is_named and task is not Broken else None
+        has_valid_name = is_id(name) or context.attempt(_read_task_name, _name_node(name, inner)) is not Broken
+        tasks[name] = task if has_valid_name and task is not Broken else None
     return tasks
 
 
 def _read_task(node: Node, context: ParseContext) -> TaskSpec:
+    """Reads one task, unless it is a key of the language that a wrong indent has put among the tasks."""
     name = node.key.text if node.key else ""
     if (name in keys_of(TaskSpec) or name in WORKFLOW_KEYS) and _is_no_task_at_all(name, node):
         may_be_a_command = node.is_scalar and name not in UNLIKELY_NAMES
@@ -167,18 +180,23 @@ def _read_task(node: Node, context: ParseContext) -> TaskSpec:
 
 
 def _is_no_task_at_all(name: str, node: Node) -> bool:
-    """Tells the value of a misplaced key from a task that has the key's name, and perhaps a slip of its own."""
+    """Tells whether this is the value of a misplaced key, and not a task that has the key's name.
+
+    A real task may have a slip of its own, so an unknown key that looks like one does not count against it.
+    """
     if not isinstance(node.value, dict):
         return node.value is not None
-    strangers = node.value.keys() - keys_of(TaskSpec).keys()
-    if not strangers or not ACTIONS.keys().isdisjoint(node.value):
+    unknown_keys = node.value.keys() - keys_of(TaskSpec).keys()
+    has_action = not ACTIONS.keys().isdisjoint(node.value)
+    if not unknown_keys or has_action:
         return False
-    return name in UNLIKELY_NAMES or not any(
-        word in TaskSpec.other_words or closest(word, ACTIONS) for word in strangers
-    )
+    if name in UNLIKELY_NAMES:
+        return True
+    return not any(word in TaskSpec.other_words or closest(word, ACTIONS) for word in unknown_keys)
 
 
 def _read_requirement(node: Node, context: ParseContext) -> Requirement:
+    """Reads one requirement, unless its name is missing or is a misplaced key of the task."""
     name = node.key.text if node.key else ""
     if name in Check.companions and name not in keys_of(TaskSpec) and node.is_scalar:
         advice = f"write NAME: {{{name}: ...}}, with a name of your choice"
@@ -190,6 +208,7 @@ def _read_requirement(node: Node, context: ParseContext) -> Requirement:
 
 
 def _read_case(node: Node, context: ParseContext) -> dict[str, TaskSpec | None]:
+    """Reads the tasks of one case of a `switch`, unless the case is a misplaced key."""
     if node.key and node.key.text in UNLIKELY_NAMES and any(part.is_scalar for part in [node, *node.children()]):
         raise misplaced_key(node, "a case")
     return _read_tasks(node, context)
@@ -199,7 +218,8 @@ def _read_task_name(node: Node, context: ParseContext) -> str:
     return validate_id(node.value, node, "a task name")
 
 
-def _name(name: str, value: Node) -> Node:
+def _name_node(name: str, value: Node) -> Node:
+    """Returns a node that holds a name, positioned at the key that `value` stands under."""
     return (value.key or value).with_value(name)
 
 
@@ -216,9 +236,14 @@ def _read_expand(node: Node, context: ParseContext) -> Arguments:
 TASKS = Reader(
     _read_tasks, "mapping of names to tasks", {"type": ["object", "null"], "additionalProperties": reference("Task")}
 )
+_CASE = Reader(_read_case, "mappings of tasks", TASKS.schema)
+_REQUIREMENT = Reader(_read_requirement, "requirement", reference("Requirement"))
+_EXPAND = Reader(_read_expand, "mapping of names to lists", ARGUMENTS.schema)
 
 
 class TaskSpec(TaskSettings, Action):
+    """Describes one step as it is written: a task, a group or a branch."""
+
     noun = "a task"
     other_words = {
         **TaskSettings.other_words,
@@ -249,25 +274,22 @@ class TaskSpec(TaskSettings, Action):
     then: Annotated[TaskSpecs | None, TASKS, Holds.TASKS] = key("The tasks for yes.")
     else_: Annotated[TaskSpecs | None, TASKS, Holds.TASKS] = key("The tasks for no.", name="else")
     switch: Annotated[Check | None, nested(Check)] = key("Makes it a branch on the value of `python` or `expr`.")
-    cases: Annotated[
-        Mapping[str, TaskSpecs] | None, mapping_of(Reader(_read_case, "mappings of tasks", TASKS.schema)), Holds.CASES
-    ] = key("The tasks per value; `default` takes the rest.")
+    cases: Annotated[Mapping[str, TaskSpecs] | None, mapping_of(_CASE), Holds.CASES] = key(
+        "The tasks per value; `default` takes the rest."
+    )
     needs: Annotated[tuple[Node, ...], list_of(NAME)] = key("What must succeed first: siblings, then outer scopes.", ())
     waits_for: Annotated[tuple[Wait, ...], WAITS] = key("Tasks in other runs that must succeed first.", ())
     done_if: Annotated[Check | None, nested(Check)] = key("If yes, the work is skipped but counts as done.")
-    requires: Annotated[
-        Mapping[str, Requirement] | None, mapping_of(Reader(_read_requirement, "requirement", reference("Requirement")))
-    ] = key("Named inputs. If one is absent and cannot be fetched, the task is skipped.")
+    requires: Annotated[Mapping[str, Requirement] | None, mapping_of(_REQUIREMENT)] = key(
+        "Named inputs. If one is absent and cannot be fetched, the task is skipped."
+    )
     teardown_for: Annotated[tuple[Node, ...], list_of(NAME)] = key("Makes it the clean-up of these tasks.", ())
     produces: Annotated[tuple[Value, ...], list_of(ASSET)] = key("The assets that its success updates.", ())
     for_each: Annotated[Node | None, AS_WRITTEN] = key("Repeat it at build time, per name or per name and value.")
     serial: Annotated[bool, FLAG] = key("Run the members of `for_each` one after another.", False)
-    expand: Annotated[
-        Arguments | None,
-        Reader(_read_expand, "mapping of names to lists", ARGUMENTS.schema),
-        Holds.JINJA,
-        Holds.OUTPUTS,
-    ] = key("Repeat it at run time over these arguments' lists, with Airflow's dynamic mapping.")
+    expand: Annotated[Arguments | None, _EXPAND, Holds.JINJA, Holds.OUTPUTS] = key(
+        "Repeat it at run time over these arguments' lists, with Airflow's dynamic mapping."
+    )
 
     @classmethod
     def advice_for(cls, word: str) -> str:
@@ -297,9 +319,9 @@ class TaskSpec(TaskSettings, Action):
             raise Mistake(keys[actions[1]].key_span, "conflicting-keys", message, "split it into two tasks")
         action = actions[0] if actions else ""
         for name, node in keys.items():
-            if name in _OWNERS and keys.keys().isdisjoint(_OWNERS[name]):
+            if name in _GOES_WITH and keys.keys().isdisjoint(_GOES_WITH[name]):
                 advice = "repeat a group with 'for_each'" if name == "expand" and action in _CONTAINERS else ""
-                message = f"{quoted(name)} goes with {listing(map(quoted, _OWNERS[name]), 'or')}"
+                message = f"{quoted(name)} goes with {listing(map(quoted, _GOES_WITH[name]), 'or')}"
                 raise Mistake(node.key_span, "conflicting-keys", message, advice)
         if action in _CONTAINERS:
             self._validate_container(action)
@@ -307,19 +329,21 @@ class TaskSpec(TaskSettings, Action):
             message = f"a function can be expanded over at most {limits.MAPPED_FUNCTION_ARGUMENTS} arguments"
             raise Mistake(keys["expand"].key_span, "limit", message)
         for name in self.requires or ():
-            validate_id(name, _name(name, self.where.at("requires", name)), "a requirement's name")
+            validate_id(name, _name_node(name, self.where.at("requires", name)), "a requirement's name")
 
     def _validate_container(self, action: str) -> None:
+        """Raises a mistake if a group or a branch is incomplete, or has a key that only a task can have."""
         for name, node in self.where.value.items():
             if name in _NOT_FOR_CONTAINERS:
-                advice = (
-                    "" if name == "teardown_for" else f"to set it on each task inside, write defaults: {{{name}: ...}}"
-                )
+                advice = ""
+                if name != "teardown_for":
+                    advice = f"to set it on each task inside, write defaults: {{{name}: ...}}"
                 raise Mistake(node.key_span, "conflicting-keys", f"a group or branch has no {quoted(name)}", advice)
-        if action in _PARTNERS and not self.has(_PARTNERS[action]):
-            raise Mistake(self.where.at(action).key_span, "missing-key", f"'{action}' needs '{_PARTNERS[action]}'")
+        partner = _REQUIRED_PARTNERS.get(action)
+        if partner and not self.has(partner):
+            raise Mistake(self.where.at(action).key_span, "missing-key", f"'{action}' needs '{partner}'")
         if action != "if" and not (self.tasks or self.cases):
-            raise Mistake(self.where.at(_PARTNERS.get(action, action)).span, "invalid-value", "this must not be empty")
+            raise Mistake(self.where.at(partner or action).span, "invalid-value", "this must not be empty")
         if self.switch and self.switch.kind not in {"python", "expr", ""}:
             advice = "a check that answers yes or no goes with 'if'"
             raise Mistake(self.switch.where.span, "invalid-value", "'switch' takes 'python' or 'expr'", advice)
@@ -329,5 +353,6 @@ TaskSpecs = Mapping[str, TaskSpec | None]
 
 
 def _advice_for_a_task(model: type[Model], word: str) -> str:
+    """Returns the help line for an unknown key: a similar key, or else the advice to put it under `with`."""
     meant = None if word in _AIRFLOW_ARGUMENTS else closest(word, keys_of(model))
     return f"did you mean {quoted(meant)}?" if meant else f"an operator's own argument goes under with: {{{word}: ...}}"

@@ -1,4 +1,4 @@
-"""Airflow's trigger rules, which say how a task's parents must end for it to run."""
+"""Defines Airflow's trigger rules, which say how a task's parents must end for it to run."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dagspec.language.spec.readers import choice
 
 
 class TriggerRule(str, Enum):
-    """docs/runs.md says what each one means."""
+    """Names one of Airflow's trigger rules. docs/runs.md says what each one means."""
 
     ALL_SUCCESS = "all_success"
     ALL_FAILED = "all_failed"

@@ -1,4 +1,4 @@
-"""One entry of `waits_for`."""
+"""Defines the model of a wait, which is one entry of `waits_for`."""
 
 from __future__ import annotations
 
@@ -35,6 +35,8 @@ def _read_count(node: Node, context: ParseContext) -> int | str:
 
 
 class Wait(Model):
+    """Describes a wait, which holds a step until its target in another run has succeeded."""
+
     noun = "a wait"
     other_words = {
         "external_dag_id": "dag",
@@ -83,16 +85,17 @@ class Wait(Model):
     def validate_together(self) -> None:
         if not (self.dag or self.task):
             raise Mistake(self.where.span, "missing-key", "a wait needs 'dag', 'task' or both")
-        for other in ("run", "back", "count") if self.has("delta") else ():
-            if self.has(other):
-                message = f"'delta' names one run by itself, so it cannot have '{other}' beside it"
-                raise Mistake(self.where.at(other).key_span, "conflicting-keys", message)
+        for name in ("run", "back", "count"):
+            if self.has("delta") and self.has(name):
+                message = f"'delta' names one run by itself, so it cannot have '{name}' beside it"
+                raise Mistake(self.where.at(name).key_span, "conflicting-keys", message)
         if self.run == "same_period" and self.has("count"):
             message = "'same_period' takes any one run of the period, so it has no 'count'"
             raise Mistake(self.where.at("count").key_span, "conflicting-keys", message)
 
 
 def _read_wait(node: Node, context: ParseContext) -> Wait:
+    """Reads a wait, which is written as a mapping, as `DAG/task` or as `DAG`."""
     if not node.is_scalar:
         return Wait.read(node, context)
     dag, slash, task = (part.strip() for part in node.text.partition("/"))

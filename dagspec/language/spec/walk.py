@@ -6,17 +6,17 @@ Jinja text or every function goes through `entries_in_model`, so a new key needs
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dagspec.language.source.node import Node
 from dagspec.language.spec.model import Model, keys_of
 
 
 class Holds(Enum):
-    """What the value of a key is, as far as code outside the key's own pattern has to know."""
+    """Says what the value of a key is, as far as code outside the key's own pattern has to know."""
 
     # A mapping of names to tasks.
     TASKS = auto()
@@ -45,7 +45,7 @@ class Holds(Enum):
 
 
 class Entry(NamedTuple):
-    """A marked key as it is written in a spec. `holder` is the task, check, wait or the like that has the key."""
+    """Holds a marked key as it is written in a spec. `holder` is the task, check, wait or the like that has the key."""
 
     holder: Model
     key: str
@@ -61,7 +61,11 @@ def entries_in_model(model: Model) -> Iterator[Entry]:
             yield Entry(model, key, node, marks)
             continue
         value = getattr(model, fields[key])
-        for part in value.values() if isinstance(value, dict) else value if type(value) is tuple else (value,):
+        if isinstance(value, dict):
+            parts: Iterable[Any] = value.values()
+        else:
+            parts = value if type(value) is tuple else (value,)
+        for part in parts:
             if issubclass(type(part), Model):
                 yield from entries_in_model(part)
 
@@ -69,7 +73,7 @@ def entries_in_model(model: Model) -> Iterator[Entry]:
 @cache
 def marks_of(model: type[Model]) -> dict[str, tuple[Holds, ...]]:
     """Returns the marks of each of a model's keys."""
-    # An annotation that names a later class is only read now.
+    # Rebuilding resolves the annotations that name a class which is defined after the model.
     model.model_rebuild()
     metadata = {key: model.model_fields[name].metadata for key, name in keys_of(model).items()}
     return {key: tuple(mark for mark in metadata[key] if isinstance(mark, Holds)) for key in metadata}

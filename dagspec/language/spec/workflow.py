@@ -1,4 +1,4 @@
-"""A workflow: one YAML document, one DAG."""
+"""Defines the model of a workflow, which is one YAML document and becomes one DAG."""
 
 from __future__ import annotations
 
@@ -45,6 +45,8 @@ def _read_tag(node: Node, context: ParseContext) -> str:
 
 
 class WorkflowSpec(TimedSpec):
+    """Describes the top level of a spec."""
+
     noun = "a workflow"
     other_words = {
         **{argument: name for name, argument in DAG_ARGUMENTS.items() if argument != name},
