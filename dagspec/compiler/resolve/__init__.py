@@ -1,1 +1,1 @@
-"""From a folder of specs to a `Project`: every name is looked up, and every id is made full."""
+"""Turns a folder of specs into a `Project`, in which every name is looked up and every id is full."""

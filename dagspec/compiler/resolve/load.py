@@ -26,11 +26,12 @@ _LONGEST_FILE_NAME_BYTES = 255
 
 
 def load_project(folder: Folder, airflow: int | None, environment: str | None, report: Report) -> Project:
+    """Returns the project that a folder holds. Mistakes go into the report, and what can be read is kept."""
     documents = Documents(folder, report)
     settings_node = documents.settings or Node.whole_file(folder.span("dagspec.yaml"), {})
     context = ParseContext(report)
-    variables = _variables(settings_node, environment, folder, context)
-    settings = _settings(settings_node, variables, folder, context)
+    variables = _read_variables(settings_node, environment, folder, context)
+    settings = _read_settings(settings_node, variables, folder, context)
     external = {
         name: ExternalDag(name, spec, timing_of(spec, context)) for name, spec in (settings.external or {}).items()
     }
@@ -38,20 +39,28 @@ def load_project(folder: Folder, airflow: int | None, environment: str | None, r
     is_complete = not context.refused
     workflows: dict[str, Workflow] = {}
     for document in documents.workflows(variables):
-        found = _workflow(document, report)
-        if found and _is_first_with_its_id(found, taken, report):
-            workflows[found.id] = found
-        is_complete &= found is not None
+        workflow = _resolve_workflow(document, report)
+        if workflow and _is_first_with_its_id(workflow, taken, report):
+            workflows[workflow.id] = workflow
+        if workflow is None:
+            is_complete = False
     if not workflows and not report.error_count:
         advice = "name the folder that holds the specs; 'dagspec init' makes a starter"
         report.add(folder.span(), "no-specs", "this folder holds no workflow", advice)
     code = collect_code(workflows, folder, documents.files, report)
     report_named_files(workflows.values(), folder, documents.files, report)
-    target = airflow or int(settings.airflow)
-    return Project(settings, target, workflows, external, code, is_complete and documents.all_read)
+    return Project(
+        settings=settings,
+        airflow=airflow or int(settings.airflow),
+        workflows=workflows,
+        external=external,
+        code=code,
+        is_complete=is_complete and documents.all_read,
+    )
 
 
-def _settings(node: Node, variables: Node, folder: Folder, context: ParseContext) -> ProjectSettings:
+def _read_settings(node: Node, variables: Node, folder: Folder, context: ParseContext) -> ProjectSettings:
+    """Reads `dagspec.yaml`, with the references under `external` replaced. If it cannot be read, the defaults hold."""
     if external := node.get("external"):
         substituted = context.attempt(
             lambda inner, _: Substituter(folder, context.report).substitute(inner, {"vars": variables}), external
@@ -61,8 +70,11 @@ def _settings(node: Node, variables: Node, folder: Folder, context: ParseContext
     return settings if isinstance(settings, ProjectSettings) else ProjectSettings.read(node.with_value({}), context)
 
 
-def _variables(settings: Node, environment: str | None, folder: Folder, context: ParseContext) -> Node:
-    """The project's variables under the chosen environment's. Each may use those that stand before it."""
+def _read_variables(settings: Node, environment: str | None, folder: Folder, context: ParseContext) -> Node:
+    """Returns the project's variables with the chosen environment's laid over them.
+
+    Each may use those that stand before it.
+    """
     layers = [settings.get("vars")]
     if environment is not None and settings.value is not Broken:
         known = settings.get("environments")
@@ -90,24 +102,35 @@ def _variables(settings: Node, environment: str | None, folder: Folder, context:
     return scope["vars"]
 
 
-def _workflow(document: Document, report: Report) -> Workflow | None:
+def _resolve_workflow(document: Document, report: Report) -> Workflow | None:
+    """Reads one document into a workflow, or returns None if it cannot be read or has no valid id."""
     errors_before = report.error_count
     context = ParseContext(report)
     spec = context.attempt(WorkflowSpec.read, document.node)
-    dag_id = spec is not Broken and context.attempt(lambda *_: _id_of(spec, document.file), document.node)
     if spec is Broken:
         return None
+    dag_id = context.attempt(lambda *_: _id_of(spec, document.file), document.node)
     if not spec.tasks and document.node not in context.refused and spec.where.at("tasks") not in context.refused:
         report.add(spec.where.at("tasks").key_span, "missing-key", "a workflow needs at least one task under 'tasks'")
     timing = timing_of(spec, context)
     steps, order, unread = resolve_steps(spec, context)
     if not isinstance(dag_id, str):
         return None
-    is_broken = bool(context.refused) or report.error_count > errors_before
-    return Workflow(dag_id, document.file, spec, timing, steps, order, tuple(context.refs), unread, is_broken)
+    return Workflow(
+        id=dag_id,
+        file=document.file,
+        spec=spec,
+        timing=timing,
+        steps=steps,
+        order=order,
+        refs=tuple(context.refs),
+        unread=unread,
+        is_broken=bool(context.refused) or report.error_count > errors_before,
+    )
 
 
 def _id_of(spec: WorkflowSpec, file: str) -> str | None:
+    """Returns the DAG id, from `id` or else from the file's name. It is None if the written `id` was refused."""
     if spec.has("id") and spec.id is None:
         return None
     where = spec.where.at("id")
@@ -121,19 +144,22 @@ def _id_of(spec: WorkflowSpec, file: str) -> str | None:
     return dag_id
 
 
-def _is_first_with_its_id(found: Workflow, taken: dict[str, Node], report: Report) -> bool:
-    where = found.spec.where.at("id").with_value(found.id)
-    first = taken.setdefault(_folded(found.id), where)
+def _is_first_with_its_id(workflow: Workflow, taken: dict[str, Node], report: Report) -> bool:
+    """Claims the workflow's id in `taken` and tells whether it was free. A clash is reported."""
+    where = workflow.spec.where.at("id").with_value(workflow.id)
+    first = taken.setdefault(_folded(workflow.id), where)
     if first is where:
         return True
-    message = f"the DAG id {quoted(found.id)} is already taken"
-    if first.text != found.id:
-        message = f"the DAG ids {quoted(found.id)} and {quoted(first.text)} differ only by case, so their files clash"
-    report.add(
-        where.span, "duplicate-id", message, "give one of them another 'id'", (Note(first.span, "the other one"),)
-    )
+    message = f"the DAG id {quoted(workflow.id)} is already taken"
+    if first.text != workflow.id:
+        message = (
+            f"the DAG ids {quoted(workflow.id)} and {quoted(first.text)} differ only by case, so their files clash"
+        )
+    notes = (Note(first.span, "the other one"),)
+    report.add(where.span, "duplicate-id", message, "give one of them another 'id'", notes)
     return False
 
 
 def _folded(dag_id: str) -> str:
+    """Returns the form in which ids are compared, since some file systems ignore case and Unicode composition."""
     return unicodedata.normalize("NFC", dag_id).casefold()

@@ -1,4 +1,4 @@
-"""Commands and statements that name a file of the project, which no worker will have."""
+"""Warns of commands and statements that name a file of the project, which no worker will have."""
 
 from __future__ import annotations
 
@@ -22,28 +22,35 @@ _GOES_ELSEWHERE = re.compile(r"\b(cd|pushd|ssh|docker|kubectl|git)\s")
 
 
 def report_named_files(workflows: Iterable[Workflow], folder: Folder, files: list[str], report: Report) -> None:
-    others = frozenset(name for name in files if not name.endswith(YAML_SUFFIXES))
+    """Warns of each `sql` that is only a file's name, and of each `bash` that runs or reads one of `files`."""
+    non_yaml_files = frozenset(name for name in files if not name.endswith(YAML_SUFFIXES))
     for workflow in workflows:
         for step, entry in workflow.entries(Holds.PROGRAM):
             node = entry.node
             if entry.key == "sql" and node.is_scalar and _SQL_FILE.fullmatch(name := node.text.strip()):
                 message = f"the database would get the name {quoted(name)}, not the statement in that file"
                 report.add(node.span, "file-not-read", message, f"write sql: {{$file: {name}}}")
-            elif entry.key == "bash" and others and node.is_scalar and not _has_working_folder(entry, step, workflow):
-                _validate_command(node, folder, others, report)
+            elif (
+                entry.key == "bash"
+                and non_yaml_files
+                and node.is_scalar
+                and not _has_working_folder(entry, step, workflow)
+            ):
+                _report_files_in_command(node, folder, non_yaml_files, report)
 
 
 def _has_working_folder(command: Entry, step: Step | None, workflow: Workflow) -> bool:
+    """Tells whether the command gets a `cwd`, under which a relative path may well exist on the worker."""
     shared = (workflow.spec.with_ or {}).get("default_args")
-    given = (getattr(command.holder, "with_", None), step and step.defaults.get("with_"), shared)
+    given = (getattr(command.holder, "with_", None), step.defaults.get("with_") if step else None, shared)
     return any(isinstance(arguments, dict) and "cwd" in arguments for arguments in given)
 
 
-def _validate_command(command: Node, folder: Folder, files: frozenset[str], report: Report) -> None:
+def _report_files_in_command(command: Node, folder: Folder, files: frozenset[str], report: Report) -> None:
     if _GOES_ELSEWHERE.search(command.text):
         return
     beside = posixpath.dirname(folder.name_of(command.source))
-    for path in (found["path"] for found in _FILE_IN_USE.finditer(command.text) if "." in found["path"]):
+    for path in (match["path"] for match in _FILE_IN_USE.finditer(command.text) if "." in match["path"]):
         candidates = (posixpath.normpath(posixpath.join(base, path)) for base in (beside, ""))
         if name := next((name for name in candidates if name in files), None):
             relative = posixpath.relpath(f"/{name}", f"/{beside}")

@@ -1,4 +1,4 @@
-"""Looking up the DAGs and tasks that waits and child runs name."""
+"""Looks up the DAGs and tasks that waits and child runs name."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from dagspec.model.project import ExternalDag, Project, Step, Workflow
 
 
 def find_dag(project: Project, dag_id: str, where: Node, asked_by: Workflow) -> Workflow | ExternalDag:
+    """Returns the workflow or external DAG with this id, or raises a mistake that guesses what was meant."""
     if dag := project.dag(dag_id):
         return dag
     if not project.is_complete:
@@ -27,7 +28,7 @@ def find_dag(project: Project, dag_id: str, where: Node, asked_by: Workflow) -> 
 
 
 def find_task(dag: Workflow | ExternalDag, task_id: str, where: Node) -> Step | None:
-    """The step, or None for a task of an external DAG."""
+    """Returns the step with this id, or None for a task of an external DAG. An unknown id is a mistake."""
     if isinstance(dag, Workflow):
         if task_id in dag.steps:
             return dag.steps[task_id]
@@ -38,5 +39,5 @@ def find_task(dag: Workflow | ExternalDag, task_id: str, where: Node) -> Step | 
         if dag.spec.tasks is None or task_id in dag.spec.tasks:
             return None
         known = list(dag.spec.tasks)
-    meant = next((other for other in known if other.endswith("." + task_id)), task_id)
+    meant = next((full_id for full_id in known if full_id.endswith("." + task_id)), task_id)
     raise Mistake(where.span, "unknown-task", f"{quoted(dag.id)} has no task {quoted(task_id)}", suggest(meant, known))

@@ -1,4 +1,4 @@
-"""The order in which steps begin and end, and the cycles that prevent one."""
+"""Finds the order in which steps begin and end, and reports the cycles that prevent one."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from dagspec.support.ordering import in_order
 
 
 def order_steps(steps: Mapping[str, Step], report: Report) -> tuple[StepEvent, ...]:
+    """Returns the beginnings and ends of the steps, each after all that must precede it, and reports any cycle."""
     outermost = [StepEvent(step.id, True) for step in steps.values() if not step.parent]
     order, cycles = in_order(outermost, partial(events_before, steps=steps))
     reported: set[StepEvent] = set()
@@ -35,12 +36,12 @@ def _report_cycle(cycle: list[StepEvent], steps: Mapping[str, Step], report: Rep
     for event, following in zip(cycle, [*cycle[1:], cycle[0]], strict=True):
         step = steps[event.id]
         if step.arms is not None and event.is_end:
-            links += [f"contains {quoted(following.id)}"] if following.is_end else []
+            if following.is_end:
+                links.append(f"contains {quoted(following.id)}")
         elif not following.is_end:
             links.append(f"is inside {quoted(following.id)}")
         else:
             links.append(f"needs {quoted(following.id)}")
             where = next(need.where for need in step.needs + step.setups if need.id == following.id)
-    report.add(
-        where.span, "cycle", f"tasks need each other in a circle: {quoted(cycle[0].id)} {', which '.join(links)}"
-    )
+    message = f"tasks need each other in a circle: {quoted(cycle[0].id)} {', which '.join(links)}"
+    report.add(where.span, "cycle", message)

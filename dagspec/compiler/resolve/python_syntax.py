@@ -1,4 +1,4 @@
-"""What a module's syntax tree tells about it. Nothing here imports or runs it."""
+"""Answers questions about a Python module from its syntax tree. Nothing here imports or runs the module."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def parse_module(source: Source) -> ast.Module:
+    """Returns a module's syntax tree, or raises a mistake at its syntax error."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -26,6 +27,7 @@ def parse_module(source: Source) -> ast.Module:
 
 
 def imported_modules(tree: ast.Module) -> Iterator[str]:
+    """Yields the top-level module of each absolute import."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
@@ -34,8 +36,11 @@ def imported_modules(tree: ast.Module) -> Iterator[str]:
 
 
 def definitions(tree: ast.Module) -> dict[str, ast.AST | None]:
-    """The module's global names. One that is bound twice maps to None, since either binding may hold."""
-    found: dict[str, ast.AST | None] = {}
+    """Returns the module's global names, each with the node that binds it.
+
+    A name that is bound twice maps to None, since either binding may hold.
+    """
+    bindings: dict[str, ast.AST | None] = {}
     pending: list[ast.AST] = list(tree.body)
     for node in pending:
         if isinstance(node, (Function, ast.ClassDef)):
@@ -47,11 +52,12 @@ def definitions(tree: ast.Module) -> dict[str, ast.AST | None]:
         else:
             pending += ast.iter_child_nodes(node)
             continue
-        found[name] = None if name in found else node
-    return found
+        bindings[name] = None if name in bindings else node
+    return bindings
 
 
 def required_arguments(function: Function) -> list[str]:
+    """Returns the names of the arguments that have no default."""
     signature = function.args
     positional = signature.posonlyargs + signature.args
     required = positional[: len(positional) - len(signature.defaults)]
@@ -62,6 +68,11 @@ def required_arguments(function: Function) -> list[str]:
 def validate_arguments(
     function: Function, ref: Ref, given: Mapping[str, Span], is_complete: bool, has_period: bool
 ) -> None:
+    """Raises a mistake if the function does not take a given argument, or needs one that it will not get.
+
+    Missing arguments are looked for only if `is_complete` says that `given` is all that the spec passes. A decorated
+    function is left alone, since a decorator may change its signature.
+    """
     if function.decorator_list:
         return
     signature = function.args
@@ -69,10 +80,12 @@ def validate_arguments(
     for name, span in given.items():
         if name not in names and not signature.kwarg:
             raise Mistake(span, "wrong-arguments", f"{quoted(ref.name)} takes no {quoted(name)}", suggest(name, names))
-    for name in required_arguments(function) if is_complete else ():
+    if not is_complete:
+        return
+    for name in required_arguments(function):
         if name not in given and name not in ANY_CONTEXT_NAME and not (name == "period" and has_period):
-            meant = closest(name, ANY_CONTEXT_NAME)
-            advice = f"add it under 'args'{f', or name it {meant!r} to get that from Airflow' if meant else ''}"
-            raise Mistake(
-                ref.where.span, "wrong-arguments", f"{quoted(ref.name)} needs the argument {quoted(name)}", advice
-            )
+            advice = "add it under 'args'"
+            if meant := closest(name, ANY_CONTEXT_NAME):
+                advice += f", or name it {meant!r} to get that from Airflow"
+            message = f"{quoted(ref.name)} needs the argument {quoted(name)}"
+            raise Mistake(ref.where.span, "wrong-arguments", message, advice)

@@ -1,4 +1,4 @@
-"""A workflow's nested tasks as a flat table of steps, with their needs looked up."""
+"""Turns a workflow's nested tasks into a flat table of steps, and looks up their needs."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ from dagspec.support import limits
 def resolve_steps(
     spec: WorkflowSpec, context: ParseContext
 ) -> tuple[dict[str, Step], tuple[StepEvent, ...], frozenset[str]]:
-    """The steps, the order in which they can be lowered, and the ids of those that could not be read."""
-    table = _Table(context)
-    table.add(spec.tasks or {}, None, "", _laid_over({}, spec.defaults))
+    """Returns the steps, the order in which they can be lowered, and the ids of those that could not be read."""
+    table = _StepTable(context)
+    table.add(spec.tasks or {}, parent=None, arm="", inherited=_laid_over({}, spec.defaults))
     if spec.tasks is None:
         table.unread.add("")
     if len(table.steps) > limits.TASKS_PER_WORKFLOW:
@@ -34,6 +34,10 @@ def resolve_steps(
 
 
 def _laid_over(inherited: Mapping[str, Any], own: TaskSettings | None) -> Mapping[str, Any]:
+    """Returns the inherited settings with those that `own` writes laid over them.
+
+    An inherited setting is dropped if `own` gives the same operator argument under `with`.
+    """
     fields = keys_of(Defaults)
     if own is None or fields.keys().isdisjoint(own.where.value or ()):
         return inherited
@@ -46,12 +50,14 @@ def _laid_over(inherited: Mapping[str, Any], own: TaskSettings | None) -> Mappin
 
 
 def _merged(under: Any, over: Any) -> Any:
+    """Merges two dicts at every depth. Any other value is replaced by `over`."""
     if isinstance(under, dict) and isinstance(over, dict):
         return under | {key: _merged(under.get(key), value) for key, value in over.items()}
     return over
 
 
 def _arms_of(task: TaskSpec) -> Mapping[str, TaskSpecs] | None:
+    """Returns the tasks of a group or a branch by arm, or None for a plain task. A group has the one arm ""."""
     if task.tasks is not None:
         return {"": task.tasks}
     if task.then is not None:
@@ -59,7 +65,12 @@ def _arms_of(task: TaskSpec) -> Mapping[str, TaskSpecs] | None:
     return task.cases
 
 
-class _Table:
+class _StepTable:
+    """Collects the steps of one workflow by id, and then looks up the names by which they refer to each other.
+
+    `unread` holds the ids of the steps that could not be read. The empty id stands for the whole workflow.
+    """
+
     def __init__(self, context: ParseContext) -> None:
         self.context = context
         self.report: Report = context.report
@@ -67,6 +78,7 @@ class _Table:
         self.unread: set[str] = set()
 
     def add(self, tasks: TaskSpecs, parent: str | None, arm: str, inherited: Mapping[str, Any]) -> None:
+        """Adds these tasks, and all tasks inside them, as members of one arm of `parent`."""
         prefix = f"{parent}." if parent else ""
         for name, task in tasks.items():
             step_id = prefix + name
@@ -99,15 +111,16 @@ class _Table:
                 self.add(arm_tasks, step_id, key, defaults)
 
     def _is_duplicate(self, step_id: str, task: TaskSpec) -> bool:
+        """Tells whether the id is taken, and reports it if so."""
         if first := self.steps.get(step_id):
             advice = "the arms of a branch share its name, so their tasks need different names" if first.arm else ""
             notes = (Note(first.spec.where.key_span, "the other one"),)
-            self.report.add(
-                task.where.key_span, "duplicate-id", f"two tasks have the id {quoted(step_id)}", advice, notes
-            )
+            message = f"two tasks have the id {quoted(step_id)}"
+            self.report.add(task.where.key_span, "duplicate-id", message, advice, notes)
         return first is not None
 
     def linked(self) -> dict[str, Step]:
+        """Returns the steps with all their needs: those written, and those from `$output`, `serial` and teardowns."""
         steps = {step.id: self._link(step) for step in self.steps.values()}
         for step in list(steps.values()):
             if step.spec.serial:
@@ -118,34 +131,38 @@ class _Table:
         return with_needs_of_teardowns(steps)
 
     def _link(self, step: Step) -> Step:
+        """Returns the step with the names in its `needs`, its `teardown_for` and each `$output` looked up."""
         spec = step.spec
-        needs = self._needs(step, spec.needs)
+        needs = self._look_up_needs(step, spec.needs)
         outputs = {}
         for name in _outputs_in(step):
-            for need in self._needs(step, (name,)):
+            for need in self._look_up_needs(step, (name,)):
                 outputs[name.text] = need.id
                 needs += (need,)
                 if self.steps[need.id].arms is not None:
                     message = f"{quoted(need.id)} is a group, which has no output"
                     self.report.add(name.span, "invalid-output", message, "name one of its tasks")
-        return step._replace(needs=needs, setups=self._needs(step, spec.teardown_for), outputs=outputs)
+        return step._replace(needs=needs, setups=self._look_up_needs(step, spec.teardown_for), outputs=outputs)
 
-    def _needs(self, step: Step, names: tuple[Node, ...]) -> tuple[Need, ...]:
+    def _look_up_needs(self, step: Step, names: tuple[Node, ...]) -> tuple[Need, ...]:
+        """Looks up each name among the step's siblings first and then outwards, and reports those that are unknown."""
         needs = []
         for name in names:
             candidates = [prefix + name.text for prefix in self._scopes(step)]
             known = [candidate for candidate in candidates if candidate in self.steps]
             if known:
                 # A task that names itself, or a group around it, means an outer one of that name if there is one.
-                outer = (other for other in known if other != step.id and not step.id.startswith(other + "."))
+                outer = (
+                    known_id for known_id in known if known_id != step.id and not step.id.startswith(known_id + ".")
+                )
                 needs.append(Need(next(outer, known[0]), name))
             elif not any(is_within(candidate, self.unread) for candidate in candidates):
-                self.report.add(
-                    name.span, "unknown-task", f"there is no task {quoted(name.text)}", self._advice(step, name)
-                )
+                advice = self._advice_for_unknown_task(step, name)
+                self.report.add(name.span, "unknown-task", f"there is no task {quoted(name.text)}", advice)
         return tuple(needs)
 
     def _scopes(self, step: Step) -> Iterator[str]:
+        """Yields the id prefixes under which a step's needs are looked for, the nearest first."""
         parent = step.parent
         while parent:
             if not self.steps[parent].spec.for_each:
@@ -153,22 +170,28 @@ class _Table:
             parent = self.steps[parent].parent
         yield ""
 
-    def _advice(self, step: Step, name: Node) -> str:
+    def _advice_for_unknown_task(self, step: Step, name: Node) -> str:
         if "/" in name.text:
             return f"to wait for another DAG's task, write waits_for: {name.text}"
-        if all(part in self.steps for part in name.text.replace(",", " ").split()) and name.text.strip(", "):
-            return f"several needs are a list: [{', '.join(name.text.replace(',', ' ').split())}]"
+        words = name.text.replace(",", " ").split()
+        if all(word in self.steps for word in words) and name.text.strip(", "):
+            return f"several needs are a list: [{', '.join(words)}]"
         if self.report.error_count > limits.MOST_SUGGESTIONS:
             return ""
         others = [other for other in self.steps if other != step.id]
         inside = [other for other in others if other.endswith("." + name.text)]
-        visible = [other.removeprefix(p) for p in self._scopes(step) for other in others if other.startswith(p)]
-        return suggest(inside[0] if inside and not closest(name.text, visible) else name.text, dict.fromkeys(visible))
+        visible = [
+            other.removeprefix(prefix) for prefix in self._scopes(step) for other in others if other.startswith(prefix)
+        ]
+        meant = inside[0] if inside and not closest(name.text, visible) else name.text
+        return suggest(meant, dict.fromkeys(visible))
 
 
 def _outputs_in(step: Step) -> Iterator[Node]:
     """Yields the task's name in each `$output` of a step."""
     for entry in step.entries:
-        for node in entry.node.walk() if Holds.OUTPUTS in entry.marks else ():
+        if Holds.OUTPUTS not in entry.marks:
+            continue
+        for node in entry.node.walk():
             if (name := node.get("$output")) and name.is_scalar:
                 yield name

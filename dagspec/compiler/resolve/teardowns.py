@@ -1,4 +1,4 @@
-"""Gives a teardown without `needs` the steps that use what it tears down, or it would run under their feet."""
+"""Makes a teardown without `needs` wait for the steps that use its setup, so that it does not clean up too early."""
 
 from __future__ import annotations
 
@@ -10,11 +10,16 @@ from dagspec.support.ordering import reachable
 
 
 def with_needs_of_teardowns(linked: Mapping[str, Step]) -> dict[str, Step]:
-    """Goes through the teardowns as written, since of two only one can wait for what follows the other."""
+    """Returns the steps with the needs that each teardown without `needs` gets.
+
+    Teardowns are handled in the order written, because of two teardowns only one can wait for what follows the other.
+    """
     steps = dict(linked)
     teardowns = [step for step in steps.values() if step.setups and not step.spec.has("needs")]
+    if not teardowns:
+        return steps
     followers: dict[str, list[str]] = {}
-    for step in steps.values() if teardowns else ():
+    for step in steps.values():
         for need in step.needs + step.setups:
             followers.setdefault(need.id, []).append(step.id)
     for teardown in teardowns:
@@ -53,15 +58,19 @@ def _users_of_setups(teardown: Step, steps: Mapping[str, Step], followers: Mappi
 
 
 def _ending_after(teardown: Step, around: set[str], candidates: list[Step], steps: Mapping[str, Step]) -> set[str]:
-    """Searches backwards from the candidates, as far as events that surely precede the teardown."""
+    """Returns the ids of the steps that end after the teardown, and which it therefore cannot wait for.
+
+    It searches backwards from the candidates, as far as events that surely precede the teardown. `around` holds the ids
+    of the teardown and of the groups around it.
+    """
     preceding = {*(StepEvent(group, False) for group in around), *events_before(StepEvent(teardown.id, True), steps)}
     later: dict[StepEvent, list[StepEvent]] = {}
 
     def noting_events_before(event: StepEvent) -> list[StepEvent]:
         is_known = event in preceding or (event.is_end and event.id in around)
         earlier = [] if is_known else events_before(event, steps)
-        for other in earlier:
-            later.setdefault(other, []).append(event)
+        for earlier_event in earlier:
+            later.setdefault(earlier_event, []).append(event)
         return earlier
 
     reachable([StepEvent(step.id, True) for step in candidates], noting_events_before)

@@ -1,4 +1,4 @@
-"""Finds the project's own Python that specs name, checks it by syntax tree, and gathers it for the output."""
+"""Finds the project's own Python that specs name, validates it by its syntax tree, and gathers it for the output."""
 
 from __future__ import annotations
 
@@ -21,7 +21,8 @@ _INSTALLED_WITH_AIRFLOW = {"airflow", "pendulum", "jinja2", "yaml", "sqlalchemy"
 def collect_code(
     workflows: Mapping[str, Workflow], folder: Folder, files: list[str], report: Report
 ) -> dict[str, bytes]:
-    code = _Code(folder, files, report)
+    """Returns the project's files that the workflows need, by their path in the output, and reports wrong names."""
+    code = _CodeCollector(folder, files, report)
     for workflow in workflows.values():
         calls = dict(_calls(workflow))
         for ref in workflow.refs:
@@ -39,7 +40,11 @@ def collect_code(
 
 
 def _calls(workflow: Workflow) -> Iterator[tuple[int, tuple[Mapping[str, Span], bool]]]:
-    """For each function that a task or check calls: its arguments' places, and whether those are all it gets."""
+    """Yields an item for each function that a task or a check calls.
+
+    The item has the `id()` of the function's `Ref`, then where each argument is written, and whether those are all the
+    arguments that it gets.
+    """
     for _, entry in workflow.entries(Holds.FUNCTION):
         caller = entry.holder
         if isinstance(caller, (Action, Check)) and caller.python:
@@ -50,12 +55,14 @@ def _calls(workflow: Workflow) -> Iterator[tuple[int, tuple[Mapping[str, Span], 
             yield id(caller.python), (places, is_complete)
 
 
-class _Code:
+class _CodeCollector:
+    """Looks up dotted names in the project's Python, and copies each module that they lead to."""
+
     def __init__(self, folder: Folder, files: list[str], report: Report) -> None:
         self._folder = folder
         self._files = files
-        self._python = {name for name in files if name.endswith(".py")}
-        self._packages = {str(parent) for name in self._python for parent in PurePosixPath(name).parents}
+        self._python_files = {name for name in files if name.endswith(".py")}
+        self._packages = {str(parent) for name in self._python_files for parent in PurePosixPath(name).parents}
         self._report = report
         self._trees: dict[str, ast.Module] = {}
         # Each top-level module with the folder that it lies in and a place that names it.
@@ -63,21 +70,25 @@ class _Code:
         self.copied: dict[str, bytes] = {}
 
     def look_up(self, ref: Ref) -> ast.AST | None:
-        """The definition, if the project has the module and its syntax tree tells."""
+        """Returns the definition that a name refers to, if the project has the module and its syntax tree shows it."""
         top, *parts = ref.name.split(".")
         spec_file = PurePosixPath(self._folder.name_of(ref.where.source))
         for parent in spec_file.parents:
             base = "" if str(parent) == "." else f"{parent}/"
-            if self._has(base + top) and self._adopt(top, base, ref.where.span):
+            if self._has_module(base + top) and self._adopt(top, base, ref.where.span):
                 return self._definition(base + top, parts, ref)
         return None
 
-    def _has(self, path: str) -> bool:
-        return f"{path}.py" in self._python or path in self._packages
+    def _has_module(self, path: str) -> bool:
+        return f"{path}.py" in self._python_files or path in self._packages
 
     def _adopt(self, top: str, base: str, named_at: Span) -> bool:
+        """Copies the module or package `top` from the folder `base`, once, and tells whether it is the project's.
+
+        A folder that merely has the name of an installed module is not.
+        """
         if top in sys.stdlib_module_names or top in _INSTALLED_WITH_AIRFLOW:
-            if self._python.isdisjoint([f"{base}{top}.py", f"{base}{top}/__init__.py"]):
+            if self._python_files.isdisjoint([f"{base}{top}.py", f"{base}{top}/__init__.py"]):
                 return False
             message = f"the project's module {quoted(top)} would be shadowed by the one that Python or Airflow has"
             raise Mistake(named_at, "invalid-python", message, f"rename {base}{top}")
@@ -85,9 +96,8 @@ class _Code:
             first_base, first_at = self.modules[top]
             if first_base != base:
                 message = f"{quoted(base + top)} and {quoted(first_base + top)} would both be the module {quoted(top)}"
-                raise Mistake(
-                    named_at, "invalid-python", message, "rename one", (Note(first_at, "the other is used here"),)
-                )
+                notes = (Note(first_at, "the other is used here"),)
+                raise Mistake(named_at, "invalid-python", message, "rename one", notes)
             return True
         self.modules[top] = (base, named_at)
         for name in self._files:
@@ -99,22 +109,28 @@ class _Code:
         return True
 
     def _copy(self, name: str, base: str, named_at: Span) -> None:
-        if name not in self._python:
+        """Copies one file and, if it is Python, the project's modules that it imports."""
+        if name not in self._python_files:
             self.copied[name.removeprefix(base)] = self._folder.read_bytes(name)
             return
         source = self._folder.read(name)
         self.copied[name.removeprefix(base)] = source.text.encode()
         self._trees[name] = parse_module(source)
         for module in imported_modules(self._trees[name]):
+            if module in sys.stdlib_module_names:
+                continue
             for other_base in dict.fromkeys([base, ""]):
-                is_standard = module in sys.stdlib_module_names
-                if not is_standard and self._has(other_base + module) and self._adopt(module, other_base, named_at):
+                if self._has_module(other_base + module) and self._adopt(module, other_base, named_at):
                     break
 
     def _definition(self, path: str, parts: list[str], ref: Ref) -> ast.AST | None:
-        while parts and path in self._packages and self._has(f"{path}/{parts[0]}"):
+        """Follows the rest of a dotted name from the module at `path`, and raises a mistake if it names nothing.
+
+        It returns None where the syntax tree cannot tell, as after a star import.
+        """
+        while parts and path in self._packages and self._has_module(f"{path}/{parts[0]}"):
             path, parts = f"{path}/{parts[0]}", parts[1:]
-        file = next((name for name in (f"{path}/__init__.py", f"{path}.py") if name in self._python), None)
+        file = next((name for name in (f"{path}/__init__.py", f"{path}.py") if name in self._python_files), None)
         if not parts:
             raise Mistake(ref.where.span, "unknown-function", f"{quoted(ref.name)} is a module", "name something in it")
         if file and file not in self._trees:

@@ -1,4 +1,4 @@
-"""From a wait as written to the rule that it means, or to the message that says what to write."""
+"""Chooses the run rule that a wait means, or makes the message that says what to write."""
 
 from __future__ import annotations
 
@@ -19,20 +19,26 @@ from dagspec.support.durations import show_duration, show_moment
 
 
 def choose_rule(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: str, is_self: bool, unit: str) -> Pairing:
+    """Returns the pairing of the two schedules by the wait's run rule, or raises a mistake if no rule fits.
+
+    `is_self` tells whether the workflow waits for itself, and `unit` is that of the upstream's `period`, if it has one.
+    """
     if wait.delta is not None:
         pair = pairing(own, upstream, Rule("delta", delta=wait.delta))
         _validate_delta(wait, pair, upstream_id, is_self)
     else:
-        run = wait.run or (None if wait.has("count") else "previous" if is_self else plain_run(own, upstream))
-        if run is None:
-            raise _ambiguous(wait, own, upstream, upstream_id, is_self)
-        pair = pairing(own, upstream, Rule(run, wait.back, wait.count, unit=unit if run == "same_period" else ""))
+        run_rule = wait.run
+        if not run_rule and not wait.has("count"):
+            run_rule = "previous" if is_self else plain_run(own, upstream)
+        if run_rule is None:
+            raise _ambiguous_wait(wait, own, upstream, upstream_id, is_self)
+        rule = Rule(run_rule, wait.back, wait.count, unit=unit if run_rule == "same_period" else "")
+        pair = pairing(own, upstream, rule)
         _validate_count(wait, pair)
     if is_self and any(last.logical >= run.logical for run, _, last in pair.sampled_ends):
         advice = "write run: previous; within one run, order tasks with 'needs'"
-        message = (
-            f"a wait on the workflow itself must take an earlier run, and {quoted(describe_rule(pair.rule))} does not"
-        )
+        described = quoted(describe_rule(pair.rule))
+        message = f"a wait on the workflow itself must take an earlier run, and {described} does not"
         raise Mistake(wait.where.at("delta" if wait.has("delta") else "run").span, "invalid-wait", message, advice)
     if not pair.sampled_ends and pair.samples and not wait.if_none:
         raise Mistake(wait.where.span, "invalid-wait", f"this wait never finds a run of {quoted(upstream_id)} to take")
@@ -45,6 +51,7 @@ def _is_daily(schedule: Schedule) -> bool:
 
 
 def _validate_count(wait: Wait, pair: Pairing) -> None:
+    """Raises a mistake if `count: all` does not fit the schedule, or if the wait takes too many runs at once."""
     where = wait.where.at("count")
     if pair.rule.run == "same_logical_day" and wait.count == "all" and not _is_daily(pair.own.schedule):
         message = "with 'same_logical_day', 'count: all' is only for a workflow that runs once every day"
@@ -55,7 +62,8 @@ def _validate_count(wait: Wait, pair: Pairing) -> None:
                 raise Mistake(where.span, "limit", f"this wait takes more than {limits.RUNS_PER_WAIT:,} runs at once")
 
 
-def _ambiguous(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: str, is_self: bool) -> Mistake:
+def _ambiguous_wait(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: str, is_self: bool) -> Mistake:
+    """Makes the mistake for a wait that needs `run`. Its help shows what each rule would take for one example run."""
     counts: list[int | str] = [wait.count]
     if not wait.has("count") and runs_per_day(upstream) >= runs_per_day(own):
         counts.append("all")
@@ -80,9 +88,10 @@ def _ambiguous(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: str, 
 
 
 def _validate_delta(wait: Wait, pair: Pairing, upstream_id: str, is_self: bool) -> None:
+    """Raises a mistake if `delta` points some run at an upstream run that does not exist, and suggests a rule."""
     own, upstream = pair.own.schedule, pair.upstream.schedule
-    live = (run for run in pair.samples if run.logical <= (own.end or run.logical))
-    missed = next((run for run in live if not pair.ends_of(run)), None)
+    runs_until_end = (run for run in pair.samples if run.logical <= (own.end or run.logical))
+    missed = next((run for run in runs_until_end if not pair.ends_of(run)), None)
     if missed is None:
         return
     zone, wanted = pair.own.zone, missed.logical - pair.rule.delta
@@ -92,7 +101,7 @@ def _validate_delta(wait: Wait, pair: Pairing, upstream_id: str, is_self: bool) 
     )
     working = pairing(own, upstream, Rule("previous" if is_self else plain_run(own, upstream) or "latest"))
     advice = f"write {describe_rule(working.rule)} in its place" if working.rule.run != "once" else "leave 'delta' out"
-    advice += f", which takes {describe_runs(_newest(working, missed), zone)}"
+    advice += f", which takes {describe_runs(_newest_taken(working, missed), zone)}"
     if (delta := _delta_equal_to(working, missed)) is not None:
         advice += f"; that is delta: {show_duration(delta)}"
     raise Mistake(wait.where.at("delta").span, "delta-misses", message, advice)
@@ -106,10 +115,11 @@ def _delta_equal_to(working: Pairing, missed: Run) -> timedelta | None:
     delta = offsets.pop()
     # A delta has sample runs of its own, which show the clock changes that it reaches across.
     by_delta = pairing(working.own.schedule, working.upstream.schedule, Rule("delta", delta=delta))
-    is_equal = all(_newest(by_delta, run) == _newest(working, run) for run in [missed, *by_delta.samples])
+    is_equal = all(_newest_taken(by_delta, run) == _newest_taken(working, run) for run in [missed, *by_delta.samples])
     return delta if is_equal else None
 
 
-def _newest(pair: Pairing, run: Run) -> list[Run]:
+def _newest_taken(pair: Pairing, run: Run) -> list[Run]:
+    """Returns the newest upstream run that this run takes, as a list of one, or an empty list if it takes none."""
     ends = pair.ends_of(run)
     return [ends[1]] if ends else []

@@ -1,4 +1,4 @@
-"""The cases in which `run` may be left out, because one answer is plain."""
+"""Recognises the cases in which a wait may leave out `run`, because only one run rule makes sense."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ _LATEST_THAT_IS_STILL_PLAIN = timedelta(hours=12)
 
 @cached
 def plain_run(own: Schedule, upstream: Schedule) -> str | None:
+    """Returns the one run rule that is obvious for two schedules, or None if the author has to choose."""
     if isinstance(upstream, OnceSchedule):
         return "once"
     if own.timezone != upstream.timezone or isinstance(own, OnceSchedule):
@@ -29,30 +30,43 @@ def plain_run(own: Schedule, upstream: Schedule) -> str | None:
 
 
 def _is_one_to_one(pair: Pairing, run: Run, taken: Run) -> bool:
+    """Tells whether the run before this one takes the upstream run right before `taken`, so that none is left out."""
     preceding = pair.own.before(run)
     return preceding is not None and pair.deciding_run(preceding) == pair.upstream.before(taken)
 
 
-def _wall(pair: Pairing, run: Run) -> datetime:
+def _local_due(pair: Pairing, run: Run) -> datetime:
+    """Returns the wall-clock time at which a run is due, in the waiting workflow's time zone."""
     return wall_time(run.due, pair.own.zone)
 
 
 def _share_their_days(pair: Pairing) -> bool:
+    """Tells whether each run has an upstream run to itself that is due on the same day, and not much later."""
     return all(
-        _wall(pair, run).date() == _wall(pair, taken).date()
-        and _wall(pair, taken) - _wall(pair, run) <= _LATEST_THAT_IS_STILL_PLAIN
+        _local_due(pair, run).date() == _local_due(pair, taken).date()
+        and _local_due(pair, taken) - _local_due(pair, run) <= _LATEST_THAT_IS_STILL_PLAIN
         and _is_one_to_one(pair, run, taken)
         for run, _, taken in pair.sampled_ends
     )
 
 
+def _is_nearer_on_the_wall_clock(pair: Pairing, run: Run, taken: Run, following: Run) -> bool:
+    """Tells whether `following` is due nearer to the run than `taken` is."""
+    due = _local_due(pair, run)
+    return _local_due(pair, following) - due < due - _local_due(pair, taken)
+
+
 def _alternate(pair: Pairing) -> bool:
+    """Tells whether the schedules take turns, so that each run has a recent upstream run to itself.
+
+    That run must be less than a day old, and the next upstream run must not be nearer in time.
+    """
     for run, _, taken in pair.sampled_ends:
         following = pair.upstream.after(taken)
         assert following
+        is_nearer_in_elapsed_time = following.due - run.due < run.due - taken.due
         # On the day of a clock change a tie is off by an hour in elapsed time, but not on the wall clock.
-        is_nearer = following.due - run.due < run.due - taken.due
-        is_nearer = is_nearer and _wall(pair, following) - _wall(pair, run) < _wall(pair, run) - _wall(pair, taken)
-        if is_nearer or not _is_one_to_one(pair, run, taken) or run.due - taken.due >= DAY:
+        next_is_nearer = is_nearer_in_elapsed_time and _is_nearer_on_the_wall_clock(pair, run, taken, following)
+        if next_is_nearer or not _is_one_to_one(pair, run, taken) or run.due - taken.due >= DAY:
             return False
     return True

@@ -16,11 +16,14 @@ from dagspec.model.project import ExternalDag, Project, Step, Workflow
 from dagspec.runtime.runs import Schedule
 from dagspec.support.durations import show_duration, show_moment
 
+# Without `give_up_after`, a wait lasts this much longer than the schedules force it to.
 PATIENCE = timedelta(hours=12)
 
 
 @dataclass(frozen=True, eq=False)
 class PlannedWait:
+    """Holds a wait with its upstream DAG, its target and its run rule worked out."""
+
     wait: Wait
     workflow: Workflow
     step: Step
@@ -31,14 +34,17 @@ class PlannedWait:
 
     @property
     def sensed_id(self) -> str | None:
+        """Returns the id of the upstream task that the sensor looks at, or None for a whole run."""
         return self.target.sensed_id if self.target else self.wait.task
 
     @property
     def name(self) -> str:
+        """Returns what messages call the target: `DAG/task`, or `DAG` for a whole run."""
         return f"{self.upstream.id}/{self.wait.task}" if self.wait.task else self.upstream.id
 
     @property
     def is_self(self) -> bool:
+        """Tells whether the workflow waits for another run of its own."""
         return self.upstream is self.workflow
 
     @property
@@ -51,7 +57,7 @@ class PlannedWait:
 
 
 def plan_waits(project: Project, report: Report) -> dict[str, list[PlannedWait]]:
-    """By the id of the waiting workflow. A wait that is refused is left out."""
+    """Returns the planned waits by the id of the waiting workflow. A wait that is refused is left out."""
     plans: dict[str, list[PlannedWait]] = {}
     for workflow in project.workflows.values():
         plans[workflow.id] = []
@@ -66,11 +72,12 @@ def plan_waits(project: Project, report: Report) -> dict[str, list[PlannedWait]]
 
 
 def _plan(wait: Wait, step: Step, workflow: Workflow, project: Project) -> PlannedWait:
+    """Looks up one wait's target and chooses its run rule, or raises the mistake that prevents that."""
     if not wait.is_sound:
         raise AlreadyReported
     upstream = find_dag(project, wait.dag or workflow.id, wait.where.at("dag"), workflow)
     target = find_task(upstream, wait.task, wait.where.at("task")) if wait.task else None
-    own, theirs = _schedule_of(workflow, wait), _schedule_of(upstream, wait)
+    own_schedule, upstream_schedule = _schedule_of(workflow, wait), _schedule_of(upstream, wait)
     period = upstream.timing.period
     if wait.run == "same_period" and not (period and target and target.spec.done_if):
         if isinstance(upstream, Workflow) and upstream.is_broken:
@@ -81,30 +88,33 @@ def _plan(wait: Wait, step: Step, workflow: Workflow, project: Project) -> Plann
     if wait.if_skipped and not wait.task:
         message = "a whole run is never skipped, so 'if_skipped' has no meaning here"
         raise Mistake(wait.where.at("if_skipped").key_span, "conflicting-keys", message, "name a 'task'")
-    pair = choose_rule(wait, own, theirs, upstream.id, upstream is workflow, period.unit if period else "")
-    _validate_patience(wait, pair)
-    return PlannedWait(wait, workflow, step, upstream, target, pair)
+    unit = period.unit if period else ""
+    pair = choose_rule(wait, own_schedule, upstream_schedule, upstream.id, is_self=upstream is workflow, unit=unit)
+    _validate_give_up_after(wait, pair)
+    return PlannedWait(wait=wait, workflow=workflow, step=step, upstream=upstream, target=target, pair=pair)
 
 
 def _schedule_of(dag: Workflow | ExternalDag, wait: Wait) -> Schedule:
+    """Returns a DAG's schedule, or raises a mistake at the wait if the DAG's runs cannot be computed."""
     if dag.timing.schedule:
         return dag.timing.schedule
     if not dag.timing.why_not:
         raise AlreadyReported
     message = f"runs cannot be paired by date, because {quoted(dag.id)} {dag.timing.why_not}"
     advice = "link the two with assets ('produces' and schedule: {assets: ...}), or start one with 'trigger'"
-    advice += "; or set catchup: true" if dag.spec.schedule.every else ""
+    if dag.spec.schedule.every:
+        advice += "; or set catchup: true"
     raise Mistake(wait.where.span, "no-computable-runs", message, advice)
 
 
-def _validate_patience(wait: Wait, pair: Pairing) -> None:
+def _validate_give_up_after(wait: Wait, pair: Pairing) -> None:
+    """Raises a mistake if the wait would give up before the upstream run that it takes is even due."""
     forced, run = pair.forced
     if run and wait.give_up_after and wait.give_up_after < forced:
         message = (
             f"it would give up after {show_duration(wait.give_up_after)}, but the schedules force "
             f"the run of {show_moment(run.logical, pair.own.zone)} to wait {show_duration(forced)}"
         )
-        advice = (
-            f"allow more than {show_duration(forced)}, or leave it out for {show_duration(pair.longest + PATIENCE)}"
-        )
+        default = pair.longest + PATIENCE
+        advice = f"allow more than {show_duration(forced)}, or leave it out for {show_duration(default)}"
         raise Mistake(wait.where.at("give_up_after").span, "gives-up-too-soon", message, advice)
