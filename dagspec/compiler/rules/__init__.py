@@ -1,4 +1,8 @@
-"""Rules about a whole, lowered project: one per module."""
+"""Holds the lint rules, each of which finds one kind of mistake in a lowered project.
+
+A lint rule is a module with a function `lint(lowered, report)`, listed in `_RULES`. The other modules here are helpers
+that lint rules share.
+"""
 
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules import (
@@ -53,7 +57,7 @@ _RULES = (
     unrendered_jinja,
     wait_cycles,
     wait_warnings,
-    # This one looks at what wait_cycles has found.
+    # This must come after wait_cycles, because it looks at what that has reported.
     deadlocks,
 )
 

@@ -1,4 +1,4 @@
-"""What the target Airflow lacks, or does differently in a way that would break the spec's meaning."""
+"""Reports what the target Airflow lacks, or does differently in a way that would break the spec's meaning."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ def lint(lowered: LoweredProject, report: Report) -> None:
         arguments = [*task_arguments(workflow), *default_arguments(workflow)]
         _lint_arguments(arguments, target.lacks_task_arguments, target, report)
         for ref in workflow.refs:
-            for start, instead in target.lacks_paths.items():
-                if ref.name.startswith(start):
+            for prefix, instead in target.lacks_paths.items():
+                if ref.name.startswith(prefix):
                     report_lack(ref.where.span, quoted(ref.name), instead, target, report)
         for step in workflow.steps.values():
             if step.settings and step.trigger_rule in target.lacks_trigger_rules:
@@ -31,6 +31,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
 
 
 def report_lack(span: Span, what: str, instead: str, target: Target, report: Report) -> None:
+    """Reports that the target Airflow has no `what`. `instead` is what to write, or "" if nothing replaces it."""
     advice = f"write {instead}" if instead else "remove it, or build for the other version with --airflow"
     report.add(span, "not-in-this-airflow", f"Airflow {target.version} has no {what}", advice)
 
@@ -40,12 +41,12 @@ def _lint_arguments(
 ) -> None:
     for name, node in written:
         if name in lacking:
-            report_lack(
-                node.key_span, f"argument {quoted(name)}", lacking[name] and quoted(lacking[name]), target, report
-            )
+            instead = quoted(lacking[name]) if lacking[name] else ""
+            report_lack(node.key_span, f"argument {quoted(name)}", instead, target, report)
 
 
 def _lint_run_timeout(workflow: Workflow, report: Report) -> None:
+    """Reports a run `timeout` in a workflow that has a task with `depends_on_past`."""
     chained = next((step for step in workflow.steps.values() if step.settings.get("depends_on_past")), None)
     if chained:
         report.add(

@@ -1,4 +1,7 @@
-"""What holds a task back from outside its own run: its waits, and the child runs that it waits for."""
+"""Finds the blockers of each step, for the lint rules about deadlocks.
+
+A blocker holds a step back from outside its own run. It is a wait, or a child run that the step waits for.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,7 @@ from dagspec.support.ordering import in_order, reachable
 
 @dataclass(frozen=True, eq=False)
 class Blocker:
-    """A step of `workflow` cannot end before `task` of `upstream` has, or without a `task` its whole run."""
+    """Says that a step of `workflow` cannot end before `task` of `upstream` has, or without a `task` its whole run."""
 
     workflow: Workflow
     step: Step
@@ -30,7 +33,7 @@ class Blocker:
     plan: PlannedWait | None = None
 
     def awaited_run(self, run: Run) -> Run | None:
-        """Returns the newest run that this run is held by. A child counts as the scheduled run that it acts as."""
+        """Returns the newest upstream run that blocks this run. A child counts as the scheduled run that it acts as."""
         schedule = self.upstream.timing.schedule
         if self.plan is None:
             return clock_of(schedule).acting_run(None, run.due) if schedule else Run(run.due, run.due)
@@ -39,26 +42,25 @@ class Blocker:
 
 
 class Blockers:
-    """The holds among those workflows that hold each other in a circle. No other can take part in a deadlock."""
+    """Collects the blockers among workflows that block each other in a circle. No other can be part of a deadlock."""
 
     def __init__(self, lowered: LoweredProject) -> None:
-        every_hold = {dag_id: _blockers_of(lowered.project.workflows[dag_id], lowered) for dag_id in lowered.dags}
-        circling = on_circles(
-            {
-                dag_id: [blocker.upstream.id for blocker in blockers]
-                for dag_id, blockers in every_hold.items()
-                if blockers
-            }
-        )
+        all_blockers = {dag_id: _blockers_of(lowered.project.workflows[dag_id], lowered) for dag_id in lowered.dags}
+        upstream_ids = {
+            dag_id: [blocker.upstream.id for blocker in blockers]
+            for dag_id, blockers in all_blockers.items()
+            if blockers
+        }
+        circling = on_circles(upstream_ids)
         self.by_dag = {
             dag_id: [blocker for blocker in blockers if blocker.upstream.id in circling]
-            for dag_id, blockers in every_hold.items()
+            for dag_id, blockers in all_blockers.items()
             if dag_id in circling
         }
         self.behind = cache(self._behind)
 
     def _behind(self, blocker: Blocker) -> list[Blocker]:
-        """Returns the holds that must let go before what this one waits for can end."""
+        """Returns the blockers that must let go before what this one waits for can end."""
         blockers = self.by_dag[blocker.upstream.id]
         if blocker.task is None:
             return blockers
@@ -67,25 +69,26 @@ class Blockers:
 
 
 def _blockers_of(workflow: Workflow, lowered: LoweredProject) -> list[Blocker]:
+    """Returns a workflow's waits and awaited child runs, as far as they lead to a DAG that was lowered."""
     blockers = [
-        Blocker(workflow, plan.step, plan.upstream, plan.wait.task, plan.wait.where, plan)
+        Blocker(workflow, plan.step, upstream=plan.upstream, task=plan.wait.task, where=plan.wait.where, plan=plan)
         for plan in lowered.plans[workflow.id]
         if isinstance(plan.upstream, Workflow) and plan.upstream.id in lowered.dags
     ]
-    for step in workflow.steps.values() if lowered.project.children else ():
+    if not lowered.project.children:
+        return blockers
+    for step in workflow.steps.values():
         started = step.spec.trigger or step.spec.fan_out
-        if (
-            started
-            and started.dag in lowered.dags
-            and waits_for_child(step)
-            and "skip_waits" not in (started.conf or ())
-        ):
+        if not started or started.dag not in lowered.dags:
+            continue
+        if waits_for_child(step) and "skip_waits" not in (started.conf or ()):
             child = lowered.project.workflows[started.dag]
-            blockers.append(Blocker(workflow, step, child, None, started.where.at("dag")))
+            blockers.append(Blocker(workflow, step, upstream=child, task=None, where=started.where.at("dag")))
     return blockers
 
 
 def waits_for_child(step: Step) -> bool:
+    """Tells whether the step starts child runs and waits for them to end."""
     return bool(step.spec.fan_out or (step.spec.trigger and step.spec.trigger.wait))
 
 
@@ -113,9 +116,8 @@ def is_conditional(step: Step) -> bool:
     has_check = spec.if_ or spec.switch or spec.done_if or spec.requires
     may_be_empty = spec.expand or (spec.fan_out and not (isinstance(spec.fan_out.over, list) and spec.fan_out.over))
     wait_may_skip = any("skip" in (wait.if_failed, wait.if_skipped, wait.if_none) for wait in spec.waits_for)
-    return bool(
-        has_check or may_be_empty or wait_may_skip or spec.operator or step.trigger_rule != TriggerRule.ALL_SUCCESS
-    )
+    has_trigger_rule = step.trigger_rule != TriggerRule.ALL_SUCCESS
+    return bool(has_check or may_be_empty or wait_may_skip or spec.operator or has_trigger_rule)
 
 
 def run_slots(workflow: Workflow) -> int | None:

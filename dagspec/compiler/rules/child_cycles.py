@@ -1,4 +1,7 @@
-"""Workflows that start each other, or themselves, in a circle. One with a way out is recursion, and is left alone."""
+"""Reports workflows that start each other, or themselves, in a circle.
+
+A circle with a way out is recursion, and is left alone unless its runs would lack a slot.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,7 @@ from dagspec.support.ordering import in_order
 
 
 class _Start(NamedTuple):
-    """A step that starts runs of `child`."""
+    """Holds a step that starts runs of `child`."""
 
     workflow: Workflow
     step: Step
@@ -25,6 +28,7 @@ class _Start(NamedTuple):
     is_by_asset: bool = False
 
     def steps_involved(self) -> list[Step]:
+        """Returns the step and all steps that come before it, any of which could keep it from running."""
         return [self.workflow.steps[name] for name in steps_before(self.step.id, self.workflow)]
 
 
@@ -32,32 +36,37 @@ def lint(lowered: LoweredProject, report: Report) -> None:
     workflows = [lowered.project.workflows[dag_id] for dag_id in lowered.dags]
     on_assets = [workflow for workflow in workflows if workflow.spec.schedule.assets]
     # Only a workflow that another can start can be on a circle.
-    children = [flow for flow in workflows if flow.id in lowered.project.children or flow.spec.schedule.assets]
+    children = [
+        workflow for workflow in workflows if workflow.id in lowered.project.children or workflow.spec.schedule.assets
+    ]
     starts = [
         _Start(workflow, step, started.dag, started.where.at("dag"))
         for workflow in children
         for step in workflow.steps.values()
         if (started := step.spec.trigger or step.spec.fan_out)
     ]
-    endless = _circles(
-        [
-            start
-            for start in [*starts, *_by_assets(children, on_assets)]
-            if not any(map(is_conditional, start.steps_involved()))
-        ]
-    )
+    all_starts = [*starts, *_starts_by_assets(children, on_assets)]
+    unconditional = [start for start in all_starts if not any(map(is_conditional, start.steps_involved()))]
+    endless = _circles(unconditional)
     for circle in endless:
         _report_endless(circle, report)
     reported = {start.workflow.id for circle in endless for start in circle}
     for circle in _circles([start for start in starts if waits_for_child(start.step)]):
-        crowded = next((start.workflow for start in circle if run_slots(start.workflow) == 1), None)
-        if crowded and reported.isdisjoint(start.workflow.id for start in circle):
-            message = f"{_story(circle)}, but the one run slot of {quoted(crowded.id)} is held by the run that waits"
-            advice = f"raise max_active_runs of {quoted(crowded.id)}, or start the child without waiting"
-            report.add(circle[-1].where.span, "possible-deadlock", message, advice)
+        if reported.isdisjoint(start.workflow.id for start in circle):
+            _lint_run_slots(circle, report)
 
 
-def _by_assets(producers: list[Workflow], consumers: list[Workflow]) -> Iterator[_Start]:
+def _lint_run_slots(circle: list[_Start], report: Report) -> None:
+    """Reports a circle of waiting parents in which some workflow allows only one run at a time."""
+    crowded = next((start.workflow for start in circle if run_slots(start.workflow) == 1), None)
+    if crowded:
+        story = _describe_circle(circle)
+        message = f"{story}, but the one run slot of {quoted(crowded.id)} is held by the run that waits"
+        advice = f"raise max_active_runs of {quoted(crowded.id)}, or start the child without waiting"
+        report.add(circle[-1].where.span, "possible-deadlock", message, advice)
+
+
+def _starts_by_assets(producers: list[Workflow], consumers: list[Workflow]) -> Iterator[_Start]:
     """Yields the steps whose assets are by themselves enough to start another workflow, or their own."""
     for workflow in producers:
         for step in (step for step in workflow.steps.values() if step.spec.produces):
@@ -67,6 +76,7 @@ def _by_assets(producers: list[Workflow], consumers: list[Workflow]) -> Iterator
 
 
 def _is_met_by(condition: Value, updated: tuple[Value, ...]) -> bool:
+    """Tells whether updating these assets is enough for an asset condition."""
     if not isinstance(condition, Assets):
         return condition in updated
     members = [_is_met_by(member, updated) for member in condition.members]
@@ -74,6 +84,7 @@ def _is_met_by(condition: Value, updated: tuple[Value, ...]) -> bool:
 
 
 def _circles(starts: list[_Start]) -> list[list[_Start]]:
+    """Returns the circles that these starts form, each as the starts along it."""
     by_parent: dict[str, dict[str, _Start]] = {}
     for start in starts:
         by_parent.setdefault(start.workflow.id, {}).setdefault(start.child, start)
@@ -85,16 +96,18 @@ def _circles(starts: list[_Start]) -> list[list[_Start]]:
 
 
 def _report_endless(circle: list[_Start], report: Report) -> None:
+    """Reports a circle without a way out: as a deadlock if every run surely waits for the next, or else as endless."""
     span, advice = circle[-1].where.span, "put one of these tasks under an 'if' that ends the chain"
     # A task that runs first could end the chain by skipping itself.
     can_end = any(step.needs for start in circle for step in start.steps_involved())
+    story = _describe_circle(circle)
     if not can_end and all(waits_for_child(start.step) and not start.is_by_asset for start in circle):
-        report.add(span, "deadlock", f"{_story(circle)}, and each waits for the next, so no run can succeed", advice)
+        report.add(span, "deadlock", f"{story}, and each waits for the next, so no run can succeed", advice)
     else:
-        report.add(span, "endless-runs", f"{_story(circle)}, and no condition ends that", advice)
+        report.add(span, "endless-runs", f"{story}, and no condition ends that", advice)
 
 
-def _story(circle: list[_Start]) -> str:
+def _describe_circle(circle: list[_Start]) -> str:
     if len(circle) == 1:
         return f"{quoted(circle[0].child)} starts itself"
     return f"{quoted(circle[0].workflow.id)} starts {', which starts '.join(quoted(start.child) for start in circle)}"

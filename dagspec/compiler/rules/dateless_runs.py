@@ -1,4 +1,4 @@
-"""On Airflow 3 some runs have no logical date, and in those `depends_on_past` does nothing."""
+"""Reports `depends_on_past` where Airflow 3 gives some runs no logical date, because in those it does nothing."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from dagspec.targets.versions import TARGETS
 
 
 class DatelessRuns(NamedTuple):
-    """The runs of one workflow that have no logical date, and how to get at a date in them."""
+    """Describes the runs of one workflow that have no logical date, and how to get at a date in them."""
 
     fact: str
     is_every_run: bool
@@ -25,14 +25,17 @@ class DatelessRuns(NamedTuple):
 
 
 def dateless_runs(workflow: Workflow, project: Project) -> DatelessRuns | None:
-    """Returns None for a workflow on a time schedule, where only a run by hand could lack a date."""
-    when = workflow.spec.schedule
+    """Describes the workflow's runs that have no logical date, or returns None if there is nothing to report.
+
+    A workflow on a time schedule gives None, since there only a run by hand could lack a date.
+    """
+    schedule = workflow.spec.schedule
     if not TARGETS[project.airflow].has_dateless_runs or workflow.is_broken:
         return None
-    if when.assets:
+    if schedule.assets:
         fact = "on Airflow 3 a run that assets start has no logical date"
-        return DatelessRuns(fact, is_every_run=not when.cron, advice="use dag_run.run_after")
-    if when.is_set:
+        return DatelessRuns(fact, is_every_run=not schedule.cron, advice="use dag_run.run_after")
+    if schedule.is_set:
         return None
     if workflow.id in project.children:
         fact = "on Airflow 3 a child run without a schedule has no logical date"
@@ -53,6 +56,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
 
 
 def _where_it_is_set(step: Step, workflow: Workflow) -> Node:
+    """Returns the `depends_on_past` that applies to a step: its own, or that of the nearest `defaults`."""
     defaults = [*(group.spec.defaults for group in enclosing_steps(step, workflow)), workflow.spec.defaults]
     nearest = next(holder for holder in (step.spec, *defaults) if holder and holder.has("depends_on_past"))
     return nearest.where.at("depends_on_past")

@@ -1,4 +1,7 @@
-"""A cron that names days of the month and days of the week fires on either, where most authors expect both."""
+"""Reports a cron that names both days of the month and weekdays.
+
+It fires on either, where most authors expect it to fire only on a day that is both.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Circles of waiting that close through a child run, or through a lack of run slots.
+"""Reports circles of waiting that close through a child run, or through a lack of run slots.
 
 A run that waits keeps its slot. With `max_active_runs: N` a run cannot start before the run N places earlier has
 ended, so whatever waits for the later run also waits for all that holds the earlier one.
@@ -21,12 +21,12 @@ from dagspec.support.durations import show_moment
 from dagspec.support.zones import zone
 
 _AIRFLOWS_DEFAULT_SLOTS = 16
-# Bounds the search to about a second. Past it, the remaining holds are not followed.
+# Bounds the search to about a second. Past it, the remaining blockers are not followed.
 _MOST_LINKS_FOLLOWED = 100_000
 
 
 class _Link(NamedTuple):
-    """A hold in one run, and how the link before it leads there."""
+    """Holds a blocker in one run, and how the link before it leads there."""
 
     blocker: Blocker
     run: Run
@@ -35,6 +35,7 @@ class _Link(NamedTuple):
     queued: Run | None = None
 
     def path(self) -> list[_Link]:
+        """Returns the links from the start of the search to this one."""
         links = [self]
         while links[-1].before:
             links.append(links[-1].before)
@@ -57,7 +58,10 @@ def lint(lowered: LoweredProject, report: Report) -> None:
 
 
 def _runs_worth_trying(start: Blocker) -> list[Run]:
-    """A slot leads back in time, so a circle must hold a child run or a wait for a run that is due later."""
+    """Returns the sample runs in which a circle could begin at this blocker.
+
+    A lack of slots leads back in time, so a circle must hold a child run or a wait for a run that is due later.
+    """
     if start.plan:
         return start.plan.pair.samples if start.plan.pair.forced[1] else []
     own = start.workflow.timing.schedule
@@ -65,12 +69,17 @@ def _runs_worth_trying(start: Blocker) -> list[Run]:
 
 
 class _Search:
+    """Follows blockers from run to run. All searches of a project share one budget of links."""
+
     def __init__(self, blockers: Blockers) -> None:
         self.blockers = blockers
         self._budget = _MOST_LINKS_FOLLOWED
 
     def circle_from(self, start: Blocker, run: Run) -> list[_Link] | None:
-        """Follows each hold in its newest run only: an older one can lead to nothing newer."""
+        """Returns a path that leads from a blocker back to itself, in this run or a later one, or else None.
+
+        Each blocker is followed in its newest run only, since an older run can lead to nothing newer.
+        """
         schedule = start.workflow.timing.schedule
         if not (schedule and schedule.covers(run)):
             return None
@@ -85,12 +94,13 @@ class _Search:
                 # A child run is a new run, so only a wait can lead back to the run that the search began in.
                 if blocker is start and link.blocker.plan and date >= run.logical:
                     return following.path()
-                if blocker not in newest or (date > newest[blocker].logical and not _has_passed(link, blocker)):
+                if blocker not in newest or (date > newest[blocker].logical and not _path_includes(link, blocker)):
                     newest[blocker] = following.run
                     links.append(following)
         return None
 
     def _following(self, link: _Link) -> Iterator[_Link]:
+        """Yields the blockers in the run that a link waits for, and those in the earlier run whose slot that needs."""
         blocker = link.blocker
         awaited = blocker.awaited_run(link.run)
         if awaited is None:
@@ -103,7 +113,7 @@ class _Search:
                 yield from (_Link(other, earlier, link, awaited) for other in self.blockers.by_dag[blocker.upstream.id])
 
 
-def _has_passed(link: _Link, blocker: Blocker) -> bool:
+def _path_includes(link: _Link, blocker: Blocker) -> bool:
     return any(earlier.blocker is blocker for earlier in link.path())
 
 
@@ -114,15 +124,14 @@ def _slots(workflow: Workflow) -> int:
 def _report(path: list[_Link], report: Report) -> None:
     first = path[0]
     story = _dated(f"{first.blocker.workflow.id}/{first.blocker.step.id}", first.blocker.workflow, first.run)
-    story += ", which".join(_describe(link.before, link) for link in path if link.before)
+    story += ", which".join(_describe_link(link.before, link) for link in path if link.before)
     crowded = next((link for link in path if link.queued), None)
     if crowded and crowded.queued:
         workflow = crowded.blocker.workflow
         notes = (Note(workflow.spec.where.at("max_active_runs").key_span, _describe_slots(workflow)),)
         where = first.blocker.where
-        advice = (
-            f"raise max_active_runs of {quoted(workflow.id)}{_enough_slots(first, crowded)}, or take an earlier run"
-        )
+        how_far = _enough_slots(first, crowded)
+        advice = f"raise max_active_runs of {quoted(workflow.id)}{how_far}, or take an earlier run"
     else:
         notes = (Note(first.blocker.where.span, "the child is started and waited for here"),)
         where = path[-2].blocker.where
@@ -133,7 +142,8 @@ def _report(path: list[_Link], report: Report) -> None:
         report.add(where.span, "possible-deadlock", f"these runs may wait until they give up: {story}", advice, notes)
 
 
-def _describe(link: _Link, following: _Link) -> str:
+def _describe_link(link: _Link, following: _Link) -> str:
+    """Returns the part of the message that says how one link leads to the next."""
     blocker = link.blocker
     if blocker.plan is None:
         return f" waits for its child run of {blocker.upstream.id}"
@@ -153,7 +163,10 @@ def _describe_slots(workflow: Workflow) -> str:
 
 
 def _enough_slots(first: _Link, crowded: _Link) -> str:
-    """Names a number only for the workflow that the circle began in, where it is the count of runs that it spans."""
+    """Returns " to at least N" for the advice to raise `max_active_runs`, or "" if N is not known.
+
+    N is known only for the workflow that the circle began in, where it is the number of runs that the circle spans.
+    """
     schedule = crowded.blocker.workflow.timing.schedule
     if not (schedule and crowded.queued and crowded.blocker.workflow is first.blocker.workflow):
         return ""
@@ -162,6 +175,7 @@ def _enough_slots(first: _Link, crowded: _Link) -> str:
 
 
 def _is_certain(path: list[_Link]) -> bool:
+    """Tells whether the deadlock must happen: no step on the path is conditional, and no slot count is assumed."""
     for link in path:
         blocker = link.blocker
         if link.queued and not run_slots(blocker.workflow):

@@ -1,4 +1,4 @@
-"""What `done_if` has to be there for, and what it takes away."""
+"""Reports a `done_if` that is missing beside `requires`, and an `$output` that a `done_if` may leave empty."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from dagspec.model.project import Step, Workflow
 def lint(lowered: LoweredProject, report: Report) -> None:
     for workflow in lowered.project.workflows.values():
         for step in workflow.steps.values():
-            if step.spec.requires and workflow.spec.period and not _guards_of(step, workflow):
+            if step.spec.requires and workflow.spec.period and not _steps_with_done_if(step, workflow):
                 report.add(
                     step.spec.where.at("requires").key_span,
                     "requires-without-done-if",
@@ -18,15 +18,15 @@ def lint(lowered: LoweredProject, report: Report) -> None:
                     "add a 'done_if' that sees the period's result, here or on a group around it",
                 )
             for name, source in (step.outputs or {}).items():
-                guards = _guards_of(step, workflow)
-                if guards and not _guards_of(workflow.steps[source], workflow) <= guards:
+                own_done_ifs = _steps_with_done_if(step, workflow)
+                if own_done_ifs and not _steps_with_done_if(workflow.steps[source], workflow) <= own_done_ifs:
                     message = f"{quoted(name)} has no output in a run that finds it done, and this task may run in one"
                     # The needs that outputs add stand after those under `needs`.
                     where = next(need.where for need in reversed(step.needs) if need.id == source)
                     report.add(where.span, "invalid-output", message, "read its result from where it is stored")
 
 
-def _guards_of(step: Step, workflow: Workflow) -> set[str]:
-    """It and the groups around it, as far as they have a `done_if`."""
-    outer = _guards_of(workflow.steps[step.parent], workflow) if step.parent else set()
+def _steps_with_done_if(step: Step, workflow: Workflow) -> set[str]:
+    """Returns the ids of those that have a `done_if`, among the step and the groups around it."""
+    outer = _steps_with_done_if(workflow.steps[step.parent], workflow) if step.parent else set()
     return outer | {step.id} if step.spec.has("done_if") else outer

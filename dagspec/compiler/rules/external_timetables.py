@@ -1,4 +1,7 @@
-"""On Airflow 3 a hand-written DAG with a bare cron has the trigger timetable, which is not dagspec's default."""
+"""Reports an external DAG that is waited for on Airflow 3 and does not say which timetable it has.
+
+There a hand-written DAG with a bare cron has the trigger timetable, which is not dagspec's default.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Airflow refuses to load a DAG that fails fast and has a trigger rule, even if dagspec wrote that rule."""
+"""Reports a DAG that fails fast and has a trigger rule.
+
+Airflow refuses to load such a DAG, even if dagspec wrote the rule.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,9 @@ from dagspec.diagnostics import Note, Report, quoted
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.targets.versions import TARGETS
 
+# The DAG argument's name on Airflow 3 and on Airflow 2.
 _NAMES = ("fail_fast", "fail_stop")
+_ALLOWED_RULES = (TriggerRule.ALL_SUCCESS, TriggerRule.ALL_DONE_SETUP_SUCCESS)
 
 
 def lint(lowered: LoweredProject, report: Report) -> None:
@@ -19,24 +24,18 @@ def lint(lowered: LoweredProject, report: Report) -> None:
         # What a $ref or an $object gives is not known here.
         if not (value and isinstance(value, (int, str))):
             continue
-        ruled = next(
-            (
-                task
-                for task in dag.tasks.values()
-                if task.trigger_rule not in (TriggerRule.ALL_SUCCESS, TriggerRule.ALL_DONE_SETUP_SUCCESS)
-            ),
-            None,
-        )
-        if ruled is None:
+        task_with_rule = next((task for task in dag.tasks.values() if task.trigger_rule not in _ALLOWED_RULES), None)
+        if task_with_rule is None:
             continue
         message = f"with {quoted(name)}, Airflow refuses to load a DAG in which any task has a trigger rule"
         advice = f"remove {quoted(name)}"
-        step = workflow.steps.get(ruled.step)
+        step = workflow.steps.get(task_with_rule.step)
         if step and step.trigger_rule != TriggerRule.ALL_SUCCESS:
             advice += ", or the rule"
             note = Note(step.spec.where.at("trigger_rule").key_span, f"this has the rule {quoted(step.trigger_rule)}")
         else:
-            advice += f"; dagspec needs the rule {quoted(ruled.trigger_rule)} on the generated task {quoted(ruled.id)}"
-            note = Note(ruled.origin.key_span, "that task is generated for this")
+            rule, task_id = quoted(task_with_rule.trigger_rule), quoted(task_with_rule.id)
+            advice += f"; dagspec needs the rule {rule} on the generated task {task_id}"
+            note = Note(task_with_rule.origin.key_span, "that task is generated for this")
         notes = (note,) if step else ()
         report.add(workflow.spec.where.at("with", name).key_span, "argument-conflict", message, advice, notes)

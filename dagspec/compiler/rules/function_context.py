@@ -1,4 +1,4 @@
-"""Functions of the project that need a context value which their runs, or the target Airflow, will not give."""
+"""Reports the project's functions that need a context value which their runs, or the target Airflow, will not give."""
 
 from __future__ import annotations
 
@@ -56,6 +56,7 @@ def _needed_from_airflow(
 
 
 def _functions_in(project: Project, module: str) -> dict[str, Function]:
+    """Returns a project module's functions by name, or none if it names no context value that a run could lack."""
     path = module.replace(".", "/")
     text = (project.code.get(f"{path}/__init__.py") or project.code.get(f"{path}.py") or b"").decode()
     # Parsing is slow, and most modules name none of these.

@@ -1,4 +1,4 @@
-"""Jinja that would fail, or mislead, when Airflow renders it."""
+"""Reports Jinja text that would fail, or mislead, when Airflow renders it."""
 
 from __future__ import annotations
 
@@ -22,12 +22,13 @@ from dagspec.targets.versions import TARGETS
 _PERIOD_MEMBERS = ("key", "start", "end")
 _MAPPING_METHODS = {"get", "items", "keys", "values", "dump", "validate"}
 _HARMLESS_TYPES = {"integer", "number", "boolean", "null"}
+_RAW_ADVICE = "text that only looks like Jinja goes between {% raw %} and {% endraw %}"
 
 
 def lint(lowered: LoweredProject, report: Report) -> None:
     project = lowered.project
     for workflow in project.workflows.values():
-        # With delimiters or extensions of its own, a workflow's templates are no longer the Jinja that is parsed here.
+        # With delimiters or extensions of its own, a workflow's Jinja text cannot be parsed the way it is here.
         if "jinja_environment_kwargs" not in (workflow.spec.with_ or ()):
             linter = _JinjaLinter(workflow, project, report)
             for jinja in jinja_texts(workflow):
@@ -37,23 +38,38 @@ def lint(lowered: LoweredProject, report: Report) -> None:
 
 
 def _lint_pulls(jinja: JinjaText, task_ids: Collection[str], report: Report) -> None:
+    """Reports each `xcom_pull` from a task that the DAG does not have."""
     for use in usage_of(jinja.text).pulled:
         if use.name not in task_ids:
-            full_id = next((one for one in task_ids if one.endswith(f".{use.name}")), None)
+            full_id = next((task_id for task_id in task_ids if task_id.endswith(f".{use.name}")), None)
             advice = f"write its full id, {quoted(full_id)}" if full_id else suggest(use.name, task_ids)
             message = f"there is no task {quoted(use.name)}, so this XCom will be None"
             report.add(_span(jinja, use), "unknown-xcom-task", message, advice)
 
 
 def _span(jinja: JinjaText, use: Use, fragment: str | None = None) -> Span:
+    """Returns where a use is written in the spec. `fragment` is the text to underline, if that is not the name."""
     node = jinja.node
     is_block = node.source.line(node.start.line + 1)[node.start.column :].startswith("|")
-    line = use.line + is_block if is_block or node.start.column == 0 else 0
+    # Only in a `|` block or a whole file do the text's lines match the file's. A block begins below its `|`.
+    if is_block:
+        line = use.line + 1
+    elif node.start.column == 0:
+        line = use.line
+    else:
+        line = 0
     first = node.span_of("{", line) if jinja.key != "expr" else node.span
     return node.span_of(fragment or use.name, line, after=first)
 
 
+def _dotted(use: Use) -> str:
+    """Returns a use as `name.member`, or as the name alone."""
+    return f"{use.name}.{use.member}" if use.member else use.name
+
+
 class _JinjaLinter:
+    """Lints the Jinja texts of one workflow."""
+
     def __init__(self, workflow: Workflow, project: Project, report: Report) -> None:
         self._workflow, self._target, self._report = workflow, TARGETS[project.airflow], report
         self._is_child = workflow.id in project.children
@@ -66,10 +82,9 @@ class _JinjaLinter:
             return
         usage = usage_of(jinja.text)
         if usage.error:
-            advice = "text that only looks like Jinja goes between {% raw %} and {% endraw %}"
             opening = "{#" if "comment" in usage.error.name else "{"
             message = f"invalid Jinja: {usage.error.name.rstrip('.')}"
-            self._report.add(_span(jinja, usage.error, opening), "jinja-syntax", message, advice)
+            self._report.add(_span(jinja, usage.error, opening), "jinja-syntax", message, _RAW_ADVICE)
             return
         for use in usage.uses:
             self._lint_name(jinja, use)
@@ -78,11 +93,15 @@ class _JinjaLinter:
             self._lint_pasting(jinja, usage)
 
     def _defined_with(self, argument: str) -> list[str] | None:
-        """None if a reference gives them, so that any name may be among them."""
+        """Returns the names of the macros or filters that this DAG argument defines.
+
+        It returns None if a `$ref` or an `$object` gives them, since any name may then be among them.
+        """
         given = (self._workflow.spec.with_ or {}).get(argument, {})
         return list(given) if isinstance(given, dict) else None
 
     def _lint_name(self, jinja: JinjaText, use: Use) -> None:
+        """Reports a name that will not be defined when Airflow renders the text."""
         spec, name = self._workflow.spec, use.name
         macros = self._defined_with("user_defined_macros")
         if macros is None or name in macros:
@@ -92,56 +111,48 @@ class _JinjaLinter:
         elif name == "period" and spec.has("period"):
             if use.member and use.member not in _PERIOD_MEMBERS:
                 message = f"'period' has no {quoted(use.member)}"
-                self._report.add(
-                    _span(jinja, use, use.member), "jinja-undefined", message, suggest(use.member, _PERIOD_MEMBERS)
-                )
+                advice = suggest(use.member, _PERIOD_MEMBERS)
+                self._report.add(_span(jinja, use, use.member), "jinja-undefined", message, advice)
         elif name in self._target.lacks_context_names:
             instead = self._target.lacks_context_names[name]
             report_lack(_span(jinja, use), f"template name {quoted(name)}", instead, self._target, self._report)
         elif name not in self._target.context_names:
-            self._report.add(
-                _span(jinja, use), "jinja-undefined", f"{quoted(name)} is not defined", self._advice(use, macros)
-            )
+            advice = self._advice_for_undefined(use, macros)
+            self._report.add(_span(jinja, use), "jinja-undefined", f"{quoted(name)} is not defined", advice)
         elif name in DATE_NAMES:
             self._lint_date(jinja, use)
 
-    def _advice(self, use: Use, macros: list[str]) -> str:
+    def _advice_for_undefined(self, use: Use, macros: list[str]) -> str:
         if use.name == "period":
             return "give the workflow a 'period'"
         if use.name in {"vars", "inputs", "each"}:
-            return f"build-time values have a dollar: ${{{{ {'.'.join(filter(None, use[:2]))} }}}}"
+            return f"build-time values have a dollar: ${{{{ {_dotted(use)} }}}}"
         if use.name in (self._workflow.spec.params or ()):
             return f"write params.{use.name}"
         advice = suggest(use.name, sorted([*self._target.context_names, *macros]))
-        return (
-            advice
-            if advice.endswith("?")
-            else "text that only looks like Jinja goes between {% raw %} and {% endraw %}"
-        )
+        return advice if advice.endswith("?") else _RAW_ADVICE
 
     def _lint_param(self, jinja: JinjaText, use: Use) -> None:
+        """Reports `params.NAME` if neither the workflow nor the task has that param."""
         spec = self._workflow.spec
         written = spec.where.get("params")
         if written and not isinstance(written.value, dict):
             return
         known = [*(written.value if written else ()), *jinja.own_params]
-        if (
-            use.member
-            and use.member not in known
-            and use.member not in _MAPPING_METHODS
-            and "params" not in (spec.with_ or ())
-        ):
+        is_known = use.member in known or use.member in _MAPPING_METHODS
+        if use.member and not is_known and "params" not in (spec.with_ or ()):
             advice = suggest(use.member, known) or "declare it under 'params'"
             message = f"the workflow has no param {quoted(use.member)}"
             self._report.add(_span(jinja, use, use.member), "unknown-param", message, advice)
 
     def _lint_date(self, jinja: JinjaText, use: Use) -> None:
-        when = self._workflow.spec.schedule
-        if self._is_child and not when.is_set and self._workflow.timing.why_not:
+        """Reports a date name such as `ds` where runs have no logical date, or where it is not the local day."""
+        schedule = self._workflow.spec.schedule
+        if self._is_child and not schedule.is_set and self._workflow.timing.why_not:
             message = f"a child run has no date of its parent's, so {quoted(use.name)} means nothing here"
             advice = 'pass it as a param: conf: {day: "{{ ds }}"} in the parent, and {{ params.day }} here'
             self._report.add(_span(jinja, use), "no-logical-date", message, advice)
-        elif when.assets and self._target.has_dateless_runs:
+        elif schedule.assets and self._target.has_dateless_runs:
             message = f"on Airflow 3 a run that assets start has no logical date, so {quoted(use.name)} is undefined"
             advice = "write dag_run.run_after, or give the workflow a 'period' and write period.key"
             self._report.add(_span(jinja, use), "no-logical-date", message, advice)
@@ -157,6 +168,7 @@ class _JinjaLinter:
 
     @cached_property
     def _run_on_another_utc_day(self) -> Run | None:
+        """Returns a sample run whose logical date is on one day locally and on another in UTC, if there is one."""
         schedule = self._workflow.timing.schedule
         if not schedule or schedule.timezone == "UTC" or not runs_per_day(schedule):
             return None
@@ -165,30 +177,34 @@ class _JinjaLinter:
         return next((run for run in runs if run.logical.astimezone(local).date() != run.logical.date()), None)
 
     def _lint_filters(self, jinja: JinjaText, usage: Usage) -> None:
-        own = self._defined_with("user_defined_filters")
-        for kind, uses, known in (("filter", usage.filters, FILTERS.union(own or ())), ("test", usage.tests, TESTS)):
-            for use in (use for use in uses if use.name not in known and own is not None):
+        """Reports unknown Jinja filters and tests, and an include that has no folder to look in."""
+        own_filters = self._defined_with("user_defined_filters")
+        for kind, uses, known in (
+            ("filter", usage.filters, FILTERS.union(own_filters or ())),
+            ("test", usage.tests, TESTS),
+        ):
+            for use in (use for use in uses if use.name not in known and own_filters is not None):
                 advice = suggest(use.name, sorted(known))
                 message = f"there is no Jinja {kind} {quoted(use.name)}"
                 self._report.add(_span(jinja, use), "jinja-undefined", message, advice if advice.endswith("?") else "")
         if usage.includes and "template_searchpath" not in (self._workflow.spec.with_ or ()):
             span = _span(jinja, Use("{%", None, usage.includes[0]))
-            self._report.add(
-                span, "unknown-file", "no template file is there to include", "bring text in with {$file: PATH}"
-            )
+            advice = "bring text in with {$file: PATH}"
+            self._report.add(span, "unknown-file", "no template file is there to include", advice)
 
     def _lint_pasting(self, jinja: JinjaText, usage: Usage) -> None:
+        """Reports params and conf that are pasted into a shell command, unless their type or choices make that safe."""
         params = self._workflow.spec.params or {}
         for use in usage.pasted:
             param = params.get(use.member or "")
             is_harmless = param and ("enum" in param.schema or (param.types and set(param.types) <= _HARMLESS_TYPES))
             is_declared = param or not use.member or use.member in _MAPPING_METHODS
-            if (use.name == "params" and is_declared and not is_harmless) or use[:2] == ("dag_run", "conf"):
-                written = ".".join(filter(None, use[:2])) + ("" if param else ".NAME" * (use.name == "dag_run"))
-                variable = (use.member if param and use.member and use.member.isidentifier() else "value").upper()
-                self._report.add(
-                    _span(jinja, use),
-                    "shell-injection",
-                    f"whoever starts a run can put shell code into {quoted('.'.join(filter(None, use[:2])))}",
-                    f'pass it as env: {{{variable}: "{{{{ {written} }}}}"}} and write "${variable}" in the command',
-                )
+            is_unsafe_param = use.name == "params" and is_declared and not is_harmless
+            is_conf = use.name == "dag_run" and use.member == "conf"
+            if not (is_unsafe_param or is_conf):
+                continue
+            example = "dag_run.conf.NAME" if is_conf and not param else _dotted(use)
+            variable = use.member.upper() if param and use.member and use.member.isidentifier() else "VALUE"
+            message = f"whoever starts a run can put shell code into {quoted(_dotted(use))}"
+            advice = f'pass it as env: {{{variable}: "{{{{ {example} }}}}"}} and write "${variable}" in the command'
+            self._report.add(_span(jinja, use), "shell-injection", message, advice)

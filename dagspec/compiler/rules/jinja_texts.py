@@ -1,4 +1,4 @@
-"""The texts of a workflow that Airflow will render."""
+"""Finds the Jinja texts of a workflow, which Airflow will render."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ _NOT_RENDERED = {
 
 
 class JinjaText(NamedTuple):
+    """Holds one Jinja text, and the key of the language that it stands under."""
+
     node: Node
     key: str
     # The keys under the task's own `with: {params: ...}`.
@@ -32,6 +34,7 @@ class JinjaText(NamedTuple):
 
     @property
     def text(self) -> str:
+        """Returns the text to parse. An `expr` gets the braces that it is written without."""
         return f"{{{{ {self.node.value} }}}}" if self.key == "expr" else str(self.node.value)
 
 
@@ -51,6 +54,7 @@ def _own_params(step: Step | None) -> frozenset[str]:
 
 
 def _texts_in(node: Node, key: str) -> Iterator[tuple[Node, str]]:
+    """Yields each text inside a value that has Jinja in it, with its key. A `bash_command` counts as `bash`."""
     if isinstance(node.value, str):
         if "{{" in node.value or "{%" in node.value or "{#" in node.value:
             yield node, key

@@ -1,4 +1,4 @@
-"""Keys of the language that a wrong indent has turned into the name of a task, a case or a requirement.
+"""Reports keys of the language that a wrong indent has turned into the name of a task, a case or a requirement.
 
 Any name is allowed, so a name alone proves little: what stands under it and beside it must fit the key as well.
 A name in quotes is always taken as meant.
@@ -47,6 +47,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
 
 
 def _report(node: Node, role: str, report: Report, advice: str = "") -> None:
+    """Reports the node's key as misplaced, unless it is in quotes. `role` says what it has become instead."""
     if node.key and node.key.plain:
         name = node.key.plain
         advice = advice or where_it_goes(name)
@@ -55,6 +56,7 @@ def _report(node: Node, role: str, report: Report, advice: str = "") -> None:
 
 
 def _lint_task_names(workflow: Workflow, report: Report) -> None:
+    """Reports tasks that look like a misplaced key. A task that another one needs is taken as meant."""
     suspects = []
     last_in_arm: dict[tuple[str | None, str], Step] = {}
     for step in workflow.steps.values():
@@ -69,6 +71,7 @@ def _lint_task_names(workflow: Workflow, report: Report) -> None:
 
 
 def _task_is_a_key(name: str, step: Step, before: Step | None, workflow: Workflow) -> bool:
+    """Tells whether a step with a suspect name is probably a key. `before` is the step above it in the same arm."""
     keys = list(step.spec.where.value or ())
     parent = workflow.steps.get(step.parent or "")
     if parent and parent.spec.for_each:
@@ -98,6 +101,7 @@ def _value_fits_key(name: str, keys: list[str]) -> bool:
 
 
 def _fits(keys: Collection[str], allowed: Collection[str]) -> bool:
+    """Tells whether there are keys and all of them are allowed."""
     return bool(keys) and all(key in allowed for key in keys)
 
 
@@ -150,7 +154,9 @@ def _lint_members(step: Step, workflow: Workflow, report: Report) -> None:
 
 def _lint_arguments(workflow: Workflow, report: Report) -> None:
     for _, entry in workflow.entries(Holds.OUTPUTS):
+        if entry.key not in {"env", "args", "with"}:
+            continue
         keys = _NEVER_VARIABLES if entry.key == "env" else _NEVER_ARGUMENTS
-        for name, node in items_of_mapping(entry.node) if entry.key in {"env", "args", "with"} else ():
+        for name, node in items_of_mapping(entry.node):
             if name in keys:
                 _report(node, f"an entry of {quoted(entry.key)}", report, f"indent it like {quoted(entry.key)}")

@@ -1,4 +1,4 @@
-"""A task that can run under no outcome."""
+"""Reports a task that can run under no outcome."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from dagspec.analysis.outcomes.possibilities import Possibilities
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Report, listing, quoted
 from dagspec.model.ids import Role
+from dagspec.model.project import Step
 
 _ENDS = (Role.END, Role.ARM_END, Role.WORKED, Role.ARM_WORKED)
 
@@ -14,20 +15,24 @@ def lint(lowered: LoweredProject, report: Report) -> None:
     for dag in lowered.dags.values():
         steps = lowered.project.workflows[dag.id].steps
         possible = Possibilities(dag)
-        # Only the first of a dead chain is reported.
+        if not possible.has_conditions:
+            continue
+        # Of a chain of tasks that never run, only the first is reported.
         explained: set[str] = set()
-        for task in dag.tasks.values() if possible.has_conditions else ():
+        for task in dag.tasks.values():
             if possible.can_run(task.id):
                 continue
             if task.step and explained.isdisjoint(task.upstream):
-                step = steps[task.step]
-                needs = listing(quoted(need.id) for need in step.needs)
-                report.add(
-                    step.spec.where.key_span,
-                    "never-runs",
-                    f"{quoted(step.id)} can never {'succeed' if task.role in _ENDS else 'run'}"
-                    + (f": no outcome of {needs} satisfies {quoted(step.trigger_rule)} here" if needs else ""),
-                    "to follow whichever arm of a branch was taken, need the branch itself",
-                )
+                _report(steps[task.step], task.role, report)
             if task.step or not explained.isdisjoint(task.upstream):
                 explained.add(task.id)
+
+
+def _report(step: Step, role: Role, report: Report) -> None:
+    """Reports the step. `role` is that of its task that never runs: if that is an end, the step never succeeds."""
+    verb = "succeed" if role in _ENDS else "run"
+    message = f"{quoted(step.id)} can never {verb}"
+    if needs := listing(quoted(need.id) for need in step.needs):
+        message += f": no outcome of {needs} satisfies {quoted(step.trigger_rule)} here"
+    advice = "to follow whichever arm of a branch was taken, need the branch itself"
+    report.add(step.spec.where.key_span, "never-runs", message, advice)

@@ -1,4 +1,4 @@
-"""Keys that are valid where they stand, but change nothing there.
+"""Reports keys that are valid where they stand, but change nothing there.
 
 A defaults file or a template serves many workflows, so its keys may well be idle in some. They are left alone.
 """
@@ -19,7 +19,9 @@ from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model.project import Step, Workflow
 
 
-class _Idle(NamedTuple):
+class _IdleKey(NamedTuple):
+    """Names a key that would have no effect in the mapping `holder`, whether or not it is written there."""
+
     holder: Node
     key: str
     reason: str
@@ -29,14 +31,15 @@ class _Idle(NamedTuple):
 def lint(lowered: LoweredProject, report: Report) -> None:
     for external in lowered.project.external.values():
         if external.spec.is_sound:
-            _report(_in_timing(external.spec), report)
+            _report(_idle_in_timing(external.spec), report)
     for workflow in lowered.project.workflows.values():
         if not workflow.is_broken:
-            _report(_in_workflow(workflow), report)
+            _report(_idle_in_workflow(workflow), report)
 
 
-def _report(found: Iterable[_Idle], report: Report) -> None:
-    for holder, key, reason, advice in found:
+def _report(idle_keys: Iterable[_IdleKey], report: Report) -> None:
+    """Reports those of the keys that are really written, and that are not shared with other places."""
+    for holder, key, reason, advice in idle_keys:
         node = holder.get(key)
         if node and not _is_shared(node, holder):
             report.add(node.key_span, "no-effect", f"{quoted(key)} has no effect, because {reason}", advice)
@@ -47,59 +50,65 @@ def _is_shared(node: Node, holder: Node) -> bool:
     return bool(node.key_span.source.via) or node.key_span.line <= holder.start.line
 
 
-def _in_workflow(workflow: Workflow) -> Iterator[_Idle]:
+def _idle_in_workflow(workflow: Workflow) -> Iterator[_IdleKey]:
     spec = workflow.spec
-    yield from _in_timing(spec)
+    yield from _idle_in_timing(spec)
     if not (spec.schedule.is_set or spec.start or spec.end or spec.period):
-        yield _Idle(spec.where, "timezone", "there is no schedule, date or period", "add a 'schedule', or remove it")
+        reason = "there is no schedule, date or period"
+        yield _IdleKey(spec.where, "timezone", reason, "add a 'schedule', or remove it")
     if spec.period and not any(step.spec.requires for step in workflow.steps.values()):
         reason = "it only makes an unmet requirement fail, and no task has 'requires'"
-        yield _Idle(spec.period.where, "overdue_after", reason, "add the 'requires', or remove it")
+        yield _IdleKey(spec.period.where, "overdue_after", reason, "add the 'requires', or remove it")
     if spec.defaults:
-        yield from _in_defaults(spec.defaults, list(workflow.steps.values()))
+        yield from _idle_in_defaults(spec.defaults, list(workflow.steps.values()))
     for step in workflow.steps.values():
-        yield from _in_step(step, workflow)
+        yield from _idle_in_step(step, workflow)
 
 
-def _in_timing(spec: TimedSpec) -> Iterator[_Idle]:
-    when = spec.schedule
-    if when.cron or when.every:
+def _idle_in_timing(spec: TimedSpec) -> Iterator[_IdleKey]:
+    schedule = spec.schedule
+    if schedule.cron or schedule.every:
         return
-    if when.timetable:
-        yield _Idle(spec.where, "timetable", "the schedule is a timetable of its own", "remove it")
+    if schedule.timetable:
+        yield _IdleKey(spec.where, "timetable", "the schedule is a timetable of its own", "remove it")
         return
-    reason = "there is no 'schedule'"
-    if when.once or when.assets:
-        reason = "there is only one run" if when.once else "only assets start the runs"
+    if schedule.once:
+        reason = "there is only one run"
+    elif schedule.assets:
+        reason = "only assets start the runs"
+    else:
+        reason = "there is no 'schedule'"
     for key in ("timetable", "catchup"):
-        yield _Idle(spec.where, key, reason, "schedule it by a cron or by {every: ...}, or remove the key")
+        yield _IdleKey(spec.where, key, reason, "schedule it by a cron or by {every: ...}, or remove the key")
 
 
-def _in_step(step: Step, workflow: Workflow) -> Iterator[_Idle]:
+def _idle_in_step(step: Step, workflow: Workflow) -> Iterator[_IdleKey]:
     spec = step.spec
     if spec.trigger_rule != TriggerRule.ALL_SUCCESS and not _has_needs(step, workflow):
         advice = "add the 'needs' that it should look at, or remove it"
         if spec.waits_for:
             advice = "a rule does not apply to waits: give the wait 'if_failed' or 'if_skipped'"
-        yield _Idle(spec.where, "trigger_rule", "there are no needs to look at", advice)
+        yield _IdleKey(spec.where, "trigger_rule", "there are no needs to look at", advice)
     if spec.retries == 0:
         for key in ("retry_delay", "on_retry"):
-            yield _Idle(spec.where, key, "'retries' is 0", "allow a retry, or remove it")
+            yield _IdleKey(spec.where, key, "'retries' is 0", "allow a retry, or remove it")
     if spec.defaults:
         inside = [step]
         for container in inside:
             inside += [workflow.steps[member] for member in container.members]
-        yield from _in_defaults(spec.defaults, inside)
+        yield from _idle_in_defaults(spec.defaults, inside)
 
 
 def _has_needs(step: Step, workflow: Workflow) -> bool:
+    """Tells whether the step, or a group around it, comes after anything that a trigger rule could look at."""
     # With `serial`, the one written rule has needs in every member but the first.
-    return any(other.needs or other.setups or other.spec.serial for other in [step, *enclosing_steps(step, workflow)])
+    levels = [step, *enclosing_steps(step, workflow)]
+    return any(level.needs or level.setups or level.spec.serial for level in levels)
 
 
-def _in_defaults(defaults: Defaults, steps: list[Step]) -> Iterator[_Idle]:
+def _idle_in_defaults(defaults: Defaults, steps: list[Step]) -> Iterator[_IdleKey]:
     actions = {entry.key for step in steps for entry in step.entries if isinstance(entry.holder, Action)}
     for key, action in (("env", "bash"), ("conn", "sql")):
         if defaults.has(key) and action not in actions:
             reason = f"it goes only to {quoted(action)} tasks, and there is none here"
-            yield _Idle(defaults.where, key, reason, "write it on the check or under the 'with' that needs it")
+            yield _IdleKey(defaults.where, key, reason, "write it on the check or under the 'with' that needs it")

@@ -1,4 +1,4 @@
-"""Airflow refuses to load a scheduled DAG that has a param without a default."""
+"""Reports a param without a default in a scheduled workflow, because Airflow refuses to load such a DAG."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Ways through a workflow that several rules share: its arguments, and the groups around a task."""
+"""Finds the parts of a workflow that several lint rules look at: its arguments, and the groups around a step."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from dagspec.model.project import Step, Workflow
 
 
 def items_of_mapping(node: Node | None) -> Iterator[tuple[str, Node]]:
+    """Yields a mapping's keys and nodes, and nothing if the node is absent or is no mapping."""
     if node and isinstance(node.value, dict):
         yield from node.value.items()
 
@@ -28,5 +29,6 @@ def task_arguments(workflow: Workflow) -> Iterator[tuple[str, Node]]:
 
 
 def default_arguments(workflow: Workflow) -> Iterator[tuple[str, Node]]:
+    """Yields every key under the workflow's `with: {default_args: ...}`."""
     written = workflow.spec.where.get("with")
-    return items_of_mapping(written and written.get("default_args"))
+    return items_of_mapping(written.get("default_args") if written else None)

@@ -1,4 +1,4 @@
-"""Arguments that would change the graph behind the compiler's back."""
+"""Reports arguments under `with` that would change the graph without the compiler knowing."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.task import SETTING_ARGUMENTS
 
+# Each table maps a reserved argument to the advice on what to write instead.
 _OF_A_TASK = {
     "task_id": "a task's id is its key under 'tasks'",
     "dag": "a task belongs to the workflow that it is written in",

@@ -1,4 +1,4 @@
-"""Pokes that follow each other so fast that Airflow 3's scheduler can mix up their reports and fail the task."""
+"""Reports pokes so close together that Airflow 3's scheduler can mix up their reports and fail the task."""
 
 from __future__ import annotations
 
@@ -21,7 +21,9 @@ def lint(lowered: LoweredProject, report: Report) -> None:
     if lowered.project.airflow != AIRFLOW_3.version:
         return
     for workflow in lowered.project.workflows.values():
-        for pause, where in () if workflow.is_broken else _pauses_in(workflow):
+        if workflow.is_broken:
+            continue
+        for pause, where in _pauses_in(workflow):
             if pause < _SHORTEST_SAFE:
                 message = (
                     f"with {show_duration(pause)} between pokes, Airflow 3's scheduler can take a late report "
@@ -31,6 +33,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
 
 
 def _pauses_in(workflow: Workflow) -> Iterator[tuple[timedelta, Node]]:
+    """Yields each time between pokes with its node, from `poll` and from a rescheduling sensor's `poke_interval`."""
     for _, entry in workflow.entries(Holds.POLL):
         pauses = getattr(entry.holder, entry.key)
         yield from zip(pauses if isinstance(pauses, tuple) else [pauses], items_of(entry.node), strict=False)

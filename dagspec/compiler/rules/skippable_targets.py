@@ -1,4 +1,4 @@
-"""A wait on a task that is known to be skippable has to say what a skip means."""
+"""Reports a wait whose target is known to be skippable, and which does not say what a skip means."""
 
 from __future__ import annotations
 
@@ -17,9 +17,8 @@ def lint(lowered: LoweredProject, report: Report) -> None:
             continue
         if possibilities_of(plan.upstream.id).can_be_skipped(target.sensed_id):
             advice = "add if_skipped: fail, skip or pass"
-            advice += "; or run: same_period, to wait until any run of the period has built it" * bool(
-                target.spec.done_if and plan.upstream.timing.period
-            )
+            if target.spec.done_if and plan.upstream.timing.period:
+                advice += "; or run: same_period, to wait until any run of the period has built it"
             message = f"{quoted(plan.name)} can be skipped, and this wait does not say what then"
             notes = (Note(target.spec.where.key_span, "this may be skipped"),)
             report.add(wait.where.span, "skippable-target", message, advice, notes)

@@ -1,4 +1,4 @@
-"""Waits on a task that an empty list, or a branching operator of the author's, may skip at run time."""
+"""Reports waits on a task that an empty list, or a branching operator of the author's, may skip at run time."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ _SKIPPED_WITH_ALL_NEEDS = (
 
 
 class _Cause(NamedTuple):
+    """Names the step from which a skip may start: an operator that skips others, or a task expanded over a list."""
+
     step_id: str
     where: Node
     is_operator: bool
@@ -65,23 +67,24 @@ def _causes(workflow: Workflow, dag: Dag) -> dict[str, _Cause | None]:
             ends = [at_end[member.id] for member in members if member.id not in needed and not member.setups]
             passed_on[step.id] = at_end[step.id] = next(filter(None, ends), None)
             continue
-        cause = _through_rule(step, [passed_on[need.id] for need in step.needs]) or at_start.get(step.parent)
+        cause = _cause_from_needs(step, [passed_on[need.id] for need in step.needs]) or at_start.get(step.parent)
         if step.arms is None:
-            at_end[step.id] = cause or _empty_list(step, workflow)
-            passed_on[step.id] = _skips_others(step, dag) or at_end[step.id]
+            at_end[step.id] = cause or _cause_from_empty_list(step, workflow)
+            passed_on[step.id] = _cause_from_operator(step, dag) or at_end[step.id]
         else:
             at_start[step.id] = cause
     return at_end
 
 
-def _through_rule(step: Step, of_needs: list[_Cause | None]) -> _Cause | None:
-    causes = list(filter(None, of_needs))
+def _cause_from_needs(step: Step, causes_of_needs: list[_Cause | None]) -> _Cause | None:
+    """Returns the cause of a need's skip that gets through the step's trigger rule, if any does."""
+    causes = list(filter(None, causes_of_needs))
     if not causes or step.setups:
         return None
     if step.trigger_rule in _SKIPPED_WITH_ANY_NEED:
         return causes[0]
     joins_ways = len(causes) > 1 and any(cause.is_branch for cause in causes)
-    if step.trigger_rule in _SKIPPED_WITH_ALL_NEEDS and len(causes) == len(of_needs) and not joins_ways:
+    if step.trigger_rule in _SKIPPED_WITH_ALL_NEEDS and len(causes) == len(causes_of_needs) and not joins_ways:
         return causes[0]
     # Whatever its rule, a task is skipped by the operator that is its only need.
     if [need.id for need in step.needs] == [causes[0].step_id] and causes[0].is_operator:
@@ -89,7 +92,8 @@ def _through_rule(step: Step, of_needs: list[_Cause | None]) -> _Cause | None:
     return next((cause for cause in causes if cause.ignores_rules), None)
 
 
-def _empty_list(step: Step, workflow: Workflow) -> _Cause | None:
+def _cause_from_empty_list(step: Step, workflow: Workflow) -> _Cause | None:
+    """Returns a cause if the step is expanded over an `$output`, which may turn out to be an empty list."""
     for name, values in (step.spec.expand or {}).items():
         # An expanded task has one result per item, so it is empty only if its own list is.
         if isinstance(values, Output) and not workflow.steps[(step.outputs or {})[values.task]].spec.expand:
@@ -97,7 +101,8 @@ def _empty_list(step: Step, workflow: Workflow) -> _Cause | None:
     return None
 
 
-def _skips_others(step: Step, dag: Dag) -> _Cause | None:
+def _cause_from_operator(step: Step, dag: Dag) -> _Cause | None:
+    """Returns a cause if the step's operator can skip the tasks that follow it."""
     if not (step.spec.operator and dag.tasks[step.id].behaviour.skips_others):
         return None
     is_short_circuit = "ShortCircuit" in step.spec.operator.name

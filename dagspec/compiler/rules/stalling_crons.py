@@ -1,4 +1,4 @@
-"""A cron on which Airflow's interval timetable gets stuck at a clock change."""
+"""Reports a cron on which Airflow's interval timetable gets stuck at a clock change."""
 
 from __future__ import annotations
 

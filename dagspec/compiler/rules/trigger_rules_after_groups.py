@@ -1,4 +1,4 @@
-"""Trigger rules whose author probably expects them to count the members of a group or of an expanded task.
+"""Reports trigger rules whose author probably expects them to count the members of a group or of an expanded task.
 
 To a rule each of those is one need: failed if any member failed, or else skipped if any was skipped.
 """
@@ -37,21 +37,21 @@ def lint(lowered: LoweredProject, report: Report) -> None:
 
 
 def _lint_step(step: Step, workflow: Workflow, report: Report) -> None:
-    needs = next((other.needs for other in (step, *enclosing_steps(step, workflow)) if other.needs), ())
+    needs = next((level.needs for level in (step, *enclosing_steps(step, workflow)) if level.needs), ())
     needed = [workflow.steps[need_id] for need_id in dict.fromkeys(need.id for need in needs)]
     if len(needed) == 1:
-        suspects = [other for other in needed if _has_several_members(other, workflow)]
+        suspects = [needed_step for needed_step in needed if _has_several_members(needed_step, workflow)]
     elif step.trigger_rule in _ALSO_AMONG_SEVERAL_NEEDS:
-        suspects = [other for other in needed if _has_several_ends(other, workflow)]
+        suspects = [needed_step for needed_step in needed if _has_several_ends(needed_step, workflow)]
     else:
         return
     if not suspects:
         return
     suspect = suspects[0]
-    effect, other_rule = _COUNTING_RULES[step.trigger_rule]
+    effect, meant_rule = _COUNTING_RULES[step.trigger_rule]
     kind = "the expanded task" if suspect.spec.expand else "the group"
     message = f"{kind} {quoted(suspect.id)} is one need, so {quoted(step.trigger_rule)} {effect}"
-    advice = f"write {other_rule} {_MEANINGS[other_rule]}"
+    advice = f"write {meant_rule} {_MEANINGS[meant_rule]}"
     if suspect.members:
         advice = f"to count the members, list {listing(map(quoted, suspect.members))} under 'needs'; or {advice}"
     report.add(step.spec.where.at("trigger_rule").span, "rule-after-group", message, advice)
@@ -64,7 +64,10 @@ def _has_several_members(step: Step, workflow: Workflow) -> bool:
 
 
 def _has_several_ends(step: Step, workflow: Workflow) -> bool:
-    """A group that ends in one task is a single piece of work, which is sensibly counted as one among others."""
+    """Tells whether the step is an expanded task, or a group that ends in more than one task.
+
+    A group that ends in one task is a single piece of work, which is sensibly counted as one among others.
+    """
     if step.spec.tasks is None:
         return bool(step.spec.expand)
     members = [workflow.steps[name] for name in step.members]

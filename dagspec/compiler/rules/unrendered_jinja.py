@@ -1,4 +1,4 @@
-"""Jinja in places that Airflow does not render, where it stays text."""
+"""Reports Jinja in places that Airflow does not render, where it stays text."""
 
 from __future__ import annotations
 
@@ -38,8 +38,9 @@ def lint(lowered: LoweredProject, report: Report) -> None:
 
 
 def _lint_texts(value: Node, place: str, advice: str, report: Report) -> None:
+    """Reports each text inside the value whose Jinja uses a name that only Airflow could fill in."""
     for node in value.walk():
-        # Braces around other names may be a template for the author's own code to fill.
+        # Braces around other names may be blanks for the author's own code to fill.
         is_jinja = isinstance(node.value, str) and "{{" in node.value
         if is_jinja and any(use.name in _RUN_TIME_NAMES for use in usage_of(node.value).uses):
             message = f"Airflow does not render {place}, so this stays text"

@@ -1,4 +1,4 @@
-"""Waits that are right, but will probably not do what their author hopes."""
+"""Reports waits that are valid, but will probably not do what their author hopes."""
 
 from __future__ import annotations
 
@@ -14,28 +14,35 @@ _LONG = timedelta(hours=24)
 
 
 def lint(lowered: LoweredProject, report: Report) -> None:
-    for plan in (plan for plans in lowered.plans.values() for plan in plans):
-        _lint_catching_up(plan, report)
-        wait, upstream = plan.wait, plan.upstream
-        says_no_catchup = not upstream.timing.catchup and (
-            isinstance(upstream, Workflow) or upstream.spec.has("catchup")
-        )
-        if wait.count != 1 and says_no_catchup and not (plan.is_self and wait.run == "previous"):
-            message = f"{quoted(upstream.id)} does not catch up, so after a pause some of these runs will never exist"
-            report.add(
-                wait.where.at("count").span,
-                "count-without-catchup",
-                message,
-                f"set catchup: true in {quoted(upstream.id)}",
-            )
-        forced, run = plan.pair.forced
-        if run and forced > _LONG:
-            date = show_moment(run.logical, plan.pair.own.zone)
-            message = f"the schedules force the run of {date} to wait {show_duration(forced)}"
-            report.add(wait.where.span, "long-wait", message, "take an earlier run, or move one of the schedules")
+    for plans in lowered.plans.values():
+        for plan in plans:
+            _lint_catching_up(plan, report)
+            _lint_count(plan, report)
+            _lint_length(plan, report)
+
+
+def _lint_count(plan: PlannedWait, report: Report) -> None:
+    """Reports a wait that takes several runs of an upstream that does not make the runs it missed."""
+    wait, upstream = plan.wait, plan.upstream
+    catchup_is_known = isinstance(upstream, Workflow) or upstream.spec.has("catchup")
+    says_no_catchup = catchup_is_known and not upstream.timing.catchup
+    if wait.count != 1 and says_no_catchup and not (plan.is_self and wait.run == "previous"):
+        message = f"{quoted(upstream.id)} does not catch up, so after a pause some of these runs will never exist"
+        advice = f"set catchup: true in {quoted(upstream.id)}"
+        report.add(wait.where.at("count").span, "count-without-catchup", message, advice)
+
+
+def _lint_length(plan: PlannedWait, report: Report) -> None:
+    """Reports a wait that the schedules force to last longer than a day."""
+    forced, run = plan.pair.forced
+    if run and forced > _LONG:
+        date = show_moment(run.logical, plan.pair.own.zone)
+        message = f"the schedules force the run of {date} to wait {show_duration(forced)}"
+        report.add(plan.wait.where.span, "long-wait", message, "take an earlier run, or move one of the schedules")
 
 
 def _lint_catching_up(plan: PlannedWait, report: Report) -> None:
+    """Reports a workflow that catches up from a date at which its upstream has not started yet."""
     pair = plan.pair
     own_start, upstream_start = pair.own.schedule.start, pair.upstream.schedule.start
     if plan.is_self or plan.wait.if_none or not (plan.workflow.timing.catchup and own_start and upstream_start):
