@@ -1,4 +1,4 @@
-"""The few calls of Airflow's REST API that clearing needs: v1 on Airflow 2, v2 on Airflow 3."""
+"""Makes the few calls of Airflow's REST API that clearing needs: v1 on Airflow 2, and v2 on Airflow 3."""
 
 from __future__ import annotations
 
@@ -18,10 +18,12 @@ _TIMEOUT_SECONDS = 120
 
 
 class ApiError(Exception):
-    """Its text is one line, and never holds a credential."""
+    """Says that the API could not be used. Its text is one line, and never holds a credential."""
 
 
 class DagRun(NamedTuple):
+    """A run as the API reports it."""
+
     id: str
     logical_date: datetime
     state: str
@@ -29,6 +31,8 @@ class DagRun(NamedTuple):
 
 
 class AirflowApi:
+    """Talks to one Airflow. It logs in when it is made, with credentials from `environment`."""
+
     def __init__(self, url: str, version: int, environment: Mapping[str, str]) -> None:
         self._version = version
         self._root = re.sub(r"(/api/v[12])?/*$", "", url, count=1)
@@ -60,17 +64,18 @@ class AirflowApi:
         self._call("PATCH", self._url(dag_id), params={"update_mask": "is_paused"}, json={"is_paused": paused})
 
     def runs_from(self, dag_id: str, first: datetime) -> list[DagRun]:
-        date = "execution_date" if self._version == 2 else "logical_date"
-        filters = {f"{date}_gte": first.isoformat(), "order_by": date}
+        """Returns the DAG's runs whose logical date is `first` or later, oldest first."""
+        date_field = "execution_date" if self._version == 2 else "logical_date"
+        filters = {f"{date_field}_gte": first.isoformat(), "order_by": date_field}
         return [
             DagRun(
-                run["dag_run_id"],
-                datetime.fromisoformat(run[date].replace("Z", "+00:00")),
-                run["state"],
-                run.get("note") or "",
+                id=run["dag_run_id"],
+                logical_date=datetime.fromisoformat(run[date_field].replace("Z", "+00:00")),
+                state=run["state"],
+                note=run.get("note") or "",
             )
             for run in self._pages(self._url(dag_id, "dagRuns"), "dag_runs", filters)
-            if run[date]
+            if run[date_field]
         ]
 
     def unsuccessful_tasks(self, dag_id: str, run_id: str) -> list[str]:
@@ -78,29 +83,38 @@ class AirflowApi:
         return sorted({task["task_id"] for task in tasks if task["state"] != "success"})
 
     def set_note(self, dag_id: str, run_id: str, note: str) -> None:
-        url = self._url(dag_id, "dagRuns", run_id, *(["setNote"] if self._version == 2 else []))
+        url = self._url(dag_id, "dagRuns", run_id)
+        if self._version == 2:
+            url += "/setNote"
         self._call("PATCH", url, json={"note": note})
 
     def mark_failed(self, dag_id: str, run_id: str) -> None:
         self._call("PATCH", self._url(dag_id, "dagRuns", run_id), json={"state": "failed"})
 
     def clear(self, dag_id: str, run_id: str, tasks: Sequence[str]) -> int:
+        """Clears these tasks of one run, and returns how many task instances that were."""
         body = {"dag_run_id": run_id, "task_ids": tasks, "dry_run": False, "only_failed": False, "reset_dag_runs": True}
-        # On Airflow 2 this switch also follows markers, which would clear in an order of its own.
-        body |= {"include_subdags": False, "include_parentdag": False} if self._version == 2 else {}
+        if self._version == 2:
+            # With these switches on, Airflow 2 also follows markers, which would clear in an order of its own.
+            body |= {"include_subdags": False, "include_parentdag": False}
         return len(self._call("POST", self._url(dag_id, "clearTaskInstances"), json=body).get("task_instances", ()))
 
     def _url(self, *parts: str) -> str:
         return "/".join([self._base, "dags", *(quote(part, safe="") for part in parts)])
 
     def _pages(self, url: str, key: str, filters: Mapping[str, str]) -> Iterator[Mapping[str, Any]]:
-        """Until a page is empty: the server may cap both the size of a page and the total that it reports."""
+        """Yields the items under `key` of every page.
+
+        It reads until a page is empty, because the server may cap both the size of a page and the total that it
+        reports.
+        """
         offset = 0
         while page := self._call("GET", url, params={**filters, "limit": _PAGE, "offset": offset}).get(key):
             yield from page
             offset += len(page)
 
     def _call(self, method: str, url: str, **options: Any) -> Mapping[str, Any]:
+        """Makes one request and returns its JSON answer. Any failure raises an `ApiError`."""
         try:
             response = self._client.request(method, url, **options)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
@@ -114,11 +128,15 @@ class AirflowApi:
             body = None
         if response.is_success and isinstance(body, dict):
             return body
-        detail = body.get("detail") or body.get("error") if isinstance(body, dict) else "not an answer of Airflow's API"
+        detail: object = "not an answer of Airflow's API"
+        if isinstance(body, dict):
+            detail = body.get("detail") or body.get("error")
         advice = f"; is this the address of Airflow {self._version}?" if response.status_code < 500 else ""
         raise self._error(f"{method} {url} gave {response.status_code}: {str(detail)[:200].rstrip('.')}{advice}")
 
     def _error(self, message: str) -> ApiError:
+        """Makes an error whose text is one printable line, with the credentials masked."""
         for secret in self._secrets:
-            message = message.replace(secret, "***") if len(secret) > 5 else message
+            if len(secret) > 5:
+                message = message.replace(secret, "***")
         return ApiError(printable(" ".join(message.split())))

@@ -1,4 +1,4 @@
-"""Caches that last for one piece of work, such as a compilation, and are then dropped.
+"""Provides caches that last for one piece of work, such as a compilation, and are then dropped.
 
 With `functools.cache`, a program that compiles many projects would keep the schedules of them all.
 """

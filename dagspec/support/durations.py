@@ -1,4 +1,4 @@
-"""Durations and moments as people write them."""
+"""Reads and writes durations and moments in the way that people write them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _PART = re.compile(r"([0-9]{1,9}(?:\.[0-9]{1,6})?)\s*([A-Za-z]+)[\s,]*")
 
 
 def parse_duration(text: str) -> float | None:
-    """Seconds, or None if the text is no duration."""
+    """Returns the seconds in a text such as `1h 30m`, or None if the text is no duration."""
     text = text.strip()
     unsigned = text[1:].lstrip() if text.startswith(("-", "+")) else text
     parts = _PART.findall(unsigned)
@@ -28,7 +28,7 @@ def parse_duration(text: str) -> float | None:
 
 
 def duration_parts(duration: timedelta) -> dict[str, float]:
-    """The non-zero days, hours, minutes and seconds of a duration, each with its sign."""
+    """Returns the days, hours, minutes and seconds of a duration that are not zero, each with its sign."""
     minutes, rest = divmod(abs(duration).total_seconds(), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
@@ -38,6 +38,7 @@ def duration_parts(duration: timedelta) -> dict[str, float]:
 
 
 def show_duration(duration: timedelta) -> str:
+    """Returns the duration in its short form, such as `1h30m`."""
     shown = "".join(f"{abs(amount)}{unit[0]}" for unit, amount in duration_parts(duration).items())
     return ("-" if duration < timedelta() else "") + (shown or "0s")
 
@@ -48,5 +49,6 @@ def show_moment(moment: datetime, zone: tzinfo) -> str:
 
 
 def seconds(duration: timedelta) -> float:
+    """Returns the duration in seconds, as an int if they are whole, so that it prints without `.0`."""
     total = duration.total_seconds()
     return int(total) if total.is_integer() else total

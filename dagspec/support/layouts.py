@@ -1,4 +1,4 @@
-"""The Jinja templates, which lay out text that is already printed and quote nothing themselves."""
+"""Loads the layouts: Jinja files that arrange text which is already printed, and that quote nothing themselves."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Limits on input. Each is far above real use, and exists so that a refusal is quick."""
+"""Sets the limits on input. Each is far above real use, and exists so that a refusal is quick."""
 
 FILE_BYTES = 5_000_000
 NESTING = 64

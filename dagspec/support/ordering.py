@@ -1,4 +1,4 @@
-"""Dependency order that keeps the author's own order wherever it can."""
+"""Walks graphs of dependencies, keeping the author's own order wherever it can."""
 
 from __future__ import annotations
 
@@ -9,7 +9,10 @@ T = TypeVar("T", bound=Hashable)
 
 
 def in_order(nodes: Iterable[T], needs: Callable[[T], Iterable[T]]) -> tuple[list[T], list[list[T]]]:
-    """Each node after what it needs, and the cycles that had to be cut for that. Chains may be long: no recursion."""
+    """Returns the nodes, each after what it needs, and the cycles that had to be cut for that.
+
+    It does not recurse, because chains may be long.
+    """
     done: dict[T, None] = {}
     cycles = []
     for root in nodes:
@@ -30,12 +33,12 @@ def in_order(nodes: Iterable[T], needs: Callable[[T], Iterable[T]]) -> tuple[lis
 
 
 def reachable(starts: Iterable[T], following: Callable[[T], Iterable[T]]) -> list[T]:
-    """The starts and all that follows from them, nearest first."""
-    found = list(dict.fromkeys(starts))
-    seen = set(found)
-    for node in found:
-        for other in following(node):
-            if other not in seen:
-                seen.add(other)
-                found.append(other)
-    return found
+    """Returns the starts and all that follows from them, nearest first."""
+    reached = list(dict.fromkeys(starts))
+    seen = set(reached)
+    for node in reached:
+        for successor in following(node):
+            if successor not in seen:
+                seen.add(successor)
+                reached.append(successor)
+    return reached

@@ -1,4 +1,4 @@
-"""Time zones from the tzdata package, so that a build does not depend on the machine's own zone files."""
+"""Loads time zones from the tzdata package, so that a build does not depend on the machine's own zone files."""
 
 from __future__ import annotations
 
@@ -22,11 +22,15 @@ def zone(name: str) -> tzinfo:
 
 
 def wall_time(moment: datetime, local: tzinfo) -> datetime:
+    """Returns what the zone's clocks show at the moment, as a datetime without a zone."""
     return moment.astimezone(local).replace(tzinfo=None)
 
 
 def localize(moment: datetime, local: tzinfo) -> datetime:
-    """In UTC. As in Airflow, a time that the clocks skip moves forward, and one they repeat is the second."""
+    """Returns the moment in UTC. One without a zone is read as a wall time in `local`.
+
+    As in Airflow, a time that the clocks skip moves forward, and a time that they repeat means its second occurrence.
+    """
     if moment.tzinfo:
         return moment.astimezone(timezone.utc)
     first = moment.replace(tzinfo=local, fold=0).astimezone(timezone.utc)

@@ -1,4 +1,4 @@
-"""The names that Airflow gives to templates and to functions."""
+"""Lists the names that each Airflow version gives to Jinja texts and to functions."""
 
 DATE_NAMES = frozenset(
     [
@@ -17,7 +17,7 @@ IN_BOTH = DATE_NAMES | frozenset(
     params prev_data_interval_end_success prev_data_interval_start_success prev_end_date_success prev_start_date_success
     reason run_id task task_instance task_instance_key_str templates_dict test_mode ti try_number var""".split()  # noqa: SIM905
 )
-# Each with what to write in its place on the other version.
+# These two map each name to what to write in its place on the other version, or to "" if there is nothing.
 ONLY_IN_2 = {
     "execution_date": "logical_date",
     "next_execution_date": "data_interval_end",

@@ -1,4 +1,4 @@
-"""Every difference between Airflow 2 and 3 that the compiler has to know."""
+"""Lists every difference between Airflow 2 and 3 that the compiler has to know."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ from dagspec.targets.context_names import IN_BOTH, ONLY_IN_2, ONLY_IN_3
 
 @dataclass(frozen=True)
 class Target:
-    """Each `lacks_...` maps what this version does not have to what to write instead, if anything."""
+    """Describes one Airflow version that dagspec builds for.
+
+    Each `lacks_...` maps what this version does not have to what to write instead, or to "" if there is nothing.
+    """
 
     version: int
     # From the Airflow 3 name to this version's dotted path.
@@ -23,7 +26,7 @@ class Target:
     lacks_dag_arguments: Mapping[str, str]
     lacks_task_arguments: Mapping[str, str]
     lacks_trigger_rules: Mapping[str, str]
-    # Modules and classes, by the start of their dotted names.
+    # Its keys are the starts of the dotted names of modules and classes.
     lacks_paths: Mapping[str, str]
     has_dateless_runs: bool
     timeout_skips_blocked_tasks: bool

@@ -1,1 +1,1 @@
-"""The outcome checker: a model of Airflow's trigger rules, branch skips, teardowns and run state."""
+"""Works out what can happen in a run, from a model of Airflow's trigger rules, skips, teardowns and run state."""

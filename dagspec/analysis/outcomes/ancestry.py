@@ -1,4 +1,4 @@
-"""What follows from a graph's shape alone about the tasks above each task."""
+"""Works out what the shape of a graph alone says about the tasks upstream of each task."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def _common(sets: Iterable[TaskSet]) -> TaskSet:
 
 
 class Ancestry:
-    """Each table gives a set of tasks for each task, and is worked out when it is first used."""
+    """Holds tables that map each task's id to a set of tasks. A table is worked out when it is first used."""
 
     def __init__(self, tasks: Tasks) -> None:
         self._tasks = tasks
@@ -32,6 +32,7 @@ class Ancestry:
         self._positions = {task_id: position for position, task_id in enumerate(tasks)}
 
     def only(self, task_id: str) -> TaskSet:
+        """Returns the set that holds just this task."""
         return 1 << self._positions[task_id]
 
     def ids_in(self, tasks: TaskSet) -> Iterator[str]:
@@ -41,21 +42,22 @@ class Ancestry:
             tasks ^= 1 << position
 
     def runs_only_after(self, task_id: str, other: str) -> bool:
-        """Whether the task can run only once the other has succeeded."""
+        """Tells whether the task can run only once the other has succeeded."""
         return bool(self.required[task_id] & self.only(other))
 
     def between(self, upper: str, lower: str) -> list[Task]:
-        """The tasks on any path from one task down to another, each after its parents."""
+        """Returns the tasks on any path from `upper` down to `lower`, without those two, each after its parents."""
         upper_bit = self.only(upper)
 
         def parents_below_upper(task_id: str) -> list[str]:
             return [parent for parent in self._tasks[task_id].upstream if self.above[parent] & upper_bit]
 
-        found = reachable(parents_below_upper(lower), parents_below_upper)
-        return [self._tasks[task_id] for task_id in sorted(found, key=self._positions.__getitem__)]
+        on_a_path = reachable(parents_below_upper(lower), parents_below_upper)
+        return [self._tasks[task_id] for task_id in sorted(on_a_path, key=self._positions.__getitem__)]
 
     @cached_property
     def above(self) -> dict[str, TaskSet]:
+        """Maps each task to all the tasks upstream of it."""
         table: dict[str, TaskSet] = {}
         for task in self._tasks.values():
             table[task.id] = _union(table[parent] | self.only(parent) for parent in task.upstream)
@@ -63,7 +65,7 @@ class Ancestry:
 
     @cached_property
     def required(self) -> dict[str, TaskSet]:
-        """The tasks that have surely succeeded if this one runs."""
+        """Maps each task to the tasks that have surely succeeded if it runs."""
         table: dict[str, TaskSet] = {}
         for task in self._tasks.values():
             parents = task.setups if task.trigger_rule == TriggerRule.ALL_DONE_SETUP_SUCCESS else task.upstream
@@ -85,7 +87,7 @@ class Ancestry:
 
     @cached_property
     def ruled_out(self) -> dict[str, TaskSet]:
-        """The entries of the arms that have surely not been taken if this task runs."""
+        """Maps each task to the first tasks of the arms that have surely not been taken if it runs."""
         children = children_of(self._tasks)
         table: dict[str, TaskSet] = {}
         for task in self._tasks.values():
@@ -94,24 +96,22 @@ class Ancestry:
                 choosers = (parent for parent in task.upstream if self._tasks[parent].chooses_an_arm)
                 other_arms = (entry for chooser in choosers for entry in children[chooser] if entry != task.id)
                 table[task.id] = _union([*inherited, *map(self.only, other_arms)])
+            elif task.trigger_rule in {TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, TriggerRule.ONE_DONE}:
+                table[task.id] = _common(inherited)
             else:
-                table[task.id] = (
-                    _common(inherited)
-                    if task.trigger_rule in {TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, TriggerRule.ONE_DONE}
-                    else 0
-                )
+                table[task.id] = 0
         return table
 
     @cached_property
     def failure_sources(self) -> dict[str, TaskSet]:
-        """The tasks, itself among them, that can fail or be late and so make this one fail or be late."""
+        """Maps each task to the tasks, itself included, that can fail or be late and so make it fail or be late."""
         table: dict[str, TaskSet] = {}
         for task in self._tasks.values():
             if task.trigger_rule in PASS_FAILURE_ON:
                 is_source = task.behaviour.can_fail or task.role is Role.OWN
                 table[task.id] = _union(table[parent] for parent in task.upstream)
             else:
-                # What happens above it does not simply pass through, so it stands for all that.
+                # Its rule does not simply pass on what happens upstream, so it counts as the source of all that.
                 is_source, table[task.id] = True, 0
             if is_source:
                 table[task.id] |= self.only(task.id)
@@ -119,7 +119,7 @@ class Ancestry:
 
     @cached_property
     def skip_sources(self) -> dict[str, TaskSet]:
-        """The tasks, itself among them, at which a skip that reaches this one can begin."""
+        """Maps each task to the tasks, itself included, at which a skip that reaches it can begin."""
         table: dict[str, TaskSet] = {}
         for task in self._tasks.values():
             from_above = _union(table[parent] for parent in task.upstream)

@@ -1,4 +1,4 @@
-"""Failures that could end green in some order of completion.
+"""Finds failures after which a run could still end green, if its tasks finish in a certain order.
 
 Airflow takes a run's state from its leaves, so a failure has to travel down to one. It surely passes along an edge
 whose lower task can then only become upstream_failed. A task with no such edge may lose a failure.
@@ -12,7 +12,10 @@ from dagspec.model.graph import Task, Tasks
 
 
 def skippers_above(tasks: Tasks) -> dict[str, frozenset[str]]:
-    """The author's branch and short-circuit operators at or above each task that has any. They ignore trigger rules."""
+    """Maps each task to the author's branch and short-circuit operators at or above it, if it has any.
+
+    These operators skip tasks whatever their trigger rules are.
+    """
     above: dict[str, frozenset[str]] = {}
     for task in tasks.values():
         own = [task.id] if task.behaviour.skips_others else []
@@ -22,26 +25,27 @@ def skippers_above(tasks: Tasks) -> dict[str, frozenset[str]]:
 
 
 def tasks_that_lose_failures(tasks: Tasks) -> list[str]:
+    """Returns the tasks that can end failed or upstream_failed without that surely reaching a leaf."""
     around, skippers = setups_around(tasks), skippers_above(tasks)
     can_skip: set[str] = set()
     can_go_bad: set[str] = set()
-    carried = set(deciding_tasks(tasks))
+    passed_on = set(deciding_tasks(tasks))
     for task in tasks.values():
         behaviour = task.behaviour
         skippable_parents = can_skip.intersection(task.upstream)
-        is_decided = any(tasks[parent].behaviour.answers for parent in task.upstream)
+        has_parent_with_answers = any(tasks[parent].behaviour.answers for parent in task.upstream)
         if (
             behaviour.may_skip
             or behaviour.answers
             or skippable_parents
-            or is_decided
+            or has_parent_with_answers
             or task.trigger_rule != TriggerRule.ALL_SUCCESS
         ):
             can_skip.add(task.id)
         if behaviour.can_fail or not can_go_bad.isdisjoint(task.upstream):
             can_go_bad.add(task.id)
         if task.id not in around and not behaviour.failure_allowed:
-            carried.update(
+            passed_on.update(
                 parent
                 for parent in task.upstream
                 if _surely_passes(tasks[parent], task, skippable_parents)
@@ -50,11 +54,12 @@ def tasks_that_lose_failures(tasks: Tasks) -> list[str]:
     return [
         task.id
         for task in tasks.values()
-        if task.id in can_go_bad and task.id not in carried and not task.behaviour.failure_allowed
+        if task.id in can_go_bad and task.id not in passed_on and not task.behaviour.failure_allowed
     ]
 
 
 def _surely_passes(parent: Task, child: Task, skippable_parents: set[str]) -> bool:
+    """Tells whether a failure of the parent can only make the child upstream_failed, and never skipped."""
     if child.trigger_rule != TriggerRule.ALL_SUCCESS:
         return child.trigger_rule in {TriggerRule.NONE_FAILED, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS}
     # One skip that arrives first wins, and a mapped task's own instances can bring it.

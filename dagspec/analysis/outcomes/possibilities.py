@@ -1,4 +1,4 @@
-"""What can happen to each task in any situation: whether it can run, and whether it can be skipped."""
+"""Works out, over all situations at once, whether each task can run and whether it can be skipped."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ _HARMLESS = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_FAILED)
 
 
 class _When(NamedTuple):
+    """Holds, for each way in which a task can end, the formula that says when. `bad` includes upstream_failed."""
+
     success: int
     skipped: int
     failed: int
@@ -31,7 +33,11 @@ class _When(NamedTuple):
 
 
 class Possibilities:
-    """For a DAG without conditions nothing is computed. Past the diagrams' budget, later tasks count as ordinary."""
+    """Tells which tasks of a DAG can run or be skipped, and in which situation.
+
+    For a DAG without conditions nothing is computed. If the diagrams outgrow their budget, the remaining tasks count as
+    ordinary ones, which can run and are never skipped.
+    """
 
     def __init__(self, dag: Dag) -> None:
         self._dag = dag
@@ -46,10 +52,10 @@ class Possibilities:
             return
         self._around = setups_around(dag.tasks)
         self._may_fail = {
-            other for task in tasks if task.trigger_rule not in _BLIND_TO_FAILURE for other in task.upstream
+            parent for task in tasks if task.trigger_rule not in _BLIND_TO_FAILURE for parent in task.upstream
         }
         self._may_skip = {
-            other for task in tasks if task.trigger_rule == TriggerRule.ALL_SKIPPED for other in task.upstream
+            parent for task in tasks if task.trigger_rule == TriggerRule.ALL_SKIPPED for parent in task.upstream
         }
         try:
             for task in tasks:
@@ -64,19 +70,20 @@ class Possibilities:
         return task_id in self._ends and self._ends[task_id].skipped != FALSE
 
     def situation_that_runs(self, task_id: str) -> dict[str, Answer]:
-        """The unusual answers and failures that lead to this task."""
+        """Returns, by task id, the unusual answers and the failures that make this task run."""
         chosen = self._logic.witness(self._runs.get(task_id, TRUE))
         options = [(other, *option) for other, answers in self._answers.items() for option in answers[1:]]
         options += [(other, FAILS, when) for other, when in self._failures.items()]
         return {other: answer for other, answer, when in options if self._logic.holds(when, chosen)}
 
     def _add(self, task: Task) -> None:
+        """Works out when the task runs and how it ends. Its parents must have been added before."""
         logic = self._logic
-        parents, setups = ([self._ends[one] for one in ids] for ids in (task.upstream, task.setups))
-        by_rule = verdict(task.trigger_rule, parents, setups, logic)
-        by_setups = verdict(
-            TriggerRule.ALL_SUCCESS, [self._ends[one] for one in self._around.get(task.id, ())], (), logic
-        )
+        parents = [self._ends[parent] for parent in task.upstream]
+        own_setups = [self._ends[setup] for setup in task.setups]
+        enclosing_setups = [self._ends[setup] for setup in self._around.get(task.id, ())]
+        by_rule = verdict(task.trigger_rule, parents, own_setups, logic)
+        by_setups = verdict(TriggerRule.ALL_SUCCESS, enclosing_setups, (), logic)
         passed_over = logic.any(
             when
             for parent in task.upstream
@@ -86,22 +93,24 @@ class Possibilities:
         runs = logic.all([by_rule.runs, by_setups.runs, logic.negate(passed_over)])
         # One choice stands for this task's own failure and for any that reaches it from further up.
         fails = logic.choice() if task.id in self._may_fail else FALSE
-        self._failures |= {task.id: fails} if fails else {}
+        if fails != FALSE:
+            self._failures[task.id] = fails
         bad = logic.any([by_rule.blocked, by_setups.blocked, fails])
         success = logic.all([runs, logic.negate(fails), logic.negate(self._choose_answer(task))])
         self._runs[task.id] = runs
-        self._ends[task.id] = _When(success, logic.negate(logic.any([success, bad])), logic.all([runs, fails]), bad)
+        skipped = logic.negate(logic.any([success, bad]))
+        self._ends[task.id] = _When(success=success, skipped=skipped, failed=logic.all([runs, fails]), bad=bad)
 
     def _choose_answer(self, task: Task) -> int:
-        """Gives the task's answers their choices, and returns when it skips itself."""
+        """Records a formula for each answer that the task can give, and returns the one for skipping itself."""
         logic, answers = self._logic, task.behaviour.answers
         if not answers and task.id in self._may_skip:
             answers = (SUCCEEDS, SKIPS)
         remaining, chosen = TRUE, []
         for index, answer in enumerate(answers, start=1):
-            other = logic.choice() if index < len(answers) else FALSE
-            chosen.append((answer, logic.all([remaining, logic.negate(other)])))
-            remaining = logic.all([remaining, other])
+            gives_a_later_answer = logic.choice() if index < len(answers) else FALSE
+            chosen.append((answer, logic.all([remaining, logic.negate(gives_a_later_answer)])))
+            remaining = logic.all([remaining, gives_a_later_answer])
         if chosen:
             self._answers[task.id] = chosen
         return logic.any(when for answer, when in chosen if answer.skips)

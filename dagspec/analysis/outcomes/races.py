@@ -20,7 +20,7 @@ _ENDS = (Role.END, Role.WORKED, Role.ARM_END)
 
 
 class Seen(IntEnum):
-    """How much anything can tell about a task that did not succeed."""
+    """Says how much other tasks and waits can tell about a task that did not succeed."""
 
     NOTHING = 0
     WHEN_IT_ENDED = 1
@@ -28,9 +28,10 @@ class Seen(IntEnum):
 
 
 class Races:
-    """`exact` holds the tasks whose skip has to wait until no failure can come. `racing` are those where it does not.
+    """Finds the races in one DAG.
 
-    `sensed` says what the project's waits can tell about the tasks that they sense.
+    `exact` holds the tasks whose skip has to wait until no failure can come. `racing` holds those of them whose skip
+    would not wait. The argument `sensed` says what the project's waits can tell about the tasks that they sense.
     """
 
     def __init__(self, tasks: Tasks, sensed: Mapping[str, Seen]) -> None:
@@ -46,7 +47,7 @@ class Races:
         awaited: set[str] = set()
         for task in reversed(list(tasks.values())):
             if task.id not in seen and task.trigger_rule == TriggerRule.ALL_SUCCESS:
-                # Nothing looks at it, and it does not care how its parents fell short.
+                # Nothing looks at it, and it does not care whether a parent failed or was skipped.
                 continue
             level = seen.get(task.id, Seen.NOTHING)
             if level and task.role in _ENDS:
@@ -60,7 +61,7 @@ class Races:
                 seen[parent] = max(parents_level, seen.get(parent, Seen.NOTHING))
 
     def _what_it_sees(self, task: Task, level: Seen) -> Iterator[tuple[str, Seen]]:
-        """What can be told about each parent through this task, given what can be told about the task itself."""
+        """Yields what can be told about each parent through this task, given what can be told about the task."""
         if task.role in {Role.MARKER, Role.RUN_END} or task.trigger_rule == TriggerRule.ALWAYS:
             return
         if task.trigger_rule in {TriggerRule.ALL_DONE, TriggerRule.ALL_DONE_SETUP_SUCCESS}:
@@ -77,7 +78,10 @@ class Races:
             yield from ((parent, Seen.HOW_IT_ENDED) for parent in task.upstream)
 
     def _parents_that_hide_something(self, task: Task) -> list[str]:
-        """For a task that waits for all its parents: those below something that it does not wait for itself."""
+        """Returns the parents that could end before something upstream of them that the task does not wait for itself.
+
+        It is meant for a task that waits for all its parents.
+        """
         awaited = set(task.upstream)
         return [
             parent
@@ -87,7 +91,7 @@ class Races:
         ]
 
     def _joins_alternatives(self, join: Task) -> bool:
-        """Whether no parent can fail while another succeeds, as with arms that need nothing from outside."""
+        """Tells whether no parent can fail while another succeeds, as with arms that need nothing from outside."""
         ancestry = self.ancestry
         sources = ancestry.failure_sources[join.id] & ~ancestry.only(join.id)
         return all(
@@ -97,6 +101,7 @@ class Races:
         )
 
     def _can_race(self, task: Task) -> bool:
+        """Tells whether Airflow can skip the task while a failure is still on its way to it."""
         # The tasks that give an expanded task its lists have the same parents, and so are skipped together.
         if task.trigger_rule != TriggerRule.ALL_SUCCESS or any(
             self._tasks[parent].role is Role.OVER for parent in task.upstream
@@ -107,7 +112,7 @@ class Races:
         return len(task.upstream) > 1 and any(self.can_fail_after_skip_of(parent, task) for parent in task.upstream)
 
     def can_fail_after_skip_of(self, skipped: str, task: Task) -> bool:
-        """Whether a failure can still be on its way to the task when this task above it has been skipped."""
+        """Tells whether a failure can still be on its way to `task` when `skipped`, upstream of it, is skipped."""
         ancestry = self.ancestry
         skips = ancestry.skip_sources[skipped]
         sources = ancestry.failure_sources[task.id] & ~ancestry.failure_sources[skipped] & ~ancestry.only(task.id)

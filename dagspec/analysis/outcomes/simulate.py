@@ -1,4 +1,4 @@
-"""How a run ends in one situation, over every order in which its tasks can finish."""
+"""Works out how a run ends in one situation, over every order in which its tasks can finish."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ UNFINISHED = "unfinished"
 _RUNS = "runs"
 _BAD = frozenset([FAILED, UPSTREAM_FAILED])
 _STATES = {
-    SUCCESS: Concrete(True, False, False, False),
-    SKIPPED: Concrete(False, True, False, False),
-    FAILED: Concrete(False, False, True, True),
-    UPSTREAM_FAILED: Concrete(False, False, False, True),
+    SUCCESS: Concrete(success=True, skipped=False, failed=False, bad=False),
+    SKIPPED: Concrete(success=False, skipped=True, failed=False, bad=False),
+    FAILED: Concrete(success=False, skipped=False, failed=True, bad=True),
+    UPSTREAM_FAILED: Concrete(success=False, skipped=False, failed=False, bad=True),
 }
 # For each rule, the states of which one parent is enough for Airflow to decide, without waiting for the others.
 _DECIDING_STATES = {
@@ -43,7 +43,10 @@ _Mix = frozenset[str]
 
 
 class Outcome(NamedTuple):
-    """A task has several possible states where a skip and a failure race to reach it, or where its members differ."""
+    """Says which tasks run in one situation, how they can end, and whether the run can be green or red.
+
+    A task has several possible states where a skip and a failure race to reach it, or where its members differ.
+    """
 
     states: dict[str, frozenset[str]]
     can_be_green: bool
@@ -52,13 +55,16 @@ class Outcome(NamedTuple):
     running: dict[str, bool]
 
     def started(self, task_id: str) -> bool:
+        """Tells whether the task runs in at least one order of finishing."""
         return task_id in self.running
 
     def surely_started(self, task_id: str) -> bool:
+        """Tells whether the task runs in every order of finishing."""
         return self.running.get(task_id, False)
 
 
 def simulate(dag: Dag, situation: Situation) -> Outcome:
+    """Returns the outcome of a run in which the tasks give the answers that the situation names."""
     possible: dict[str, set[_Mix]] = {}
     running: dict[str, bool] = {}
     around = setups_around(dag.tasks)
@@ -70,42 +76,46 @@ def simulate(dag: Dag, situation: Situation) -> Outcome:
     for task in dag.tasks.values():
         endings = set(_endings(task, possible))
         if setups := around.get(task.id):
-            by_setups = set(
-                _endings(
-                    task._replace(upstream=tuple(setups), trigger_rule=TriggerRule.ALL_SUCCESS, waits_for_all=False),
-                    possible,
-                )
-            )
+            held = task._replace(upstream=tuple(setups), trigger_rule=TriggerRule.ALL_SUCCESS, waits_for_all=False)
+            by_setups = set(_endings(held, possible))
             endings = {ending for pair in product(endings, by_setups) for ending in _by_rule_and_setups(*pair)}
         for parent in task.upstream:
             is_passed_over = any(answer.follows not in {None, task.id} for answer in answers_of(dag.tasks[parent]))
             if is_passed_over and frozenset([SUCCESS]) in possible[parent]:
                 endings = {SKIPPED if ending == _RUNS else ending for ending in endings}
-        own = frozenset(map(_state_after, answers_of(task) or [SKIPS]))
-        possible[task.id] = {own if ending == _RUNS else frozenset([ending]) for ending in endings}
+        states_if_it_runs = frozenset(map(_state_after, answers_of(task) or [SKIPS]))
+        possible[task.id] = {states_if_it_runs if ending == _RUNS else frozenset([ending]) for ending in endings}
         if _RUNS in endings:
             running[task.id] = len(endings) == 1
 
     states = {task_id: frozenset().union(*mixes) for task_id, mixes in possible.items()}
-    if any(UNFINISHED in some for some in states.values()):
+    if any(UNFINISHED in task_states for task_states in states.values()):
         return Outcome(states, can_be_green=False, can_be_red=False, running=running)
     leaves = [possible[leaf] for leaf in deciding_tasks(dag.tasks)]
     can_be_green = all(any(_BAD.isdisjoint(mix) for mix in leaf) for leaf in leaves)
-    return Outcome(states, can_be_green, any(mix & _BAD for leaf in leaves for mix in leaf), running)
+    can_be_red = any(mix & _BAD for leaf in leaves for mix in leaf)
+    return Outcome(states, can_be_green=can_be_green, can_be_red=can_be_red, running=running)
 
 
 def _state_after(answer: Answer) -> str:
-    return FAILED if answer is FAILS else UNFINISHED if answer is HANGS else SKIPPED if answer.skips else SUCCESS
+    if answer is FAILS:
+        return FAILED
+    if answer is HANGS:
+        return UNFINISHED
+    return SKIPPED if answer.skips else SUCCESS
 
 
 def _by_rule_and_setups(by_rule: str, by_setups: str) -> set[str]:
-    """It runs only if both let it, and either may be the one that ends it otherwise."""
+    """Returns the endings that a task can have, given what its trigger rule says and what its setups say.
+
+    It runs only if both let it. Otherwise either may be the one that ends it.
+    """
     endings = {by_rule, by_setups}
     return (endings - {_RUNS, UNFINISHED}) or {UNFINISHED if UNFINISHED in endings else _RUNS}
 
 
 def _endings(task: Task, possible: Mapping[str, set[_Mix]]) -> Iterator[str]:
-    """The states that the task's rule can give it, or that it runs."""
+    """Yields each state that the task's trigger rule can give it, and `_RUNS` if the rule can let it run."""
     others = set(task.upstream).difference(task.setups)
     for of_setups, of_others in product(_mixes(task.setups, possible), _mixes(others, possible)):
         mix = of_setups | of_others
@@ -116,15 +126,22 @@ def _endings(task: Task, possible: Mapping[str, set[_Mix]]) -> Iterator[str]:
         ):
             yield UNFINISHED
             continue
-        parents, setups = ([_STATES[state] for state in some - {UNFINISHED}] for some in (mix, of_setups))
+        parents = [_STATES[state] for state in mix - {UNFINISHED}]
+        setups = [_STATES[state] for state in of_setups - {UNFINISHED}]
         decided = verdict(task.trigger_rule, parents, setups, Booleans())
-        yield _RUNS if decided.runs else UPSTREAM_FAILED if decided.blocked else SKIPPED
+        if decided.runs:
+            yield _RUNS
+        else:
+            yield UPSTREAM_FAILED if decided.blocked else SKIPPED
         if task.written_trigger_rule == TriggerRule.ALL_SUCCESS and SKIPPED in mix:
             yield SKIPPED
 
 
 def _mixes(task_ids: Iterable[str], possible: Mapping[str, set[_Mix]]) -> set[_Mix]:
-    """Which states the tasks can show between them. No rule counts, so there are at most 32 mixes."""
+    """Returns the sets of states that the tasks can show together.
+
+    No trigger rule counts how many parents are in a state, so sets are enough, and there are at most 32.
+    """
     mixes: set[_Mix] = {frozenset()}
     for task_id in task_ids:
         mixes = {mix | more for mix in mixes for more in possible[task_id]}

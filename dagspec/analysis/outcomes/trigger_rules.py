@@ -1,4 +1,4 @@
-"""Airflow's trigger rules, each as a formula over how a task's parents ended.
+"""States each of Airflow's trigger rules as a formula over how a task's parents ended.
 
 The formulas are written once, over any logic: plain booleans for one situation, decision diagrams for all at once.
 """
@@ -17,6 +17,8 @@ B_co = TypeVar("B_co", covariant=True)
 
 
 class Logic(Protocol[B]):
+    """Provides "and", "or" and "not" for one kind of truth value."""
+
     def all(self, values: Iterable[B]) -> B: ...
 
     def any(self, values: Iterable[B]) -> B: ...
@@ -25,6 +27,8 @@ class Logic(Protocol[B]):
 
 
 class Booleans:
+    """The logic of plain booleans, which describes one situation."""
+
     all = staticmethod(all)
     any = staticmethod(any)
 
@@ -34,7 +38,7 @@ class Booleans:
 
 
 class Ending(Protocol[B_co]):
-    """When a task ends in each state. `bad` is failed or upstream_failed."""
+    """Says when a task ends in each state. `bad` is failed or upstream_failed."""
 
     @property
     def success(self) -> B_co: ...
@@ -50,13 +54,15 @@ class Ending(Protocol[B_co]):
 
 
 class Verdict(Generic[B]):
-    """When a rule lets its task run, and when it may give it upstream_failed; otherwise the task is skipped."""
+    """Says when a rule lets its task run, and when it may give it upstream_failed. Otherwise the task is skipped."""
 
     def __init__(self, runs: B, blocked: B) -> None:
         self.runs, self.blocked = runs, blocked
 
 
 class Concrete(NamedTuple):
+    """An `Ending` in plain booleans, which says how a task ended in one situation."""
+
     success: bool
     skipped: bool
     failed: bool
@@ -66,7 +72,10 @@ class Concrete(NamedTuple):
 def verdict(
     trigger_rule: TriggerRule, parents: Sequence[Ending[B]], setups: Sequence[Ending[B]], logic: Logic[B]
 ) -> Verdict[B]:
-    """`setups` are a teardown's own. Where a skip and a failure race, this takes the failure to come first."""
+    """Returns what the trigger rule makes of a task whose parents end in this way.
+
+    `setups` are a teardown's own. Where a skip and a failure race, this takes the failure to come first.
+    """
     always, never = logic.all(()), logic.any(())
     if not parents or trigger_rule in {TriggerRule.ALWAYS, TriggerRule.ALL_DONE}:
         return Verdict(always, never)
@@ -81,8 +90,8 @@ def verdict(
         return logic.negate(some(state))
 
     def one_of(candidates: Sequence[Ending[B]]) -> tuple[B, B]:
-        succeeded = logic.any(one.success for one in candidates)
-        return succeeded, logic.all([logic.negate(succeeded), logic.any(one.bad for one in candidates)])
+        succeeded = logic.any(candidate.success for candidate in candidates)
+        return succeeded, logic.all([logic.negate(succeeded), logic.any(candidate.bad for candidate in candidates)])
 
     formulas: dict[str, Callable[[], tuple[B, B]]] = {
         TriggerRule.ALL_SUCCESS: lambda: (every("success"), some("bad")),
@@ -101,7 +110,7 @@ def verdict(
 
 
 def setups_around(tasks: Tasks) -> dict[str, list[str]]:
-    """For each task between a setup and its teardown, the setups that Airflow makes it need without an edge."""
+    """Maps each task between a setup and its teardown to the setups that Airflow makes it need without an edge."""
     around: dict[str, dict[str, None]] = {}
     teardowns = [task for task in tasks.values() if task.setups]
     ancestry = Ancestry(tasks) if teardowns else None
@@ -115,11 +124,11 @@ def setups_around(tasks: Tasks) -> dict[str, list[str]]:
 
 
 def is_held_by_setup(task: Task, setup: str) -> bool:
-    """Whether Airflow, for a task between this setup and its teardown, looks at the setup beside the trigger rule."""
+    """Tells whether Airflow makes a task between this setup and its teardown need the setup, beside its own rule."""
     return not task.setups and setup not in task.upstream and task.trigger_rule != TriggerRule.ALWAYS
 
 
 def deciding_tasks(tasks: Tasks) -> list[str]:
-    """The leaves, from which Airflow takes the run's state. Teardowns do not count."""
+    """Returns the leaves, from which Airflow takes the run's state. Teardowns do not count."""
     followed = {parent for task in tasks.values() if not task.setups for parent in task.upstream}
     return [task.id for task in tasks.values() if not task.setups and task.id not in followed]

@@ -1,1 +1,1 @@
-"""The runs of a schedule, which upstream runs a run takes, and the inverse."""
+"""Works out the runs of a schedule, which upstream runs a run takes, and which runs take an upstream run."""

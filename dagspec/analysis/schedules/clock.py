@@ -1,4 +1,4 @@
-"""The compiler's clock: a cron's runs as Airflow makes them, computed without Airflow.
+"""Computes a cron's runs as Airflow makes them, but without Airflow. This is the clock that the compiler uses.
 
 croniter says on which days and at which times a cron fires. The stepping from one run to the next repeats what
 Airflow's cron timetables do, because around a clock change that, and not the cron alone, decides the dates.
@@ -34,7 +34,7 @@ def cron_in(schedule: Schedule) -> Cron | None:
 
 
 class Cron:
-    """A cron on the wall clock."""
+    """Says when a cron fires on the wall clock. It knows nothing of time zones."""
 
     def __init__(self, expression: str) -> None:
         from croniter import croniter
@@ -55,17 +55,22 @@ class Cron:
         return self.days == "* * *" or day.day in _firing_days(self.days, day.year, day.month)
 
     def is_moved_by(self, clock_change: timedelta) -> bool:
-        """A cron that fires in every hour of every day has the same runs after a change by whole hours."""
+        """Tells whether a clock change of this size moves the cron's runs in UTC.
+
+        A cron that fires in every hour of every day has the same runs after a change by whole hours.
+        """
         never_rests = self.is_every_hour and self.days == "* * *"
         return bool(clock_change % timedelta(hours=1) if never_rests else clock_change)
 
     def after(self, moment: datetime) -> datetime:
+        """Returns the first tick that is later than this wall time."""
         day, index = moment.date(), bisect_right(self.times, moment.time())
         while index == len(self.times) or not self.fires_on(day):
             day, index = day + DAY, 0
         return datetime.combine(day, self.times[index])
 
     def before(self, moment: datetime) -> datetime:
+        """Returns the last tick that is earlier than this wall time."""
         day, index = moment.date(), bisect_left(self.times, moment.time())
         while index == 0 or not self.fires_on(day):
             day, index = day - DAY, len(self.times)
@@ -74,17 +79,21 @@ class Cron:
 
 @cached
 def _firing_days(days: str, year: int, month: int) -> frozenset[int]:
+    """Returns the days of the month on which a cron fires whose last three fields are `days`."""
     from croniter import croniter
 
     first = datetime.combine(date(year, month, 1), time())
-    ticks, found = croniter(f"0 0 {days}", first - timedelta(seconds=1)), []
+    ticks, firing = croniter(f"0 0 {days}", first - timedelta(seconds=1)), []
     while (tick := ticks.get_next(datetime)) < first + calendar.monthrange(year, month)[1] * DAY:
-        found.append(tick.day)
-    return frozenset(found)
+        firing.append(tick.day)
+    return frozenset(firing)
 
 
 class _Ticks:
-    """Steps between real instants. A cron for every hour goes by elapsed time; any other by the wall clock."""
+    """Steps from one tick of a cron to the next, in real instants.
+
+    A cron for every hour goes by elapsed time, and any other by the wall clock.
+    """
 
     def __init__(self, cron: Cron, local: tzinfo) -> None:
         self.cron, self.local = cron, local
@@ -98,17 +107,22 @@ class _Ticks:
         return moment + (target - wall) if self.cron.is_every_hour else localize(target, self.local)
 
     def align(self, moment: datetime, forward: bool = False) -> datetime:
+        """Returns the moment if it is a tick, and otherwise the tick before it or, with `forward`, after it."""
         neighbour = self.step(moment, forward)
         return moment if self.step(neighbour, not forward) == moment else neighbour
 
 
 @cached
 def _first_date(expression: str, zone_name: str, origin: datetime) -> datetime:
-    """Airflow steps to the first run from the DAG's start, which a clock change can set apart from the tick before."""
+    """Returns the logical date of the first run of a DAG that starts at `origin`.
+
+    Airflow steps there from the DAG's start. Near a clock change that can differ from stepping from the tick before.
+    """
     return _Ticks(cron_of(expression), zone(zone_name)).align(origin, forward=True)
 
 
 def _runs_of(schedule: CronSchedule, start: datetime, end: datetime) -> list[Run]:
+    """Returns the schedule's runs with `start <= logical < end`, which is one day."""
     origin = schedule.start if schedule.timezone != "UTC" else None
     # Away from their starts, schedules with one cron share their days.
     if origin and not (origin < end and start < _first_date(schedule.cron, schedule.timezone, origin) + 2 * DAY):
@@ -120,6 +134,7 @@ def _runs_of(schedule: CronSchedule, start: datetime, end: datetime) -> list[Run
 def _cron_runs(
     expression: str, zone_name: str, is_interval: bool, origin: datetime | None, start: datetime, end: datetime
 ) -> list[Run]:
+    """Returns one day's runs. `origin` is the DAG's start, and is given only if it is near enough to matter."""
     ticks = _Ticks(cron_of(expression), zone(zone_name))
     cron = ticks.cron
     offset, later_offset = (ticks.wall(edge) - edge.replace(tzinfo=None) for edge in (start - 2 * DAY, end + 2 * DAY))
@@ -134,7 +149,8 @@ def _cron_runs(
         if logical >= start:
             runs.append(Run(logical, following if is_interval else logical))
         aligned = ticks.align(following) if is_interval else following
-        previous, logical = logical, aligned if aligned > logical else following
+        previous = logical
+        logical = aligned if aligned > previous else following
         if origin and previous < origin <= logical:
             logical = _first_date(expression, zone_name, origin)
     return runs
@@ -142,7 +158,10 @@ def _cron_runs(
 
 @cached
 def first_stall(schedule: Schedule) -> Run | None:
-    """A run within a year after which Airflow's own timetable steps back, not on. Here the runs simply continue."""
+    """Returns the first run, within a year of the start, after which Airflow's own timetable steps back in time.
+
+    The compiler's clock does not stall there: its runs simply continue.
+    """
     if not (isinstance(schedule, CronSchedule) and schedule.start):
         return None
     if schedule.timetable != "interval" or schedule.timezone == "UTC":
@@ -151,7 +170,9 @@ def first_stall(schedule: Schedule) -> Run | None:
     for day, change in _clock_changes(schedule.timezone, schedule.start):
         if ticks.cron.is_moved_by(change):
             before, across = clock.at_or_before(day), clock.at_or_before(day + DAY)
-            for run in clock.between(before.logical, across.due) if before and across else ():
+            if before is None or across is None:
+                continue
+            for run in clock.between(before.logical, across.due):
                 if schedule.covers(run) and ticks.align(run.due) <= run.logical:
                     return run
     return None
@@ -167,7 +188,10 @@ def _clock_changes(zone_name: str, start: datetime) -> list[tuple[datetime, time
 
 
 def _runs_of_a_steady_day(cron: Cron, is_interval: bool, start: datetime, offset: timedelta) -> list[Run]:
-    """The 24 hours from `start`, with no clock change near. Stepping would give the same, ten times slower."""
+    """Returns the runs in the 24 hours from `start`, when no clock change is near.
+
+    Stepping from tick to tick would give the same runs, ten times slower.
+    """
     wall = start + offset
     split = bisect_left(cron.times, wall.time())
     days = ((wall.date(), cron.times[split:]), (wall.date() + DAY, cron.times[:split]))

@@ -1,4 +1,4 @@
-"""Schedules, rules and runs in words."""
+"""Puts schedules, run rules and runs into words."""
 
 from __future__ import annotations
 
@@ -17,18 +17,26 @@ def describe_schedule(spec: TimedSpec) -> str:
         return "a timetable of its own"
     if not when.is_timed:
         return "on assets" if when.assets else "no schedule"
-    times = when.cron or (f"every {show_duration(when.every)}" if when.every else "once")
-    kind = "" if spec.timetable == "interval" or when.once else ", trigger timetable"
-    return f"{times} {spec.timezone}{kind}{' or on assets' if when.assets else ''}"
+    if when.cron:
+        times = when.cron
+    elif when.every:
+        times = f"every {show_duration(when.every)}"
+    else:
+        times = "once"
+    timetable = "" if spec.timetable == "interval" or when.once else ", trigger timetable"
+    assets = " or on assets" if when.assets else ""
+    return f"{times} {spec.timezone}{timetable}{assets}"
 
 
 def describe_rule(rule: Rule) -> str:
-    """As it would be written in a spec."""
+    """Returns the run rule as it would be written in a spec."""
     if rule.run == "delta":
         return f"delta: {show_duration(rule.delta)}"
     parts = [f"run: {rule.run}" if rule.run != "once" else "its only run"]
-    parts += [f"back: {rule.back}"] if rule.back else []
-    parts += [f"count: {rule.count}"] if rule.count != 1 else []
+    if rule.back:
+        parts.append(f"back: {rule.back}")
+    if rule.count != 1:
+        parts.append(f"count: {rule.count}")
     return ", ".join(parts)
 
 

@@ -1,4 +1,4 @@
-"""The date arithmetic that a marker's template can do, applied to one date or to many at once."""
+"""Does the date arithmetic that a marker's Jinja text can do, on one date or on many at once."""
 
 from __future__ import annotations
 
@@ -17,7 +17,11 @@ _Stretch = tuple[datetime, list[datetime]]
 
 
 class Formula(NamedTuple):
-    """Add `then`. With a `unit`, first add `shift`, go to the unit's start and add `months`, on `zone`'s wall clock."""
+    """Leads from an upstream logical date to the date that a marker points at.
+
+    Without a `unit` it only adds `then`. With one, it works on the wall clock of `zone`: it adds `shift`, goes back to
+    the start of the unit, adds `months`, and adds `then`.
+    """
 
     then: timedelta
     unit: str = ""
@@ -32,11 +36,12 @@ class Formula(NamedTuple):
         return self.from_start(start)
 
     def from_start(self, start: datetime) -> datetime:
+        """Applies the rest of the formula to the start of a unit, which is a wall time."""
         return localize(add_months(start, self.months) + self.then, zone(self.zone))
 
 
 class Dates:
-    """Many dates, on which a formula with a unit costs one step for each unit and not one for each date."""
+    """Holds many dates, so that a formula with a unit costs one step for each unit and not one for each date."""
 
     def __init__(self, dates: Iterable[datetime]) -> None:
         self._dates = sorted(dict.fromkeys(dates))
@@ -81,7 +86,7 @@ class Dates:
 
 
 def bounds_of(unit: str, wall: datetime) -> tuple[datetime, datetime]:
-    """The start of the unit that holds `wall`, and the start of the next."""
+    """Returns the start of the unit that holds the wall time, and the start of the next."""
     if unit == "hour":
         start = wall.replace(minute=0, second=0, microsecond=0)
         return start, start + timedelta(hours=1)

@@ -23,6 +23,7 @@ _WITHOUT_ANY_START = datetime(2026, 1, 1, tzinfo=timezone.utc)
 
 
 def later_start(one: Schedule, other: Schedule) -> datetime:
+    """Returns the later of the two starts, or a fixed date if neither schedule has one."""
     return max(filter(None, [one.start, other.start]), default=_WITHOUT_ANY_START)
 
 
@@ -48,7 +49,11 @@ def follows_weekdays(*schedules: Schedule) -> bool:
 
 @cached
 def sample_runs(own: Schedule, other: Schedule, by_calendar: bool = False, reach: timedelta = timedelta()) -> list[Run]:
-    """Runs of `own` that show every way in which it meets `other`, also as that was `reach` earlier."""
+    """Returns runs of `own` that show every way in which it lines up with `other`.
+
+    `reach` is how far back a run looks: the samples also cover `other` as it was that much earlier. `by_calendar` tells
+    days apart by their place in the month, even if neither schedule does.
+    """
     clock, start = clock_of(own), later_start(own, other)
     if isinstance(own, OnceSchedule):
         return list(clock.between(own.start or start))
@@ -57,8 +62,11 @@ def sample_runs(own: Schedule, other: Schedule, by_calendar: bool = False, reach
     is_sparse = runs_per_day(own) <= _MOST_RUNS_IN_A_SPARSE_DAY
     repeats_weekly = not by_calendar and _has_no_drift(own) and _has_no_drift(other)
     midnight = datetime.combine(start.date(), time(), timezone.utc)
-    if repeats_weekly or (by_calendar and is_sparse):
-        numbers: Iterable[int] = range(1, (8 if by_weekday else 2) if repeats_weekly else HORIZON_DAYS)
+    numbers: Iterable[int]
+    if repeats_weekly:
+        numbers = range(1, 8 if by_weekday else 2)
+    elif by_calendar and is_sparse:
+        numbers = range(1, HORIZON_DAYS)
     else:
         traits = zip(
             _traits_of_days(own, midnight),
@@ -71,7 +79,7 @@ def sample_runs(own: Schedule, other: Schedule, by_calendar: bool = False, reach
         for number, its_traits in islice(enumerate(traits), 1, None):
             first_with_traits.setdefault(its_traits, number)
         numbers = first_with_traits.values()
-    # The first day may be cut short by the start, so it stands for no other.
+    # The first day may be cut short by the start, so it is always tried, and never in place of another.
     days = [midnight + number * DAY for number in (0, *numbers)]
     return [run for day in days for run in clock.between(max(day, start), day + DAY - INSTANT)]
 
@@ -83,11 +91,15 @@ def _has_no_drift(schedule: Schedule) -> bool:
 
 @cached
 def _places_in_calendar(first: datetime, by_calendar: bool, by_weekday: bool) -> list[Hashable]:
+    """Gives each day of the horizon a value for its place in the month or the week, as far as that matters."""
     days = (first + number * DAY for number in range(HORIZON_DAYS))
-    return [_place_in_month(day) if by_calendar else by_weekday and day.weekday() for day in days]
+    if by_calendar:
+        return [_place_in_month(day) for day in days]
+    return [day.weekday() if by_weekday else None for day in days]
 
 
 def _place_in_month(day: datetime) -> tuple[int, int, int]:
+    """Returns how near the day is to each end of its month, and the month's length. Middle days are all alike."""
     length = calendar.monthrange(day.year, day.month)[1]
     return min(day.day, 3), min(length - day.day, 2), length
 

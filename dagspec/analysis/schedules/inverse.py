@@ -1,8 +1,8 @@
-"""A wait's inverse as a few date formulas, which is all that an ExternalTaskMarker can hold.
+"""Finds a wait's inverse as a few date formulas, since one formula is all that an ExternalTaskMarker can hold.
 
-A formula leads from an upstream logical date to one date. It is sound if, whenever a waiting run has that date, that
-run takes the upstream run; a date without a run does no harm. The inverse is a set of sound formulas that together
-reach every taker.
+A taker of an upstream run is a waiting run that takes it. A formula leads from an upstream logical date to one date. It
+is sound if, whenever a waiting run has that date, that run is a taker; a date without a run does no harm. The inverse
+is a set of sound formulas that together reach every taker.
 """
 
 from __future__ import annotations
@@ -22,16 +22,18 @@ from dagspec.support.zones import wall_time, zone
 MOST_MARKERS = 32
 _UNITS_OF_MONTHS = ("month", "year")
 
-# Upstream dates from which one and the same formula has to reach a taker, and the taker's logical date with them.
+# Upstream dates from which one and the same formula has to reach a taker.
 _Sources = tuple[datetime, ...]
+# A taker's logical date, with such upstream dates. A formula that leads from them to it serves the link.
 _Link = tuple[datetime, _Sources]
+# The links that no formula serves yet, by their taker.
 _Unserved = dict[datetime, set[_Sources]]
 _Candidates = Callable[[Pairing, _Link], Iterator[Formula]]
 
 
 @cached
 def inverse_of(pair: Pairing) -> tuple[Formula, ...] | None:
-    """None if up to 32 formulas cannot say it exactly."""
+    """Returns the formula of each marker that the wait needs, or None if `MOST_MARKERS` are not enough to be exact."""
     own, upstream = pair.own.schedule, pair.upstream.schedule
     if isinstance(upstream, OnceSchedule) and not isinstance(own, OnceSchedule):
         return None
@@ -52,32 +54,37 @@ def inverse_of(pair: Pairing) -> tuple[Formula, ...] | None:
 
 
 def _cover(pair: Pairing, links: list[_Link], tried_on: Dates, candidates: _Candidates) -> tuple[Formula, ...] | None:
-    """Greedily: for the first link that is left, the sound formula that serves most others too."""
-    left: _Unserved = {}
+    """Returns sound formulas that serve all the links, or None if it finds no such set that is small enough.
+
+    It is greedy: for the first link that is left, it takes the sound formula that serves most others too.
+    """
+    unserved: _Unserved = {}
     for taker, sources in links:
-        left.setdefault(taker, set()).add(sources)
+        unserved.setdefault(taker, set()).add(sources)
     dates = Dates(date for _, sources in links for date in sources)
     formulas: list[Formula] = []
     for link in links:
-        while link[1] in left[link[0]]:
-            formula, served = _best_of(candidates(pair, link), pair, tried_on, dates, left)
+        link_taker, link_sources = link
+        while link_sources in unserved[link_taker]:
+            formula, served = _best_of(candidates(pair, link), pair, tried_on, dates, unserved)
             if formula is None or len(formulas) == MOST_MARKERS:
                 return None
             formulas.append(formula)
             for taker, sources in served:
-                left[taker].remove(sources)
+                unserved[taker].remove(sources)
     return tuple(formulas)
 
 
 def _best_of(
-    candidates: Iterable[Formula], pair: Pairing, tried_on: Dates, dates: Dates, left: _Unserved
+    candidates: Iterable[Formula], pair: Pairing, tried_on: Dates, dates: Dates, unserved: _Unserved
 ) -> tuple[Formula | None, list[_Link]]:
+    """Returns the sound candidate that serves most of the unserved links, and those links."""
     # A formula leads from a date to one taker only.
-    most_possible = len(set().union(*left.values()))
+    most_possible = len(set().union(*unserved.values()))
     best: Formula | None = None
     most_served: list[_Link] = []
     for formula in dict.fromkeys(candidates):
-        served = list(_served_by(formula, dates, left))
+        served = list(_served_by(formula, dates, unserved))
         if len(served) > len(most_served) and _is_sound(formula, pair, tried_on):
             best, most_served = formula, served
         if len(most_served) == most_possible:
@@ -86,22 +93,24 @@ def _best_of(
 
 
 def _links(pair: Pairing) -> Iterator[_Link]:
+    """Yields the links that the markers have to serve for the sample runs."""
     for run, first, last in pair.sampled_ends:
         taken = list(islice(pair.upstream.between(first.logical, last.logical), MOST_MARKERS + 1))
         if len(taken) > MOST_MARKERS:
             # Formulas never move back, so one that holds at both ends holds in between.
             yield run.logical, (first.logical, last.logical)
         else:
-            yield from ((run.logical, (one.logical,)) for one in taken)
+            yield from ((run.logical, (upstream_run.logical,)) for upstream_run in taken)
 
 
-def _served_by(formula: Formula, dates: Dates, left: _Unserved) -> Iterator[_Link]:
+def _served_by(formula: Formula, dates: Dates, unserved: _Unserved) -> Iterator[_Link]:
     for taker, leading_there in dates.reached_by(formula):
-        if wanted := left.get(taker):
+        if wanted := unserved.get(taker):
             yield from ((taker, sources) for sources in filter(set(leading_there).issuperset, wanted))
 
 
 def _is_sound(formula: Formula, pair: Pairing, tried_on: Dates) -> bool:
+    """Tells whether each waiting run that the formula reaches takes all the upstream dates that lead to it."""
     for reached, dates in tried_on.reached_by(formula):
         if run := pair.own.at(reached):
             first, last = pair.window_of(run)
@@ -111,14 +120,17 @@ def _is_sound(formula: Formula, pair: Pairing, tried_on: Dates) -> bool:
 
 
 def _candidates(pair: Pairing, link: _Link) -> Iterator[Formula]:
-    """Formulas that lead from the link's first date to its taker, simplest first."""
+    """Yields formulas that lead from the link's first date to its taker, simplest first."""
     taker, (source, *_) = link
     yield Formula(taker - source)
     schedules = pair.own.schedule, pair.upstream.schedule
     by_calendar = follows_calendar(*schedules) or pair.rule.run == "same_period"
-    # The samples vouch only for units that the schedules themselves follow.
-    units = ["day", *(["week"] if by_calendar or follows_weekdays(*schedules) else [])]
-    units += ["month", "year"] if by_calendar else []
+    # The samples can prove a formula sound only for units that the schedules themselves follow.
+    units = ["day"]
+    if by_calendar or follows_weekdays(*schedules):
+        units.append("week")
+    if by_calendar:
+        units += _UNITS_OF_MONTHS
     places = [(unit, schedule.timezone) for unit in units for schedule in schedules]
     for unit, zone_name in [*places, ("hour", "UTC")]:
         wall, target = wall_time(source, zone(zone_name)), wall_time(taker, zone(zone_name))
@@ -130,7 +142,8 @@ def _candidates(pair: Pairing, link: _Link) -> Iterator[Formula]:
             base, _ = bounds_of(unit, wall + shift)
             months = (target.year - base.year) * 12 + target.month - base.month
             # Counted from the next month's start, a formula can say "the last day".
-            for added in (months, months + 1) if unit in _UNITS_OF_MONTHS else (0,):
+            months_to_add = (months, months + 1) if unit in _UNITS_OF_MONTHS else (0,)
+            for added in months_to_add:
                 yield Formula(target - add_months(base, added), unit, zone_name, shift, added)
 
 

@@ -1,4 +1,4 @@
-"""One schedule waiting on another by one rule, with the inverse and what the horizon shows of it."""
+"""Pairs the runs of a waiting schedule with those of an upstream one, by a run rule."""
 
 from __future__ import annotations
 
@@ -16,11 +16,14 @@ from dagspec.support.caches import cached
 
 @cached
 def pairing(own: Schedule, upstream: Schedule, rule: Rule) -> Pairing:
+    """Returns the pairing of the two schedules. Equal waits get the same object, and so share its results."""
     return Pairing(clock_of(own), clock_of(upstream), rule)
 
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
+    """Tells which upstream runs a run takes, which runs take an upstream run, and how long a run has to wait."""
+
     own: Clock
     upstream: Clock
     rule: Rule
@@ -28,6 +31,7 @@ class Pairing:
     _windows: dict[Run, tuple[datetime, datetime]] = field(default_factory=dict, repr=False)
 
     def taken_by(self, run: Run) -> list[Run]:
+        """Returns the upstream runs that the run takes, oldest first."""
         return pick(self.rule, run, self.own, self.upstream)
 
     def window_of(self, run: Run) -> tuple[datetime, datetime]:
@@ -37,7 +41,7 @@ class Pairing:
         return self._windows[run]
 
     def runs_waiting_for(self, upstream_run: Run, until: datetime) -> Iterator[Run]:
-        """The inverse: the runs, dated up to `until`, that take this one."""
+        """Yields the runs, dated up to `until`, that take this upstream run. It is the inverse of `taken_by`."""
         schedule = self.own.schedule
         assert schedule.start
         if not self.upstream.schedule.covers(upstream_run):
@@ -47,7 +51,10 @@ class Pairing:
         while high - low > DAY / 24:
             middle = low + (high - low) / 2
             run = self.own.at_or_before(middle)
-            low, high = (low, middle) if run and self.window_of(run)[1] >= upstream_run.logical else (middle, high)
+            if run and self.window_of(run)[1] >= upstream_run.logical:
+                high = middle
+            else:
+                low = middle
         for run in self.own.between(max(low, schedule.start), min(until, schedule.end or until)):
             first, last = self.window_of(run)
             if first > upstream_run.logical:
@@ -56,52 +63,65 @@ class Pairing:
                 yield run
 
     def ends_of(self, run: Run) -> tuple[Run, Run] | None:
-        """The oldest and newest run taken, leaving aside the upstream's start and end."""
+        """Returns the oldest and the newest run that the run takes, ignoring the upstream's start and end."""
         first, last = self.window_of(run)
         oldest = next(self.upstream.between(first, last), None)
-        newest = oldest and (oldest if oldest.logical == last else self.upstream.at_or_before(last))
-        return (oldest, newest) if oldest and newest else None
+        if oldest is None:
+            return None
+        newest = oldest if oldest.logical == last else self.upstream.at_or_before(last)
+        return (oldest, newest) if newest else None
 
     def deciding_run(self, run: Run) -> Run | None:
-        """The run that it cannot pass before: the newest taken, or the oldest where any one will do."""
+        """Returns the upstream run before which the wait cannot pass.
+
+        That is the newest that it takes, or the oldest where any one will do.
+        """
         ends = self.ends_of(run)
-        return ends and ends[0 if self.rule.run == "same_period" else 1]
+        if ends is None:
+            return None
+        oldest, newest = ends
+        return oldest if self.rule.run == "same_period" else newest
 
     @cached_property
     def samples(self) -> list[Run]:
+        """Returns waiting runs that show every way in which the two schedules line up."""
         by_calendar = self.rule.run == "same_period"
         return sample_runs(self.own.schedule, self.upstream.schedule, by_calendar, self.rule.delta)
 
     @cached_property
     def sampled_ends(self) -> list[tuple[Run, Run, Run]]:
-        """Each sample that takes something, with the oldest and the newest run that it takes."""
+        """Returns each sample that takes something, with the oldest and the newest run that it takes."""
         return [(run, *ends) for run in self.samples if (ends := self.ends_of(run))]
 
     @cached_property
     def forced(self) -> tuple[timedelta, Run | None]:
-        """The longest time that the schedules force it to wait, and a run that waits so long."""
+        """Returns the longest time that the schedules force a run to wait, and a run that waits so long."""
         any_will_do = self.rule.run == "same_period"
         waits = [((first if any_will_do else last).due - run.due, run) for run, first, last in self.sampled_ends]
-        wait, run = max(waits, key=lambda one: one[0], default=(timedelta(), None))
+        wait, run = max(waits, key=lambda wait_and_run: wait_and_run[0], default=(timedelta(), None))
         return (wait, run) if wait > timedelta() else (timedelta(), None)
 
     @cached_property
     def longest(self) -> timedelta:
-        """The longest time until the last run that could still satisfy it is due."""
+        """Returns the longest time from when a run is due until the last upstream run that it takes is due."""
         return max([timedelta(), *(last.due - run.due for run, _, last in self.sampled_ends)])
 
     @cached_property
     def example(self) -> tuple[Run, list[Run]] | None:
-        """An early run whose window lies whole within the upstream's life, or else the first, with what it takes."""
+        """Returns a run to show in messages, with the runs that it takes.
+
+        It is an early run that takes nothing from before the upstream's start, or else the first run.
+        """
         start, first_tried = self.upstream.schedule.start, None
         moment = later_start(self.own.schedule, self.upstream.schedule)
         for attempt in range(24):
-            run = next(
-                self.own.between(moment if not isinstance(self.own.schedule, OnceSchedule) else self.samples[0].logical)
-            )
+            if isinstance(self.own.schedule, OnceSchedule):
+                moment = self.samples[0].logical
+            run = next(self.own.between(moment))
             first_tried = first_tried or run
             ends = self.ends_of(run)
             if ends and ends[0].logical >= (start or ends[0].logical):
                 return run, self.taken_by(run)
+            # It tries twelve runs in a row, and then ever longer jumps.
             moment = run.logical + (INSTANT if attempt < 12 else DAY * 2 ** (attempt - 12))
-        return first_tried and (first_tried, self.taken_by(first_tried))
+        return (first_tried, self.taken_by(first_tried)) if first_tried else None
