@@ -13,6 +13,7 @@ import sys
 
 from dagspec.cli import CommandError
 from dagspec.cli.common import add_project_arguments, add_report_arguments, compile_specs, conclude
+from dagspec.client.scripts import ScriptError
 from dagspec.diagnostics import Report, plural
 from dagspec.tools.verify.run import VerifyError, verify
 
@@ -29,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     compilation, report = compile_specs(arguments), Report()
     try:
         version = verify(compilation, arguments.python, report) if compilation.ok else ""
-    except VerifyError as error:
+    except (ScriptError, VerifyError) as error:
         raise CommandError(str(error)) from None
     summary = f"Airflow {version} loads {plural(len(compilation.lowered.dags), 'DAG')}"
     return conclude(compilation.diagnostics + report.diagnostics(), arguments, summary)

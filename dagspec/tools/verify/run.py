@@ -1,15 +1,13 @@
-"""Starts the probe on a scratch copy of the output, with an Airflow home of its own."""
+"""Runs the probe on a scratch copy of the output, and reports what it finds."""
 
 from __future__ import annotations
 
-import json
-import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
+from dagspec.client.scripts import run_script
 from dagspec.compiler import Compilation
 from dagspec.diagnostics import Report, quoted
 from dagspec.support.layouts import RUNTIME_SOURCE
@@ -17,14 +15,14 @@ from dagspec.tools.verify.locate import report_failures, waits_on
 
 
 class VerifyError(Exception):
-    """The Python that was named cannot do the job."""
+    """Says that the Python that was named has no Airflow, or not the version that the specs are built for."""
 
 
 def verify(compilation: Compilation, python: str, report: Report) -> str:
-    """Returns Airflow's version."""
+    """Loads the output in the Airflow of `python`, reports what fails, and returns that Airflow's version."""
     lowered = compilation.lowered
     with tempfile.TemporaryDirectory(prefix="dagspec-verify-") as scratch:
-        answer = _ask(compilation, python, Path(scratch))
+        answer = _run_probe(compilation, python, Path(scratch))
     version, target = answer["version"], lowered.project.airflow
     if version is None:
         raise VerifyError(f"{quoted(python)} has no Airflow; name the Python that has it with --python")
@@ -36,38 +34,20 @@ def verify(compilation: Compilation, python: str, report: Report) -> str:
     return str(version)
 
 
-def _ask(compilation: Compilation, python: str, scratch: Path) -> Any:
+def _run_probe(compilation: Compilation, python: str, scratch: Path) -> Any:
+    """Writes the output into the scratch folder, and returns the probe's answer about it."""
     lowered = compilation.lowered
     for name, content in compilation.files.items():
         (scratch / "dags" / name).parent.mkdir(parents=True, exist_ok=True)
         (scratch / "dags" / name).write_bytes(content)
-    shutil.copy(Path(__file__).with_name("probe.py"), scratch / "dagspec_probe.py")
     shutil.copy(RUNTIME_SOURCE / "loading.py", scratch / "dagspec_probe_loading.py")
     dags = {
         dag_id: {
             "path": str(scratch / "dags" / f"{dag_id}.py"),
-            "names": list(dict.fromkeys(ref.name for ref in one.refs)),
+            "names": list(dict.fromkeys(ref.name for ref in workflow.refs)),
             "sensed": sorted({plan.sensed_id for plan in waits_on(dag_id, lowered) if plan.sensed_id}),
         }
-        for dag_id, one in lowered.project.workflows.items()
+        for dag_id, workflow in lowered.project.workflows.items()
     }
-    request, answer = scratch / "request.json", scratch / "answer.json"
-    request.write_text(json.dumps({"airflow": lowered.project.airflow, "dags": dags}), "utf-8")
-    # The user's own settings could name their database, log folder or secrets backend.
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith(("AIRFLOW__", "AIRFLOW_CONFIG"))
-    }
-    environment |= {
-        "AIRFLOW_HOME": str(scratch),
-        "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
-        "PYTHONDONTWRITEBYTECODE": "1",
-    }
-    try:
-        command = [python, str(scratch / "dagspec_probe.py"), str(request), str(answer)]
-        result = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    except OSError as error:
-        raise VerifyError(f"cannot run {quoted(python)}: {error.strerror}") from None
-    if not answer.exists():
-        last_words = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise VerifyError(f"{quoted(python)} could not start Airflow: {last_words or f'exit code {result.returncode}'}")
-    return json.loads(answer.read_text("utf-8"))
+    request = {"airflow": lowered.project.airflow, "dags": dags}
+    return run_script(python, Path(__file__).with_name("probe.py"), request, home=scratch)
