@@ -1,4 +1,4 @@
-"""The command line. Each command's module has `add_arguments(parser)` and `run(arguments)`."""
+"""Provides the command line. Each command's module has `add_arguments(parser)` and `run(arguments)`."""
 
 from __future__ import annotations
 
@@ -40,6 +40,7 @@ class CommandError(Exception):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command that the arguments name, and returns its exit code."""
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
         prog="dagspec",
@@ -71,7 +72,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run() -> None:
-    """The `dagspec` program."""
+    """Runs `main` as the `dagspec` program: it sets up the process and its streams, and ends the process."""
     if sys.getfilesystemencoding() != "utf-8":
         # Files' names become DAG ids, which must not depend on the locale.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-m", "dagspec", *sys.argv[1:]])

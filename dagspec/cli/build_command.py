@@ -38,7 +38,6 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.check and compilation.ok:
         compare_output(out, compilation.files, report)
     elif not fails(compilation.diagnostics, arguments) and (changes := write_output(out, compilation.files, report)):
-        summary = (
-            f"Built {dags} into {out}: {plural(len(changes.changed), 'file')} written, {len(changes.stale)} removed"
-        )
+        written = plural(len(changes.changed), "file")
+        summary = f"Built {dags} into {out}: {written} written, {len(changes.stale)} removed"
     return conclude(compilation.diagnostics + report.diagnostics(), arguments, summary)

@@ -19,7 +19,7 @@ from datetime import datetime, timezone
 
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.cli import CommandError
-from dagspec.cli.common import add_project_arguments, find_workflow, read_date, sound_project
+from dagspec.cli.common import add_project_arguments, find_workflow, project_without_errors, read_date
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import listing, plural, quoted, suggest
 from dagspec.model.ids import Role
@@ -41,14 +41,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.apply and not arguments.url:
         raise CommandError("--apply needs --url, the address of Airflow")
-    lowered = sound_project(arguments)
+    lowered = project_without_errors(arguments)
     dag_id, _, task_id = arguments.target.partition("/")
     dag = lowered.project.external.get(dag_id) or find_workflow(lowered, dag_id)
     first = _run_at(dag, read_date(arguments.at, dag.spec.timezone))
     until = read_date(arguments.until, dag.spec.timezone) if arguments.until else datetime.now(timezone.utc)
     if arguments.until and until < first.logical:
         raise CommandError("--until is before --at")
-    batches = plan_clearing(lowered, [Instance(dag_id, first, task) for task in _tasks(lowered, dag, task_id)], until)
+    starts = [Instance(dag_id, first, task) for task in _named_tasks(lowered, dag, task_id)]
+    batches = plan_clearing(lowered, starts, until)
     _print_plan(batches, lowered, arguments.format)
     if arguments.apply:
         _apply(batches, lowered, arguments.url)
@@ -58,22 +59,24 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run_at(dag: Workflow | ExternalDag, date: datetime) -> Run:
+    """Returns the DAG's run of this logical date. If it has none, the error names the nearest runs."""
     schedule = dag.timing.schedule
     if not schedule:
         return Run(date, date)
     clock = clock_of(schedule)
-    found = clock.at(date)
-    if found and schedule.covers(found):
-        return found
+    exact = clock.at(date)
+    if exact and schedule.covers(exact):
+        return exact
     around = [
         clock.at_or_before(min(date, schedule.end or date)),
         next(clock.between(max(date, schedule.start or date)), None),
     ]
-    nearest = [one.logical.astimezone(clock.zone).isoformat() for one in around if one and schedule.covers(one)]
+    nearest = [near.logical.astimezone(clock.zone).isoformat() for near in around if near and schedule.covers(near)]
     raise CommandError(f"{quoted(dag.id)} has no run of that logical date; the nearest: {listing(nearest) or 'none'}")
 
 
-def _tasks(lowered: LoweredProject, dag: Workflow | ExternalDag, task_id: str) -> list[str]:
+def _named_tasks(lowered: LoweredProject, dag: Workflow | ExternalDag, task_id: str) -> list[str]:
+    """Returns the ids of the tasks that `DAG/TASK` means: one task, those of a step, or all if `task_id` is empty."""
     if isinstance(dag, ExternalDag):
         if not task_id:
             raise CommandError(f"{quoted(dag.id)} is external, so name one of its tasks")
@@ -83,7 +86,8 @@ def _tasks(lowered: LoweredProject, dag: Workflow | ExternalDag, task_id: str) -
         return [task_id]
     if task_id and task_id not in dag.steps:
         raise CommandError(f"{quoted(dag.id)} has no task {quoted(task_id)}; {suggest(task_id, dag.steps)}")
-    return [one for one in tasks if not task_id or one.startswith(task_id + ".")] or [dag.steps[task_id].sensed_id]
+    members = [member for member in tasks if not task_id or member.startswith(task_id + ".")]
+    return members or [dag.steps[task_id].sensed_id]
 
 
 def _print_plan(batches: list[Batch], lowered: LoweredProject, style: str) -> None:
@@ -95,14 +99,16 @@ def _print_plan(batches: list[Batch], lowered: LoweredProject, style: str) -> No
     for batch in batches:
         known = lowered.dags[batch.dag].tasks if batch.dag in lowered.dags else {}
         markers = [task for task in batch.tasks if task in known and known[task].role is Role.MARKER]
-        named = [task for task in batch.tasks if task not in markers] + [plural(len(markers), "marker")] * bool(markers)
+        named = [task for task in batch.tasks if task not in markers]
+        if markers:
+            named.append(plural(len(markers), "marker"))
         print(f"{batch.dag:{width}}  {batch.logical_date.isoformat()}  {', '.join(named)}")
-    runs = {batch[:2] for batch in batches}
+    runs = {(batch.dag, batch.logical_date) for batch in batches}
     print(f"{plural(len(list(tasks_of(batches))), 'task')} in {plural(len(runs), 'run')}", flush=True)
 
 
 def _apply(batches: list[Batch], lowered: LoweredProject, url: str) -> None:
-    # Imported late: a plan alone needs no HTTP client.
+    # These are imported late, because a plan alone needs no HTTP client.
     from dagspec.client.rest_api import AirflowApi, ApiError
     from dagspec.tools.clear.apply import apply_plan
 

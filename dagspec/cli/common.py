@@ -1,4 +1,4 @@
-"""Arguments and printing that several commands share."""
+"""Holds the arguments, look-ups and printing that several commands share."""
 
 from __future__ import annotations
 
@@ -48,6 +48,7 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def compile_specs(arguments: argparse.Namespace, specs: Path | None = None) -> Compilation:
+    """Compiles the folder `specs`, or else the one that the command line names."""
     folder = specs or arguments.specs
     if not folder.is_dir():
         hint = f"; name the folder that holds it, {quoted(folder.parent)}" if folder.exists() else ""
@@ -57,39 +58,46 @@ def compile_specs(arguments: argparse.Namespace, specs: Path | None = None) -> C
     return compile_project(folder, airflow=arguments.airflow, env=arguments.env)
 
 
-def sound_project(arguments: argparse.Namespace, specs: Path | None = None) -> LoweredProject:
-    """For commands that have something to say only about specs that build."""
+def project_without_errors(arguments: argparse.Namespace, specs: Path | None = None) -> LoweredProject:
+    """Returns the lowered project. If the specs have errors, it prints them and ends the command."""
     compilation = compile_specs(arguments, specs)
     if not compilation.ok:
-        print(as_text([found for found in compilation.diagnostics if found.severity == "error"]), file=sys.stderr)
+        errors = [diagnostic for diagnostic in compilation.diagnostics if diagnostic.severity == "error"]
+        print(as_text(errors), file=sys.stderr)
         raise CommandError("the specs have errors", 1)
     return compilation.lowered
 
 
 def fails(diagnostics: Sequence[Diagnostic], arguments: argparse.Namespace) -> bool:
-    return any(found.severity == "error" or arguments.strict for found in diagnostics)
+    """Tells whether the diagnostics fail the command: an error does, and under --strict a warning too."""
+    return any(diagnostic.severity == "error" or arguments.strict for diagnostic in diagnostics)
 
 
 def conclude(
-    diagnostics: Sequence[Diagnostic], arguments: argparse.Namespace, summary: str, always: bool = False
+    diagnostics: Sequence[Diagnostic], arguments: argparse.Namespace, summary: str, summarize_failure: bool = False
 ) -> int:
-    """Prints the diagnostics and a closing line. Formats for machines have standard output to themselves."""
+    """Prints the diagnostics and a closing line, and returns the exit code.
+
+    The line of a command that fails has the summary only with `summarize_failure`. A format for machines has standard
+    output to itself.
+    """
     is_text = arguments.format == "text"
     print(
         FORMATS[arguments.format](diagnostics),
         end="\n" if is_text and diagnostics else "",
         file=sys.stderr if is_text else sys.stdout,
     )
-    counts = [(sum(found.severity == kind for found in diagnostics), kind) for kind in ("error", "warning")]
+    counts = [(sum(diagnostic.severity == kind for diagnostic in diagnostics), kind) for kind in ("error", "warning")]
     tally = ", ".join(plural(count, kind) for count, kind in counts if count)
     if fails(diagnostics, arguments):
-        print(f"{summary} ({tally})" if always else tally, file=sys.stderr)
+        print(f"{summary} ({tally})" if summarize_failure else tally, file=sys.stderr)
         return 1
     print(f"{summary} ({tally})" if tally else summary, file=sys.stdout if is_text else sys.stderr)
     return 0
 
 
 def find_workflow(lowered: LoweredProject, dag_id: str) -> Workflow:
+    """Returns the workflow with this id, or ends the command with advice."""
     if dag_id not in lowered.project.workflows:
         if os.path.isdir(dag_id):  # noqa: PTH112 - unlike Path, it accepts a name of any length
             raise CommandError(f"{quoted(dag_id)} is a folder; name a DAG after it")
@@ -98,6 +106,7 @@ def find_workflow(lowered: LoweredProject, dag_id: str) -> Workflow:
 
 
 def read_date(text: str, zone_name: str) -> datetime:
+    """Returns a date from the command line in UTC. One without an offset is read in the zone."""
     moment = parse_moment(text)
     if moment is None:
         fault, advice = why_no_moment(text)

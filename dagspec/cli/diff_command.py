@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check_out(base: str, specs: Path, into: str) -> None:
-    """Leaves the folder empty if the commit has no specs yet."""
+    """Extracts the specs as they are at the commit `base`. The folder stays empty if that commit has no specs."""
 
     def git(*words: str) -> bytes:
         try:

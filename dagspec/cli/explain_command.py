@@ -11,7 +11,7 @@ import argparse
 from collections.abc import Iterable
 
 from dagspec.analysis.schedules.describe import describe_schedule
-from dagspec.cli.common import add_project_arguments, find_workflow, read_date, sound_project
+from dagspec.cli.common import add_project_arguments, find_workflow, project_without_errors, read_date
 from dagspec.diagnostics.render import printable
 from dagspec.tools.explain.outcomes import outcome_table
 from dagspec.tools.explain.runs import describe_run, describe_wait, next_runs
@@ -29,29 +29,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    lowered = sound_project(arguments)
+    lowered = project_without_errors(arguments)
     workflow = find_workflow(lowered, arguments.dag)
     at = read_date(arguments.at, workflow.spec.timezone) if arguments.at else None
     print(printable(f"{workflow.id} ({workflow.file}): {describe_schedule(workflow.spec)}"))
     if schedule := workflow.timing.schedule:
         runs = next_runs(schedule, at, arguments.runs)
-        lines = [line for one in runs for line in describe_run(one, workflow, schedule, lowered)]
-        _section("Runs", lines or ["  none from this date on"])
+        lines = [line for next_run in runs for line in describe_run(next_run, workflow, schedule, lowered)]
+        _print_section("Runs", lines or ["  none from this date on"])
     else:
-        _section("Runs", [f"  cannot be computed: it {workflow.timing.why_not}"])
-    _section("Waits", [line for sensor in lowered.sensors[workflow.id] for line in describe_wait(sensor, lowered)])
+        _print_section("Runs", [f"  cannot be computed: it {workflow.timing.why_not}"])
+    _print_section(
+        "Waits", [line for sensor in lowered.sensors[workflow.id] for line in describe_wait(sensor, lowered)]
+    )
     waiting = [
         plan for plans in lowered.plans.values() for plan in plans if plan.upstream is workflow and not plan.is_self
     ]
-    _section(
-        "Waited for by", sorted({f"  {plan.workflow.id}, on {plan.wait.task or 'the whole run'}" for plan in waiting})
-    )
-    overdue = ["  On the period's last run, and once it is overdue, an unmet requirement is red."]
-    has_deadline = workflow.spec.period and any(step.spec.requires for step in workflow.steps.values())
-    _section("Outcomes", [*outcome_table(lowered.dags[workflow.id]), *(overdue if has_deadline else [])])
+    waiters = {f"  {plan.workflow.id}, on {plan.wait.task or 'the whole run'}" for plan in waiting}
+    _print_section("Waited for by", sorted(waiters))
+    outcomes = list(outcome_table(lowered.dags[workflow.id]))
+    if workflow.spec.period and any(step.spec.requires for step in workflow.steps.values()):
+        outcomes.append("  On the period's last run, and once it is overdue, an unmet requirement is red.")
+    _print_section("Outcomes", outcomes)
     return 0
 
 
-def _section(title: str, lines: Iterable[str]) -> None:
+def _print_section(title: str, lines: Iterable[str]) -> None:
+    """Prints the lines under their title, or nothing if there are none."""
     if body := [printable(line) for line in lines]:
         print("", title, *body, sep="\n")

@@ -11,7 +11,7 @@ from __future__ import annotations
 import argparse
 import os
 
-from dagspec.cli.common import DEFAULT_SPECS, add_project_arguments, find_workflow, sound_project
+from dagspec.cli.common import DEFAULT_SPECS, add_project_arguments, find_workflow, project_without_errors
 from dagspec.language.spec.readers import is_id
 from dagspec.tools.graph.page import as_page
 from dagspec.tools.graph.text_formats import as_dot, as_mermaid
@@ -27,16 +27,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.dag is None and _names_a_dag(str(arguments.specs)):
         arguments.specs, arguments.dag = DEFAULT_SPECS, str(arguments.specs)
-    lowered = sound_project(arguments)
+    lowered = project_without_errors(arguments)
     dag_id = find_workflow(lowered, arguments.dag).id if arguments.dag else None
     if arguments.format == "html":
         print(as_page(lowered, dag_id), end="")
     else:
         view = dag_view(lowered, dag_id) if dag_id else project_view(lowered)
-        print((as_dot if arguments.format == "dot" else as_mermaid)(view), end="")
+        print(as_dot(view) if arguments.format == "dot" else as_mermaid(view), end="")
     return 0
 
 
 def _names_a_dag(word: str) -> bool:
-    """A single word may be SPECS or DAG. It is SPECS if there is a file or folder of that name."""
+    """Tells whether a single argument is DAG and not SPECS. It is SPECS if there is a file or folder of that name."""
     return is_id(word) and not os.path.lexists(word) and DEFAULT_SPECS.is_dir()

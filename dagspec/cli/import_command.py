@@ -51,10 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
     if written:
         # Mistakes that dag-factory let through are better shown now than at the first build.
         paths = {path.as_posix() for path in written}
-        diagnostics += tuple(
-            found for found in compile_project(arguments.out, airflow=airflow).diagnostics if found.path in paths
-        )
-    summary = (
-        f"Wrote {plural(len(written), 'file')} into {arguments.out}, with dates as they are meant on Airflow {airflow}"
-    )
-    return conclude(diagnostics, arguments, summary, always=True)
+        compilation = compile_project(arguments.out, airflow=airflow)
+        diagnostics += tuple(diagnostic for diagnostic in compilation.diagnostics if diagnostic.path in paths)
+    files = plural(len(written), "file")
+    summary = f"Wrote {files} into {arguments.out}, with dates as they are meant on Airflow {airflow}"
+    return conclude(diagnostics, arguments, summary, summarize_failure=True)

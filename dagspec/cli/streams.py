@@ -1,4 +1,4 @@
-"""Standard output and error that survive a full disk, a closed pipe, or not being open at all."""
+"""Lets standard output and error survive a full disk, a closed pipe, or not being open at all."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ class ForgivingStream(io.TextIOBase):
     """Keeps its first error instead of raising it, so that no command stops halfway because it cannot print."""
 
     def __init__(self, stream: TextIO | None) -> None:
-        """Python gives None for a stream that was closed when the program started."""
+        """Wraps the stream, which Python gives as None if it was closed when the program started."""
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         self._stream = stream

@@ -1,1 +1,1 @@
-"""`dagspec clear`: everything that must rerun after a task, and clearing it through Airflow's REST API."""
+"""Finds everything that must rerun after a task, and clears it through Airflow's REST API, for `dagspec clear`."""

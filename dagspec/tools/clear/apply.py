@@ -1,4 +1,4 @@
-"""Carries out a plan.
+"""Carries out a plan for clearing, through Airflow's REST API.
 
 Clearing alone deadlocks a chain of runs: later ones hold every slot of `max_active_runs` while they wait for the
 cleared one, which stays queued. Airflow starts cleared runs oldest first, so such a DAG is paused for a moment, its
@@ -21,13 +21,14 @@ PAUSED_MARK = "[paused by dagspec clear]"
 
 
 @dataclass
-class _Live:
-    """One DAG as Airflow has it."""
+class _LiveDag:
+    """Holds the state of one DAG as Airflow reports it, and what the clear has done to it so far."""
 
     id: str
     runs: dict[datetime, DagRun]
     is_paused: bool
     slots: int
+    # The run whose note holds `PAUSED_MARK`.
     marked: DagRun | None = None
     # Runs that were stopped to free their slots, by logical date.
     stopped: dict[datetime, DagRun] = field(default_factory=dict)
@@ -36,11 +37,14 @@ class _Live:
 def apply_plan(
     batches: Sequence[Batch], lowered: LoweredProject, api: AirflowApi, progress: Callable[[str], None]
 ) -> int:
-    """Returns how many task instances were cleared. All is read before anything is changed."""
+    """Clears the batches in order, and returns how many task instances were cleared.
+
+    Every DAG is read before anything is changed.
+    """
     dates: dict[str, set[datetime]] = {}
     for batch in batches:
         dates.setdefault(batch.dag, set()).add(batch.logical_date)
-    dags = {dag_id: _read(dag_id, min(some), api) for dag_id, some in dates.items()}
+    dags = {dag_id: _read_dag(dag_id, min(its_dates), api) for dag_id, its_dates in dates.items()}
     for dag in dags.values():
         if _is_chain(dag.id, lowered):
             _free_slots(dag, dates[dag.id], api, progress)
@@ -56,20 +60,31 @@ def apply_plan(
     return cleared
 
 
-def _read(dag_id: str, first: datetime, api: AirflowApi) -> _Live:
+def _read_dag(dag_id: str, first: datetime, api: AirflowApi) -> _LiveDag:
     details = api.dag(dag_id)
     runs = {run.logical_date: run for run in api.runs_from(dag_id, first)}
     marked = next((run for run in runs.values() if PAUSED_MARK in run.note), None)
-    return _Live(dag_id, runs, bool(details.get("is_paused")), details.get("max_active_runs") or len(runs), marked)
+    return _LiveDag(
+        id=dag_id,
+        runs=runs,
+        is_paused=bool(details.get("is_paused")),
+        slots=details.get("max_active_runs") or len(runs),
+        marked=marked,
+    )
 
 
 def _is_chain(dag_id: str, lowered: LoweredProject) -> bool:
+    """Tells whether the DAG's runs wait for its own earlier runs."""
     tasks = lowered.dags[dag_id].tasks.values() if dag_id in lowered.dags else ()
     waits = lowered.plans.get(dag_id, ())
     return any(task.arguments.get("depends_on_past") for task in tasks) or any(plan.is_self for plan in waits)
 
 
-def _free_slots(dag: _Live, planned: set[datetime], api: AirflowApi, progress: Callable[[str], None]) -> None:
+def _free_slots(dag: _LiveDag, planned: set[datetime], api: AirflowApi, progress: Callable[[str], None]) -> None:
+    """Pauses the DAG and stops its later runs, if they could keep a cleared run from getting a slot.
+
+    A run that is marked already shows that an earlier clear was killed halfway, and this one takes over its work.
+    """
     active = [run for run in dag.runs.values() if run.logical_date in planned or run.state in {"queued", "running"}]
     if dag.marked:
         dag.stopped = {
@@ -92,7 +107,8 @@ def _free_slots(dag: _Live, planned: set[datetime], api: AirflowApi, progress: C
         dag.runs[run.logical_date] = run
 
 
-def _restart(dag: _Live, api: AirflowApi, progress: Callable[[str], None]) -> None:
+def _restart(dag: _LiveDag, api: AirflowApi, progress: Callable[[str], None]) -> None:
+    """Clears what the stopped runs did not finish, and unpauses the DAG if a clear paused it."""
     for _, run in sorted(dag.stopped.items()):
         if tasks := api.unsuccessful_tasks(dag.id, run.id):
             api.clear(dag.id, run.id, tasks)

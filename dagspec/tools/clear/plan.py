@@ -1,4 +1,4 @@
-"""What depends on a task in one run, across DAGs and runs, and the order in which to clear it."""
+"""Finds what depends on a task in one run, across DAGs and runs, and the order in which to clear it."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ from dagspec.support.ordering import in_order, reachable
 
 
 class Instance(NamedTuple):
+    """One task in one run."""
+
     dag: str
     run: Run
     task: str
@@ -31,13 +33,19 @@ class Batch(NamedTuple):
 
 
 def plan_clearing(lowered: LoweredProject, starts: list[Instance], until: datetime) -> list[Batch]:
-    """A sensor's batch follows those of all that it senses, so it can never pass on a stale result."""
+    """Returns the batches that clear the starts and all that depends on them, in runs dated up to `until`.
+
+    A sensor's batch comes after those of all that it senses, so that it can never pass on a stale result.
+    """
     following = cache(_Dependents(lowered, until).of)
     instances = reachable(starts, following)
     waves = dict.fromkeys(instances, 0)
-    for instance in reversed(in_order(instances, following)[0]):
-        for other in following(instance):
-            waves[other] = max(waves[other], waves[instance] + (other[:2] != instance[:2]))
+    dependents_first, _ = in_order(instances, following)
+    for instance in reversed(dependents_first):
+        for dependent in following(instance):
+            is_in_same_run = dependent.dag == instance.dag and dependent.run == instance.run
+            earliest_wave = waves[instance] if is_in_same_run else waves[instance] + 1
+            waves[dependent] = max(waves[dependent], earliest_wave)
     batches: dict[tuple[int, datetime, str], list[str]] = {}
     for instance, wave in waves.items():
         batches.setdefault((wave, instance.run.logical, instance.dag), []).append(instance.task)
@@ -45,7 +53,10 @@ def plan_clearing(lowered: LoweredProject, starts: list[Instance], until: dateti
 
 
 def _with_setups(lowered: LoweredProject, dag_id: str, tasks: list[str]) -> tuple[str, ...]:
-    """What has been torn down has to be set up again before a task that uses it reruns."""
+    """Returns the tasks, preceded by the setups that have to rerun for them.
+
+    What has been torn down has to be set up again before a task that uses it reruns.
+    """
     dag = lowered.dags.get(dag_id)
     teardowns = [dag.tasks[task] for task in tasks if dag.tasks[task].setups] if dag else []
     if not (dag and teardowns):
@@ -65,6 +76,8 @@ def _with_setups(lowered: LoweredProject, dag_id: str, tasks: list[str]) -> tupl
 
 
 class _Dependents:
+    """Finds the task instances that depend directly on another."""
+
     def __init__(self, lowered: LoweredProject, until: datetime) -> None:
         self._lowered, self._until = lowered, until
         self._sensing: dict[tuple[str, str | None], list[Sensor]] = {}
@@ -73,30 +86,35 @@ class _Dependents:
         self._waiting_sensors = cache(self._sensors_waiting_for)
 
     def of(self, instance: Instance) -> list[Instance]:
-        found = [*self._waiting_sensors(*instance), *self._waiting_sensors(instance.dag, instance.run, None)]
+        """Returns the sensors that wait for it, its direct downstream tasks, and its `depends_on_past` dependents."""
+        dependents = [*self._waiting_sensors(*instance), *self._waiting_sensors(instance.dag, instance.run, None)]
         if dag := self._lowered.dags.get(instance.dag):
-            found += [instance._replace(task=task) for task in dag.downstream[instance.task]]
+            dependents += [instance._replace(task=task) for task in dag.downstream[instance.task]]
             task = dag.tasks[instance.task]
             chain = [parent for parent in task.upstream if dag.tasks[parent].role is Role.PAST]
             if task.behaviour.depends_on_past:
                 chain.append(task.id)
-            for later in self._successor(instance) if chain else ():
-                found += [later._replace(task=task_id) for task_id in chain]
-        return found
+            if chain and (later := self._in_next_run(instance)):
+                dependents += [later._replace(task=task_id) for task_id in chain]
+        return dependents
 
     def _sensors_waiting_for(self, dag_id: str, run: Run, task_id: str | None) -> list[Instance]:
+        """Returns the sensors that wait for this task of the run or, if `task_id` is None, for the whole run."""
         return [
             Instance(sensor.plan.workflow.id, taker, sensor.id)
             for sensor in self._sensing.get((dag_id, task_id), ())
             for taker in sensor.plan.pair.runs_waiting_for(run, self._until)
         ]
 
-    def _successor(self, instance: Instance) -> Iterator[Instance]:
+    def _in_next_run(self, instance: Instance) -> Instance | None:
+        """Returns the same task in the next scheduled run, if that is dated no later than `until`."""
         schedule = self._lowered.project.workflows[instance.dag].timing.schedule
         later = clock_of(schedule).after(instance.run) if schedule else None
         if schedule and later and schedule.covers(later) and later.logical <= self._until:
-            yield instance._replace(run=later)
+            return instance._replace(run=later)
+        return None
 
 
 def tasks_of(batches: Iterable[Batch]) -> Iterator[tuple[str, datetime, str]]:
+    """Returns the DAG id, logical date and task id of each task in the batches, without repeats."""
     return iter(dict.fromkeys((batch.dag, batch.logical_date, task) for batch in batches for task in batch.tasks))

@@ -1,1 +1,1 @@
-"""`dagspec diff`: what a change to the specs does, as Markdown for a pull request."""
+"""Says what a change to the specs does, as Markdown for a pull request, for `dagspec diff`."""

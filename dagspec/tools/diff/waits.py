@@ -1,4 +1,4 @@
-"""Waits that now take another run, or wait for another time, whether or not their own spec changed."""
+"""Finds the waits that now take another run, or wait for another time, whether or not their own spec changed."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ _EVERY_WORKFLOW = 10_000
 
 
 def wait_changes(old: LoweredProject, new: LoweredProject) -> Iterator[str]:
-    """Grouped by upstream and effect, because one moved schedule can reach a hundred workflows."""
+    """Yields the Markdown lines about waits that change.
+
+    They are grouped by upstream and effect, because one moved schedule can reach a hundred workflows.
+    """
     before, after = _by_place(old), _by_place(new)
     groups: dict[str, dict[tuple[int, timedelta, str], set[str]]] = {}
     for place in before.keys() & after.keys():
@@ -35,30 +38,40 @@ def wait_changes(old: LoweredProject, new: LoweredProject) -> Iterator[str]:
 
 
 def _by_place(lowered: LoweredProject) -> dict[tuple[str, str, str, int], PlannedWait]:
-    found: dict[tuple[str, str, str, int], PlannedWait] = {}
+    """Returns the waits by workflow, step and target, and by a number that tells apart those that share all three."""
+    by_place: dict[tuple[str, str, str, int], PlannedWait] = {}
     for plan in (plan for plans in lowered.plans.values() for plan in plans):
         place = (plan.workflow.id, plan.step.id, plan.name)
-        found[(*place, next(number for number in range(len(found) + 1) if (*place, number) not in found))] = plan
-    return found
+        number = 0
+        while (*place, number) in by_place:
+            number += 1
+        by_place[(*place, number)] = plan
+    return by_place
 
 
 @cached
 def _effect(old: Pairing, new: Pairing) -> tuple[int, timedelta, str] | None:
-    """In words, behind what sorts the gravest first."""
+    """Says in words how the wait changes, or returns None if it does not.
+
+    Two values come before the words, so that sorting puts the gravest change first: taking other runs, and then the
+    greatest growth of the wait.
+    """
     (was, _), (now, _) = old.forced, new.forced
-    effects = [other] if old is not new and (other := _other_runs(old, new)) else []
-    rank = 0 if effects else 1
+    other_runs = "" if old is new else _other_runs(old, new)
+    effects = [other_runs] if other_runs else []
+    rank = 0 if other_runs else 1
     if was != now:
-        effects.append(
-            f"waits {show_duration(now) if now else 'no longer'} (was {show_duration(was) if was else 'no wait'})"
-        )
+        new_wait = show_duration(now) if now else "no longer"
+        old_wait = show_duration(was) if was else "no wait"
+        effects.append(f"waits {new_wait} (was {old_wait})")
     text = "; ".join(effects)
     return (rank, was - now, text[0].upper() + text[1:]) if text else None
 
 
 def _other_runs(old: Pairing, new: Pairing) -> str:
+    """Describes a run that now takes other upstream runs than before, or returns "" if there is none."""
     # A run that takes something shows the change better than one at the very start.
-    for run in sorted(new.samples, key=lambda one: not new.taken_by(one)):
+    for run in sorted(new.samples, key=lambda sample: not new.taken_by(sample)):
         counterpart = _counterpart(run, old, new)
         if counterpart is None or not old.own.schedule.covers(counterpart):
             continue
@@ -66,28 +79,30 @@ def _other_runs(old: Pairing, new: Pairing) -> str:
         if _identities(was, old, new) != _identities(now, new, old):
             if len(was) == len(now) == 1 and _are_daily(old, new):
                 days = local_day(now[0].logical, new.upstream.zone) - local_day(was[0].logical, old.upstream.zone)
-                return (
-                    f"takes a run {plural(abs(days.days), 'day')} {'older' if days.days < 0 else 'newer'} than before"
-                )
+                direction = "older" if days.days < 0 else "newer"
+                return f"takes a run {plural(abs(days.days), 'day')} {direction} than before"
             waiting = describe_runs([run], new.own.zone)
-            return (
-                f"{waiting} takes {describe_runs(now, new.upstream.zone)} (was {describe_runs(was, old.upstream.zone)})"
-            )
+            takes, took = describe_runs(now, new.upstream.zone), describe_runs(was, old.upstream.zone)
+            return f"{waiting} takes {takes} (was {took})"
     return ""
 
 
 def _counterpart(run: Run, old: Pairing, new: Pairing) -> Run | None:
-    """The run that this one replaces: of the same day where there is one a day, and otherwise the nearest before."""
+    """Returns the old schedule's run that this one replaces.
+
+    Where there is at most one run a day, that is the first from the same day on. Otherwise it is the nearest before.
+    """
     if max(runs_per_day(old.own.schedule), runs_per_day(new.own.schedule)) > 1:
         return old.own.at_or_before(run.logical)
     return next(old.own.between(start_of_day(local_day(run.logical, new.own.zone), old.own.zone)), None)
 
 
-def _are_daily(one: Pairing, other: Pairing) -> bool:
-    return max(runs_per_day(one.upstream.schedule), runs_per_day(other.upstream.schedule)) <= 1
+def _are_daily(pair: Pairing, other: Pairing) -> bool:
+    """Tells whether both upstream schedules have at most one run a day."""
+    return max(runs_per_day(pair.upstream.schedule), runs_per_day(other.upstream.schedule)) <= 1
 
 
 def _identities(runs: list[Run], pair: Pairing, other: Pairing) -> list[object]:
-    """A daily run that has only moved within its day is still the same run."""
+    """Returns what to compare the runs by. A daily run that has only moved within its day is still the same run."""
     by_day = _are_daily(pair, other)
     return [local_day(run.logical, pair.upstream.zone) if by_day else run.logical for run in runs]

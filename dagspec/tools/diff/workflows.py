@@ -1,4 +1,4 @@
-"""Changes to the workflows themselves."""
+"""Describes the changes to the workflows themselves: their schedules, settings and steps."""
 
 from __future__ import annotations
 
@@ -22,25 +22,26 @@ _IN_THE_SCHEDULE = ("schedule", "timezone", "timetable", "id")
 
 
 def workflow_changes(old: Project, new: Project) -> Iterator[str]:
+    """Yields the Markdown list of what changes in the workflows, the external DAGs, the code and the settings."""
     before, after = old.workflows, new.workflows
-    renamed = _renames(
-        {name: _shape(one) for name, one in before.items()}, {name: _shape(one) for name, one in after.items()}
-    )
+    old_shapes = {name: _shape(workflow) for name, workflow in before.items()}
+    new_shapes = {name: _shape(workflow) for name, workflow in after.items()}
+    renamed = _renames(old_shapes, new_shapes)
     for was, name in renamed.items():
         yield f"- {code(was)} is renamed to {code(name)}. {_LOSES_HISTORY}."
     for name in sorted(after.keys() - before.keys() - set(renamed.values())):
         size = plural(len(after[name].steps), "task")
         yield f"- {code(name)} is added: {size}, {code(describe_schedule(after[name].spec))}."
     # While a file cannot be read, its workflows only seem to be gone.
-    for name in sorted(before.keys() - after.keys() - renamed.keys()) if new.is_complete else ():
-        yield f"- {code(name)} is removed."
+    if new.is_complete:
+        for name in sorted(before.keys() - after.keys() - renamed.keys()):
+            yield f"- {code(name)} is removed."
     for name in sorted(before.keys() & after.keys()):
         lines = [*_timing_changes(before[name].spec, after[name].spec), *_task_changes(before[name], after[name])]
         yield from _item(code(name), lines)
     for name in sorted(old.external.keys() & new.external.keys()):
-        yield from _item(
-            f"{code(name)} (external)", list(_timing_changes(old.external[name].spec, new.external[name].spec))
-        )
+        lines = list(_timing_changes(old.external[name].spec, new.external[name].spec))
+        yield from _item(f"{code(name)} (external)", lines)
     if changed := sorted(path for path in old.code.keys() & new.code.keys() if old.code[path] != new.code[path]):
         yield f"- Code that tasks run changes: {codes(changed)}."
     if old.airflow != new.airflow:
@@ -50,14 +51,14 @@ def workflow_changes(old: Project, new: Project) -> Iterator[str]:
 
 
 def _item(title: str, lines: list[str]) -> list[str]:
-    return (
-        [f"- {title}: {line}" for line in lines]
-        if len(lines) < 2
-        else [f"- {title}:", *(f"  - {line}" for line in lines)]
-    )
+    """Returns a list item with one line beside its title or several below it. No lines give no item."""
+    if len(lines) < 2:
+        return [f"- {title}: {line}" for line in lines]
+    return [f"- {title}:", *(f"  - {line}" for line in lines)]
 
 
 def _timing_changes(old: TimedSpec, new: TimedSpec) -> Iterator[str]:
+    """Yields a sentence for a change of schedule, and one for each other top-level key that changes."""
     was, now = describe_schedule(old), describe_schedule(new)
     if was != now:
         yield f"the schedule changes from {code(was)} to {code(now)}."
@@ -73,7 +74,8 @@ def _timing_changes(old: TimedSpec, new: TimedSpec) -> Iterator[str]:
 
 
 def _task_changes(old: Workflow, new: Workflow) -> Iterator[str]:
-    before, after = ({name: _body(step) for name, step in one.steps.items()} for one in (old, new))
+    """Yields sentences about steps that are renamed, added, removed or changed. Equal changes share one."""
+    before, after = ({name: _body(step) for name, step in workflow.steps.items()} for workflow in (old, new))
     renamed = _renames(before, after)
     for was, name in renamed.items():
         yield f"the task {code(was)} is renamed to {code(name)}. {_LOSES_HISTORY}."
@@ -89,11 +91,11 @@ def _task_changes(old: Workflow, new: Workflow) -> Iterator[str]:
 
 
 def _step_changes(old: Step, new: Step, renamed: Mapping[str, str]) -> Iterator[str]:
-    needed, needs = {renamed.get(need.id, need.id) for need in old.needs}, {need.id for need in new.needs}
-    if needs - needed:
-        yield f"now needs {codes(sorted(needs - needed))}"
-    if needed - needs:
-        yield f"no longer needs {codes(sorted(needed - needs))}"
+    old_needs, new_needs = {renamed.get(need.id, need.id) for need in old.needs}, {need.id for need in new.needs}
+    if new_needs - old_needs:
+        yield f"now needs {codes(sorted(new_needs - old_needs))}"
+    if old_needs - new_needs:
+        yield f"no longer needs {codes(sorted(old_needs - new_needs))}"
     if old.arm != new.arm:
         yield f"moves to the arm {code(new.arm)}"
     if keys := _changed_keys(old.spec.where, new.spec.where, ("needs",)):
@@ -106,7 +108,7 @@ def _changed_keys(old: Node, new: Node, apart_from: tuple[str, ...]) -> list[str
 
 
 def _plain(node: Node | None) -> object:
-    """A single value and a list of it are the same."""
+    """Returns the node's value as plain data to compare, in which a single value and a list of it are the same."""
     if node and isinstance(node.value, dict):
         return {key: _plain(inner) for key, inner in node.value.items()}
     if node and isinstance(node.value, list):
@@ -115,15 +117,17 @@ def _plain(node: Node | None) -> object:
 
 
 def _body(step: Step) -> object:
+    """Returns what is written in a step, apart from its needs, so that it can be recognized after a rename."""
     return {key: _plain(node) for key, node in (step.spec.where.value or {}).items() if key != "needs"}
 
 
 def _shape(workflow: Workflow) -> object:
+    """Returns the workflow's steps as plain data, so that it can be recognized after a rename."""
     return {name: _body(step) for name, step in workflow.steps.items()}
 
 
 def _renames(before: Mapping[str, T], after: Mapping[str, T]) -> dict[str, str]:
-    """One that is gone and a new one with the same content."""
+    """Maps each name that is gone to a new name with the same content, if there is one."""
     added, renamed = [name for name in after if name not in before], {}
     for was in (name for name in before if name not in after):
         if name := next((name for name in added if after[name] == before[was]), None):

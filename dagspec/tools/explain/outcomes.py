@@ -1,4 +1,4 @@
-"""The table of outcomes: the usual run, and then one row for each thing that can go otherwise."""
+"""Makes the table of outcomes: the usual run, and then one row for each thing that can go otherwise."""
 
 from __future__ import annotations
 
@@ -30,40 +30,53 @@ _WORDS = {
 
 
 def outcome_rows(dag: Dag) -> Iterator[tuple[str, str, str]]:
-    """Each situation in words, the author's tasks and fetches that run in it, and the run's colour."""
+    """Yields each situation in words, the author's tasks and fetches that run in it, and the run's colour."""
     for situation in _situations(dag):
         outcome = simulate(dag, situation)
         events = [_event(dag.tasks[task], answer) for task, answer in situation.items() if outcome.started(task)]
         ran = [
             task.id for task in dag.tasks.values() if task.role in {Role.OWN, Role.FETCH} and outcome.started(task.id)
         ]
-        colour = (
-            "green or red" if outcome.can_be_green and outcome.can_be_red else "red" if outcome.can_be_red else "green"
-        )
+        if outcome.can_be_green and outcome.can_be_red:
+            colour = "green or red"
+        elif outcome.can_be_red:
+            colour = "red"
+        else:
+            colour = "green"
         yield ", ".join(events) or _usual(dag, outcome.started), listing(ran) or "nothing", colour
 
 
 def _usual(dag: Dag, started: Callable[[str], bool]) -> str:
+    """Says in words that every task gives its usual answer."""
     asking = [task for task in dag.tasks.values() if started(task.id) and task.behaviour.answers]
     usual = [_event(task, task.behaviour.answers[0]) for task in asking if task.behaviour.answers[0] is not SUCCEEDS]
     return f"as usual: {listing(usual)}" if usual else "all goes well"
 
 
 def _situations(dag: Dag) -> Iterator[dict[str, Answer]]:
+    """Yields the usual situation, then one for each unusual answer, and then one for each task that can fail."""
     possible = Possibilities(dag)
     yield {}
-    for fails in (False, True):
-        for task in dag.tasks.values():
-            for answer in [FAILS] * task.behaviour.can_fail if fails else task.behaviour.answers[1:]:
-                needed = possible.situation_that_runs(task.id).items()
-                before = {_culprit(one, dag) if what is FAILS else one: what for one, what in needed}
-                yield {one: before[one] for one in dag.tasks if one in before} | {task.id: answer}
+    for task in dag.tasks.values():
+        for answer in task.behaviour.answers[1:]:
+            yield _leading_to(task, dag, possible) | {task.id: answer}
+    for task in dag.tasks.values():
+        if task.behaviour.can_fail:
+            yield _leading_to(task, dag, possible) | {task.id: FAILS}
+
+
+def _leading_to(task: Task, dag: Dag, possible: Possibilities) -> dict[str, Answer]:
+    """Returns the answers that other tasks have to give for this one to run, in the order of the DAG's tasks."""
+    answers = {}
+    for task_id, answer in possible.situation_that_runs(task.id).items():
+        answers[_culprit(task_id, dag) if answer is FAILS else task_id] = answer
+    return {task_id: answers[task_id] for task_id in dag.tasks if task_id in answers}
 
 
 def _culprit(task_id: str, dag: Dag) -> str:
-    """A placeholder cannot fail, but passes on the failure of a task above it."""
-    above = reachable([task_id], lambda one: dag.tasks[one].upstream)
-    return next((one for one in above if dag.tasks[one].behaviour.can_fail), task_id)
+    """Returns the nearest task that can fail, at or above this one. A placeholder only passes a failure on."""
+    above = reachable([task_id], lambda candidate: dag.tasks[candidate].upstream)
+    return next((candidate for candidate in above if dag.tasks[candidate].behaviour.can_fail), task_id)
 
 
 def _event(task: Task, answer: Answer) -> str:
@@ -78,6 +91,7 @@ def _event(task: Task, answer: Answer) -> str:
 
 
 def outcome_table(dag: Dag) -> Iterator[str]:
+    """Yields the lines of the table, with long cells wrapped."""
     rows = list(islice(outcome_rows(dag), _MOST_ROWS + 1))
     table = [("situation", "what runs", "the run is"), *rows[:_MOST_ROWS]]
     widths = [min(_COLUMN, max(len(row[column]) for row in table)) for column in range(2)]

@@ -1,4 +1,4 @@
-"""Runs and waits, with real dates."""
+"""Describes a workflow's runs and waits, with real dates."""
 
 from __future__ import annotations
 
@@ -19,12 +19,13 @@ from dagspec.support.durations import show_duration, show_moment
 
 
 def local_and_utc(moment: datetime, zone: tzinfo) -> str:
+    """Shows the moment in the zone, and also in UTC if that reads differently."""
     local, utc = show_moment(moment, zone), show_moment(moment, timezone.utc)
     return local if local == utc else f"{local} ({utc})"
 
 
 def next_runs(schedule: Schedule, at: datetime | None, count: int) -> list[Run]:
-    """From the logical date `at`, or else those that are not yet due."""
+    """Returns up to `count` runs from the logical date `at` on or, without it, the next that are not yet due."""
     clock = clock_of(schedule)
     if at is None:
         now = datetime.now(timezone.utc)
@@ -35,6 +36,7 @@ def next_runs(schedule: Schedule, at: datetime | None, count: int) -> list[Run]:
 
 
 def describe_run(run: Run, workflow: Workflow, schedule: Schedule, lowered: LoweredProject) -> Iterator[str]:
+    """Yields a line with the run's dates, and one for each distinct wait with the runs that it takes."""
     zone, period = clock_of(schedule).zone, workflow.timing.period
     key = f", period {period_of(period.unit, local_day(run.due, zone), period.back).key}" if period else ""
     yield f"  logical date {local_and_utc(run.logical, zone)}, due {local_and_utc(run.due, zone)}{key}"
@@ -50,7 +52,9 @@ def _what_it_takes(plan: PlannedWait, run: Run) -> str:
     any_will_do = plan.pair.rule.run == "same_period"
     dates = f"the run of {first}"
     if len(taken) > 1:
-        dates = f"{'any of ' * any_will_do}{plural(len(taken), 'run')}, {first} to {last}"
+        dates = f"{plural(len(taken), 'run')}, {first} to {last}"
+        if any_will_do:
+            dates = f"any of {dates}"
     late = taken[0 if any_will_do else -1].due - run.due
     if not late:
         return f"{dates}, due at the same time"
@@ -58,6 +62,7 @@ def _what_it_takes(plan: PlannedWait, run: Run) -> str:
 
 
 def describe_wait(sensor: Sensor, lowered: LoweredProject) -> Iterator[str]:
+    """Yields lines that say which steps the sensor holds, how long it waits, and which markers lead to it."""
     plan = sensor.plan
     dag = lowered.dags[plan.workflow.id]
     users = listing(dict.fromkeys(dag.tasks[task].step for task in dag.downstream[sensor.id] if dag.tasks[task].step))
@@ -70,6 +75,7 @@ def describe_wait(sensor: Sensor, lowered: LoweredProject) -> Iterator[str]:
 
 
 def _markers(plan: PlannedWait, lowered: LoweredProject) -> str:
+    """Says how many markers the wait has, or why it has none."""
     fallback = "'dagspec clear' covers this wait"
     if not lowered.project.settings.markers:
         return f"no marker: they are switched off; {fallback}"

@@ -1,1 +1,1 @@
-"""`dagspec graph`: the project or one DAG, as Mermaid, DOT or a page."""
+"""Draws the project or one DAG as Mermaid, DOT or an HTML page, for `dagspec graph`."""

@@ -1,4 +1,4 @@
-"""One HTML page with all that it needs inside, so that it works offline."""
+"""Makes one HTML page with all that it needs inside, so that it works offline."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ _PARTS = {"style": "page.css", "script": "page.js", "dagre": "dagre/dagre.min.js
 
 
 def as_page(lowered: LoweredProject, opened: str | None) -> str:
+    """Returns a page that can show the project and every DAG. It starts at the DAG `opened`, if one is given."""
+
     def plain(view: View) -> dict[str, object]:
         return {"boxes": [box._asdict() for box in view.boxes], "arrows": [arrow._asdict() for arrow in view.arrows]}
 

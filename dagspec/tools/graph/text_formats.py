@@ -1,4 +1,4 @@
-"""Mermaid and DOT."""
+"""Writes a view as Mermaid or as DOT."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 from dagspec.tools.graph.views import View
 
 _MERMAID_ARROWS = {"need": "-->", "wait": "-.->", "child": "==>", "asset": "--o"}
+_MERMAID_BOXES = {"dag": "", "task": "", "generated": ":::generated", "external": ":::outside", "other": ":::outside"}
 _DOT_BOXES = {"generated": ', style="rounded,dashed"', "external": ", shape=note", "other": ", shape=note"}
 _DOT_ARROWS = {"wait": ", style=dashed", "child": ", style=bold", "asset": ", arrowhead=odot"}
 
@@ -19,8 +20,7 @@ def as_mermaid(view: View) -> str:
     names = {box.id: f"n{number}" for number, box in enumerate(view.boxes)}
     lines = ["flowchart LR"]
     for box in view.boxes:
-        style = "" if box.kind in {"dag", "task"} else ":::generated" if box.kind == "generated" else ":::outside"
-        lines.append(f"  {names[box.id]}[{label(box.title, box.subtitle)}]{style}")
+        lines.append(f"  {names[box.id]}[{label(box.title, box.subtitle)}]{_MERMAID_BOXES[box.kind]}")
     for arrow in view.arrows:
         text = f"|{label(*arrow.label.splitlines())}|" if arrow.label else ""
         lines.append(f"  {names[arrow.source]} {_MERMAID_ARROWS[arrow.kind]}{text} {names[arrow.target]}")
@@ -29,16 +29,13 @@ def as_mermaid(view: View) -> str:
 
 def as_dot(view: View) -> str:
     def text(*lines: str) -> str:
-        return (
-            '"'
-            + "\\n".join(line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
-            + '"'
-        )
+        escaped = (line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines)
+        return '"' + "\\n".join(escaped) + '"'
 
     lines = ["digraph {", "  rankdir=LR", '  node [shape=box, style=rounded, fontname="sans-serif"]']
-    lines += [
-        f"  {text(box.id)} [label={text(box.title, box.subtitle)}{_DOT_BOXES.get(box.kind, '')}]" for box in view.boxes
-    ]
+    for box in view.boxes:
+        style = f"label={text(box.title, box.subtitle)}{_DOT_BOXES.get(box.kind, '')}"
+        lines.append(f"  {text(box.id)} [{style}]")
     for arrow in view.arrows:
         style = f"label={text(*arrow.label.splitlines())}{_DOT_ARROWS.get(arrow.kind, '')}"
         lines.append(f"  {text(arrow.source)} -> {text(arrow.target)} [{style}]")

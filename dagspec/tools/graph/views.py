@@ -1,4 +1,4 @@
-"""What a drawing shows, whatever its format."""
+"""Decides which boxes and arrows a drawing shows, whatever its format."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from dagspec.model.project import Project
 
 
 class Box(NamedTuple):
-    """`kind` is dag, external, task, generated, or other: a DAG seen from inside another."""
+    """A DAG or a task in a drawing. `kind` is dag, external, task, generated, or other (a DAG seen from another)."""
 
     id: str
     kind: str
@@ -27,7 +27,7 @@ class Box(NamedTuple):
 
 
 class Arrow(NamedTuple):
-    """`kind` is need, wait, child or asset."""
+    """An arrow between the ids of two boxes. `kind` is need, wait, child or asset."""
 
     source: str
     target: str
@@ -41,35 +41,46 @@ class View(NamedTuple):
 
 
 def project_view(lowered: LoweredProject) -> View:
-    project = lowered.project
-    boxes = [
-        Box(one.id, "dag", one.id, describe_schedule(one.spec), tuple(filter(None, [one.spec.description, one.file])))
-        for one in project.workflows.values()
-    ]
-    boxes += [
-        Box(one.id, "external", one.id, f"external, {describe_schedule(one.spec)}") for one in project.external.values()
-    ]
-    labels: dict[tuple[str, str, str], dict[str, None]] = {}
-    for plan in (plan for plans in lowered.plans.values() for plan in plans):
-        labels.setdefault((plan.upstream.id, plan.workflow.id, "wait"), {})[describe_rule(plan.pair.rule)] = None
+    """Returns a box for each DAG, and arrows for the waits, child runs and assets between them."""
+    return View(_dag_boxes(lowered.project), _arrows_between_dags(lowered))
+
+
+def _dag_boxes(project: Project) -> list[Box]:
+    boxes = []
     for workflow in project.workflows.values():
-        for spec in (step.spec for step in workflow.steps.values()):
-            if started := spec.trigger or spec.fan_out:
-                labels.setdefault((workflow.id, started.dag, "child"), {})[
-                    "triggers" if spec.trigger else "fans out"
-                ] = None
-    for producer, consumer, uri in _asset_links(project):
-        labels.setdefault((producer, consumer, "asset"), {})[uri] = None
-    return View(
-        boxes,
-        [
-            Arrow(*ends, "\n".join(texts) if len(texts) < 4 else listing(texts, most=2))
-            for ends, texts in labels.items()
-        ],
-    )
+        schedule = describe_schedule(workflow.spec)
+        details = tuple(filter(None, [workflow.spec.description, workflow.file]))
+        boxes.append(Box(id=workflow.id, kind="dag", title=workflow.id, subtitle=schedule, details=details))
+    for external in project.external.values():
+        subtitle = f"external, {describe_schedule(external.spec)}"
+        boxes.append(Box(id=external.id, kind="external", title=external.id, subtitle=subtitle))
+    return boxes
+
+
+def _arrows_between_dags(lowered: LoweredProject) -> list[Arrow]:
+    """Returns one arrow for all the links of one kind from one DAG to another, with their labels together."""
+    labels: dict[tuple[str, str, str], dict[str, None]] = {}
+
+    def link(source: str, target: str, kind: str, label: str) -> None:
+        labels.setdefault((source, target, kind), {})[label] = None
+
+    for plans in lowered.plans.values():
+        for plan in plans:
+            link(plan.upstream.id, plan.workflow.id, "wait", describe_rule(plan.pair.rule))
+    for workflow in lowered.project.workflows.values():
+        for step in workflow.steps.values():
+            if started := step.spec.trigger or step.spec.fan_out:
+                link(workflow.id, started.dag, "child", "triggers" if step.spec.trigger else "fans out")
+    for producer, consumer, uri in _asset_links(lowered.project):
+        link(producer, consumer, "asset", uri)
+    return [
+        Arrow(source, target, kind, "\n".join(texts) if len(texts) < 4 else listing(texts, most=2))
+        for (source, target, kind), texts in labels.items()
+    ]
 
 
 def _asset_links(project: Project) -> list[tuple[str, str, str]]:
+    """Returns the id of a workflow that updates an asset, the id of one that it starts, and the asset's URI."""
     producers: dict[str, list[str]] = {}
     for workflow in project.workflows.values():
         for uri in (uri for step in workflow.steps.values() for uri in step.spec.produces if isinstance(uri, str)):
@@ -89,21 +100,23 @@ def _uris(asset: object) -> list[str]:
 
 
 def dag_view(lowered: LoweredProject, dag_id: str) -> View:
+    """Returns a box for each task of the DAG, and for what it waits for or starts in other DAGs."""
     dag = lowered.dags[dag_id]
     boxes = {task.id: _box(task) for task in dag.tasks.values() if task.role is not Role.MARKER}
-    arrows = [Arrow(one, task.id) for task in dag.tasks.values() if task.id in boxes for one in task.upstream]
+    arrows = [Arrow(parent, task.id) for task in dag.tasks.values() if task.id in boxes for parent in task.upstream]
 
-    def other(name: str, subtitle: str) -> str:
-        # No task id has a slash, so these cannot clash with one.
-        boxes.setdefault(f"{name}/{subtitle}", Box(f"{name}/{subtitle}", "other", name, subtitle))
-        return f"{name}/{subtitle}"
+    def add_outside_box(name: str, subtitle: str) -> str:
+        # No task id has a slash, so this id cannot clash with one.
+        box_id = f"{name}/{subtitle}"
+        boxes.setdefault(box_id, Box(id=box_id, kind="other", title=name, subtitle=subtitle))
+        return box_id
 
     for sensor in lowered.sensors[dag_id]:
-        awaited = other(sensor.plan.upstream.id, sensor.plan.wait.task or "whole run")
+        awaited = add_outside_box(sensor.plan.upstream.id, sensor.plan.wait.task or "whole run")
         arrows.append(Arrow(awaited, sensor.id, "wait", describe_rule(sensor.plan.pair.rule)))
     for step in lowered.project.workflows[dag_id].steps.values():
         if started := step.spec.trigger or step.spec.fan_out:
-            arrows.append(Arrow(step.id, other(started.dag, "child runs"), "child"))
+            arrows.append(Arrow(step.id, add_outside_box(started.dag, "child runs"), "child"))
     # A much-used task has dozens of markers, so those below one task share a box.
     markers: dict[tuple[str, ...], list[Task]] = {}
     for task in (task for task in dag.tasks.values() if task.role is Role.MARKER):
@@ -111,8 +124,9 @@ def dag_view(lowered: LoweredProject, dag_id: str) -> View:
     for upstream, tasks in markers.items():
         waiting = list(dict.fromkeys(task.subject for task in tasks))
         title = "marker" if len(tasks) == 1 else f"{len(tasks)} markers"
-        boxes[tasks[0].id] = Box(tasks[0].id, "generated", title, f"for {listing(waiting, most=2)}", tuple(waiting))
-        arrows += [Arrow(one, tasks[0].id) for one in upstream]
+        box_id, subtitle = tasks[0].id, f"for {listing(waiting, most=2)}"
+        boxes[box_id] = Box(id=box_id, kind="generated", title=title, subtitle=subtitle, details=tuple(waiting))
+        arrows += [Arrow(parent, box_id) for parent in upstream]
     return View(list(boxes.values()), arrows)
 
 
@@ -125,6 +139,5 @@ def _box(task: Task) -> Box:
     if task.expand:
         subtitle += ", mapped"
     details = [task.comment, str(task.program or "")[:600], str(task.origin.key_span)]
-    return Box(
-        task.id, "task" if task.role is Role.OWN else "generated", task.id, subtitle, tuple(filter(None, details))
-    )
+    kind = "task" if task.role is Role.OWN else "generated"
+    return Box(id=task.id, kind=kind, title=task.id, subtitle=subtitle, details=tuple(filter(None, details)))

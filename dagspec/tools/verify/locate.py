@@ -1,4 +1,4 @@
-"""From a failure in a generated file to the YAML that caused it."""
+"""Leads from a failure in a generated file to the YAML that caused it."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ _KEYS_WITH_MEMBERS = keys_holding(TaskSpec, Holds.TASKS, Holds.CASES)
 def report_failures(
     failures: Sequence[Mapping[str, Any]], dag_id: str, lowered: LoweredProject, report: Report
 ) -> None:
+    """Reports each failure that the probe found in one DAG, at its place in the specs."""
     dag = lowered.dags[dag_id]
     for failure in failures:
         said = " ".join(failure["message"].split())[:600]
@@ -45,6 +46,7 @@ def waits_on(dag_id: str, lowered: LoweredProject) -> list[PlannedWait]:
 
 
 def _report_wait(plan: PlannedWait, what_it_makes: str, report: Report) -> None:
+    """Reports a wait whose target's operator makes something other than one plain task."""
     assert plan.target
     message = f"a wait needs one plain task, but the operator of {quoted(plan.name)} {what_it_makes}"
     advice = "return one task with the task_id that it is given; or add a task that needs it, and wait for that"
@@ -53,6 +55,7 @@ def _report_wait(plan: PlannedWait, what_it_makes: str, report: Report) -> None:
 
 
 def _task_at(line: int | None, dag: Dag, airflow: int) -> str:
+    """Returns the id of the task or group that this line of the DAG's file makes, or "" if there is none."""
     file = DagFile(dag, TARGETS[airflow])
     offset = 0
     for task_id, statement in file.statements:
@@ -64,15 +67,21 @@ def _task_at(line: int | None, dag: Dag, airflow: int) -> str:
 
 
 def _origin(dag: Dag, task_id: str) -> Node:
+    """Returns the node that the task or group comes from, or else that of the whole workflow."""
     made = dag.tasks.get(task_id) or dag.groups.get(task_id)
     return made.origin if made else dag.origin
 
 
 def _narrowed(origin: Node, message: str) -> Span:
-    """The argument that the message names, if the author wrote one of that name."""
+    """Returns the place of the argument that the message names, if the author wrote one of that name.
+
+    Otherwise it returns the place of the step's `operator`, or of the step itself.
+    """
     named = re.findall(r"['\"](\w+)['\"]", message)
     own = [node for key, node in (origin.value or {}).items() if key not in _KEYS_WITH_MEMBERS]
     holders = [node for root in own for node in root.walk() if node.key and node.key.text in _KEYS_WITH_ARGUMENTS]
     arguments = (holder.get(name) for name in named for holder in holders)
-    found = next(filter(None, arguments), None)
-    return found.key_span if found else origin.at("operator").span if origin.get("operator") else origin.key_span
+    argument: Node | None = next(filter(None, arguments), None)
+    if argument:
+        return argument.key_span
+    return origin.at("operator").span if origin.get("operator") else origin.key_span

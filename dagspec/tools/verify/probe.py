@@ -1,4 +1,4 @@
-"""Runs in the user's Python, which has Airflow and need not have dagspec.
+"""Finds what Airflow refuses in the DAG files. It runs in the user's Python, which need not have dagspec.
 
 It executes each DAG file a statement at a time, so that one misspelt operator does not hide the next.
 """
@@ -19,6 +19,7 @@ _HOOKS = {"s3": "airflow.providers.amazon.aws.hooks.s3", "http": "airflow.provid
 
 
 def main(request_file: str, answer_file: str) -> None:
+    """Writes Airflow's version and, if that is the target version, the failures of each DAG."""
     request = json.loads(Path(request_file).read_text("utf-8"))
     try:
         version = import_module("airflow").__version__
@@ -30,14 +31,16 @@ def main(request_file: str, answer_file: str) -> None:
 
 
 def _attempt(action: Callable[[], object], **place: object) -> Iterator[Failure]:
+    """Calls the action, and yields a failure if it raises. `place` says where the failure belongs."""
     try:
         action()
     except (Exception, SystemExit) as error:
-        cause = error.__cause__ or error.__context__ if "Failed to serialize" in str(error) else None
+        cause = (error.__cause__ or error.__context__) if "Failed to serialize" in str(error) else None
         yield {"kind": type(cause or error).__name__, "message": str(cause or error), **place}
 
 
 def _probe(request: dict[str, Any]) -> Iterator[Failure]:
+    """Yields the failures of one DAG file. Only a file that executes without any is inspected further."""
     path = request["path"]
     names: dict[str, Any] = {"__file__": path, "__name__": "dag_under_test"}
     *preamble, block = ast.parse(Path(path).read_text("utf-8")).body
@@ -49,10 +52,13 @@ def _probe(request: dict[str, Any]) -> Iterator[Failure]:
 
     # What the specs name is looked up by itself below, where its place is known.
     failures = [failure for statement in _one_name_each(preamble) for failure in execute(statement)]
-    unknown = [one for name in request["names"] for one in _attempt(partial(_look_up, name), name=name)]
+    unknown = [failure for name in request["names"] for failure in _attempt(partial(_look_up, name), name=name)]
     failures = unknown or failures
-    opening = _execute_block(block, execute, names)
-    failures += [failure for failure in opening if failure["kind"] != "NameError" or not (failures or len(opening) > 1)]
+    in_block = _execute_block(block, execute, names)
+    if failures or len(in_block) > 1:
+        # A statement that fails leaves its name undefined, so a NameError only repeats another failure.
+        in_block = [failure for failure in in_block if failure["kind"] != "NameError"]
+    failures += in_block
     yield from failures or [*_inspect(names["dag"]), *_unfit_for_waits(names["dag"], request["sensed"])]
 
 
@@ -75,20 +81,22 @@ def _execute_block(
 
 
 def _one_name_each(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """Yields the statements with each `from ... import` split up, so that one bad name does not hide the others."""
     for statement in statements:
         if isinstance(statement, ast.ImportFrom):
-            yield from (
-                ast.copy_location(ast.ImportFrom(statement.module, [name], 0), statement) for name in statement.names
-            )
+            for name in statement.names:
+                yield ast.copy_location(ast.ImportFrom(statement.module, [name], 0), statement)
         else:
             yield statement
 
 
 def _look_up(name: str) -> object:
+    """Imports a dotted name as a task would, with a copy of the runtime's `loading` module."""
     return import_module("dagspec_probe_loading").load(name)
 
 
 def _inspect(dag: Any) -> Iterator[Failure]:
+    """Yields what would fail later in a DAG that loads: its checks, its outputs, and its serialization."""
     for task in dag.tasks:
         yield from _attempt(partial(_try_check, getattr(task, "check", None)), task=task.task_id)
         for name, value in vars(task).items():
@@ -111,6 +119,7 @@ def _unfit_for_waits(dag: Any, sensed_ids: list[str]) -> Iterator[Failure]:
 
 
 def _try_check(check: Any) -> None:
+    """Makes the check's sensor, or imports its hook, without asking the check."""
     while isinstance(check, dict) and "not" in check:
         check = check["not"]
     if isinstance(check, dict) and "sensor" in check:

@@ -1,1 +1,1 @@
-"""`dagspec import dag-factory`: converts dag-factory YAML, as data, into specs."""
+"""Converts dag-factory YAML into specs, for `dagspec import dag-factory`. It reads the YAML as data only."""

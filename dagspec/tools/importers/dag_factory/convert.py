@@ -1,4 +1,4 @@
-"""The whole import: converts every DAG, tries what can be a wait, and writes the new files."""
+"""Does the whole import: it converts every DAG, tries which sensors can be waits, and writes the new files."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ from dagspec.tools.importers.dag_factory.values import Data
 from dagspec.tools.importers.dag_factory.waits import with_waits
 from dagspec.tools.importers.dag_factory.workflow import convert_dag
 
-_HAVE_A_ROLE = ("dagspec", "_defaults")
+# Files of these names are not read as specs.
+_RESERVED_NAMES = ("dagspec", "_defaults")
 
 
 def import_dags(source: Path, out: Path, airflow: int | None, report: Report) -> tuple[list[Path], int]:
@@ -27,7 +28,7 @@ def import_dags(source: Path, out: Path, airflow: int | None, report: Report) ->
     taken: dict[str, FactoryDag] = {}
     for dag in dags:
         try:
-            _validate_free(dag, taken, out)
+            _claim_id(dag, taken, out)
             own_id = {"id": dag.id} if _file_name(dag.id) != f"{dag.id}.yaml" else {}
             specs[dag.id] = own_id | convert_dag(dag, airflow, report)
         except Mistake as mistake:
@@ -43,10 +44,11 @@ def import_dags(source: Path, out: Path, airflow: int | None, report: Report) ->
 
 
 def _file_name(dag_id: str) -> str:
-    return f"{dag_id}_dag.yaml" if dag_id in _HAVE_A_ROLE else f"{dag_id}.yaml"
+    return f"{dag_id}_dag.yaml" if dag_id in _RESERVED_NAMES else f"{dag_id}.yaml"
 
 
-def _validate_free(dag: FactoryDag, taken: dict[str, FactoryDag], out: Path) -> None:
+def _claim_id(dag: FactoryDag, taken: dict[str, FactoryDag], out: Path) -> None:
+    """Enters the DAG in `taken`. It raises a Mistake if its id is invalid or taken, or if its file exists."""
     where = dag.node.key or dag.node
     validate_id(dag.id, where, "a DAG id")
     first = taken.setdefault(dag.id.casefold(), dag)
@@ -59,10 +61,14 @@ def _validate_free(dag: FactoryDag, taken: dict[str, FactoryDag], out: Path) -> 
 
 
 def _with_sound_waits(specs: Mapping[str, Data], airflow: int) -> dict[str, Data]:
-    """Only the compiler knows whether a wait holds for every run. Where one does not, the sensor stays."""
+    """Returns the specs with their sensors turned into waits, except for specs that would then have errors.
+
+    Only the compiler knows whether a wait holds for every run, so the specs are compiled to find out.
+    """
     tried = {dag_id: with_waits(spec, specs) for dag_id, spec in specs.items()}
     if tried == specs:
         return tried
     files = {_file_name(dag_id): dump_spec(spec) for dag_id, spec in tried.items()}
-    refused = {found.path for found in compile_project(files, airflow=airflow).diagnostics if found.severity == "error"}
+    diagnostics = compile_project(files, airflow=airflow).diagnostics
+    refused = {diagnostic.path for diagnostic in diagnostics if diagnostic.severity == "error"}
     return {dag_id: specs[dag_id] if _file_name(dag_id) in refused else spec for dag_id, spec in tried.items()}

@@ -1,4 +1,4 @@
-"""A spec as YAML that a person would have written."""
+"""Writes a spec as YAML that a person would have written."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ _LONGEST_FLOW = 60
 
 
 class _Dumper(yaml.SafeDumper):
+    """Writes no anchors, and indents a list under its key."""
+
     def ignore_aliases(self, data: object) -> bool:
         return True
 
@@ -21,9 +23,12 @@ class _Dumper(yaml.SafeDumper):
 def _text(dumper: _Dumper, text: str) -> yaml.Node:
     # PyYAML quotes what YAML 1.1 would misread. Specs are YAML 1.2.
     needs_quotes = not isinstance(scalar_value(text), str) or text.startswith(("{", "@", "*")) or text.endswith(" *")
-    return dumper.represent_scalar(
-        "tag:yaml.org,2002:str", text, "|" if "\n" in text else '"' if needs_quotes else None
-    )
+    style = None
+    if "\n" in text:
+        style = "|"
+    elif needs_quotes:
+        style = '"'
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
 
 
 def _list(dumper: _Dumper, items: list[object]) -> yaml.Node:

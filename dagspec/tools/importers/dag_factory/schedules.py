@@ -1,4 +1,4 @@
-"""Schedules and dates, with the meaning that they have on the source's Airflow version."""
+"""Converts schedules and dates, with the meaning that they have on the source's Airflow version."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ _QUANTIFIERS = {"__and__": "all", "!and": "all", "__or__": "any", "!or": "any"}
 
 
 def take_timing(dag: Keys, default_args: Keys, airflow: int) -> Data:
+    """Takes the keys that say when a DAG runs, and returns them as the keys of a spec."""
     own_start, shared_start = dag.take("start_date"), default_args.take("start_date")
     own_zone, shared_zone = dag.take("timezone"), default_args.take("timezone")
     start, zone = (own_start, own_zone) if own_start else (shared_start, shared_zone)
@@ -35,9 +36,12 @@ def take_timing(dag: Keys, default_args: Keys, airflow: int) -> Data:
         timing["start"] = _today()
         dag.report.add(written.key_span, "not-carried-over", "there is no 'start_date', so 'start' is today")
     ends = [_date(node, dag) for node in (dag.take("end_date"), default_args.take("end_date")) if node]
-    timing |= {"end": min(ends, key=str)} if ends else {}
+    if ends:
+        timing["end"] = min(ends, key=str)
     catchup = dag.take("catchup")
-    if scalar(catchup) if catchup else airflow == 2 and is_timed:
+    catches_up_by_default = airflow == 2 and is_timed
+    catches_up = scalar(catchup) if catchup else catches_up_by_default
+    if catches_up:
         timing["catchup"] = True
     return timing
 
@@ -47,8 +51,11 @@ def _today() -> date:
 
 
 def _date(node: Node, keys: Keys) -> date | str:
-    """dag-factory puts the DAG's zone in the place of any offset that is written."""
-    if moment := node.is_scalar and parse_moment(node.text):
+    """Converts a date, or a time ago such as `2 days`, which becomes a fixed date.
+
+    Any offset that is written is dropped, because dag-factory puts the DAG's zone in its place.
+    """
+    if node.is_scalar and (moment := parse_moment(node.text)):
         return moment.date() if moment.time() == datetime.min.time() else f"{moment:%Y-%m-%d %H:%M:%S}"
     seconds = parse_duration(node.text) if node.is_scalar else None
     if seconds is None or abs(seconds) > timedelta(days=10_000).total_seconds():
@@ -59,12 +66,13 @@ def _date(node: Node, keys: Keys) -> date | str:
 
 
 def _schedule(node: Node | None, keys: Keys, airflow: int, zone: str) -> Data:
+    """Returns the spec's `schedule`, and its `timetable` if it needs one."""
     # A bare cron or timedelta means the trigger timetable on Airflow 3.
     bare = {"timetable": "trigger"} if airflow == 3 else {}
     if node is None or (node.is_scalar and node.text.strip().lower() == "none"):
         return {}
     if node.is_scalar:
-        return {"schedule": node.text, **({} if node.text == "@once" else bare)}
+        return {"schedule": node.text} if node.text == "@once" else {"schedule": node.text, **bare}
     kind = node.get("__type__") or node.get("callable")
     if kind and kind.text == "datetime.timedelta":
         return {"schedule": {"every": duration(node)}, **bare}
@@ -79,10 +87,14 @@ def _schedule(node: Node | None, keys: Keys, airflow: int, zone: str) -> Data:
 
 
 def _timetable(node: Node, kind: str, keys: Keys, zone: str) -> Data:
+    """Converts a timetable object: to a cron if it is a plain one in the DAG's zone, and otherwise to `$object`."""
     made = convert(node, keys.report)
-    made = made if "$object" in made else {"$object": kind, "with": made.get("params", {})}
+    if "$object" not in made:
+        made = {"$object": kind, "with": made.get("params", {})}
     named = dict(made.get("with", {}))
-    crons = [*made.get("args", ()), *([named.pop("cron")] if "cron" in named else [])]
+    crons = list(made.get("args", ()))
+    if "cron" in named:
+        crons.append(named.pop("cron"))
     timetable = _CRON_TIMETABLES.get(kind.rpartition(".")[2])
     if timetable and len(crons) == 1 and named == {"timezone": zone}:
         return {"schedule": crons[0], "timetable": timetable}
@@ -90,16 +102,17 @@ def _timetable(node: Node, kind: str, keys: Keys, zone: str) -> Data:
 
 
 def asset_list(node: Node, keys: Keys) -> list[Any]:
-    found = _assets(node, keys)
-    return found if isinstance(found, list) else [found]
+    """Converts one asset or several into a list."""
+    assets = _assets(node, keys)
+    return assets if isinstance(assets, list) else [assets]
 
 
 def _assets(node: Node, keys: Keys) -> Any:
+    """Converts an asset, a list of them, or a condition on them."""
     if node.get("file"):
         advice = "write the assets' URIs in place of the file and the names"
-        raise Mistake(
-            node.at("file").span, "import-failed", "assets that are named in another file do not convert", advice
-        )
+        message = "assets that are named in another file do not convert"
+        raise Mistake(node.at("file").span, "import-failed", message, advice)
     node = node.at("datasets")
     if isinstance(node.value, list):
         return [_assets(item, keys) for item in node.value]
@@ -111,15 +124,21 @@ def _assets(node: Node, keys: Keys) -> Any:
 
 
 def _condition(tokens: list[str], node: Node, level: str = "|") -> Any:
-    """Reads `(a & b) | c` off the end of `tokens`, where & binds tighter."""
+    """Reads a condition such as `(a & b) | c`, in which & binds tighter, and returns it as `any` and `all`.
+
+    `tokens` is in reverse order, and what is read is popped off it. `level` is the operator that this call collects.
+    """
     members = []
     while True:
         if level == "|":
             members.append(_condition(tokens, node, "&"))
         elif tokens and tokens[-1] not in "&|)" and len(tokens) < 200:
             token = tokens.pop()
-            members.append(_condition(tokens, node) if token == "(" else token)
-            tokens[-1:] = [] if token == "(" else tokens[-1:]
+            if token == "(":
+                members.append(_condition(tokens, node))
+                del tokens[-1:]  # The closing parenthesis, which may be missing.
+            else:
+                members.append(token)
         else:
             raise Mistake(node.span, "import-failed", "cannot read this condition on assets")
         if tokens[-1:] != [level]:

@@ -1,4 +1,4 @@
-"""The arguments that every operator takes, on a task or in `default_args`."""
+"""Converts the arguments that every operator takes, on a task or in `default_args`."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _UNSUPPORTED = {
 
 
 def take_settings(keys: Keys) -> Data:
-    """Those that have a key of their own in a spec."""
+    """Takes the arguments that have a key of their own in a spec, and returns them under those keys."""
     settings: Data = {}
     for name, argument in {"trigger_rule": "trigger_rule", **SETTING_ARGUMENTS}.items():
         if name.startswith("on_"):
@@ -39,7 +39,7 @@ def take_settings(keys: Keys) -> Data:
 
 
 def take_the_rest(keys: Keys) -> Data:
-    """Whatever is left, as it would go under `with`."""
+    """Takes all the arguments that are left, and returns them as they would go under `with`."""
     arguments: Data = {}
     for name in _OTHER_DURATIONS:
         if node := keys.take(name, f"{name}_sec", f"{name}_secs"):
@@ -60,6 +60,7 @@ def take_the_rest(keys: Keys) -> Data:
 
 
 def _as_object(made: str | Data) -> Data:
+    """Returns a converted callback in the form that an argument under `with` needs."""
     if isinstance(made, str):
         return {"$ref": made}
     if "python" in made:

@@ -1,4 +1,4 @@
-"""dag-factory's files: which DAGs they hold, with the `default` key and `defaults.yml` files worked in."""
+"""Reads the DAGs in dag-factory's files, with the `default` key and the `defaults.yml` files worked in."""
 
 from __future__ import annotations
 
@@ -17,11 +17,14 @@ _NOT_DAGS = ("default", "task_groups")
 
 
 class FactoryDag(NamedTuple):
+    """One DAG of a dag-factory file, with all its defaults merged into its node."""
+
     id: str
     node: Node
 
 
 def factory_dags(path: Path, report: Report) -> Iterator[FactoryDag]:
+    """Yields the DAGs of a file, or of all the YAML files in a folder. A file that cannot be read is reported."""
     names = [path] if path.is_file() else [path / name for name in DiskFolder(path, report).files()]
     for file in names:
         if file == path or (file.suffix in YAML_SUFFIXES and file.name not in _DEFAULTS):
@@ -42,7 +45,7 @@ def _dags_in(file: Path, report: Report) -> Iterator[FactoryDag]:
     document = _read(file, report)
     if document is None:
         return
-    shared = [defaults for other in _defaults_files(file) if (defaults := _read(other, report))]
+    shared = [defaults for defaults_file in _defaults_files(file) if (defaults := _read(defaults_file, report))]
     if groups := document.get("task_groups"):
         report.add(groups.key_span, "not-carried-over", "top-level 'task_groups' belong to no DAG, and are left out")
     for dag_id, node in document.value.items():
@@ -52,19 +55,19 @@ def _dags_in(file: Path, report: Report) -> Iterator[FactoryDag]:
         merged = node
         for defaults in shared:
             others = {key: value for key, value in defaults.value.items() if key != "default_args"}
-            merged = merged.with_value(others | merged.value) if isinstance(merged.value, dict) else merged
+            if isinstance(merged.value, dict):
+                merged = merged.with_value(others | merged.value)
         for defaults in filter(None, [document.get("default"), *shared]):
             merged = merge(defaults, merged)
         if merged.get("tasks"):
             yield FactoryDag(dag_id, merged.under(node.key))
         else:
-            report.add(
-                node.key_span, "not-carried-over", f"{quoted(dag_id)} has no tasks, so it is not taken for a DAG"
-            )
+            message = f"{quoted(dag_id)} has no tasks, so it is not taken for a DAG"
+            report.add(node.key_span, "not-carried-over", message)
 
 
 def _defaults_files(file: Path) -> Iterator[Path]:
-    """Nearest first, up to the DAGs folder or the top of the repository."""
+    """Yields the defaults files that apply to a file, nearest first, up to the DAGs folder or the repository's top."""
     for depth, folder in enumerate(file.resolve().parents):
         shown = file.parents[depth] if depth < len(file.parents) and ".." not in file.parts else folder
         yield from (shown / name for name in _DEFAULTS if (shown / name).is_file())

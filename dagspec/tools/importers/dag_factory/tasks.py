@@ -1,4 +1,4 @@
-"""One dag-factory task: `bash`, `python` or `sql` where they mean the same, and `operator` otherwise."""
+"""Converts one dag-factory task: to `bash`, `python` or `sql` where they mean the same, and otherwise to `operator`."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ _OPERATOR_OUTPUT = re.compile(r"([\w.-]+)\.output|XcomArg\(([\w.-]+)\)")
 
 
 def convert_task(node: Node, keys: Keys, name_of: NameOf) -> Data:
+    """Takes all the task's keys that are left, and returns the step that they become."""
     operator, decorator = keys.take("operator"), keys.take("decorator")
     if not operator and not decorator:
         raise Mistake(node.span, "import-failed", "this task has neither 'operator' nor 'decorator'")
@@ -31,26 +32,35 @@ def convert_task(node: Node, keys: Keys, name_of: NameOf) -> Data:
     keys.left |= Keys(keys.take("partial"), keys.report).left
     arguments = take_the_rest(keys)
     if inlets:
-        made = [
-            {"$object": "airflow.datasets.Dataset", "args": [one]} if isinstance(one, str) else one
-            for one in asset_list(inlets, keys)
+        arguments["inlets"] = [
+            {"$object": "airflow.datasets.Dataset", "args": [asset]} if isinstance(asset, str) else asset
+            for asset in asset_list(inlets, keys)
         ]
-        arguments["inlets"] = made
     mapped = {name: _output(value, name_of) for name, value in take_the_rest(Keys(expand, keys.report)).items()}
     if operator:
         action = _operator(operator, arguments, mapped, keys)
     else:
         assert decorator
         action = _taskflow(decorator, arguments, name_of)
-    return action | ({"expand": mapped} if mapped else {}) | settings | ({"with": arguments} if arguments else {})
+    step = dict(action)
+    if mapped:
+        step["expand"] = mapped
+    step |= settings
+    if arguments:
+        step["with"] = arguments
+    return step
 
 
-def _output(value: Any, name_of: NameOf, pattern: re.Pattern[str] | None = None) -> Any:
+def _output(value: Any, name_of: NameOf, taskflow_only: bool = False) -> Any:
+    """Returns an `$output` if the value names another task's output, and otherwise the value itself.
+
+    dag-factory writes one as `+task`, or as `task.output` or `XcomArg(task)`. `taskflow_only` knows only the first.
+    """
     if not isinstance(value, str):
         return value
     if (match := _TASKFLOW_OUTPUT.fullmatch(value)) and (name := name_of(match[1])):
-        return {"$output": name, **({"key": match[2]} if match[2] else {})}
-    if pattern is None and (match := _OPERATOR_OUTPUT.fullmatch(value)) and (name := name_of(match[1] or match[2])):
+        return {"$output": name, "key": match[2]} if match[2] else {"$output": name}
+    if not taskflow_only and (match := _OPERATOR_OUTPUT.fullmatch(value)) and (name := name_of(match[1] or match[2])):
         return {"$output": name}
     return value
 
@@ -61,25 +71,29 @@ def _names_a_function(arguments: Data) -> bool:
 
 
 def _taskflow(decorator: Node, arguments: Data, name_of: NameOf) -> Data:
-    if not (decorator.text.startswith("airflow.") and decorator.text.endswith(".task")) or not _names_a_function(
-        arguments
-    ):
+    """Returns the `python` action for a task with `@task`, and removes what that says from `arguments`."""
+    is_plain_task = decorator.text.startswith("airflow.") and decorator.text.endswith(".task")
+    if not is_plain_task or not _names_a_function(arguments):
         advice = "only Airflow's plain @task with a function converts; write this one with 'operator' by hand"
         raise Mistake(decorator.span, "import-failed", "this decorator has no equal in a spec", advice)
     function = arguments.pop("python_callable")["$ref"]
     own = [name for name in arguments if name not in BASE_OPERATOR_ARGUMENTS]
-    args = {name: _output(arguments.pop(name), name_of, _TASKFLOW_OUTPUT) for name in own}
-    return {"python": function, **({"args": args} if args else {})}
+    args = {name: _output(arguments.pop(name), name_of, taskflow_only=True) for name in own}
+    return _python(function, args)
+
+
+def _python(function: str, args: Any) -> Data:
+    return {"python": function, "args": args} if args else {"python": function}
 
 
 def _operator(operator: Node, arguments: Data, mapped: Data, keys: Keys) -> Data:
-    """Takes from `arguments` what the action says itself."""
+    """Returns the action for a task with an operator, and removes what that says from `arguments`."""
     kind = operator.text.rpartition(".")[2] if operator.text.startswith("airflow.") else ""
     if kind in {"EmptyOperator", "DummyOperator"} and not mapped:
         return {}
     if kind == "PythonOperator" and _names_a_function(arguments) and not mapped:
         args = arguments.pop("op_kwargs", None)
-        return {"python": arguments.pop("python_callable")["$ref"], **({"args": args} if args else {})}
+        return _python(arguments.pop("python_callable")["$ref"], args)
     if kind in {"HttpOperator", "SimpleHttpOperator"}:
         _encode_json_body(arguments)
     text = arguments.get("bash_command" if kind == "BashOperator" else "sql")
@@ -104,6 +118,7 @@ def _bash(arguments: Data) -> Data:
 
 
 def _encode_json_body(arguments: Data) -> None:
+    """Turns the `data` of an HTTP task into JSON text, if its headers say that it is JSON."""
     headers = arguments.get("headers")
     is_json = isinstance(headers, dict) and "application/json" in str(headers.get("Content-Type")).lower()
     if is_json and isinstance(arguments.get("data"), (dict, list)):

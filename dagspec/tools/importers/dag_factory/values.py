@@ -1,4 +1,4 @@
-"""dag-factory's values as those of a spec."""
+"""Converts dag-factory's values into those of a spec."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _TIMEDELTA_UNITS = ("days", "seconds", "microseconds", "milliseconds", "minutes"
 
 
 def scalar(node: Node) -> Any:
-    """As dag-factory reads it, which is YAML 1.1: `no` is false and `010` is eight."""
+    """Returns the node's value as dag-factory reads it, which is YAML 1.1: `no` is false and `010` is eight."""
     if not node.plain or not node.is_scalar:
         return node.value
     try:
@@ -40,17 +40,18 @@ class Keys:
         self.report = report
 
     def take(self, *names: str) -> Node | None:
-        """The first of these that has a value."""
-        found = [self.left.pop(name) for name in names if name in self.left]
-        for extra in found[1:]:
+        """Removes these keys, which all mean the same, and returns the node of the first that has a value."""
+        nodes = [self.left.pop(name) for name in names if name in self.left]
+        for extra in nodes[1:]:
             self.leave_out(extra, "another key here says the same")
-        return next((node for node in found if node.value is not None), None)
+        return next((node for node in nodes if node.value is not None), None)
 
     def leave_out(self, node: Node, reason: str) -> None:
+        """Reports that this entry is not carried over, and why."""
         self.report.add(node.key_span, "not-carried-over", f"{quoted((node.key or node).text)} is left out: {reason}")
 
     def function(self, name: str) -> str | None:
-        """The dotted name that `NAME`, or `NAME_name` with `NAME_file`, gives."""
+        """Takes the key `NAME`, or `NAME_name` with `NAME_file`, and returns the dotted name of the function."""
         if f"{name}_name" in self.left and f"{name}_file" in self.left:
             function, file = self.left.pop(f"{name}_name"), self.left.pop(f"{name}_file")
             path = PurePosixPath(file.text)
@@ -62,10 +63,13 @@ class Keys:
 
 
 def convert(node: Node, report: Report, is_shell: bool = False) -> Any:
+    """Returns any value as a spec writes it. `is_shell` says that `$NAME` in it is meant for a shell."""
     if isinstance(node.value, list):
         return [convert(item, report) for item in node.value]
     if isinstance(node.value, dict):
-        return _object(node, report) if node.get("__type__") else {k: convert(v, report) for k, v in node.value.items()}
+        if node.get("__type__"):
+            return _object(node, report)
+        return {key: convert(inner, report) for key, inner in node.value.items()}
     value = scalar(node)
     if isinstance(value, datetime):
         return {"$object": "pendulum.parse", "args": [value.isoformat()]}
@@ -83,6 +87,7 @@ def convert(node: Node, report: Report, is_shell: bool = False) -> Any:
 
 
 def _object(node: Node, report: Report) -> Any:
+    """Converts a mapping with `__type__`, which is how dag-factory makes a Python object."""
     keys = Keys(node, report)
     kind, args = node.value["__type__"].text, keys.take("__args__")
     del keys.left["__type__"]
@@ -90,20 +95,22 @@ def _object(node: Node, report: Report) -> Any:
         return convert(keys.left["items"], report)
     if kind == "datetime.timedelta":
         return {"$duration": duration(node)}
-    positional = {"args": convert(args, report)} if args else {}
-    named = {name: convert(value, report) for name, value in keys.left.items()}
-    return {"$object": kind, **positional, **({"with": named} if named else {})}
+    made: Data = {"$object": kind}
+    if args:
+        made["args"] = convert(args, report)
+    if keys.left:
+        made["with"] = {name: convert(value, report) for name, value in keys.left.items()}
+    return made
 
 
 def duration(node: Node) -> str:
-    """From seconds, words or a `datetime.timedelta` object."""
+    """Converts seconds, words or a `datetime.timedelta` object into a duration as a spec writes it."""
     value = scalar(node)
     try:
         if isinstance(value, dict) and node.at("__type__").text == "datetime.timedelta":
             named = {unit: scalar(value[unit]) for unit in value if unit in _TIMEDELTA_UNITS}
-            return show_duration(
-                timedelta(*map(scalar, node.at("__args__").children() if "__args__" in value else ()), **named)
-            )
+            positional = node.at("__args__").children() if "__args__" in value else ()
+            return show_duration(timedelta(*map(scalar, positional), **named))
         seconds: Any = parse_duration(value) if isinstance(value, str) else value
         return show_duration(timedelta(seconds=seconds))
     except (TypeError, ValueError, OverflowError):
@@ -111,10 +118,11 @@ def duration(node: Node) -> str:
 
 
 def callback(keys: Keys, name: str) -> Any:
+    """Takes the callback of this name, and returns it as a spec writes it, or None if there is none."""
     if function := keys.function(name):
         return function
     node = keys.take(name)
-    return node and _callback(node, keys.report)
+    return _callback(node, keys.report) if node else None
 
 
 def _callback(node: Node, report: Report) -> Any:

@@ -21,6 +21,7 @@ _UNDERSTOOD = {
 
 
 def with_waits(spec: Data, known_dags: Collection[str]) -> Data:
+    """Returns a copy of the spec in which each top-level sensor that can be a wait is one."""
     spec = copy.deepcopy(spec)
     tasks = spec["tasks"]
     for name, sensor in list(tasks.items()):
@@ -30,12 +31,19 @@ def with_waits(spec: Data, known_dags: Collection[str]) -> Data:
         if users and is_plain and is_only_named_here and (wait := _as_wait(name, sensor, known_dags)):
             del tasks[name]
             for task in users:
-                others = [need for need in _needs(task) if need != name]
-                body = {key: task.pop(key) for key in list(task)}
-                task |= {"needs": others[0] if len(others) == 1 else others} if others else {}
-                task["waits_for"] = [*body.pop("waits_for", ()), dict(wait)]
-                task |= {key: value for key, value in body.items() if key != "needs"}
+                _replace_need(task, name, wait)
     return spec
+
+
+def _replace_need(task: Data, sensor_name: str, wait: Data) -> None:
+    """Makes the task have the wait instead of needing the sensor. `needs` and `waits_for` become its first keys."""
+    other_needs = [need for need in _needs(task) if need != sensor_name]
+    body = dict(task)
+    task.clear()
+    if other_needs:
+        task["needs"] = other_needs[0] if len(other_needs) == 1 else other_needs
+    task["waits_for"] = [*body.pop("waits_for", ()), dict(wait)]
+    task |= {key: value for key, value in body.items() if key != "needs"}
 
 
 def _needs(task: Data) -> list[str]:
@@ -50,6 +58,7 @@ def _all_tasks(tasks: Data) -> Iterator[Data]:
 
 
 def _as_wait(name: str, sensor: Data, known_dags: Collection[str]) -> Data | None:
+    """Returns the wait that means the same as this task, or None if it is no sensor that a wait can replace."""
     arguments = sensor.get("with", {})
     is_sensor = sensor.keys() == {"operator", "with"} and sensor["operator"].endswith(".ExternalTaskSensor")
     times = {"give_up_after": arguments.get("timeout"), "poll": arguments.get("poke_interval")}
@@ -58,7 +67,8 @@ def _as_wait(name: str, sensor: Data, known_dags: Collection[str]) -> Data | Non
     if not all(value is None or (isinstance(value, (int, float)) and 1 <= value < 10**8) for value in times.values()):
         return None
     wait = {"dag": arguments["external_dag_id"]}
-    wait |= {"task": arguments["external_task_id"]} if "external_task_id" in arguments else {}
+    if "external_task_id" in arguments:
+        wait["task"] = arguments["external_task_id"]
     wait |= {"delta": arguments.get("execution_delta", {"$duration": "0s"})["$duration"], "id": name}
     wait |= {key: show_duration(timedelta(seconds=value)) for key, value in times.items() if value}
     # Without `failed_states` the stock sensor polls on past a failure.

@@ -1,4 +1,4 @@
-"""One dag-factory DAG as a spec."""
+"""Converts one dag-factory DAG into a spec."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from dagspec.tools.importers.dag_factory.settings import take_settings, take_the
 from dagspec.tools.importers.dag_factory.sources import FactoryDag
 from dagspec.tools.importers.dag_factory.values import Data, Keys, callback, convert, duration
 
-_SAME = {"description": "description", "doc_md": "doc", "tags": "tags", "max_active_runs": "max_active_runs"}
+# From a key in dag-factory to the key that means the same in a spec.
+_EQUAL_KEYS = {"description": "description", "doc_md": "doc", "tags": "tags", "max_active_runs": "max_active_runs"}
 # The other arguments that dag-factory hands to DAG(...). It ignores the rest.
 _PASSED_ON = (
     "dag_display_name",
@@ -31,7 +32,7 @@ _NOT_FOR_EVERY_TASK = ("outlets", "soft_fail", "never_fail")
 def convert_dag(dag: FactoryDag, airflow: int, report: Report) -> Data:
     keys = Keys(dag.node, report)
     shared = Keys(keys.take("default_args"), report)
-    spec: Data = {ours: convert(node, report) for theirs, ours in _SAME.items() if (node := keys.take(theirs))}
+    spec: Data = {ours: convert(node, report) for theirs, ours in _EQUAL_KEYS.items() if (node := keys.take(theirs))}
     if owner := shared.take("owner"):
         spec["owner"] = convert(owner, report)
     spec |= take_timing(keys, shared, airflow)
@@ -51,30 +52,34 @@ def convert_dag(dag: FactoryDag, airflow: int, report: Report) -> Data:
 
 
 def _other_arguments(keys: Keys, shared: Keys, airflow: int) -> Data:
+    """Returns what goes under the workflow's `with`, and reports every key that is then still left."""
     target = TARGETS[airflow]
     names = [name for name in _PASSED_ON if name not in target.lacks_dag_arguments]
     arguments = {name: convert(node, keys.report) for name in names if (node := keys.take(name))}
     if macros := keys.take("user_defined_macros"):
         arguments["user_defined_macros"] = _macros(convert(macros, keys.report))
     for node in keys.left.values():
-        keys.leave_out(
-            node, "a spec has no equal of it" if "_md_" in (node.key or node).text else "it has no effect there"
-        )
+        is_about_docs = "_md_" in (node.key or node).text
+        keys.leave_out(node, "a spec has no equal of it" if is_about_docs else "it has no effect there")
     for name in list(shared.left):
         if name in _NO_EFFECT_ON_TASKS or name.removesuffix("_secs") in target.lacks_task_arguments:
             shared.leave_out(shared.left.pop(name), "it has no effect in 'default_args'")
         elif name in _NOT_FOR_EVERY_TASK:
             shared.leave_out(shared.left.pop(name), "it would reach generated tasks too; set it on each task")
-    return arguments | ({"default_args": rest} if (rest := take_the_rest(shared)) else {})
+    if rest := take_the_rest(shared):
+        arguments["default_args"] = rest
+    return arguments
 
 
 def _macros(value: Any) -> Any:
+    """Turns each dotted name among the macros into a `$ref`."""
     if isinstance(value, dict) and "$object" not in value:
         return {name: _macros(inner) for name, inner in value.items()}
     return {"$ref": value} if isinstance(value, str) and "." in value else value
 
 
 def _param(node: Node, report: Report) -> Any:
+    """Converts a param, which is a `Param` object or just its default value."""
     value = convert(node, report)
     if isinstance(value, dict) and str(value.get("$object")).endswith(".Param"):
         return dict(zip(("default", "description"), value.get("args", ()), strict=False)) | value.get("with", {})
