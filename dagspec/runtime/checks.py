@@ -1,4 +1,4 @@
-"""Checks answer yes or no. Whatever is neither raises: an error is never a "no"."""
+"""Asks checks, which answer yes or no. An error is raised, and is never a "no"."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ class CheckError(Exception):
 
 
 def answer(check: Check, context: Context) -> bool:
+    """Asks the check, and raises unless it gives True or False."""
     if "not" in check:
         return not answer(check["not"], context)
     value = value_of(check, context)
@@ -38,6 +39,7 @@ def answer(check: Check, context: Context) -> bool:
 
 
 def value_of(check: Check, context: Context) -> Any:
+    """Asks the check and returns whatever it gives, which a `switch` needs."""
     kind = next(name for name in _KINDS if name in check)
     try:
         return _KINDS[kind](check, context)
@@ -46,6 +48,7 @@ def value_of(check: Check, context: Context) -> Any:
 
 
 def describe(check: Check) -> str:
+    """Returns the check in a few words, for logs and errors."""
     if "not" in check:
         return f"not {describe(check['not'])}"
     return next(f"{kind} {check[kind]!r}" for kind in _KINDS if kind in check)
@@ -57,7 +60,10 @@ def _file(check: Check, context: Context) -> bool:
 
 
 def _matches(base: Path, parts: tuple[str, ...]) -> bool:
-    """Like `glob`, which would take a folder that it cannot read for an empty one."""
+    """Tells whether anything below `base` matches the parts of a glob pattern.
+
+    `glob` itself would take a folder that it cannot read for an empty one.
+    """
     try:
         if not parts:
             base.stat()
@@ -69,14 +75,18 @@ def _matches(base: Path, parts: tuple[str, ...]) -> bool:
     except (FileNotFoundError, NotADirectoryError):
         return False
     # As in a shell, a wildcard leaves out hidden names, such as an upload in progress.
-    entries = [e for e in entries if part.startswith(".") or not e.name.startswith(".")]
+    if not part.startswith("."):
+        entries = [entry for entry in entries if not entry.name.startswith(".")]
     if part != "**":
-        return any(_matches(e, rest) for e in entries if fnmatchcase(e.name, part))
-    deeper = (entry for entry in entries if not entry.is_symlink())
-    return _matches(base, rest or ("*",)) or any(_matches(e, parts) for e in deeper)
+        matching = (entry for entry in entries if fnmatchcase(entry.name, part))
+        return any(_matches(entry, rest) for entry in matching)
+    if _matches(base, rest or ("*",)):
+        return True
+    return any(_matches(entry, parts) for entry in entries if not entry.is_symlink())
 
 
 def _s3(check: Check, context: Context) -> bool:
+    """Tells whether an object has this key, matches it, or lies in this folder."""
     from airflow.providers.amazon.aws.hooks.s3 import S3Hook
 
     if not check["s3"].startswith("s3://"):
@@ -90,7 +100,7 @@ def _s3(check: Check, context: Context) -> bool:
     # A listing tells a missing bucket from a missing key; a HEAD request does not.
     listing = client.get_paginator("list_objects_v2")
     for page in listing.paginate(Bucket=bucket, Prefix=_WILDCARD.split(pattern)[0]):
-        names = [found["Key"] for found in page.get("Contents", ())]
+        names = [entry["Key"] for entry in page.get("Contents", ())]
         if any(name == key or fnmatchcase(name, pattern) for name in names):
             return True
         if not _WILDCARD.search(pattern):
@@ -99,6 +109,7 @@ def _s3(check: Check, context: Context) -> bool:
 
 
 def _http(check: Check, context: Context) -> bool:
+    """Answers yes for a status of 2xx and no for 404 or 410. Any other raises."""
     options = {"timeout": HTTP_TIMEOUT_SECONDS, "stream": True}
     if conn := check.get("conn"):
         from airflow.providers.http.hooks.http import HttpHook
@@ -123,9 +134,10 @@ def _http(check: Check, context: Context) -> bool:
 
 
 def _sql(check: Check, context: Context) -> Any:
+    """Returns the query's first cell. A number, NULL or no row becomes a bool."""
     from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 
-    # A `sql` task's own hook, which gets the connection's extras as its arguments.
+    # This is a `sql` task's own hook, which gets the connection's extras as arguments.
     task = SQLExecuteQueryOperator(task_id="check", conn_id=check["conn"], sql="")
     row = task.get_db_hook().get_first(check["sql"])
     cells = list(row.values() if isinstance(row, Mapping) else row or ())
@@ -134,6 +146,7 @@ def _sql(check: Check, context: Context) -> Any:
 
 
 def _bash(check: Check, context: Context) -> bool:
+    """Answers yes for exit code 0 and no for 1. Any other raises."""
     added = {name: str(value) for name, value in check.get("env", {}).items()}
     result = subprocess.run(
         ["bash", "-c", str(check["bash"])],
@@ -158,6 +171,7 @@ def _python(check: Check, context: Context) -> Any:
 
 
 def _expr(check: Check, context: Context) -> Any:
+    """Returns the value of a Jinja expression, in which an undefined name raises."""
     environment = context["dag"].get_template_env().overlay(undefined=StrictUndefined)
     used = meta.find_undeclared_variables(
         environment.parse(f"{{{{ {check['expr']} }}}}")
@@ -171,6 +185,7 @@ def _expr(check: Check, context: Context) -> Any:
 
 
 def _sensor(check: Check, context: Context) -> bool:
+    """Pokes the sensor once."""
     sensor = load(check["sensor"])(task_id="check", **check.get("with", {}))
     return bool(sensor.poke(context))
 

@@ -1,4 +1,4 @@
-"""Whether a child's conf has changed since its run was made.
+"""Tells whether a child's conf has changed since its run was made.
 
 A value such as the time or the try's number is different whenever it is rendered. It
 is called volatile here, and is no reason to do a child's work again.
@@ -52,11 +52,12 @@ def changed_places(before: Any, after: Any) -> set[Place]:
 
 
 def is_within(place: Place, others: set[Place]) -> bool:
-    """Tells whether it is one of the others, or inside one."""
+    """Tells whether the place is one of the others, or inside one."""
     return any(place[: len(other)] == other for other in others)
 
 
 def _values(value: Any, place: Place = ()) -> Iterator[tuple[Place, Any]]:
+    """Yields each innermost value with its place. An empty list or mapping is one."""
     if isinstance(value, Mapping) and value:
         for key, inner in value.items():
             yield from _values(inner, (*place, str(key)))

@@ -1,4 +1,4 @@
-"""The ids of child runs, and finding runs by them.
+"""Makes the ids of child runs, and finds runs by them.
 
 Airflow empties a sensor's XCom before each poke, so the ids are its only memory.
 """
@@ -16,25 +16,33 @@ from .metadata import Metadata, batches
 
 
 def child_run_id(parent: Sequence[str], item: Any) -> str:
-    """The same for every try, so that a retry finds the runs that it made before."""
+    """Returns the id of an item's first run. `parent` is the DAG, task and run id.
+
+    The id is the same for every try, so that a retry finds the runs made before.
+    """
     identity = json.dumps([*parent, item], sort_keys=True)
     digest = hashlib.sha256(identity.encode()).hexdigest()[:20]
-    words = [parent[0], parent[-1], *([item] if isinstance(item, (str, int)) else [])]
+    words: list[str | int] = [parent[0], parent[-1]]
+    if isinstance(item, (str, int)):
+        words.append(item)
     readable = (re.sub(r"[^A-Za-z0-9_-]+", "-", str(word))[:48] for word in words)
     return "__".join(["child", *readable, digest])
 
 
 def runs_in(child: Metadata, states: list[str] | None, ids: list[str]) -> list[str]:
-    """The runs that are in one of the states. Airflow 3 only counts, so bisect."""
-    found, pending = [], list(batches(ids))[::-1]
+    """Returns the ids whose runs are in one of the states, or exist if that is None.
+
+    Airflow 3 only counts runs, so a batch that matches in part is halved.
+    """
+    matching_ids, pending = [], list(batches(ids))[::-1]
     while pending:
         batch = pending.pop()
         matches = child.count_runs(states, run_ids=batch)
         if matches == len(batch):
-            found += batch
+            matching_ids += batch
         elif matches:
             pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
-    return found
+    return matching_ids
 
 
 def numbered_id(first_id: str, number: int) -> str:
@@ -49,9 +57,9 @@ def newest_numbers(
     newest = dict.fromkeys(first_ids, 1)
     for number in count(2):
         candidates = {numbered_id(first_id, number): first_id for first_id in newest}
-        found = runs_in(child, None, list(candidates))
-        newest |= {candidates[run_id]: number for run_id in found}
+        existing = runs_in(child, None, list(candidates))
+        newest |= {candidates[run_id]: number for run_id in existing}
         # Each try may have added a number, and a deleted run leaves a gap among them.
-        if not found and number >= try_number:
+        if not existing and number >= try_number:
             break
     return newest

@@ -1,4 +1,4 @@
-"""Items that no child run can take."""
+"""Recognizes the items of a fan-out that no child run can take."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The first poke of a try: which child runs to start, and starting them."""
+"""Decides which child runs to start, and starts them, in the first poke of a try."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ Conf = dict[str, Any]
 
 
 def refuse_paused(child: Metadata, dag_id: str) -> None:
+    """Fails the task if the child DAG is paused."""
     if child.is_paused():
         raise AirflowFailException(
             f"{dag_id} is paused, so its runs would stay queued for ever. "
@@ -39,7 +40,10 @@ class Launcher:
     log: Logger
 
     def launch(self, confs: Mapping[str, Conf]) -> dict[str, str]:
-        """Returns why the child refused some confs. Both go by the first run's id."""
+        """Starts or clears the runs, and returns why the child refused some confs.
+
+        The confs and the refusals are both keyed by the id of an item's first run.
+        """
         to_start, to_clear = self._plan(confs)
         if to_start or to_clear:
             refuse_paused(self.child, self.dag_id)
@@ -64,7 +68,7 @@ class Launcher:
         return refusals
 
     def _plan(self, confs: Mapping[str, Conf]) -> tuple[dict[str, str], dict[str, str]]:
-        """Returns the ids of the runs to start and of those to clear."""
+        """Returns the ids of the runs to start and to clear, by the first run's id."""
         numbers = newest_numbers(self.child, confs, self.try_number)
         current = {
             first_id: numbered_id(first_id, numbers[first_id]) for first_id in confs
@@ -84,6 +88,7 @@ class Launcher:
         return to_start, to_clear
 
     def _is_outdated(self, run_id: str, conf: Conf, has_failed: bool) -> bool:
+        """Tells whether the run has another conf or no tasks, and must be replaced."""
         changed = changed_places(self.child.conf_of(run_id), self.child.as_stored(conf))
         # A failed run is done again in any case, so it may as well get every new value.
         ignored = set() if has_failed else self.volatile

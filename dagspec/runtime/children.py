@@ -1,4 +1,4 @@
-"""`trigger` and `fan_out`: one sensor that starts child runs and then polls them."""
+"""Provides the sensors of `trigger` and `fan_out`, which start and poll child runs."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ MOST_NAMES_IN_ERROR = 20
 
 
 class ChildRuns(BaseSensorOperator):
-    """The first poke of each try starts the runs, and every poke counts them."""
+    """Starts a run of the DAG `child` for each item, and waits for those runs.
+
+    The first poke of each try starts the runs, and every poke counts them.
+    """
 
     template_fields: Sequence[str] = ("conf",)
 
@@ -47,6 +50,7 @@ class ChildRuns(BaseSensorOperator):
         self.give_up_after: float = self.timeout
 
     def items(self) -> Iterable[Any]:
+        """Returns the items that each get a run. A `trigger` has just one."""
         return [self.child]
 
     def conf_for(self, item: Any) -> dict[str, Any]:
@@ -123,13 +127,13 @@ class ChildRuns(BaseSensorOperator):
         refused: Sequence[Any] = (),
     ) -> dict[str, Any]:
         """Returns the summary, or fails the task and leaves the summary in its XCom."""
-        found = self._items_by_outcome(child, runs)
-        found["failed"] += refused
+        by_outcome = self._items_by_outcome(child, runs)
+        by_outcome["failed"] += refused
         total = len(runs) + len(refused)
         summary: dict[str, Any] = {"total": total}
-        summary |= {name: len(some) for name, some in found.items()}
-        del found["succeeded"]
-        summary |= {f"{name}_items": some for name, some in found.items()}
+        summary |= {name: len(items) for name, items in by_outcome.items()}
+        del by_outcome["succeeded"]
+        summary |= {f"{name}_items": items for name, items in by_outcome.items()}
         as_json = json.dumps(summary, ensure_ascii=False)
         self.log.info("Runs of %s: %s", self.child, as_json)
         # This turns each `NotJson` into the plain text that XCom can hold.
@@ -139,9 +143,9 @@ class ChildRuns(BaseSensorOperator):
             return summary
         context["ti"].xcom_push(key="return_value", value=summary)
         details = "; ".join(
-            f"{len(some)} {name}: {some[:MOST_NAMES_IN_ERROR]}"
-            for name, some in found.items()
-            if some
+            f"{len(items)} {name}: {items[:MOST_NAMES_IN_ERROR]}"
+            for name, items in by_outcome.items()
+            if items
         )
         if summary["unfinished"]:
             raise AirflowFailException(
@@ -153,23 +157,26 @@ class ChildRuns(BaseSensorOperator):
     def _items_by_outcome(
         self, child: Metadata, runs: dict[str, Any]
     ) -> dict[str, list[Any]]:
+        """Sorts the items into unfinished, succeeded, failed and missing."""
         left = dict(runs)
-        found = {}
+        by_outcome = {}
         # In this order a run that ends in between is still found, not taken as missing.
         for name, states in [
             ("unfinished", UNFINISHED),
             ("succeeded", ["success"]),
             ("failed", ["failed"]),
         ]:
-            found[name] = [left.pop(one) for one in runs_in(child, states, list(left))]
-        found["missing"] = []
+            run_ids = runs_in(child, states, list(left))
+            by_outcome[name] = [left.pop(run_id) for run_id in run_ids]
+        by_outcome["missing"] = []
         # A later poke cannot remember what the first one refused, so it asks again.
         for item in left.values():
             refusal = self.fault_in(item) or child.why_refused(self.conf_for(item))
-            found["failed" if refusal else "missing"].append(item)
-        return found
+            by_outcome["failed" if refusal else "missing"].append(item)
+        return by_outcome
 
     def _allowed_failures(self, total: int) -> float:
+        """Returns `max_failed` as a number of runs. It may be a percentage or "all"."""
         if isinstance(self.max_failed, int):
             return self.max_failed
         share = 100 if self.max_failed == "all" else float(self.max_failed.rstrip("%"))
@@ -177,7 +184,7 @@ class ChildRuns(BaseSensorOperator):
 
 
 class FanOut(ChildRuns):
-    """One child run per distinct item, which it gets as the param `param`."""
+    """Starts one child run for each distinct item, which it gets as its `param`."""
 
     template_fields = ("conf", "over")
 

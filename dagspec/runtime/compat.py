@@ -1,4 +1,4 @@
-"""Airflow's names, from wherever the installed version keeps them.
+"""Provides Airflow's names, from wherever the installed version keeps them.
 
 Each is imported on first use, so that parsing a DAG pays only for what it uses.
 """
@@ -42,5 +42,5 @@ def __getattr__(name: str) -> Any:
 
 
 def conf_says(context: Context, flag: str) -> bool:
-    """Whether the run was started with this flag set to true in its conf."""
+    """Tells whether the run was started with this flag set to true in its conf."""
     return str((context["dag_run"].conf or {}).get(flag)).lower() == "true"

@@ -1,4 +1,4 @@
-"""Tasks that act on a check's answer."""
+"""Provides the tasks that act on a check's answer."""
 
 from __future__ import annotations
 
@@ -70,7 +70,11 @@ class Switch(BaseBranchOperator):
 
 
 class Require(BaseOperator):
-    """Succeeds on yes. On no it skips, unless it is overdue or a fetch came before."""
+    """Succeeds if the check says yes, and otherwise skips.
+
+    It fails instead of skipping if the period is overdue, or if the requirement's fetch
+    has just run (`fetched`).
+    """
 
     template_fields = ("check",)
 
@@ -85,15 +89,17 @@ class Require(BaseOperator):
             return
         unmet = f"Requirement {self.requirement!r} is not met ({describe(self.check)})"
         if self.fetched:
-            # Not final: a fetched file may take a moment to show, so retries apply.
+            # A fetched file may take a moment to show, so this error allows retries.
             raise LookupError(f"{unmet}, although its fetch succeeded")
         periods = periods_of(context)
-        if reason := periods and periods.why_overdue(context):
+        if periods and (reason := periods.why_overdue(context)):
             raise AirflowFailException(f"{unmet}, and {reason}")
         raise AirflowSkipException(unmet)
 
 
 class WaitUntil(BaseSensorOperator):
+    """Asks the check until it says yes, and holds no worker slot in between."""
+
     template_fields = ("check",)
 
     def __init__(self, *, check: Check, **kwargs: Any) -> None:

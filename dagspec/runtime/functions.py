@@ -1,4 +1,4 @@
-"""`python` tasks."""
+"""Provides the operator of `python` tasks."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Tasks that decide what no trigger rule can, by looking at how other tasks ended."""
+"""Provides tasks that look at how others ended, to decide what no trigger rule can."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .own_run import count_in_state
 
 
 class AllSucceeded(BaseOperator):
-    """Like an empty task under `all_success`, but a failure always beats a skip.
+    """Acts as an empty task under `all_success`, but a failure always beats a skip.
 
     `all_success` skips a task at its first skipped parent, and misses a failure that
     comes later. This has a rule that waits for all parents, and then skips itself.

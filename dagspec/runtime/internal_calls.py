@@ -1,4 +1,4 @@
-"""Every call into Airflow 3's internals. No public call does what these do."""
+"""Holds every call into Airflow 3's internals. No public call does what these do."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ def last_success_before(dag_id: str, task_id: str, limit: datetime) -> datetime 
 
 
 def _send(message: str, **fields: Any) -> Any:
+    """Sends a message to the task's supervisor, and returns its answer."""
     try:
         from airflow.sdk.execution_time import comms, task_runner
 

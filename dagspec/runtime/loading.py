@@ -1,4 +1,4 @@
-"""Importing the Python that specs name."""
+"""Imports the Python that specs name."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ COPIED_CODE = "dagspec_code"
 
 
 def load(name: str) -> Any:
-    """The thing at a dotted path, unless another module shadows the project's own."""
+    """Returns the thing at a dotted path.
+
+    It raises if another module shadows the project's own module of that name.
+    """
     _refuse_shadow(name.partition(".")[0])
     try:
         return pkgutil.resolve_name(name)
@@ -27,7 +30,7 @@ def load(name: str) -> Any:
 
 
 def load_function(name: str) -> Callable[..., Any]:
-    """The function at a dotted path, in a form that runs its body when it is called."""
+    """Returns the function at a dotted path, such that calling it runs its body."""
     function: Callable[..., Any] = load(name)
     if getattr(function, "_airflow_is_task_decorator", False):
         function = _undecorated(function, name)
@@ -43,7 +46,7 @@ def load_function(name: str) -> Callable[..., Any]:
 
 
 def _undecorated(decorated: Any, name: str) -> Any:
-    """Calling a function that has Airflow's `@task` would only make another task."""
+    """Returns the function inside `@task`. Calling the task would only make another."""
     decorator = decorated.operator_class.custom_operator_name
     if decorator != "@task":
         raise TypeError(
@@ -54,11 +57,12 @@ def _undecorated(decorated: Any, name: str) -> Any:
 
 
 def _refuse_shadow(module: str) -> None:
+    """Raises if the project has this module, but Python would import another."""
     folders = [entry for entry in sys.path if Path(entry).name == COPIED_CODE]
     if PathFinder.find_spec(module, folders) is None:
         return
-    found = find_spec(module)
-    places = [found.origin, *(found.submodule_search_locations or ())] if found else []
+    spec = find_spec(module)
+    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
     place = next(filter(None, places), "")
     if COPIED_CODE not in Path(place).parts:
         raise ImportError(
@@ -71,13 +75,14 @@ def call(name: str, args: Mapping[str, Any], offered: Mapping[str, Any]) -> Any:
     """Calls a function with `args`, and with what it names of the `offered` values."""
     function = load_function(name)
     parameters = inspect.signature(function).parameters
-    takes_all = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    kinds = [parameter.kind for parameter in parameters.values()]
+    takes_all = inspect.Parameter.VAR_KEYWORD in kinds
     named = {key: offered[key] for key in offered if takes_all or key in parameters}
     return function(**{**named, **args})
 
 
 def callback(name: str, args: Mapping[str, Any] | None = None) -> Callable[[Any], Any]:
-    """A callback that imports its function only when Airflow calls it."""
+    """Makes a callback that imports its function only when Airflow calls it."""
 
     def run(context: Any) -> Any:
         return load_function(name)(context, **(args or {}))

@@ -1,4 +1,4 @@
-"""Reading and creating runs: from the database on Airflow 2, through the API on 3."""
+"""Reads and creates runs: in the database on Airflow 2, and through the API on 3."""
 
 from __future__ import annotations
 
@@ -20,10 +20,14 @@ BATCH = 200
 
 
 def batches(values: Sequence[T]) -> Iterator[list[T]]:
-    """Never an empty one: to Airflow an empty filter means everything."""
+    """Yields the values in lists that are short enough for one request.
+
+    No list is empty, because to Airflow an empty filter means everything.
+    """
     for start in range(0, len(values), BATCH):
         yield list(values[start : start + BATCH])
 
 
 def metadata_of(context: Context, dag_id: str) -> Metadata:
+    """Returns the access to one DAG's runs that the installed Airflow allows."""
     return (Database if IS_AIRFLOW_2 else Api)(context, dag_id)

@@ -1,4 +1,4 @@
-"""Reading and creating runs on Airflow 3, where a task has only the API."""
+"""Reads and creates runs on Airflow 3, where a task has only the API."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ from .runs import UTC
 # Runs without a date can only be found by reading a task's whole history in one
 # answer, and a long one would outlast the API's timeout.
 MOST_RUNS_TO_SEARCH = 5000
-# How the ids begin of runs that have a logical date whenever their DAG has a schedule.
+# Runs whose ids begin like this have a logical date whenever their DAG has a schedule.
 _DATED_RUNS = ("scheduled__", "backfill__", "child__")
 
 
 class Api:
-    """What Airflow 3 knows of one DAG."""
+    """Asks Airflow 3 about the runs and tasks of one DAG, and creates runs of it."""
 
     def __init__(self, context: Context, dag_id: str) -> None:
         self._context = context
@@ -40,6 +40,7 @@ class Api:
         dates: list[datetime] | None = None,
         run_ids: list[str] | None = None,
     ) -> int:
+        """Counts the runs that pass all the filters. A filter of None passes all."""
         return int(self._ti.get_dr_count(self._dag_id, dates, run_ids, states))
 
     def dated_successes(
@@ -63,12 +64,12 @@ class Api:
                     yield run.run_after
 
     def own_run_before(self, logical: datetime) -> datetime | None:
-        """The date of the newest earlier run that has this task."""
+        """Returns the date of the newest earlier run that has the current task."""
         earlier = self._ti.get_previous_ti(logical_date=logical)
         return earlier.logical_date if earlier else None
 
     def previous_pokes(self) -> tuple[int, datetime | None]:
-        """How often this try of a sensor was rescheduled, and when it first looked."""
+        """Returns how often this try of the sensor has poked, and when it first did."""
         pokes = self._context.get("task_reschedule_count", 0)
         return pokes, self._ti.get_first_reschedule_date(self._context)
 
@@ -113,5 +114,6 @@ class Api:
         return None
 
     def rerun(self, run_id: str, conf: dict[str, Any]) -> None:
+        """Clears a run that exists, so that it runs again."""
         stored = self.as_stored(conf)
         send_trigger(self._dag_id, run_id, conf=stored, reset_dag_run=True)

@@ -1,4 +1,4 @@
-"""Reading and creating runs on Airflow 2, where a task uses the database."""
+"""Reads and creates runs on Airflow 2, where a task uses the database."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .runs import UTC
 
 
 class Database:
-    """What Airflow 2 knows of one DAG. The methods are those of `Api`."""
+    """Does on Airflow 2 what `Api` does on 3. The methods are described there."""
 
     def __init__(self, context: Context, dag_id: str) -> None:
         from airflow import models
@@ -49,7 +49,8 @@ class Database:
             (run.run_id, run_ids),
         )
         for column, values in filters:
-            query = query.where(column.in_(values)) if values else query
+            if values:
+                query = query.where(column.in_(values))
         return int(_first_row(query)[0])
 
     def dated_successes(
@@ -78,8 +79,8 @@ class Database:
             task.dag_id == self._ti.dag_id, run.execution_date < logical
         )
         query = query.where(task.task_id == self._ti.task_id)
-        found: datetime | None = _first_row(query)[0]
-        return found
+        newest: datetime | None = _first_row(query)[0]
+        return newest
 
     def previous_pokes(self) -> tuple[int, datetime | None]:
         from sqlalchemy import func, select
@@ -142,7 +143,7 @@ class Database:
             run_id=run_id,
             execution_date=now,
             data_interval=dag.timetable.infer_manual_data_interval(
-                run_after=_aware(now)
+                run_after=_as_pendulum(now)
             ),
             state="queued",
             conf=conf,
@@ -158,6 +159,7 @@ class Database:
 
     @cached_property
     def _serialized(self) -> tuple[Any, str]:
+        """Returns the DAG as the database holds it, and its hash."""
         bag = self._models.DagBag(read_dags_from_db=True)
         return bag.get_dag(self._dag_id), bag.dags_hash[self._dag_id]
 
@@ -173,7 +175,7 @@ def _rows(query: Any) -> Any:
         return session.execute(query).all()
 
 
-def _aware(moment: datetime) -> Any:
+def _as_pendulum(moment: datetime) -> Any:
     import pendulum
 
     return pendulum.instance(moment)

@@ -1,4 +1,4 @@
-"""Other tasks' outputs."""
+"""Reads the outputs of other tasks."""
 
 from __future__ import annotations
 
@@ -17,10 +17,11 @@ from .own_run import count_in_state
 
 @dataclass(frozen=True)
 class OutputOf(ResolveMixin):
-    """A task's output, without the edge that Airflow's own reference would add.
+    """Stands for a task's output, without the edge that Airflow's own reference adds.
 
-    With `key`: that key of the mapping that it returned, or else its XCom of that key.
-    An `expanded` task gives a list, with an item for each member that gave something.
+    With `key`, it is that key of the mapping that the task returned, or else the task's
+    XCom of that key. An `expanded` task gives a list, with an item for each member that
+    gave something.
     """
 
     task_id: str
@@ -29,6 +30,7 @@ class OutputOf(ResolveMixin):
     as_text: bool = False
 
     def iter_references(self) -> Iterator[Any]:
+        """Names no task, which is what keeps Airflow from adding an edge."""
         return iter(())
 
     def resolve(self, context: Context, **_: Any) -> Any:
@@ -40,16 +42,17 @@ class OutputOf(ResolveMixin):
         return count_in_state(context, "success", [self.task_id]) > 0
 
     def _values(self, context: Context) -> list[Any]:
+        """Returns the output of each instance of the task that gave one."""
         returned = self._pull(context, "return_value")
         if self.key is None:
             return returned
-        found = [
+        under_key = [
             value[self.key]
             for value in returned
             if isinstance(value, Mapping) and self.key in value
         ]
-        if found and len(found) == len(returned):
-            return found
+        if under_key and len(under_key) == len(returned):
+            return under_key
         pushed = self._pull(context, self.key)
         if not pushed and self.source_succeeded(context):
             raise KeyError(f"the output of {self.task_id!r} has no key {self.key!r}")

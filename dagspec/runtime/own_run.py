@@ -1,4 +1,4 @@
-"""How the other tasks of the current run have ended."""
+"""Tells how the other tasks of the current run have ended."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .metadata import batches
 def count_in_state(
     context: Context, state: str, task_ids: Iterable[str] | None = None
 ) -> int:
-    """How many instances of these tasks, or of all tasks, are in the state."""
+    """Counts the instances of these tasks, or of all tasks, that are in the state."""
     wanted = None if task_ids is None else set(task_ids)
     if IS_AIRFLOW_2:
         instances = context["dag_run"].get_task_instances(state=[state])

@@ -1,4 +1,4 @@
-"""A DAG whose templates and tasks know the period that a run works on."""
+"""Lets a DAG's Jinja texts and tasks know the period that a run works on."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .timetables import acting_run, clock_of
 
 @dataclass(frozen=True)
 class Periods:
-    """A workflow's `period` setting. It is the DAG's macro of that name."""
+    """Holds a workflow's `period` setting. It is the DAG's macro of that name."""
 
     unit: str
     timezone: str = "UTC"
@@ -26,55 +26,63 @@ class Periods:
     overdue_after: timedelta | None = None
 
     def current(self, context: Context) -> Period:
+        """Returns the period that the current run works on."""
         due = acting_run(self.schedule, context).due
         return period_of(self.unit, local_day(due, ZoneInfo(self.timezone)), self.back)
 
     def why_overdue(self, context: Context) -> str | None:
-        """Why this run may not leave the work to a later one, if it may not."""
+        """Says why this run may not leave the work to a later one, if it may not."""
         zone = ZoneInfo(self.timezone)
         run = acting_run(self.schedule, context)
-        own = period_of(self.unit, local_day(run.due, zone))
+        period = period_of(self.unit, local_day(run.due, zone))
         if self.schedule:
             following = clock_of(self.schedule).after(run)
             if (
                 following is None
                 or following.logical > (self.schedule.end or following.logical)
-                or local_day(following.due, zone) >= own.end
+                or local_day(following.due, zone) >= period.end
             ):
-                return f"this is the last run of {own.key}"
+                return f"this is the last run of {period.key}"
         if self.overdue_after is not None:
-            # On the wall clock, so that a clock change does not move it by a run.
-            began = start_of_day(own.start, zone).astimezone(zone)
+            # This adds on the wall clock, so that no clock change moves it by a run.
+            began = start_of_day(period.start, zone).astimezone(zone)
             if run.due >= began + self.overdue_after:
-                return f"it is overdue since {self.overdue_after} into {own.key}"
+                return f"it is overdue since {self.overdue_after} into {period.key}"
         return None
 
 
 def periods_of(context: Context) -> Periods | None:
+    """Returns the DAG's `period` setting, if it has one."""
     macro = (context["dag"].user_defined_macros or {}).get("period")
     return macro if isinstance(macro, Periods) else None
 
 
 def period_names(context: Context) -> dict[str, Period]:
+    """Returns `period` as a name to add to a context, or nothing if there is none."""
     periods = periods_of(context)
     return {"period": periods.current(context)} if periods else {}
 
 
 def add_period_to_events(context: Context) -> None:
-    """A `pre_execute` hook that puts the period's key on the task's asset events."""
+    """Puts the period's key on the task's asset events. It is a `pre_execute` hook."""
     key = period_names(context)["period"].key
     for asset in context["task"].outlets:
         context["outlet_events"][asset].extra["period"] = key
 
 
 class _RunAwareContext(jinja2.runtime.Context):
+    """A Jinja context that gives the run's period in place of the `Periods` macro."""
+
     def resolve_or_missing(self, key: str) -> Any:
         value = super().resolve_or_missing(key)
         return value.current(self.parent) if isinstance(value, Periods) else value
 
 
 class PeriodDAG(DAG):
-    """A macro is the same for every run. This makes `period` that of the run."""
+    """A DAG in whose Jinja texts `period` is the period of the current run.
+
+    A plain macro could not do that, because it is the same for every run.
+    """
 
     def get_template_env(self, **options: Any) -> Any:
         environment = super().get_template_env(**options)

@@ -1,4 +1,4 @@
-"""Calendar periods: the day, week, month, quarter or year in which a run is due."""
+"""Works out calendar periods: the day, week, month, quarter or year of a date."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 @dataclass(frozen=True)
 class Period:
-    """What templates see as `period`. `end` is the day after the last."""
+    """The value of `period` in Jinja texts. `end` is the day after the last."""
 
     start: date
     end: date
@@ -23,6 +23,7 @@ class Period:
 
 
 def period_of(unit: str, day: date, back: int = 0) -> Period:
+    """Returns the period that holds the day, or the one `back` periods before it."""
     if unit == "day":
         start = day - timedelta(days=back)
         return Period(start, start + timedelta(days=1), start.isoformat())
@@ -31,8 +32,12 @@ def period_of(unit: str, day: date, back: int = 0) -> Period:
         year, week, _ = start.isocalendar()
         return Period(start, start + timedelta(weeks=1), f"{year}-W{week:02}")
     length = _MONTHS[unit]
-    first = ((day.year * 12 + day.month - 1) // length - back) * length
-    start, end = (date(n // 12, n % 12 + 1, 1) for n in (first, first + length))
+    # Months are numbered from January of the year 0.
+    first_month = ((day.year * 12 + day.month - 1) // length - back) * length
+    start, end = (
+        date(month // 12, month % 12 + 1, 1)
+        for month in (first_month, first_month + length)
+    )
     suffix = {"month": f"-{start.month:02}", "quarter": f"-Q{start.month // 3 + 1}"}
     return Period(start, end, f"{start.year}{suffix.get(unit, '')}")
 
@@ -42,4 +47,5 @@ def local_day(moment: datetime, zone: tzinfo) -> date:
 
 
 def start_of_day(day: date, zone: tzinfo) -> datetime:
+    """Returns, in UTC, the moment at which the day begins in the zone."""
     return datetime.combine(day, time(), zone).astimezone(UTC)

@@ -1,4 +1,4 @@
-"""Which upstream runs a run takes. The compiler and the sensors both use this rule."""
+"""Decides which upstream runs a run takes, for both the compiler and the sensors."""
 
 from __future__ import annotations
 
@@ -8,13 +8,18 @@ from datetime import datetime, timedelta
 from .periods import local_day, period_of, start_of_day
 from .runs import DAY, EPOCH, INSTANT, Clock, Run
 
-# Earlier than any run: the window of a wait that has nothing to take yet.
+# The window of a wait that has nothing to take yet. It is earlier than any run.
 NOTHING = (EPOCH - 36_500 * DAY, EPOCH - 36_500 * DAY - INSTANT)
 
 
 @dataclass(frozen=True)
 class Rule:
-    """`run` is a word of the spec language, `delta`, or `once` for an only run."""
+    """A wait's run rule, which says which upstream runs a run takes.
+
+    `run` is the value of that key in the spec, or "delta" for a wait with `delta`, or
+    "once" for an upstream that has only one run. `count` is a number or "all". `unit`
+    is the length of the period, for "same_period".
+    """
 
     run: str
     back: int = 0
@@ -24,7 +29,10 @@ class Rule:
 
 
 def pick(rule: Rule, run: Run, own: Clock, upstream: Clock) -> list[Run]:
-    """The runs that `run` takes, oldest first, within the upstream's start and end."""
+    """Returns the runs that `run` takes, oldest first.
+
+    Runs before the upstream's start or after its end are left out.
+    """
     first, last = window(rule, run, own, upstream)
     return list(filter(upstream.schedule.covers, upstream.between(first, last)))
 
@@ -32,7 +40,10 @@ def pick(rule: Rule, run: Run, own: Clock, upstream: Clock) -> list[Run]:
 def window(
     rule: Rule, run: Run, own: Clock, upstream: Clock
 ) -> tuple[datetime, datetime]:
-    """The first and last logical date taken. Neither falls as `run` moves on."""
+    """Returns the first and the last upstream logical date that `run` takes.
+
+    For a later `run`, neither of the two is ever earlier.
+    """
     if rule.run == "delta":
         return run.logical - rule.delta, run.logical - rule.delta
     if rule.run == "same_period":
@@ -43,18 +54,21 @@ def window(
     if isinstance(rule.count, int):
         oldest = upstream.at_or_before(newest.logical, back=rule.count - 1)
         return (oldest.logical if oldest else EPOCH), newest.logical
+    # `count: all` begins after the newest run that the preceding run takes.
     preceding = own.before(run)
-    taken = preceding and _newest(rule, preceding, own, upstream)
+    taken = _newest(rule, preceding, own, upstream) if preceding else None
     first = taken.logical + INSTANT if taken else upstream.schedule.start or EPOCH
     return min(first, newest.logical), newest.logical
 
 
 def _newest(rule: Rule, run: Run, own: Clock, upstream: Clock) -> Run | None:
+    """Returns the newest upstream run that `run` takes, if there is one."""
+
     def end_of_day(moment: datetime) -> datetime:
         return start_of_day(local_day(moment, own.zone) + DAY, own.zone) - INSTANT
 
     if rule.run == "once":
-        found = next(upstream.between(EPOCH - DAY))
+        newest = next(upstream.between(EPOCH - DAY))
     elif rule.run == "same_logical_day":
         return upstream.at_or_before(end_of_day(run.logical), rule.back)
     else:
@@ -64,11 +78,12 @@ def _newest(rule: Rule, run: Run, own: Clock, upstream: Clock) -> Run | None:
         )
         if due is None:
             return None
-        found = due
-    return upstream.at_or_before(found.logical, rule.back) if rule.back else found
+        newest = due
+    return upstream.at_or_before(newest.logical, rule.back) if rule.back else newest
 
 
 def _period_window(rule: Rule, run: Run, upstream: Clock) -> tuple[datetime, datetime]:
+    """Returns the window of the upstream runs that are due within the period."""
     period = period_of(rule.unit, local_day(run.due, upstream.zone), rule.back)
     before, last = (
         upstream.newest_due(start_of_day(day, upstream.zone) - INSTANT)

@@ -1,4 +1,4 @@
-"""Whether a redirected request ended at the thing that it asked for.
+"""Tells whether a redirected request ended at the thing that it asked for.
 
 A login page answers 200 to every request, so a status alone says nothing after a
 redirect. Only redirects that show a sign of being harmless are believed.
@@ -42,10 +42,9 @@ def without_secrets(url: str) -> str:
 
 
 def _is_same_address(asked: SplitResult, reached: SplitResult) -> bool:
-    if (_path(asked), parse_qs(asked.query)) != (
-        _path(reached),
-        parse_qs(reached.query),
-    ):
+    if _path(asked) != _path(reached):
+        return False
+    if parse_qs(asked.query) != parse_qs(reached.query):
         return False
     # Every host has a front page, so there the path proves nothing.
     return bool(_path(asked)) or _host(asked) == _host(reached)

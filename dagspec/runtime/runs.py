@@ -1,4 +1,4 @@
-"""The runs of a schedule."""
+"""Defines the kinds of schedule, and the clock that gives a schedule's runs."""
 
 from __future__ import annotations
 
@@ -20,19 +20,22 @@ _logical = attrgetter("logical")
 
 
 class Run(NamedTuple):
+    """A scheduled run: the date that it is for, and when Airflow starts it."""
+
     logical: datetime
     due: datetime
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Dated:
-    """What every kind of schedule has: a zone, and its first and last logical date."""
+    """Holds what every schedule has: a zone, and its first and last logical date."""
 
     timezone: str = "UTC"
     start: datetime | None = None
     end: datetime | None = None
 
     def covers(self, run: Run) -> bool:
+        """Tells whether the run's logical date is within the start and the end."""
         return (self.start or run.logical) <= run.logical <= (self.end or run.logical)
 
 
@@ -64,7 +67,7 @@ CronRuns = Callable[[CronSchedule, datetime, datetime], Sequence[Run]]
 
 
 def utc(moment: datetime) -> datetime:
-    """A plain datetime, since pendulum's own do arithmetic differently."""
+    """Returns a plain datetime in UTC, since pendulum's do arithmetic differently."""
     return EPOCH + timedelta(
         seconds=int(moment.replace(microsecond=0).timestamp()),
         microseconds=moment.microsecond,
@@ -72,7 +75,7 @@ def utc(moment: datetime) -> datetime:
 
 
 class Clock:
-    """A schedule's runs, carried on before its start and past its end.
+    """Gives a schedule's runs, as if they went on before its start and past its end.
 
     `cron_runs(schedule, start, end)` gives a cron's runs with `start <= logical < end`.
     It is asked for one `block` of time at a time.
@@ -107,18 +110,20 @@ class Clock:
         self._counted_back = cache(self._count_back)
 
     def at_or_before(self, logical: datetime, back: int = 0) -> Run | None:
-        """The newest run dated no later than this, or the one `back` runs before it."""
+        """Returns the newest run dated `logical` or earlier.
+
+        With `back`, it returns the run that many runs before that one.
+        """
         if only := self._only_run:
             return only if only.logical <= logical and not back else None
         number = (logical - EPOCH) // self._span
         index = bisect_right(self._block(number), logical, key=_logical) - 1 - back
-        return (
-            self._counted_back(number, index)
-            if index < 0
-            else self._block(number)[index]
-        )
+        if index < 0:
+            return self._counted_back(number, index)
+        return self._block(number)[index]
 
     def _count_back(self, number: int, index: int) -> Run | None:
+        """Returns the run that is `-index` runs before the start of block `number`."""
         while index < 0:
             number -= 1
             if number < self._first_block:
@@ -142,13 +147,14 @@ class Clock:
         return next(self.between(run.logical + INSTANT), None)
 
     def newest_due(self, moment: datetime) -> Run | None:
+        """Returns the newest run that is due at or before the moment."""
         run = self.at_or_before(moment)
         while run and run.due > moment:
             run = self.before(run)
         return run
 
     def between(self, first: datetime, last: datetime | None = None) -> Iterator[Run]:
-        """The runs dated from `first` to `last`, both included."""
+        """Yields the runs dated from `first` to `last`, both included."""
         if only := self._only_run:
             if first <= only.logical <= (last or only.logical):
                 yield only
@@ -163,15 +169,21 @@ class Clock:
             number += 1
 
     def acting_run(self, logical: datetime | None, started: datetime) -> Run:
-        """The scheduled run that any run, manual ones too, stands for."""
+        """Returns the scheduled run that a run acts as, even if it is a manual one.
+
+        That is the run of its logical date, or else the newest that was due by then. A
+        run without a logical date goes by when it `started`.
+        """
         moment = utc(logical or started)
         run = (logical and self.at(moment)) or self.newest_due(moment)
         return run or Run(moment, moment)
 
 
 def _regular_runs(schedule: EverySchedule, start: datetime, end: datetime) -> list[Run]:
+    """Returns the schedule's runs with `start <= logical < end`."""
     origin, every = utc(schedule.start or EPOCH), schedule.every
     length = every if schedule.timetable == "interval" else timedelta()
+    # The two minus signs make the division round up.
     first, last = (-((origin - edge) // every) for edge in (start, end))
     dates = (origin + count * every for count in range(first, last))
     return [Run(logical, logical + length) for logical in dates]

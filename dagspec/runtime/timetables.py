@@ -1,9 +1,9 @@
-"""The worker's clock: a schedule's runs as Airflow's own timetables give them."""
+"""Gives a schedule's runs by Airflow's own timetables. Tasks use this clock."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -27,7 +27,7 @@ def clock_of(schedule: Schedule) -> Clock:
 
 
 def acting_run(schedule: Schedule | None, context: Context) -> Run:
-    """The scheduled run that the current run stands for."""
+    """Returns the scheduled run that the current run acts as."""
     run = context["dag_run"]
     logical = run.logical_date
     started = getattr(run, "run_after", None) or logical
@@ -38,13 +38,14 @@ def acting_run(schedule: Schedule | None, context: Context) -> Run:
 
 
 def _cron_runs(schedule: CronSchedule, start: datetime, end: datetime) -> list[Run]:
+    """Returns the cron's runs with `start <= logical < end`."""
     # Around a clock change a run's date depends on the run before it, so the walk has
     # to begin at a run that is well before the stretch that is wanted.
     zone = ZoneInfo(schedule.timezone)
     seasons = (start + months * 30 * DAY for months in range(-12, 3))
-    changes = len({moment.astimezone(zone).utcoffset() for moment in seasons}) > 1
-    lead = DAY * (2 if changes else 0)
-    while changes and next(_walk(schedule, start - lead)).logical > start - DAY:
+    clocks_change = len({moment.astimezone(zone).utcoffset() for moment in seasons}) > 1
+    lead = 2 * DAY if clocks_change else timedelta()
+    while clocks_change and next(_walk(schedule, start - lead)).logical > start - DAY:
         lead *= 2
     runs = []
     for run in _walk(schedule, start - lead):
@@ -56,6 +57,7 @@ def _cron_runs(schedule: CronSchedule, start: datetime, end: datetime) -> list[R
 
 
 def _walk(schedule: CronSchedule, earliest: datetime) -> Iterator[Run]:
+    """Yields the runs from `earliest` on, without end, as Airflow would make them."""
     is_interval = schedule.timetable == "interval"
     kind = CronDataIntervalTimetable if is_interval else CronTriggerTimetable
     timetable = kind(schedule.cron, timezone=schedule.timezone)

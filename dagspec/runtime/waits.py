@@ -1,4 +1,4 @@
-"""The sensor behind `waits_for`."""
+"""Provides the sensor behind `waits_for`."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _TASK_STATES = {
 
 
 class AwaitedDates:
-    """An `execution_date_fn`: from a run's logical date to those that it waits for."""
+    """Gives the logical dates that a run waits for. It is an `execution_date_fn`."""
 
     def __init__(self, rule: Rule, own: Schedule, upstream: Schedule) -> None:
         self.rule, self.own, self.upstream = rule, own, upstream
@@ -39,7 +39,7 @@ class AwaitedDates:
 
     def of(self, run: Run) -> list[datetime]:
         taken = pick(self.rule, run, clock_of(self.own), clock_of(self.upstream))
-        return [pendulum.instance(one.logical) for one in taken]
+        return [pendulum.instance(upstream_run.logical) for upstream_run in taken]
 
 
 class WaitForRuns(ExternalTaskSensor):
@@ -77,13 +77,13 @@ class WaitForRuns(ExternalTaskSensor):
             self.log.info("The run's conf says skip_waits")
             return True
         run = acting_run(self.awaited.own, context)
-        dates = (
-            self._existing(run, context) if self.cross_holes else self.awaited.of(run)
-        )
+        if self.cross_holes:
+            dates = self._existing_dates(run, context)
+        else:
+            dates = self.awaited.of(run)
         if not dates:
-            return self._settle(
-                "none", f"{self.external_dag_id} has no run to wait for"
-            )
+            reason = f"{self.external_dag_id} has no run to wait for"
+            return self._apply_choice("none", reason)
         self.log.info("Waiting for %s", self._describe(dates))
         if self.awaited.rule.run == "same_period":
             if self._is_period_built(run, context):
@@ -92,7 +92,7 @@ class WaitForRuns(ExternalTaskSensor):
         if self._is_over(context, dates):
             return True
         if self.external_dag_id == self.dag_id:
-            self._yield_run_slot(context, dates)
+            self._fail_if_blocking(context, dates)
         return False
 
     def _is_period_built(self, run: Run, context: Context) -> bool:
@@ -113,53 +113,65 @@ class WaitForRuns(ExternalTaskSensor):
         return any(first <= success.logical <= last for success in successes)
 
     def _is_over(self, context: Context, dates: list[datetime]) -> bool:
+        """Tells whether the target has ended in all these runs.
+
+        It raises if `if_failed` or `if_skipped` makes the sensor fail or skip.
+        """
         counts = {state: self._count(context, dates, state) for state in _TASK_STATES}
         if self.choices["failed"] == "wait":
             counts["failed"] = 0
         is_over = sum(counts.values()) >= len(dates)
         # A failure is final at once. A skip must not hide a failure that comes later.
-        for choice in ("fail", "skip", "pass") if is_over else ("fail",):
+        final_choices = ("fail", "skip", "pass") if is_over else ("fail",)
+        for choice in final_choices:
             for state in ("failed", "skipped"):
                 if counts[state] and self.choices[state] == choice:
-                    self._settle(
-                        state, f"{self._describe(dates)}: {counts[state]} {state}"
-                    )
+                    reason = f"{self._describe(dates)}: {counts[state]} {state}"
+                    self._apply_choice(state, reason)
         return is_over
 
-    def _settle(self, case: str, reason: str) -> bool:
+    def _apply_choice(self, case: str, reason: str) -> bool:
+        """Does what `if_<case>` says: it returns True to pass, or raises."""
         choice = self.choices[case]
         message = f"{reason} (if_{case}: {choice})"
         if choice == "pass":
             self.log.info(message)
             return True
-        raise (AirflowSkipException if choice == "skip" else AirflowFailException)(
-            message
-        )
+        if choice == "skip":
+            raise AirflowSkipException(message)
+        raise AirflowFailException(message)
 
     def _count(self, context: Context, dates: list[datetime], state: str) -> int:
+        """Counts the runs of these dates in which the target is in the state."""
         upstream = metadata_of(context, self.external_dag_id)
         if task_id := self.external_task_id:
             states = _TASK_STATES[state]
-            return sum(upstream.count_tasks(task_id, b, states) for b in batches(dates))
+            return sum(
+                upstream.count_tasks(task_id, batch, states) for batch in batches(dates)
+            )
         if state == "skipped":
             return 0
         return sum(upstream.count_runs([state], batch) for batch in batches(dates))
 
-    def _existing(self, run: Run, context: Context) -> list[datetime]:
-        """Earlier runs that were really made. Without catchup a pause leaves holes."""
+    def _existing_dates(self, run: Run, context: Context) -> list[datetime]:
+        """Returns the dates to wait for among this DAG's earlier runs that exist.
+
+        Without catchup a pause leaves holes, which the schedule alone does not show.
+        """
         rule, clock = self.awaited.rule, clock_of(self.awaited.own)
         wanted = rule.back + (rule.count if isinstance(rule.count, int) else 1)
         own = metadata_of(context, self.dag_id)
-        found: list[datetime] = []
+        dates: list[datetime] = []
         date: datetime | None = run.logical
-        while len(found) < wanted and date and (date := own.own_run_before(date)):
+        while len(dates) < wanted and date and (date := own.own_run_before(date)):
             # A manual run between two ticks is no link of the chain.
             scheduled = clock.at(utc(date))
             if scheduled and clock.schedule.covers(scheduled):
-                found.append(scheduled.logical)
-        return found[rule.back :][::-1]
+                dates.append(scheduled.logical)
+        return dates[rule.back :][::-1]
 
-    def _yield_run_slot(self, context: Context, dates: list[datetime]) -> None:
+    def _fail_if_blocking(self, context: Context, dates: list[datetime]) -> None:
+        """Fails the task, to free its run's slot, if an awaited run cannot get one."""
         own = metadata_of(context, self.dag_id)
         slots = context["dag"].max_active_runs
         is_queued = any(own.count_runs(["queued"], batch) for batch in batches(dates))
