@@ -10,7 +10,7 @@ from dagspec.diagnostics import Mistake, Note, Report, quoted
 from dagspec.language.expand import Expander, validate_template
 from dagspec.language.source.comments import report_cut_values
 from dagspec.language.source.folder import YAML_SUFFIXES, Folder
-from dagspec.language.source.inputs import entries_of
+from dagspec.language.source.inputs import mapping_or_mistake
 from dagspec.language.source.merge import merge, without_anchor_keys
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.source.references import Substituter
@@ -95,7 +95,7 @@ class Documents:
             if documents and len(documents) > 1:
                 raise Mistake(documents[1].span, "yaml-syntax", f"{quoted(name)} must hold one YAML document")
             if documents:
-                entries_of(documents[0], name)
+                mapping_or_mistake(documents[0], name)
                 if is_template:
                     validate_template(documents[0])
                 return documents[0]

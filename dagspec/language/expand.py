@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from dagspec.diagnostics import Mistake, Note, Report, quoted, suggest
-from dagspec.language.source.inputs import bind_inputs, entries_of
+from dagspec.language.source.inputs import bind_inputs, mapping_or_mistake
 from dagspec.language.source.merge import merge
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.source.references import Bindings, Substituter, TooLarge
@@ -136,7 +136,7 @@ class Expander:
 
 def validate_template(document: Node) -> None:
     """Raises a mistake if a template has an unknown key or lacks `tasks`."""
-    for key, node in entries_of(document, "a template").items():
+    for key, node in mapping_or_mistake(document, "a template").items():
         if key not in TEMPLATE_KEYS:
             message = f"a template has no key {quoted(key)}"
             raise Mistake(node.key_span, "unknown-key", message, suggest(key, TEMPLATE_KEYS))

@@ -14,7 +14,7 @@ from dagspec.language.values import Arguments, Call, Symbol, Value
 from dagspec.model.ids import Role
 
 # Under these rules, one failed parent is enough to make a task upstream_failed.
-PASS_FAILURE_ON = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_FAILED, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS)
+RULES_THAT_PASS_FAILURE_ON = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_FAILED, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS)
 
 
 class AnswerKey(Enum):
@@ -83,7 +83,7 @@ class Task(NamedTuple):
     behaviour: Behaviour
     # The id of the step that it belongs to. Sensors, markers and the run's end belong to none.
     step: str = ""
-    role: Role = Role.OWN
+    role: Role = Role.WORK
     # What it plays that role for: a requirement, an arm or a setup; a wait's target; or the DAG that a marker leads to.
     subject: str = ""
     # The command, statement, function or check that it runs, to show to a reader.

@@ -29,7 +29,7 @@ class Role(Enum):
     """
 
     # The author's own task, and the three kinds whose ids have functions of their own.
-    OWN = "<own>"
+    WORK = "<work>"
     WAIT = "<wait>"
     MARKER = "<marker>"
     RUN_END = "<run end>"
@@ -95,7 +95,7 @@ _ROLES_THAT_GIVE_WAY = frozenset(
 
 def task_id(owner: str, role: Role, name: str = "", authors_ids: Container[str] = ()) -> str:
     """Returns the id of the task that plays this role for `owner`, which is a task, a group or a branch."""
-    if role is Role.OWN:
+    if role is Role.WORK:
         return owner
     generated = f"{owner}__{role.value.format(name)}"
     while role in _ROLES_THAT_GIVE_WAY and generated in authors_ids:

@@ -95,7 +95,7 @@ class Workflow:
     unread: frozenset[str]
     is_broken: bool
 
-    def may_have(self, task_id: str) -> bool:
+    def may_be_unread(self, task_id: str) -> bool:
         """Tells whether the id may be that of a task that could not be read."""
         return is_within(task_id, self.unread)
 
@@ -143,7 +143,7 @@ class Project:
     is_complete: bool
 
     @cached_property
-    def children(self) -> frozenset[str]:
+    def child_dag_ids(self) -> frozenset[str]:
         """Returns the ids of the DAGs that a `trigger` or a `fan_out` starts."""
         specs = (step.spec for workflow in self.workflows.values() for step in workflow.steps.values())
         return frozenset(started.dag for spec in specs if (started := spec.trigger or spec.fan_out))

@@ -70,13 +70,13 @@ class ItemsOf(BaseOperator):
 
     def __init__(self, *, source: OutputOf, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.source = source
+        self._source = source
 
     def execute(self, context: Context) -> Any:
-        items = self.source.resolve(context)
+        items = self._source.resolve(context)
         if items is not None:
             return items
-        if self.source.source_succeeded(context):
-            raise AirflowFailException(f"{self.source.task_id} returned no list")
-        self.log.info("No items, since %s did not succeed", self.source.task_id)
+        if self._source.source_succeeded(context):
+            raise AirflowFailException(f"{self._source.task_id} returned no list")
+        self.log.info("No items, since %s did not succeed", self._source.task_id)
         return []

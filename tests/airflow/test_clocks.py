@@ -30,7 +30,7 @@ def compare(airflow, tmp_path, files, days):
         ]
         for sensor in lowered.sensors[name]:
             picks = [
-                [one.logical.timestamp() for one in sensor.plan.pair.taken_by(run)] for run in ours[:: stride[name]]
+                [one.logical.timestamp() for one in sensor.plan.pairing.taken_by(run)] for run in ours[:: stride[name]]
             ]
             assert picks == theirs[name]["picks"][sensor.id], (files[name], files[sensor.plan.upstream.id])
     return lowered, runs
@@ -44,7 +44,7 @@ def test_random_schedules_have_airflows_runs_and_the_same_picks_on_the_worker(ai
         "marker_dates.py", {name: [one.timestamp() for one in some] for name, some in dates.items()}
     )
     for (plan,) in filter(None, lowered.plans.values()):
-        formulas = inverse_of(plan.pair) or ()
+        formulas = inverse_of(plan.pairing) or ()
         expected = [[formula.apply(date).timestamp() for formula in formulas] for date in dates[plan.upstream.id]]
         assert rendered[plan.upstream.id] == expected, formulas
 

@@ -35,6 +35,14 @@ MISTAKES = """
         operator: airflow.providers.http.operators.http.HttpOperator
         with:
           method: {$output: a}
+    ---
+    id: grouped
+    tasks:
+      outer:
+        tasks:
+          fine: {bash: x}
+          inner: {tasks: {a: {bash: x, with: {cdw: a}}}}
+          second: {bash: x, with: {cdw: a}}
 """
 
 
@@ -57,7 +65,7 @@ def test_kubernetes_google_and_amazon_operators_load_with_nested_objects(version
 
 
 def test_each_mistake_is_found_at_its_line(version, tmp_path):
-    lines = [3, 8, 9, 13, 17, 24, 28]
+    lines = [3, 8, 9, 13, 17, 24, 28, 35, 36]
     assert verify(write_files(tmp_path, {"flow": MISTAKES}), version) == (1, [("airflow-load", line) for line in lines])
 
 

@@ -31,8 +31,8 @@ def plan_of(folder, files):
 
 
 def taken(plan, logical):
-    run = plan.pair.own.at(datetime.fromisoformat(logical if len(logical) > 16 else logical + "+00:00"))
-    return [one.logical.strftime("%m-%d %H:%M") for one in plan.pair.taken_by(run)]
+    run = plan.pairing.own.at(datetime.fromisoformat(logical if len(logical) > 16 else logical + "+00:00"))
+    return [one.logical.strftime("%m-%d %H:%M") for one in plan.pairing.taken_by(run)]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_where_no_answer_is_plain_run_is_required(tmp_path, files):
     ],
 )
 def test_where_one_answer_is_plain_it_is_taken(tmp_path, files, rule):
-    assert plan_of(tmp_path, files).pair.rule.run == rule
+    assert plan_of(tmp_path, files).pairing.rule.run == rule
 
 
 def test_a_later_run_of_the_same_day_forces_a_wait(tmp_path):
@@ -137,7 +137,7 @@ def test_a_delta_that_misses_only_later_is_refused(tmp_path, files):
 @pytest.mark.parametrize("row", ESTATE, ids=lambda row: " on ".join(list(row.values())[:2]))
 def test_the_pairs_of_a_production_estate(tmp_path, row):
     wait = {key: int(row[key]) if key == "back" else row[key] for key in ("run", "back", "delta") if row[key]}
-    pairing = plan_of(tmp_path, pair(row["own"], row["upstream"], None, {"start": "2025-01-01"}, **wait)).pair
+    pairing = plan_of(tmp_path, pair(row["own"], row["upstream"], None, {"start": "2025-01-01"}, **wait)).pairing
     for run in first_runs(pairing.own, days=2):
         assert [one.logical for one in pairing.taken_by(run)] == [run.logical - timedelta(seconds=int(row["seconds"]))]
 
@@ -173,7 +173,7 @@ def assert_exact_inverse(pairing, days):
 @pytest.mark.parametrize("seed", range(40))
 def test_markers_and_takers_are_exactly_the_inverse_of_random_waits(tmp_path, seed):
     (plan,) = compiled(tmp_path, random_pairs(random.Random(seed), 1)).lowered.plans["down0"]
-    assert_exact_inverse(plan.pair, days=400)
+    assert_exact_inverse(plan.pairing, days=400)
 
 
 @pytest.mark.parametrize(
@@ -188,7 +188,7 @@ def test_markers_and_takers_are_exactly_the_inverse_of_random_waits(tmp_path, se
     ],
 )
 def test_usual_waits_get_few_markers_and_none_where_32_cannot_be_exact(tmp_path, files, markers):
-    assert len(assert_exact_inverse(plan_of(tmp_path, files).pair, days=800 if markers else 3) or ()) == markers
+    assert len(assert_exact_inverse(plan_of(tmp_path, files).pairing, days=800 if markers else 3) or ()) == markers
     assert ("cannot say the inverse exactly" in dagspec("explain", tmp_path, "down").out) == (not markers)
 
 
@@ -205,4 +205,4 @@ def test_where_many_runs_each_take_a_whole_period_the_inverse_is_exact(tmp_path,
     keys = {"period": unit, **NEW_YORK}
     files = pair(own, upstream, keys, keys, run="same_period", if_none="pass")
     files["up"]["tasks"]["t"] = {"done_if": {"file": "/done/{{ period.key }}"}, "bash": "build"}
-    assert len(assert_exact_inverse(plan_of(tmp_path, files).pair, days=365)) == markers
+    assert len(assert_exact_inverse(plan_of(tmp_path, files).pairing, days=365)) == markers

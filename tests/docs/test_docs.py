@@ -64,5 +64,5 @@ def test_the_worked_dates_of_each_rule(tmp_path):
         (plan,) = compiled(tmp_path, {name: yaml.safe_dump(spec) for name, spec in files.items()}).lowered.plans[
             "report"
         ]
-        run = plan.pair.own.at(plan.pair.own.schedule.start.replace(month=6, hour=4))
-        assert [[f"{moment:%m-%d %H:%M}" for moment in taken] for taken in plan.pair.taken_by(run)] == [dates]
+        run = plan.pairing.own.at(plan.pairing.own.schedule.start.replace(month=6, hour=4))
+        assert [[f"{moment:%m-%d %H:%M}" for moment in taken] for taken in plan.pairing.taken_by(run)] == [dates]

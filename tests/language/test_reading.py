@@ -14,7 +14,7 @@ def tasks_of(folder, files, dag_id="flow"):
 
 
 def edges_of(folder, files):
-    return {task.id: set(task.upstream) for task in tasks_of(folder, files).values() if task.role is Role.OWN}
+    return {task.id: set(task.upstream) for task in tasks_of(folder, files).values() if task.role is Role.WORK}
 
 
 def test_scalars_are_those_of_yaml_1_2(tmp_path):
@@ -113,7 +113,7 @@ def test_templates_nest_and_read_files_beside_themselves(tmp_path):
         },
         "flow": {"tasks": {"load": {"use": "outer", "inputs": {"names": ["a", "b"]}}}},
     }
-    tasks = [task for task in tasks_of(tmp_path, files).values() if task.role is Role.OWN]
+    tasks = [task for task in tasks_of(tmp_path, files).values() if task.role is Role.WORK]
     commands = {task.id: task.arguments["bash_command"] for task in tasks}
     assert commands == {"load.all.a.t": "run 2", "load.all.b.t": "run 2"}
 

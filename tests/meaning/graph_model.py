@@ -15,7 +15,7 @@ class OrderMattersError(AssertionError):
 
 def puppet_of(task):
     """The name under which a task's work or check stands in the script, if it has one."""
-    if task.role is Role.OWN:
+    if task.role is Role.WORK:
         return task.id
     arguments = task.arguments.get("op_kwargs") or task.arguments.get("check", {}).get("args", {})
     return arguments.get("name")
@@ -77,7 +77,7 @@ class _ModelRun:
         name = puppet_of(task)
         if task.expand:
             return [self._work(f"{name}[{index}]", task) for index in range(self._length(task))]
-        if task.role in (Role.OWN, Role.FETCH):
+        if task.role in (Role.WORK, Role.FETCH):
             return self._work(name, task)
         return self._check(name, task) if name else SUCCEEDS
 

@@ -59,3 +59,11 @@ def test_a_mutated_file_imports_or_gets_a_located_message(tmp_path, seed):
         change_at_random(rng, documents)
     result, _ = imported(tmp_path, yaml.safe_dump(documents[0]))
     assert result.code == 0 or ": error[" in result.err or "holds no DAG" in result.err
+
+
+@pytest.mark.parametrize(
+    ("condition", "code"), [("(a & b) | c", 0), ("a & b c", 1), ("(a & b | c", 1), ("a & b) | c", 1)]
+)
+def test_a_condition_on_assets_is_read_whole_or_refused(tmp_path, condition, code):
+    result, _ = imported(tmp_path, {"flow": {"schedule": {"datasets": condition}, "tasks": {"t": BASH}}})
+    assert (result.code, "cannot read this condition" in result.err) == (code, bool(code))

@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 from operator import and_, or_
 
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.model.graph import PASS_FAILURE_ON, Task, Tasks, children_of
+from dagspec.model.graph import RULES_THAT_PASS_FAILURE_ON, Task, Tasks, children_of
 from dagspec.model.ids import Role
 from dagspec.support.ordering import reachable
 
@@ -31,7 +31,7 @@ class Ancestry:
         self._ids = list(tasks)
         self._positions = {task_id: position for position, task_id in enumerate(tasks)}
 
-    def only(self, task_id: str) -> TaskSet:
+    def set_of(self, task_id: str) -> TaskSet:
         """Returns the set that holds just this task."""
         return 1 << self._positions[task_id]
 
@@ -43,11 +43,11 @@ class Ancestry:
 
     def runs_only_after(self, task_id: str, other: str) -> bool:
         """Tells whether the task can run only once the other has succeeded."""
-        return bool(self.required[task_id] & self.only(other))
+        return bool(self.required[task_id] & self.set_of(other))
 
     def between(self, upper: str, lower: str) -> list[Task]:
         """Returns the tasks on any path from `upper` down to `lower`, without those two, each after its parents."""
-        upper_bit = self.only(upper)
+        upper_bit = self.set_of(upper)
 
         def parents_below_upper(task_id: str) -> list[str]:
             return [parent for parent in self._tasks[task_id].upstream if self.above[parent] & upper_bit]
@@ -60,7 +60,7 @@ class Ancestry:
         """Maps each task to all the tasks upstream of it."""
         table: dict[str, TaskSet] = {}
         for task in self._tasks.values():
-            table[task.id] = _union(table[parent] | self.only(parent) for parent in task.upstream)
+            table[task.id] = _union(table[parent] | self.set_of(parent) for parent in task.upstream)
         return table
 
     @cached_property
@@ -69,7 +69,7 @@ class Ancestry:
         table: dict[str, TaskSet] = {}
         for task in self._tasks.values():
             parents = task.setups if task.trigger_rule == TriggerRule.ALL_DONE_SETUP_SUCCESS else task.upstream
-            if_it_succeeded = (table[parent] | self.only(parent) for parent in parents)
+            if_it_succeeded = (table[parent] | self.set_of(parent) for parent in parents)
             if task.trigger_rule == TriggerRule.ALL_SUCCESS or not parents:
                 table[task.id] = _union(if_it_succeeded)
             elif task.trigger_rule in {
@@ -95,7 +95,7 @@ class Ancestry:
             if task.trigger_rule == TriggerRule.ALL_SUCCESS:
                 choosers = (parent for parent in task.upstream if self._tasks[parent].chooses_an_arm)
                 other_arms = (entry for chooser in choosers for entry in children[chooser] if entry != task.id)
-                table[task.id] = _union([*inherited, *map(self.only, other_arms)])
+                table[task.id] = _union([*inherited, *map(self.set_of, other_arms)])
             elif task.trigger_rule in {TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, TriggerRule.ONE_DONE}:
                 table[task.id] = _common(inherited)
             else:
@@ -107,14 +107,14 @@ class Ancestry:
         """Maps each task to the tasks, itself included, that can fail or be late and so make it fail or be late."""
         table: dict[str, TaskSet] = {}
         for task in self._tasks.values():
-            if task.trigger_rule in PASS_FAILURE_ON:
-                is_source = task.behaviour.can_fail or task.role is Role.OWN
+            if task.trigger_rule in RULES_THAT_PASS_FAILURE_ON:
+                is_source = task.behaviour.can_fail or task.role is Role.WORK
                 table[task.id] = _union(table[parent] for parent in task.upstream)
             else:
                 # Its rule does not simply pass on what happens upstream, so it counts as the source of all that.
                 is_source, table[task.id] = True, 0
             if is_source:
-                table[task.id] |= self.only(task.id)
+                table[task.id] |= self.set_of(task.id)
         return table
 
     @cached_property
@@ -132,5 +132,5 @@ class Ancestry:
                 is_source = True
             table[task.id] = from_above if task.trigger_rule == TriggerRule.ALL_SUCCESS else 0
             if is_source:
-                table[task.id] |= self.only(task.id)
+                table[task.id] |= self.set_of(task.id)
         return table

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dagspec.analysis.outcomes.diagram import FALSE, TRUE, Diagrams, TooIntricateError
-from dagspec.analysis.outcomes.trigger_rules import setups_around, verdict
+from dagspec.analysis.outcomes.trigger_rules import apply_trigger_rule, setups_around
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model.graph import FAILS, SKIPS, SUCCEEDS, Answer, Dag, Task
 
@@ -82,8 +82,8 @@ class Possibilities:
         parents = [self._ends[parent] for parent in task.upstream]
         own_setups = [self._ends[setup] for setup in task.setups]
         enclosing_setups = [self._ends[setup] for setup in self._around.get(task.id, ())]
-        by_rule = verdict(task.trigger_rule, parents, own_setups, logic)
-        by_setups = verdict(TriggerRule.ALL_SUCCESS, enclosing_setups, (), logic)
+        by_rule = apply_trigger_rule(task.trigger_rule, parents, own_setups, logic)
+        by_setups = apply_trigger_rule(TriggerRule.ALL_SUCCESS, enclosing_setups, (), logic)
         passed_over = logic.any(
             when
             for parent in task.upstream

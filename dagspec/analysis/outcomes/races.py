@@ -93,7 +93,7 @@ class Races:
     def _joins_alternatives(self, join: Task) -> bool:
         """Tells whether no parent can fail while another succeeds, as with arms that need nothing from outside."""
         ancestry = self.ancestry
-        sources = ancestry.failure_sources[join.id] & ~ancestry.only(join.id)
+        sources = ancestry.failure_sources[join.id] & ~ancestry.set_of(join.id)
         return all(
             ancestry.required[source] & ancestry.ruled_out[parent]
             for parent in join.upstream
@@ -115,5 +115,5 @@ class Races:
         """Tells whether a failure can still be on its way to `task` when `skipped`, upstream of it, is skipped."""
         ancestry = self.ancestry
         skips = ancestry.skip_sources[skipped]
-        sources = ancestry.failure_sources[task.id] & ~ancestry.failure_sources[skipped] & ~ancestry.only(task.id)
+        sources = ancestry.failure_sources[task.id] & ~ancestry.failure_sources[skipped] & ~ancestry.set_of(task.id)
         return bool(skips) and any(skips & ~ancestry.required[source] for source in ancestry.ids_in(sources))

@@ -6,7 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
-from dagspec.analysis.outcomes.trigger_rules import Booleans, Concrete, deciding_tasks, setups_around, verdict
+from dagspec.analysis.outcomes.trigger_rules import (
+    Booleans,
+    KnownEnding,
+    apply_trigger_rule,
+    deciding_tasks,
+    setups_around,
+)
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model.graph import FAILS, HANGS, SKIPS, SUCCEEDS, Answer, Dag, Task
 
@@ -16,10 +22,10 @@ UNFINISHED = "unfinished"
 _RUNS = "runs"
 _BAD = frozenset([FAILED, UPSTREAM_FAILED])
 _STATES = {
-    SUCCESS: Concrete(success=True, skipped=False, failed=False, bad=False),
-    SKIPPED: Concrete(success=False, skipped=True, failed=False, bad=False),
-    FAILED: Concrete(success=False, skipped=False, failed=True, bad=True),
-    UPSTREAM_FAILED: Concrete(success=False, skipped=False, failed=False, bad=True),
+    SUCCESS: KnownEnding(success=True, skipped=False, failed=False, bad=False),
+    SKIPPED: KnownEnding(success=False, skipped=True, failed=False, bad=False),
+    FAILED: KnownEnding(success=False, skipped=False, failed=True, bad=True),
+    UPSTREAM_FAILED: KnownEnding(success=False, skipped=False, failed=False, bad=True),
 }
 # For each rule, the states of which one parent is enough for Airflow to decide, without waiting for the others.
 _DECIDING_STATES = {
@@ -128,7 +134,7 @@ def _endings(task: Task, possible: Mapping[str, set[_Mix]]) -> Iterator[str]:
             continue
         parents = [_STATES[state] for state in mix - {UNFINISHED}]
         setups = [_STATES[state] for state in of_setups - {UNFINISHED}]
-        decided = verdict(task.trigger_rule, parents, setups, Booleans())
+        decided = apply_trigger_rule(task.trigger_rule, parents, setups, Booleans())
         if decided.runs:
             yield _RUNS
         else:

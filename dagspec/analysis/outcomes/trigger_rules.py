@@ -60,7 +60,7 @@ class Verdict(Generic[B]):
         self.runs, self.blocked = runs, blocked
 
 
-class Concrete(NamedTuple):
+class KnownEnding(NamedTuple):
     """An `Ending` in plain booleans, which says how a task ended in one situation."""
 
     success: bool
@@ -69,7 +69,7 @@ class Concrete(NamedTuple):
     bad: bool
 
 
-def verdict(
+def apply_trigger_rule(
     trigger_rule: TriggerRule, parents: Sequence[Ending[B]], setups: Sequence[Ending[B]], logic: Logic[B]
 ) -> Verdict[B]:
     """Returns what the trigger rule makes of a task whose parents end in this way.

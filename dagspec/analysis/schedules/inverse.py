@@ -32,28 +32,30 @@ _Candidates = Callable[[Pairing, _Link], Iterator[Formula]]
 
 
 @cached
-def inverse_of(pair: Pairing) -> tuple[Formula, ...] | None:
+def inverse_of(pairing: Pairing) -> tuple[Formula, ...] | None:
     """Returns the formula of each marker that the wait needs, or None if `MOST_MARKERS` are not enough to be exact."""
-    own, upstream = pair.own.schedule, pair.upstream.schedule
+    own, upstream = pairing.own.schedule, pairing.upstream.schedule
     if isinstance(upstream, OnceSchedule) and not isinstance(own, OnceSchedule):
         return None
     links: list[_Link] = []
     takers: Counter[datetime] = Counter()
-    for taker, sources in _links(pair):
+    for taker, sources in _links(pairing):
         links.append((taker, sources))
         takers[sources[0]] += 1
         if takers[sources[0]] > MOST_MARKERS:
             return None
     if not links:
         return ()
-    upstream_runs = sample_runs(upstream, own, pair.rule.run == "same_period", -pair.rule.delta)
-    upstream_runs = [*upstream_runs, *(end for _, *ends in pair.sampled_ends for end in ends)]
+    upstream_runs = sample_runs(upstream, own, pairing.rule.run == "same_period", -pairing.rule.delta)
+    upstream_runs = [*upstream_runs, *(end for _, *ends in pairing.sampled_ends for end in ends)]
     tried_on = Dates(run.logical for run in upstream_runs)
     # Plain offsets read best, but across months of different lengths they leave gaps that take many more to fill.
-    return _cover(pair, links, tried_on, _candidates) or _cover(pair, links, tried_on, _monthly_candidates)
+    return _cover(pairing, links, tried_on, _candidates) or _cover(pairing, links, tried_on, _monthly_candidates)
 
 
-def _cover(pair: Pairing, links: list[_Link], tried_on: Dates, candidates: _Candidates) -> tuple[Formula, ...] | None:
+def _cover(
+    pairing: Pairing, links: list[_Link], tried_on: Dates, candidates: _Candidates
+) -> tuple[Formula, ...] | None:
     """Returns sound formulas that serve all the links, or None if it finds no such set that is small enough.
 
     It is greedy: for the first link that is left, it takes the sound formula that serves most others too.
@@ -66,7 +68,7 @@ def _cover(pair: Pairing, links: list[_Link], tried_on: Dates, candidates: _Cand
     for link in links:
         link_taker, link_sources = link
         while link_sources in unserved[link_taker]:
-            formula, served = _best_of(candidates(pair, link), pair, tried_on, dates, unserved)
+            formula, served = _best_of(candidates(pairing, link), pairing, tried_on, dates, unserved)
             if formula is None or len(formulas) == MOST_MARKERS:
                 return None
             formulas.append(formula)
@@ -76,7 +78,7 @@ def _cover(pair: Pairing, links: list[_Link], tried_on: Dates, candidates: _Cand
 
 
 def _best_of(
-    candidates: Iterable[Formula], pair: Pairing, tried_on: Dates, dates: Dates, unserved: _Unserved
+    candidates: Iterable[Formula], pairing: Pairing, tried_on: Dates, dates: Dates, unserved: _Unserved
 ) -> tuple[Formula | None, list[_Link]]:
     """Returns the sound candidate that serves most of the unserved links, and those links."""
     # A formula leads from a date to one taker only.
@@ -85,17 +87,17 @@ def _best_of(
     most_served: list[_Link] = []
     for formula in dict.fromkeys(candidates):
         served = list(_served_by(formula, dates, unserved))
-        if len(served) > len(most_served) and _is_sound(formula, pair, tried_on):
+        if len(served) > len(most_served) and _is_sound(formula, pairing, tried_on):
             best, most_served = formula, served
         if len(most_served) == most_possible:
             break
     return best, most_served
 
 
-def _links(pair: Pairing) -> Iterator[_Link]:
+def _links(pairing: Pairing) -> Iterator[_Link]:
     """Yields the links that the markers have to serve for the sample runs."""
-    for run, first, last in pair.sampled_ends:
-        taken = list(islice(pair.upstream.between(first.logical, last.logical), MOST_MARKERS + 1))
+    for run, first, last in pairing.sampled_ends:
+        taken = list(islice(pairing.upstream.between(first.logical, last.logical), MOST_MARKERS + 1))
         if len(taken) > MOST_MARKERS:
             # Formulas never move back, so one that holds at both ends holds in between.
             yield run.logical, (first.logical, last.logical)
@@ -109,22 +111,22 @@ def _served_by(formula: Formula, dates: Dates, unserved: _Unserved) -> Iterator[
             yield from ((taker, sources) for sources in filter(set(leading_there).issuperset, wanted))
 
 
-def _is_sound(formula: Formula, pair: Pairing, tried_on: Dates) -> bool:
+def _is_sound(formula: Formula, pairing: Pairing, tried_on: Dates) -> bool:
     """Tells whether each waiting run that the formula reaches takes all the upstream dates that lead to it."""
     for reached, dates in tried_on.reached_by(formula):
-        if run := pair.own.at(reached):
-            first, last = pair.window_of(run)
+        if run := pairing.own.at(reached):
+            first, last = pairing.window_of(run)
             if dates[0] < first or last < dates[-1]:
                 return False
     return True
 
 
-def _candidates(pair: Pairing, link: _Link) -> Iterator[Formula]:
+def _candidates(pairing: Pairing, link: _Link) -> Iterator[Formula]:
     """Yields formulas that lead from the link's first date to its taker, simplest first."""
     taker, (source, *_) = link
     yield Formula(taker - source)
-    schedules = pair.own.schedule, pair.upstream.schedule
-    by_calendar = follows_calendar(*schedules) or pair.rule.run == "same_period"
+    schedules = pairing.own.schedule, pairing.upstream.schedule
+    by_calendar = follows_calendar(*schedules) or pairing.rule.run == "same_period"
     # The samples can prove a formula sound only for units that the schedules themselves follow.
     units = ["day"]
     if by_calendar or follows_weekdays(*schedules):
@@ -147,5 +149,5 @@ def _candidates(pair: Pairing, link: _Link) -> Iterator[Formula]:
                 yield Formula(target - add_months(base, added), unit, zone_name, shift, added)
 
 
-def _monthly_candidates(pair: Pairing, link: _Link) -> Iterator[Formula]:
-    return (formula for formula in _candidates(pair, link) if formula.unit == "month")
+def _monthly_candidates(pairing: Pairing, link: _Link) -> Iterator[Formula]:
+    return (formula for formula in _candidates(pairing, link) if formula.unit == "month")

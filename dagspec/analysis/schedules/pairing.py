@@ -15,7 +15,7 @@ from dagspec.support.caches import cached
 
 
 @cached
-def pairing(own: Schedule, upstream: Schedule, rule: Rule) -> Pairing:
+def pairing_of(own: Schedule, upstream: Schedule, rule: Rule) -> Pairing:
     """Returns the pairing of the two schedules. Equal waits get the same object, and so share its results."""
     return Pairing(clock_of(own), clock_of(upstream), rule)
 
@@ -94,7 +94,7 @@ class Pairing:
         return [(run, *ends) for run in self.samples if (ends := self.ends_of(run))]
 
     @cached_property
-    def forced(self) -> tuple[timedelta, Run | None]:
+    def longest_forced_wait(self) -> tuple[timedelta, Run | None]:
         """Returns the longest time that the schedules force a run to wait, and a run that waits so long."""
         any_will_do = self.rule.run == "same_period"
         waits = [((first if any_will_do else last).due - run.due, run) for run, first, last in self.sampled_ends]
@@ -102,7 +102,7 @@ class Pairing:
         return (wait, run) if wait > timedelta() else (timedelta(), None)
 
     @cached_property
-    def longest(self) -> timedelta:
+    def longest_possible_wait(self) -> timedelta:
         """Returns the longest time from when a run is due until the last upstream run that it takes is due."""
         return max([timedelta(), *(last.due - run.due for run, _, last in self.sampled_ends)])
 

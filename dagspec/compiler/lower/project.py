@@ -56,7 +56,7 @@ def lower_project(
         _add_markers(every_sensor, drafts, has_dateless_runs)
     sensed = _what_waits_can_tell(every_sensor)
     dags = {
-        dag_id: finish_workflow(drafted, sensed.get(dag_id, {}), dag_id in project.children, values, report)
+        dag_id: finish_workflow(drafted, sensed.get(dag_id, {}), dag_id in project.child_dag_ids, values, report)
         for dag_id, drafted in drafts.items()
     }
     return LoweredProject(project, plans, dags, sensors)

@@ -35,7 +35,7 @@ def settle_races(
     for task in tasks.values():
         if task.id not in racing:
             yield task
-        elif task.operator is EMPTY and task.role is not Role.OWN:
+        elif task.operator is EMPTY and task.role is not Role.WORK:
             yield task._replace(
                 operator=_ALL_SUCCEEDED,
                 arguments={**task.arguments, **worker_arguments_of(task)},

@@ -103,7 +103,7 @@ def _unharmed_by(setup: str, between: list[Task], races: Races) -> list[Task]:
             return False
         if not ancestry.runs_only_after(task.id, setup):
             return True
-        fails_with_setup = ancestry.failure_sources[task.id] & ancestry.only(setup)
+        fails_with_setup = ancestry.failure_sources[task.id] & ancestry.set_of(setup)
         return task.id in races.exact and (not fails_with_setup or races.can_fail_after_skip_of(setup, task))
 
     harmed: set[str] = set()

@@ -32,7 +32,7 @@ def find_task(dag: Workflow | ExternalDag, task_id: str, where: Node) -> Step | 
     if isinstance(dag, Workflow):
         if task_id in dag.steps:
             return dag.steps[task_id]
-        if dag.may_have(task_id):
+        if dag.may_be_unread(task_id):
             raise AlreadyReported
         known = list(dag.steps)
     else:

@@ -37,7 +37,7 @@ class Blocker:
         schedule = self.upstream.timing.schedule
         if self.plan is None:
             return clock_of(schedule).acting_run(None, run.due) if schedule else Run(run.due, run.due)
-        taken = self.plan.pair.deciding_run(run)
+        taken = self.plan.pairing.deciding_run(run)
         return taken if taken and schedule and schedule.covers(taken) else None
 
 
@@ -75,7 +75,7 @@ def _blockers_of(workflow: Workflow, lowered: LoweredProject) -> list[Blocker]:
         for plan in lowered.plans[workflow.id]
         if isinstance(plan.upstream, Workflow) and plan.upstream.id in lowered.dags
     ]
-    if not lowered.project.children:
+    if not lowered.project.child_dag_ids:
         return blockers
     for step in workflow.steps.values():
         started = step.spec.trigger or step.spec.fan_out

@@ -37,7 +37,9 @@ def lint(lowered: LoweredProject, report: Report) -> None:
     on_assets = [workflow for workflow in workflows if workflow.spec.schedule.assets]
     # Only a workflow that another can start can be on a circle.
     children = [
-        workflow for workflow in workflows if workflow.id in lowered.project.children or workflow.spec.schedule.assets
+        workflow
+        for workflow in workflows
+        if workflow.id in lowered.project.child_dag_ids or workflow.spec.schedule.assets
     ]
     starts = [
         _Start(workflow, step, started.dag, started.where.at("dag"))

@@ -37,7 +37,7 @@ def dateless_runs(workflow: Workflow, project: Project) -> DatelessRuns | None:
         return DatelessRuns(fact, is_every_run=not schedule.cron, advice="use dag_run.run_after")
     if schedule.is_set:
         return None
-    if workflow.id in project.children:
+    if workflow.id in project.child_dag_ids:
         fact = "on Airflow 3 a child run without a schedule has no logical date"
         return DatelessRuns(fact, is_every_run=True, advice="pass the parent's date in 'conf', as a param")
     fact = "on Airflow 3 a run that is started by hand may have no logical date"

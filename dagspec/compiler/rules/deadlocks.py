@@ -63,7 +63,7 @@ def _runs_worth_trying(start: Blocker) -> list[Run]:
     A lack of slots leads back in time, so a circle must hold a child run or a wait for a run that is due later.
     """
     if start.plan:
-        return start.plan.pair.samples if start.plan.pair.forced[1] else []
+        return start.plan.pairing.samples if start.plan.pairing.longest_forced_wait[1] else []
     own = start.workflow.timing.schedule
     return sample_runs(own, start.upstream.timing.schedule or own) if own else []
 
@@ -107,7 +107,7 @@ class _Search:
             return
         yield from (_Link(other, awaited, link) for other in self.blockers.behind(blocker))
         if blocker.plan:
-            clock = blocker.plan.pair.upstream
+            clock = blocker.plan.pairing.upstream
             earlier = clock.at_or_before(awaited.logical, back=_slots(blocker.upstream))
             if earlier and clock.schedule.covers(earlier):
                 yield from (_Link(other, earlier, link, awaited) for other in self.blockers.by_dag[blocker.upstream.id])

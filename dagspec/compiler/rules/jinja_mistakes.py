@@ -72,7 +72,7 @@ class _JinjaLinter:
 
     def __init__(self, workflow: Workflow, project: Project, report: Report) -> None:
         self._workflow, self._target, self._report = workflow, TARGETS[project.airflow], report
-        self._is_child = workflow.id in project.children
+        self._is_child = workflow.id in project.child_dag_ids
         self._dateless = dateless_runs(workflow, project)
 
     def lint(self, jinja: JinjaText) -> None:
@@ -115,7 +115,7 @@ class _JinjaLinter:
                 self._report.add(_span(jinja, use, use.member), "jinja-undefined", message, advice)
         elif name in self._target.lacks_context_names:
             instead = self._target.lacks_context_names[name]
-            report_lack(_span(jinja, use), f"template name {quoted(name)}", instead, self._target, self._report)
+            report_lack(_span(jinja, use), f"Jinja name {quoted(name)}", instead, self._target, self._report)
         elif name not in self._target.context_names:
             advice = self._advice_for_undefined(use, macros)
             self._report.add(_span(jinja, use), "jinja-undefined", f"{quoted(name)} is not defined", advice)
@@ -190,7 +190,7 @@ class _JinjaLinter:
         if usage.includes and "template_searchpath" not in (self._workflow.spec.with_ or ()):
             span = _span(jinja, Use("{%", None, usage.includes[0]))
             advice = "bring text in with {$file: PATH}"
-            self._report.add(span, "unknown-file", "no template file is there to include", advice)
+            self._report.add(span, "unknown-file", "there is no file for Jinja to include", advice)
 
     def _lint_pasting(self, jinja: JinjaText, usage: Usage) -> None:
         """Reports params and conf that are pasted into a shell command, unless their type or choices make that safe."""

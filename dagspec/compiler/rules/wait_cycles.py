@@ -39,7 +39,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
     reported: set[_SensorKey] = set()
     for key in suspects:
         if key not in reported and key in reachable(following[key], following.__getitem__):
-            runs = sensors[key].plan.pair.samples
+            runs = sensors[key].plan.pairing.samples
             if path := next(filter(None, (_way_back(key, run, sensors, following) for run in runs)), None):
                 reported.update(visited for visited, _ in path)
                 _report(path, sensors, report)
@@ -56,9 +56,9 @@ def _way_back(
     paths = [[(start, run)]]
     for path in paths:
         key, current = path[-1]
-        pair = sensors[key].plan.pair
-        taken = pair.deciding_run(current)
-        if not taken or not pair.upstream.schedule.covers(taken) or len(path) > len(sensors):
+        pairing = sensors[key].plan.pairing
+        taken = pairing.deciding_run(current)
+        if not taken or not pairing.upstream.schedule.covers(taken) or len(path) > len(sensors):
             continue
         for next_key in following[key]:
             if next_key == start and taken.logical >= run.logical:
@@ -72,7 +72,7 @@ def _way_back(
 
 def _report(path: list[tuple[_SensorKey, Run]], sensors: Mapping[_SensorKey, Sensor], report: Report) -> None:
     def dated(name: str, key: _SensorKey, run: Run) -> str:
-        return f"{name} of {show_moment(run.logical, sensors[key].plan.pair.own.zone)}"
+        return f"{name} of {show_moment(run.logical, sensors[key].plan.pairing.own.zone)}"
 
     first_key, first_run = path[0]
     first = sensors[first_key].plan

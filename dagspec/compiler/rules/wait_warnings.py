@@ -34,25 +34,25 @@ def _lint_count(plan: PlannedWait, report: Report) -> None:
 
 def _lint_length(plan: PlannedWait, report: Report) -> None:
     """Reports a wait that the schedules force to last longer than a day."""
-    forced, run = plan.pair.forced
+    forced, run = plan.pairing.longest_forced_wait
     if run and forced > _LONG:
-        date = show_moment(run.logical, plan.pair.own.zone)
+        date = show_moment(run.logical, plan.pairing.own.zone)
         message = f"the schedules force the run of {date} to wait {show_duration(forced)}"
         report.add(plan.wait.where.span, "long-wait", message, "take an earlier run, or move one of the schedules")
 
 
 def _lint_catching_up(plan: PlannedWait, report: Report) -> None:
     """Reports a workflow that catches up from a date at which its upstream has not started yet."""
-    pair = plan.pair
-    own_start, upstream_start = pair.own.schedule.start, pair.upstream.schedule.start
+    pairing = plan.pairing
+    own_start, upstream_start = pairing.own.schedule.start, pairing.upstream.schedule.start
     if plan.is_self or plan.wait.if_none or not (plan.workflow.timing.catchup and own_start and upstream_start):
         return
-    first = next(pair.own.between(own_start))
-    if not pair.taken_by(first) and pair.window_of(first)[1] < upstream_start:
+    first = next(pairing.own.between(own_start))
+    if not pairing.taken_by(first) and pairing.window_of(first)[1] < upstream_start:
         message = (
-            f"catching up begins with the run of {show_moment(first.logical, pair.own.zone)}, "
+            f"catching up begins with the run of {show_moment(first.logical, pairing.own.zone)}, "
             f"for which {quoted(plan.upstream.id)} has no run: "
-            f"it starts on {show_moment(upstream_start, pair.upstream.zone)}"
+            f"it starts on {show_moment(upstream_start, pairing.upstream.zone)}"
         )
         advice = "move a 'start', or say what such runs do with if_none: fail, skip or pass"
         report.add(plan.wait.where.span, "catchup-before-upstream", message, advice)

@@ -8,8 +8,8 @@ from itertools import islice
 from dagspec.analysis.schedules.clock import cron_in
 from dagspec.analysis.schedules.describe import describe_rule, describe_runs
 from dagspec.analysis.schedules.horizon import runs_per_day
-from dagspec.analysis.schedules.pairing import Pairing, pairing
-from dagspec.compiler.waits.default_rule import plain_run
+from dagspec.analysis.schedules.pairing import Pairing, pairing_of
+from dagspec.compiler.waits.default_rule import default_run_rule
 from dagspec.diagnostics import Mistake, quoted
 from dagspec.language.spec.wait import RUN_CHOICES, Wait
 from dagspec.runtime.picking import Rule
@@ -24,25 +24,25 @@ def choose_rule(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: str,
     `is_self` tells whether the workflow waits for itself, and `unit` is that of the upstream's `period`, if it has one.
     """
     if wait.delta is not None:
-        pair = pairing(own, upstream, Rule("delta", delta=wait.delta))
-        _validate_delta(wait, pair, upstream_id, is_self)
+        pairing = pairing_of(own, upstream, Rule("delta", delta=wait.delta))
+        _validate_delta(wait, pairing, upstream_id, is_self)
     else:
         run_rule = wait.run
         if not run_rule and not wait.has("count"):
-            run_rule = "previous" if is_self else plain_run(own, upstream)
+            run_rule = "previous" if is_self else default_run_rule(own, upstream)
         if run_rule is None:
             raise _ambiguous_wait(wait, own, upstream, upstream_id, is_self)
         rule = Rule(run_rule, wait.back, wait.count, unit=unit if run_rule == "same_period" else "")
-        pair = pairing(own, upstream, rule)
-        _validate_count(wait, pair)
-    if is_self and any(last.logical >= run.logical for run, _, last in pair.sampled_ends):
+        pairing = pairing_of(own, upstream, rule)
+        _validate_count(wait, pairing)
+    if is_self and any(last.logical >= run.logical for run, _, last in pairing.sampled_ends):
         advice = "write run: previous; within one run, order tasks with 'needs'"
-        described = quoted(describe_rule(pair.rule))
+        described = quoted(describe_rule(pairing.rule))
         message = f"a wait on the workflow itself must take an earlier run, and {described} does not"
         raise Mistake(wait.where.at("delta" if wait.has("delta") else "run").span, "invalid-wait", message, advice)
-    if not pair.sampled_ends and pair.samples and not wait.if_none:
+    if not pairing.sampled_ends and pairing.samples and not wait.if_none:
         raise Mistake(wait.where.span, "invalid-wait", f"this wait never finds a run of {quoted(upstream_id)} to take")
-    return pair
+    return pairing
 
 
 def _is_daily(schedule: Schedule) -> bool:
@@ -50,15 +50,15 @@ def _is_daily(schedule: Schedule) -> bool:
     return runs_per_day(schedule) == 1 and (cron is None or cron.days == "* * *")
 
 
-def _validate_count(wait: Wait, pair: Pairing) -> None:
+def _validate_count(wait: Wait, pairing: Pairing) -> None:
     """Raises a mistake if `count: all` does not fit the schedule, or if the wait takes too many runs at once."""
     where = wait.where.at("count")
-    if pair.rule.run == "same_logical_day" and wait.count == "all" and not _is_daily(pair.own.schedule):
+    if pairing.rule.run == "same_logical_day" and wait.count == "all" and not _is_daily(pairing.own.schedule):
         message = "with 'same_logical_day', 'count: all' is only for a workflow that runs once every day"
         raise Mistake(where.span, "invalid-wait", message, "write run: latest for every run since the preceding one")
-    if wait.count == "all" or pair.rule.run == "same_period":
-        for run in pair.samples[:3]:
-            if next(islice(pair.upstream.between(*pair.window_of(run)), limits.RUNS_PER_WAIT, None), None):
+    if wait.count == "all" or pairing.rule.run == "same_period":
+        for run in pairing.samples[:3]:
+            if next(islice(pairing.upstream.between(*pairing.window_of(run)), limits.RUNS_PER_WAIT, None), None):
                 raise Mistake(where.span, "limit", f"this wait takes more than {limits.RUNS_PER_WAIT:,} runs at once")
 
 
@@ -73,33 +73,33 @@ def _ambiguous_wait(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: 
         for run in (["previous"] if is_self else RUN_CHOICES)
         if not (run == "same_logical_day" and count == "all" and not _is_daily(own))
     ]
-    pairs = [pairing(own, upstream, rule) for rule in rules]
-    run, zone = max(pair.example[0] for pair in pairs if pair.example), pairs[0].own.zone
+    pairs = [pairing_of(own, upstream, rule) for rule in rules]
+    run, zone = max(pairing.example[0] for pairing in pairs if pairing.example), pairs[0].own.zone
     lines = [f"the run of {show_moment(run.logical, zone)}, due {show_moment(run.due, zone)}, would take with"]
-    for pair in pairs:
-        taken = pair.taken_by(run)
-        if pair.rule.count == counts[0] or len(taken) > 1:
+    for pairing in pairs:
+        taken = pairing.taken_by(run)
+        if pairing.rule.count == counts[0] or len(taken) > 1:
             late = taken[-1].due - run.due if taken else timedelta()
             cost = f", due {show_duration(late)} later" if late > timedelta() else ""
-            lines.append(f"{describe_rule(pair.rule)} -> {describe_runs(taken, zone)}{cost}")
+            lines.append(f"{describe_rule(pairing.rule)} -> {describe_runs(taken, zone)}{cost}")
     reason = "'count' needs 'run' beside it" if wait.has("count") else "the schedules leave more than one choice"
     message = f"say which run of {quoted(upstream_id)} to wait for: {reason}"
     return Mistake(wait.where.span, "ambiguous-wait", message, "\n".join(lines))
 
 
-def _validate_delta(wait: Wait, pair: Pairing, upstream_id: str, is_self: bool) -> None:
+def _validate_delta(wait: Wait, pairing: Pairing, upstream_id: str, is_self: bool) -> None:
     """Raises a mistake if `delta` points some run at an upstream run that does not exist, and suggests a rule."""
-    own, upstream = pair.own.schedule, pair.upstream.schedule
-    runs_until_end = (run for run in pair.samples if run.logical <= (own.end or run.logical))
-    missed = next((run for run in runs_until_end if not pair.ends_of(run)), None)
+    own, upstream = pairing.own.schedule, pairing.upstream.schedule
+    runs_until_end = (run for run in pairing.samples if run.logical <= (own.end or run.logical))
+    missed = next((run for run in runs_until_end if not pairing.ends_of(run)), None)
     if missed is None:
         return
-    zone, wanted = pair.own.zone, missed.logical - pair.rule.delta
+    zone, wanted = pairing.own.zone, missed.logical - pairing.rule.delta
     message = (
         f"{quoted(upstream_id)} has no run of {show_moment(wanted, zone)}, "
-        f"which {describe_rule(pair.rule)} gives for the run of {show_moment(missed.logical, zone)}"
+        f"which {describe_rule(pairing.rule)} gives for the run of {show_moment(missed.logical, zone)}"
     )
-    working = pairing(own, upstream, Rule("previous" if is_self else plain_run(own, upstream) or "latest"))
+    working = pairing_of(own, upstream, Rule("previous" if is_self else default_run_rule(own, upstream) or "latest"))
     advice = f"write {describe_rule(working.rule)} in its place" if working.rule.run != "once" else "leave 'delta' out"
     advice += f", which takes {describe_runs(_newest_taken(working, missed), zone)}"
     if (delta := _delta_equal_to(working, missed)) is not None:
@@ -114,12 +114,12 @@ def _delta_equal_to(working: Pairing, missed: Run) -> timedelta | None:
         return None
     delta = offsets.pop()
     # A delta has sample runs of its own, which show the clock changes that it reaches across.
-    by_delta = pairing(working.own.schedule, working.upstream.schedule, Rule("delta", delta=delta))
+    by_delta = pairing_of(working.own.schedule, working.upstream.schedule, Rule("delta", delta=delta))
     is_equal = all(_newest_taken(by_delta, run) == _newest_taken(working, run) for run in [missed, *by_delta.samples])
     return delta if is_equal else None
 
 
-def _newest_taken(pair: Pairing, run: Run) -> list[Run]:
+def _newest_taken(pairing: Pairing, run: Run) -> list[Run]:
     """Returns the newest upstream run that this run takes, as a list of one, or an empty list if it takes none."""
-    ends = pair.ends_of(run)
+    ends = pairing.ends_of(run)
     return [ends[1]] if ends else []

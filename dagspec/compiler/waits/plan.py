@@ -17,7 +17,7 @@ from dagspec.runtime.runs import Schedule
 from dagspec.support.durations import show_duration, show_moment
 
 # Without `give_up_after`, a wait lasts this much longer than the schedules force it to.
-PATIENCE = timedelta(hours=12)
+DEFAULT_EXTRA_WAIT = timedelta(hours=12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class PlannedWait:
     upstream: Workflow | ExternalDag
     # None for a whole run, and for a task of an external DAG.
     target: Step | None
-    pair: Pairing
+    pairing: Pairing
 
     @property
     def sensed_id(self) -> str | None:
@@ -53,7 +53,7 @@ class PlannedWait:
 
     @property
     def give_up_after(self) -> timedelta:
-        return self.wait.give_up_after or self.pair.longest + PATIENCE
+        return self.wait.give_up_after or self.pairing.longest_possible_wait + DEFAULT_EXTRA_WAIT
 
 
 def plan_waits(project: Project, report: Report) -> dict[str, list[PlannedWait]]:
@@ -89,9 +89,9 @@ def _plan(wait: Wait, step: Step, workflow: Workflow, project: Project) -> Plann
         message = "a whole run is never skipped, so 'if_skipped' has no meaning here"
         raise Mistake(wait.where.at("if_skipped").key_span, "conflicting-keys", message, "name a 'task'")
     unit = period.unit if period else ""
-    pair = choose_rule(wait, own_schedule, upstream_schedule, upstream.id, is_self=upstream is workflow, unit=unit)
-    _validate_give_up_after(wait, pair)
-    return PlannedWait(wait=wait, workflow=workflow, step=step, upstream=upstream, target=target, pair=pair)
+    pairing = choose_rule(wait, own_schedule, upstream_schedule, upstream.id, is_self=upstream is workflow, unit=unit)
+    _validate_give_up_after(wait, pairing)
+    return PlannedWait(wait=wait, workflow=workflow, step=step, upstream=upstream, target=target, pairing=pairing)
 
 
 def _schedule_of(dag: Workflow | ExternalDag, wait: Wait) -> Schedule:
@@ -107,14 +107,14 @@ def _schedule_of(dag: Workflow | ExternalDag, wait: Wait) -> Schedule:
     raise Mistake(wait.where.span, "no-computable-runs", message, advice)
 
 
-def _validate_give_up_after(wait: Wait, pair: Pairing) -> None:
+def _validate_give_up_after(wait: Wait, pairing: Pairing) -> None:
     """Raises a mistake if the wait would give up before the upstream run that it takes is even due."""
-    forced, run = pair.forced
+    forced, run = pairing.longest_forced_wait
     if run and wait.give_up_after and wait.give_up_after < forced:
         message = (
             f"it would give up after {show_duration(wait.give_up_after)}, but the schedules force "
-            f"the run of {show_moment(run.logical, pair.own.zone)} to wait {show_duration(forced)}"
+            f"the run of {show_moment(run.logical, pairing.own.zone)} to wait {show_duration(forced)}"
         )
-        default = pair.longest + PATIENCE
+        default = pairing.longest_possible_wait + DEFAULT_EXTRA_WAIT
         advice = f"allow more than {show_duration(forced)}, or leave it out for {show_duration(default)}"
         raise Mistake(wait.where.at("give_up_after").span, "gives-up-too-soon", message, advice)

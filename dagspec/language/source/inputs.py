@@ -26,7 +26,7 @@ WHOLE_NUMBER = re.compile(r"[-+]?[0-9]{1,100}")
 
 def bind_inputs(declared: Node | None, given: Node | None, use: Node, report: Report) -> dict[str, Node]:
     """Returns the value of each declared input. One that has a mistake is reported and becomes a broken node."""
-    declarations, values = entries_of(declared, "inputs"), dict(entries_of(given, "inputs"))
+    declarations, values = mapping_or_mistake(declared, "inputs"), dict(mapping_or_mistake(given, "inputs"))
     for name in [name for name in values if name not in declarations]:
         message = f"template {quoted(use.text)} has no input {quoted(name)}"
         report.add(values[name].key_span, "unknown-key", message, suggest(name, declarations))
@@ -42,7 +42,7 @@ def bind_inputs(declared: Node | None, given: Node | None, use: Node, report: Re
     return bound
 
 
-def entries_of(node: Node | None, what: str) -> dict[str, Node]:
+def mapping_or_mistake(node: Node | None, what: str) -> dict[str, Node]:
     """Returns a mapping's entries, or none if the node is absent, empty or broken. `what` names it in a message."""
     if node is None or node.value is None or node.value is Broken:
         return {}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from dagspec.diagnostics import Note, Source, Span, quoted
 
 
-class Mark(Protocol):
+class Position(Protocol):
     """Describes a position as the YAML parser gives it, with the line and the column counted from 0."""
 
     @property
@@ -18,7 +18,7 @@ class Mark(Protocol):
     def column(self) -> int: ...
 
 
-class _Position(NamedTuple):
+class _LineAndColumn(NamedTuple):
     line: int
     column: int
 
@@ -39,7 +39,13 @@ class Node:
     __slots__ = ("end", "key", "plain", "source", "start", "value")
 
     def __init__(
-        self, value: Any, source: Source, start: Mark, end: Mark, plain: str | None = None, key: Node | None = None
+        self,
+        value: Any,
+        source: Source,
+        start: Position,
+        end: Position,
+        plain: str | None = None,
+        key: Node | None = None,
     ) -> None:
         self.value = value
         self.source = source
@@ -51,7 +57,9 @@ class Node:
     @classmethod
     def whole_file(cls, span: Span, value: object, key: Node | None = None) -> Node:
         """Makes a node that reaches over all of the span's file."""
-        return cls(value, span.source, _Position(0, 0), _Position(span.source.text.count("\n") + 1, 0), None, key)
+        return cls(
+            value, span.source, _LineAndColumn(0, 0), _LineAndColumn(span.source.text.count("\n") + 1, 0), None, key
+        )
 
     @property
     def span(self) -> Span:

@@ -11,8 +11,8 @@ from dagspec.diagnostics import Mistake, quoted, suggest
 from dagspec.language.source.inputs import BOOLEAN_WORDS
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.spec.misreads import report_lost_digits, report_split_values
-from dagspec.language.spec.model import AlreadyReported, Model, ParseContext, Reader, key, reference
-from dagspec.language.spec.readers import DOTTED_NAME, TEXT, duration, entries_in, list_of, read_text, wrong_type
+from dagspec.language.spec.model import AlreadyReported, Model, ParseContext, Reader, key, schema_ref
+from dagspec.language.spec.readers import DOTTED_NAME, TEXT, duration, items_or_mistake, list_of, read_text, wrong_type
 from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Arguments, Call, Output, Ref, Value, parts_of
 
@@ -69,11 +69,11 @@ def _read_special(kind: str, node: Node, context: ParseContext) -> Value:
 
 
 def _read_mapping(node: Node, context: ParseContext) -> dict[str, Value]:
-    for name, inner in entries_in(node):
+    for name, inner in items_or_mistake(node):
         if name in SPECIAL_KEYS:
             raise Mistake(inner.key_span, "wrong-type", f"a mapping of names to values goes here, not {quoted(name)}")
     report_split_values(node, context.report)
-    return {name: context.attempt(read_value, inner) for name, inner in entries_in(node)}
+    return {name: context.attempt(read_value, inner) for name, inner in items_or_mistake(node)}
 
 
 def read_fixed_value(node: Node, context: ParseContext) -> Value:
@@ -96,7 +96,7 @@ def _read_environment(node: Node, context: ParseContext) -> dict[str, Value]:
         return read_value(inner, context) if inner.get("$output") else read_text(inner, context)
 
     environment = {}
-    for name, inner in entries_in(node):
+    for name, inner in items_or_mistake(node):
         environment[name] = context.attempt(read, inner)
     return environment
 
@@ -153,5 +153,5 @@ def _read_callback(node: Node, context: ParseContext) -> Callback:
 
 
 CALLBACKS = list_of(
-    Reader(_read_callback, "callback", {"anyOf": [{"type": "string"}, reference("FunctionCallback"), OBJECT_SCHEMA]})
+    Reader(_read_callback, "callback", {"anyOf": [{"type": "string"}, schema_ref("FunctionCallback"), OBJECT_SCHEMA]})
 )

@@ -11,7 +11,7 @@ from dagspec.language.source.node import Node
 from dagspec.language.source.references import FileText
 from dagspec.language.spec.arguments import ARGUMENTS, read_value
 from dagspec.language.spec.misreads import report_items_in_one_text, report_items_not_in_lines
-from dagspec.language.spec.model import Model, ParseContext, Reader, key, reference
+from dagspec.language.spec.model import Model, ParseContext, Reader, key, schema_ref
 from dagspec.language.spec.readers import DURATION, FILLED_TEXT, FLAG, items_of, list_of, wrong_type
 from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Arguments, Call, Output, Ref, Value, parts_of
@@ -58,7 +58,7 @@ _CONF = Reader(_read_conf, ARGUMENTS.type_name, ARGUMENTS.schema)
 _ITEMS = Reader(_read_items, "list, `$output` or `$file`", {})
 
 
-class Children(Model):
+class ChildRunKeys(Model):
     """Holds the keys that `trigger` and `fan_out` share."""
 
     other_words = {"trigger_dag_id": "dag", "dag_id": "dag", "wait_for_completion": "wait", "poke_interval": "poll"}
@@ -73,7 +73,7 @@ class Children(Model):
     give_up_after: Annotated[timedelta, DURATION] = key("How long to wait.", timedelta(hours=24))
 
 
-class TriggerSpec(Children):
+class TriggerSpec(ChildRunKeys):
     """Describes `trigger`, which starts one child run."""
 
     noun = "a trigger"
@@ -88,7 +88,7 @@ class TriggerSpec(Children):
                 raise Mistake(self.where.at(name).key_span, "conflicting-keys", message, "add wait: true")
 
 
-class FanOutSpec(Children):
+class FanOutSpec(ChildRunKeys):
     """Describes `fan_out`, which starts one child run per item and waits for all of them."""
 
     noun = "a fan-out"
@@ -113,4 +113,4 @@ def _read_trigger(node: Node, context: ParseContext) -> TriggerSpec:
     return TriggerSpec.read(node.with_value({"dag": node}) if node.is_scalar else node, context)
 
 
-TRIGGER = Reader(_read_trigger, "DAG id or trigger", {"anyOf": [{"type": "string"}, reference("Trigger")]})
+TRIGGER = Reader(_read_trigger, "DAG id or trigger", {"anyOf": [{"type": "string"}, schema_ref("Trigger")]})

@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar
 from dagspec.diagnostics import Mistake, listing, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import ARGUMENTS, ENVIRONMENT, REF
-from dagspec.language.spec.model import Model, Reader, key, nested, reference
+from dagspec.language.spec.model import Model, Reader, key, nested, schema_ref
 from dagspec.language.spec.readers import DURATION, FILLED_TEXT, duration, whole_number
 from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Arguments, Ref
@@ -76,7 +76,7 @@ class Check(OneOf):
     )
     sensor: Annotated[Ref | None, REF] = key("A sensor class, poked once.")
     not_: Annotated[
-        Check | None, Reader(lambda node, context: Check.read(node, context), "check", reference("Check"))
+        Check | None, Reader(lambda node, context: Check.read(node, context), "check", schema_ref("Check"))
     ] = key("The opposite of another check. An error stays an error.", name="not")
     conn: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key(
         "The Airflow connection for `s3`, `http` or `sql`."

@@ -9,7 +9,7 @@ from dagspec.language.spec.arguments import FunctionCallback
 from dagspec.language.spec.children import FanOutSpec, TriggerSpec
 from dagspec.language.spec.conditions import Check, Fetch, Requirement
 from dagspec.language.spec.key_docs import key_docs
-from dagspec.language.spec.model import Model, Schema, reference, schema_name
+from dagspec.language.spec.model import Model, Schema, schema_name, schema_ref
 from dagspec.language.spec.schedule import PeriodSpec, ScheduleMapping
 from dagspec.language.spec.settings import Environment, External, ProjectSettings
 from dagspec.language.spec.task import TASKS, Defaults, TaskSpec
@@ -55,7 +55,7 @@ _TEMPLATE = {
             "type": ["object", "null"],
             "additionalProperties": _INPUT,
         },
-        "defaults": reference("Defaults"),
+        "defaults": schema_ref("Defaults"),
         "tasks": TASKS.schema,
     },
     "required": ["tasks"],
@@ -71,7 +71,7 @@ def json_schema(kind: str | None = None) -> Schema:
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "dagspec",
-        "anyOf": [*map(reference, kinds), {"type": "null"}],
+        "anyOf": [*map(schema_ref, kinds), {"type": "null"}],
         "definitions": definitions,
     }
 

@@ -186,7 +186,7 @@ def keys_of(model: type[Model]) -> dict[str, str]:
 
 def nested(model: type[Model]) -> Reader:
     """Makes the reader of a key whose value is a mapping with the keys of this model."""
-    return Reader(model.read, re.sub(r"^an? |'", "", model.noun), reference(schema_name(model)))
+    return Reader(model.read, re.sub(r"^an? |'", "", model.noun), schema_ref(schema_name(model)))
 
 
 def schema_name(model: type[Model]) -> str:
@@ -194,6 +194,6 @@ def schema_name(model: type[Model]) -> str:
     return model.__name__.removesuffix("Spec")
 
 
-def reference(name: str) -> Schema:
+def schema_ref(name: str) -> Schema:
     """Returns the JSON Schema that points at the definition with this name."""
     return {"$ref": f"#/definitions/{name}"}

@@ -196,7 +196,7 @@ def list_of(item: Reader) -> Reader:
     return Reader(read, f"list of {_plural(item)}", schema)
 
 
-def entries_in(node: Node, wanted: str = "a mapping") -> Iterable[tuple[str, Node]]:
+def items_or_mistake(node: Node, wanted: str = "a mapping") -> Iterable[tuple[str, Node]]:
     """Returns a mapping's keys and nodes. An empty value has none, and any other value is a mistake."""
     if node.value is not None and not isinstance(node.value, dict):
         raise wrong_type(node, wanted)
@@ -207,7 +207,7 @@ def mapping_of(item: Reader, wanted: str = "a mapping") -> Reader:
     """Makes the reader of a mapping of names to items. An item with a mistake is reported and left out."""
 
     def read(node: Node, context: ParseContext) -> dict[str, Any]:
-        values = {name: context.attempt(item.read, inner) for name, inner in entries_in(node, wanted)}
+        values = {name: context.attempt(item.read, inner) for name, inner in items_or_mistake(node, wanted)}
         return {name: value for name, value in values.items() if value is not Broken}
 
     schema = {"type": ["object", "null"], "additionalProperties": item.schema}

@@ -10,7 +10,7 @@ from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import OBJECT_SCHEMA, read_object
 from dagspec.language.spec.assets import ASSETS, Assets
 from dagspec.language.spec.cron import PRESETS, read_cron
-from dagspec.language.spec.model import AlreadyReported, Model, ParseContext, Reader, key, reference
+from dagspec.language.spec.model import AlreadyReported, Model, ParseContext, Reader, key, schema_ref
 from dagspec.language.spec.readers import (
     DURATION,
     FLAG,
@@ -90,7 +90,7 @@ SCHEDULE = Reader(
     {
         "anyOf": [
             {"type": ["string", "null"], "examples": [*PRESETS, "@once"]},
-            reference("ScheduleMapping"),
+            schema_ref("ScheduleMapping"),
             OBJECT_SCHEMA,
         ]
     },
@@ -146,5 +146,5 @@ class TimedSpec(Model):
 
 
 PERIOD = Reader(
-    _read_period, f"{PERIOD_UNIT.type_name}; or period", {"anyOf": [PERIOD_UNIT.schema, reference("Period")]}
+    _read_period, f"{PERIOD_UNIT.type_name}; or period", {"anyOf": [PERIOD_UNIT.schema, schema_ref("Period")]}
 )

@@ -10,7 +10,16 @@ from dagspec.diagnostics.codes import WARNINGS
 from dagspec.language.source.node import Node
 from dagspec.language.spec.misreads import report_split_values
 from dagspec.language.spec.model import Model, ParseContext, Reader, key, nested
-from dagspec.language.spec.readers import FILLED_TEXT, FLAG, TEXT, choice, entries_in, list_of, mapping_of, whole_number
+from dagspec.language.spec.readers import (
+    FILLED_TEXT,
+    FLAG,
+    TEXT,
+    choice,
+    items_or_mistake,
+    list_of,
+    mapping_of,
+    whole_number,
+)
 from dagspec.language.spec.schedule import TimedSpec
 
 FORMAT = 1
@@ -25,7 +34,7 @@ def _read_format(node: Node, context: ParseContext) -> int:
 
 def _read_variables(node: Node, context: ParseContext) -> Node:
     report_split_values(node, context.report)
-    return node.with_value(dict(entries_in(node)))
+    return node.with_value(dict(items_or_mistake(node)))
 
 
 VARIABLES = Reader(_read_variables, "mapping", {"type": ["object", "null"]})

@@ -21,7 +21,7 @@ from dagspec.language.spec.assets import ASSET
 from dagspec.language.spec.children import TRIGGER, FanOutSpec, TriggerSpec
 from dagspec.language.spec.conditions import Action, Check, Requirement
 from dagspec.language.spec.indents import UNLIKELY_NAMES, WORKFLOW_KEYS, misplaced_key
-from dagspec.language.spec.model import Model, ParseContext, Reader, key, keys_of, nested, reference
+from dagspec.language.spec.model import Model, ParseContext, Reader, key, keys_of, nested, schema_ref
 from dagspec.language.spec.readers import (
     AS_WRITTEN,
     DURATION,
@@ -31,8 +31,8 @@ from dagspec.language.spec.readers import (
     PROSE,
     TEXT,
     duration,
-    entries_in,
     is_id,
+    items_or_mistake,
     list_of,
     mapping_of,
     validate_id,
@@ -163,7 +163,7 @@ def _read_tasks(node: Node, context: ParseContext) -> dict[str, TaskSpec | None]
         advice = "leave out the dashes, and write each task as name: {...}"
         raise wrong_type(node, "a mapping of names to tasks", advice)
     tasks = {}
-    for name, inner in entries_in(node, "a mapping of names to tasks"):
+    for name, inner in items_or_mistake(node, "a mapping of names to tasks"):
         task = context.attempt(_read_task, inner)
         has_valid_name = is_id(name) or context.attempt(_read_task_name, _name_node(name, inner)) is not Broken
         tasks[name] = task if has_valid_name and task is not Broken else None
@@ -234,10 +234,10 @@ def _read_expand(node: Node, context: ParseContext) -> Arguments:
 
 
 TASKS = Reader(
-    _read_tasks, "mapping of names to tasks", {"type": ["object", "null"], "additionalProperties": reference("Task")}
+    _read_tasks, "mapping of names to tasks", {"type": ["object", "null"], "additionalProperties": schema_ref("Task")}
 )
 _CASE = Reader(_read_case, "mappings of tasks", TASKS.schema)
-_REQUIREMENT = Reader(_read_requirement, "requirement", reference("Requirement"))
+_REQUIREMENT = Reader(_read_requirement, "requirement", schema_ref("Requirement"))
 _EXPAND = Reader(_read_expand, "mapping of names to lists", ARGUMENTS.schema)
 
 

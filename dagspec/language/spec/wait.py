@@ -9,7 +9,7 @@ from dagspec.diagnostics import Mistake
 from dagspec.language.source.inputs import WHOLE_NUMBER
 from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import FIXED_ARGUMENTS
-from dagspec.language.spec.model import Model, ParseContext, Reader, key, reference
+from dagspec.language.spec.model import Model, ParseContext, Reader, key, schema_ref
 from dagspec.language.spec.readers import (
     DURATION,
     FILLED_TEXT,
@@ -105,4 +105,4 @@ def _read_wait(node: Node, context: ParseContext) -> Wait:
     return Wait.read(node.with_value({name: node.with_value(text) for name, text in parts.items()}), context)
 
 
-WAITS = list_of(Reader(_read_wait, "wait", {"anyOf": [{"type": "string"}, reference("Wait")]}))
+WAITS = list_of(Reader(_read_wait, "wait", {"anyOf": [{"type": "string"}, schema_ref("Wait")]}))

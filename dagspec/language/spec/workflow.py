@@ -69,7 +69,7 @@ class WorkflowSpec(TimedSpec):
         "Tags to filter by in Airflow.", ()
     )
     period: Annotated[PeriodSpec | None, PERIOD] = key(
-        "The calendar period that runs work on; gives templates `period`."
+        "The calendar period that runs work on; gives Jinja texts and functions `period`."
     )
     params: Annotated[Mapping[str, Param] | None, PARAMS] = key(
         "Each name with its default, or with `{type, default, description, enum, …}`."

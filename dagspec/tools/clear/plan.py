@@ -103,7 +103,7 @@ class _Dependents:
         return [
             Instance(sensor.plan.workflow.id, taker, sensor.id)
             for sensor in self._sensing.get((dag_id, task_id), ())
-            for taker in sensor.plan.pair.runs_waiting_for(run, self._until)
+            for taker in sensor.plan.pairing.runs_waiting_for(run, self._until)
         ]
 
     def _in_next_run(self, instance: Instance) -> Instance | None:

@@ -28,7 +28,7 @@ def wait_changes(old: LoweredProject, new: LoweredProject) -> Iterator[str]:
     before, after = _by_place(old), _by_place(new)
     groups: dict[str, dict[tuple[int, timedelta, str], set[str]]] = {}
     for place in before.keys() & after.keys():
-        if effect := _effect(before[place].pair, after[place].pair):
+        if effect := _effect(before[place].pairing, after[place].pairing):
             groups.setdefault(after[place].upstream.id, {}).setdefault(effect, set()).add(after[place].workflow.id)
     for upstream, effects in sorted(groups.items()):
         affected = plural(len(set().union(*effects.values())), "workflow")
@@ -56,7 +56,7 @@ def _effect(old: Pairing, new: Pairing) -> tuple[int, timedelta, str] | None:
     Two values come before the words, so that sorting puts the gravest change first: taking other runs, and then the
     greatest growth of the wait.
     """
-    (was, _), (now, _) = old.forced, new.forced
+    (was, _), (now, _) = old.longest_forced_wait, new.longest_forced_wait
     other_runs = "" if old is new else _other_runs(old, new)
     effects = [other_runs] if other_runs else []
     rank = 0 if other_runs else 1
@@ -97,12 +97,12 @@ def _counterpart(run: Run, old: Pairing, new: Pairing) -> Run | None:
     return next(old.own.between(start_of_day(local_day(run.logical, new.own.zone), old.own.zone)), None)
 
 
-def _are_daily(pair: Pairing, other: Pairing) -> bool:
+def _are_daily(pairing: Pairing, other: Pairing) -> bool:
     """Tells whether both upstream schedules have at most one run a day."""
-    return max(runs_per_day(pair.upstream.schedule), runs_per_day(other.upstream.schedule)) <= 1
+    return max(runs_per_day(pairing.upstream.schedule), runs_per_day(other.upstream.schedule)) <= 1
 
 
-def _identities(runs: list[Run], pair: Pairing, other: Pairing) -> list[object]:
+def _identities(runs: list[Run], pairing: Pairing, other: Pairing) -> list[object]:
     """Returns what to compare the runs by. A daily run that has only moved within its day is still the same run."""
-    by_day = _are_daily(pair, other)
-    return [local_day(run.logical, pair.upstream.zone) if by_day else run.logical for run in runs]
+    by_day = _are_daily(pairing, other)
+    return [local_day(run.logical, pairing.upstream.zone) if by_day else run.logical for run in runs]

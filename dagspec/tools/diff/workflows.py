@@ -81,7 +81,9 @@ def _task_changes(old: Workflow, new: Workflow) -> Iterator[str]:
         yield f"the task {code(was)} is renamed to {code(name)}. {_LOSES_HISTORY}."
     if added := [name for name in after if name not in before and name not in renamed.values()]:
         yield f"{'a task is' if len(added) == 1 else 'tasks are'} added: {codes(added)}."
-    if removed := [name for name in before if name not in after and name not in renamed and not new.may_have(name)]:
+    if removed := [
+        name for name in before if name not in after and name not in renamed and not new.may_be_unread(name)
+    ]:
         yield f"{'a task is' if len(removed) == 1 else 'tasks are'} removed: {codes(removed)}."
     by_change: dict[str, list[str]] = {}
     for name in (name for name in after if name in before):

@@ -35,7 +35,7 @@ def outcome_rows(dag: Dag) -> Iterator[tuple[str, str, str]]:
         outcome = simulate(dag, situation)
         events = [_event(dag.tasks[task], answer) for task, answer in situation.items() if outcome.started(task)]
         ran = [
-            task.id for task in dag.tasks.values() if task.role in {Role.OWN, Role.FETCH} and outcome.started(task.id)
+            task.id for task in dag.tasks.values() if task.role in {Role.WORK, Role.FETCH} and outcome.started(task.id)
         ]
         if outcome.can_be_green and outcome.can_be_red:
             colour = "green or red"

@@ -40,16 +40,16 @@ def describe_run(run: Run, workflow: Workflow, schedule: Schedule, lowered: Lowe
     zone, period = clock_of(schedule).zone, workflow.timing.period
     key = f", period {period_of(period.unit, local_day(run.due, zone), period.back).key}" if period else ""
     yield f"  logical date {local_and_utc(run.logical, zone)}, due {local_and_utc(run.due, zone)}{key}"
-    for plan in {(plan.name, plan.pair): plan for plan in lowered.plans[workflow.id]}.values():
+    for plan in {(plan.name, plan.pairing): plan for plan in lowered.plans[workflow.id]}.values():
         yield f"    {plan.name}: {_what_it_takes(plan, run)}"
 
 
 def _what_it_takes(plan: PlannedWait, run: Run) -> str:
-    taken, zone = plan.pair.taken_by(run), plan.pair.upstream.zone
+    taken, zone = plan.pairing.taken_by(run), plan.pairing.upstream.zone
     if not taken:
         return f"no run to take (if_none: {plan.if_none})"
     first, last = local_and_utc(taken[0].logical, zone), local_and_utc(taken[-1].logical, zone)
-    any_will_do = plan.pair.rule.run == "same_period"
+    any_will_do = plan.pairing.rule.run == "same_period"
     dates = f"the run of {first}"
     if len(taken) > 1:
         dates = f"{plural(len(taken), 'run')}, {first} to {last}"
@@ -66,8 +66,8 @@ def describe_wait(sensor: Sensor, lowered: LoweredProject) -> Iterator[str]:
     plan = sensor.plan
     dag = lowered.dags[plan.workflow.id]
     users = listing(dict.fromkeys(dag.tasks[task].step for task in dag.downstream[sensor.id] if dag.tasks[task].step))
-    forced, _ = plan.pair.forced
-    yield f"  {users} waits for {plan.name} ({describe_rule(plan.pair.rule)})"
+    forced, _ = plan.pairing.longest_forced_wait
+    yield f"  {users} waits for {plan.name} ({describe_rule(plan.pairing.rule)})"
     yield f"    sensor {sensor.id}"
     least = f"a wait of up to {show_duration(forced)}" if forced else "no wait"
     yield f"    the schedules force {least}; it gives up after {show_duration(plan.give_up_after)}"
@@ -81,8 +81,8 @@ def _markers(plan: PlannedWait, lowered: LoweredProject) -> str:
         return f"no marker: they are switched off; {fallback}"
     if plan.upstream.id not in lowered.dags:
         return f"no marker: {plan.upstream.id} is external; {fallback}"
-    formulas = inverse_of(plan.pair)
+    formulas = inverse_of(plan.pairing)
     if formulas is None:
-        return f"no marker: {MOST_MARKERS} cannot say the inverse exactly; {fallback}"
+        return f"no marker: this wait would need more than {MOST_MARKERS}; {fallback}"
     ignored = f", which Airflow 3 does not follow; {fallback}" if lowered.project.airflow == 3 else ""
     return f"{plural(len(formulas), 'marker')} in {plan.upstream.id}{ignored}"

@@ -66,7 +66,7 @@ def _arrows_between_dags(lowered: LoweredProject) -> list[Arrow]:
 
     for plans in lowered.plans.values():
         for plan in plans:
-            link(plan.upstream.id, plan.workflow.id, "wait", describe_rule(plan.pair.rule))
+            link(plan.upstream.id, plan.workflow.id, "wait", describe_rule(plan.pairing.rule))
     for workflow in lowered.project.workflows.values():
         for step in workflow.steps.values():
             if started := step.spec.trigger or step.spec.fan_out:
@@ -113,7 +113,7 @@ def dag_view(lowered: LoweredProject, dag_id: str) -> View:
 
     for sensor in lowered.sensors[dag_id]:
         awaited = add_outside_box(sensor.plan.upstream.id, sensor.plan.wait.task or "whole run")
-        arrows.append(Arrow(awaited, sensor.id, "wait", describe_rule(sensor.plan.pair.rule)))
+        arrows.append(Arrow(awaited, sensor.id, "wait", describe_rule(sensor.plan.pairing.rule)))
     for step in lowered.project.workflows[dag_id].steps.values():
         if started := step.spec.trigger or step.spec.fan_out:
             arrows.append(Arrow(step.id, add_outside_box(started.dag, "child runs"), "child"))
@@ -139,5 +139,5 @@ def _box(task: Task) -> Box:
     if task.expand:
         subtitle += ", mapped"
     details = [task.comment, str(task.program or "")[:600], str(task.origin.key_span)]
-    kind = "task" if task.role is Role.OWN else "generated"
+    kind = "task" if task.role is Role.WORK else "generated"
     return Box(id=task.id, kind=kind, title=task.id, subtitle=subtitle, details=tuple(filter(None, details)))

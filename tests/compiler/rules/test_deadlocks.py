@@ -129,7 +129,7 @@ def gets_stuck(lowered):
     """Plays a scheduler that starts runs in order while it has slots, until nothing moves any more."""
     plans = {dag_id: plan for dag_id, (plan,) in lowered.plans.items()}
     queued = {
-        dag_id: list(plan.pair.own.between(plan.pair.own.schedule.start, plan.pair.own.schedule.end))
+        dag_id: list(plan.pairing.own.between(plan.pairing.own.schedule.start, plan.pairing.own.schedule.end))
         for dag_id, plan in plans.items()
     }
     running, done, count = {dag_id: [] for dag_id in plans}, set(), None
@@ -140,7 +140,7 @@ def gets_stuck(lowered):
                 running[dag_id].append(queued[dag_id].pop(0))
                 done.add((dag_id, "free", running[dag_id][-1]))
             for run in list(running[dag_id]):
-                if all((plan.upstream.id, plan.wait.task, taken) in done for taken in plan.pair.taken_by(run)):
+                if all((plan.upstream.id, plan.wait.task, taken) in done for taken in plan.pairing.taken_by(run)):
                     running[dag_id].remove(run)
                     done.add((dag_id, "held", run))
     return any(running.values())

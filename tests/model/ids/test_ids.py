@@ -33,4 +33,4 @@ def test_a_newer_role_gives_way_to_a_task_of_that_name(tmp_path):
         "alert": {"needs": "both", "trigger_rule": "one_failed"},
     }
     dag = compiled(tmp_path, {"flow": {"tasks": tasks}}).lowered.dags["flow"]
-    assert (dag.tasks["both__ready"].role, dag.tasks["both__ready_"].role) == (Role.OWN, Role.READY)
+    assert (dag.tasks["both__ready"].role, dag.tasks["both__ready_"].role) == (Role.WORK, Role.READY)

@@ -84,7 +84,7 @@ def work(context: StepContext, upstream: Iterable[str], trigger_rule: TriggerRul
     }
     arguments = context.with_arguments(arguments | outlets(context), written, spec.where)
     task = context.task(
-        Role.OWN,
+        Role.WORK,
         operator,
         arguments,
         upstream=upstream,

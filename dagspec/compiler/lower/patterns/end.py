@@ -67,7 +67,7 @@ def _outlasting_a_mark(end: Task, tasks: Tasks, worker_arguments: Arguments) -> 
     Marking a run failed skips every waiting task but the teardowns, and the run then takes its state from its last
     tasks.
     """
-    may_fail = [task.id for task in tasks.values() if task.role is Role.OWN and task.behaviour.failure_allowed]
+    may_fail = [task.id for task in tasks.values() if task.role is Role.WORK and task.behaviour.failure_allowed]
     return end._replace(
         operator=runtime("gates", "RunEnd"),
         arguments={**({"may_fail": may_fail} if may_fail else {}), **worker_arguments},

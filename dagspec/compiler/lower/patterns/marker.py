@@ -20,7 +20,7 @@ _RECURSION_DEPTH = 1000
 
 def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], has_dateless_runs: bool) -> list[Task]:
     """Makes a sensor's markers: one for each formula that leads from an upstream run to a run that waits for it."""
-    formulas = inverse_of(plan.pair) or ()
+    formulas = inverse_of(plan.pairing) or ()
     waiting_dag = plan.workflow.id
     guard = " if logical_date is defined" if has_dateless_runs else ""
     return [

@@ -60,22 +60,22 @@ def _labels(context: StepContext, plan: PlannedWait) -> tuple[str, ...]:
     return (
         f"wait for {target}",
         f"wait for {name}",
-        f"wait for {target} {plan.pair.rule.run}",
+        f"wait for {target} {plan.pairing.rule.run}",
         f"wait for {target} before {context.step.id}",
     )
 
 
 def _arguments(plan: PlannedWait) -> dict[str, Value]:
     """Returns the sensor's arguments that follow from the wait itself."""
-    wait, pair = plan.wait, plan.pair
+    wait, pairing = plan.wait, plan.pairing
     choices = {"if_failed": wait.if_failed, "if_skipped": wait.if_skipped or "fail", "if_none": plan.if_none}
-    crosses_holes = plan.is_self and pair.rule.run == "previous" and not plan.workflow.timing.catchup
+    crosses_holes = plan.is_self and pairing.rule.run == "previous" and not plan.workflow.timing.catchup
     return {
         "external_dag_id": plan.upstream.id,
         **({"external_task_id": plan.sensed_id} if plan.sensed_id else {}),
-        "rule": _rule_value(pair.rule),
-        "own": schedule_constant(pair.own.schedule),
-        "upstream": schedule_constant(pair.upstream.schedule, None if plan.is_self else plan.upstream.id),
+        "rule": _rule_value(pairing.rule),
+        "own": schedule_constant(pairing.own.schedule),
+        "upstream": schedule_constant(pairing.upstream.schedule, None if plan.is_self else plan.upstream.id),
         **({"cross_holes": True} if crosses_holes else {}),
         **{case: choice for case, choice in choices.items() if choice != "fail"},
         "poke_interval": wait.poll,
@@ -96,7 +96,7 @@ def _sensor_id(context: StepContext, plan: PlannedWait, conditions: frozenset[st
     return ids.sensor_id(
         plan.wait,
         upstream_dag=plan.upstream.id,
-        rule=plan.pair.rule,
+        rule=plan.pairing.rule,
         unusual_if_none=None if plan.if_none == usual_if_none else plan.if_none,
         conditions=conditions,
         group_with_defaults=_group_with_own_defaults(context),
@@ -115,11 +115,11 @@ def _group_with_own_defaults(context: StepContext) -> str | None:
 
 def _example(plan: PlannedWait) -> str:
     """Returns the comment above the sensor, which shows for one run which upstream runs it takes."""
-    pair = plan.pair
-    if not pair.example:
+    pairing = plan.pairing
+    if not pairing.example:
         return ""
-    run, taken = pair.example
-    upstream_runs = describe_runs(taken, pair.upstream.zone)
-    if pair.rule.run == "same_period" and len(taken) > 1:
+    run, taken = pairing.example
+    upstream_runs = describe_runs(taken, pairing.upstream.zone)
+    if pairing.rule.run == "same_period" and len(taken) > 1:
         upstream_runs = f"any of {upstream_runs}"
-    return f"The run of {show_moment(run.logical, pair.own.zone)} waits for {plan.name} in {upstream_runs}."
+    return f"The run of {show_moment(run.logical, pairing.own.zone)} waits for {plan.name} in {upstream_runs}."

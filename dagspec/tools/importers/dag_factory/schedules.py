@@ -119,7 +119,11 @@ def _assets(node: Node, keys: Keys) -> Any:
     if isinstance(node.value, dict) and len(node.value) == 1 and (word := next(iter(node.value))) in _QUANTIFIERS:
         return {_QUANTIFIERS[word]: _assets(node.value[word], keys)}
     if isinstance(node.value, str) and re.search(r"\s[&|]\s", node.value):
-        return _condition(re.findall(r"[()]|[^\s()]+", node.value)[::-1], node)
+        tokens = re.findall(r"[()]|[^\s()]+", node.value)[::-1]
+        condition = _condition(tokens, node)
+        if tokens:
+            raise _unreadable_condition(node)
+        return condition
     return convert(node, keys.report)
 
 
@@ -136,11 +140,16 @@ def _condition(tokens: list[str], node: Node, level: str = "|") -> Any:
             token = tokens.pop()
             if token == "(":
                 members.append(_condition(tokens, node))
-                del tokens[-1:]  # The closing parenthesis, which may be missing.
+                if not tokens or tokens.pop() != ")":
+                    raise _unreadable_condition(node)
             else:
                 members.append(token)
         else:
-            raise Mistake(node.span, "import-failed", "cannot read this condition on assets")
+            raise _unreadable_condition(node)
         if tokens[-1:] != [level]:
             return members[0] if len(members) == 1 else {"any" if level == "|" else "all": members}
         tokens.pop()
+
+
+def _unreadable_condition(node: Node) -> Mistake:
+    return Mistake(node.span, "import-failed", "cannot read this condition on assets")
