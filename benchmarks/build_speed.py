@@ -144,7 +144,7 @@ class Bench:
 
     def inside(self, python, script, *arguments):
         """For a script that times its own work."""
-        return lambda: float(subprocess.compare_output([python, "-c", script, *arguments], env=self.env).split()[-1])
+        return lambda: float(subprocess.check_output([python, "-c", script, *arguments], env=self.env).split()[-1])
 
     def row(self, what, ours, baseline_name, theirs):
         # In turns, so that a slow spell of the machine hits both.

@@ -10,10 +10,12 @@ from dagspec.language.source.merge import merge
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.source.references import Bindings, Substituter, TooLarge
 from dagspec.language.spec.task import TaskSpec
-from dagspec.language.spec.walk import Holds, marks_of
+from dagspec.language.spec.walk import Holds, keys_holding
 from dagspec.support import limits
 
 TEMPLATE_KEYS = ("description", "inputs", "defaults", "tasks")
+_KEYS_WITH_TASKS = keys_holding(TaskSpec, Holds.TASKS)
+_KEYS_WITH_CASES = keys_holding(TaskSpec, Holds.CASES)
 
 
 class Expander:
@@ -40,10 +42,9 @@ class Expander:
             return self._substituter.substitute(node, bindings)
         body = {}
         for key, value in node.value.items():
-            marks = marks_of(TaskSpec).get(key, ())
-            if Holds.TASKS in marks:
+            if key in _KEYS_WITH_TASKS:
                 body[key] = self._tasks(value, bindings)
-            elif Holds.CASES in marks:
+            elif key in _KEYS_WITH_CASES:
                 body[key] = self._each_entry(value, bindings, self._tasks)
             else:
                 body[key] = self._substituter.substitute(value, bindings)

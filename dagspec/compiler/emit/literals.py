@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 from dagspec.compiler.emit.names import INDENT, RESERVED, WIDTH, Names
 from dagspec.language.values import AIRFLOW, Attribute, Call, Code, Constant, Output, Symbol, Value
-from dagspec.support.caches import cached
 from dagspec.support.durations import duration_parts
 from dagspec.targets.versions import Target
 
@@ -144,7 +143,6 @@ class Printer:
         return function.text if isinstance(function, Code) else self._atom(function)
 
 
-@cached
 def _can_be_keyword(name: str) -> bool:
     return name.isascii() and name.isidentifier() and not keyword.iskeyword(name) and name != "__debug__"
 

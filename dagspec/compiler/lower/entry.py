@@ -69,10 +69,11 @@ def after_needs(
 
     is_follower = follows_a_member(step, context.workflow)
     if step.trigger_rule == TriggerRule.ALL_SUCCESS or not (step.needs or scope.needs):
-        # A member that has succeeded was behind the gate, so its followers need no edge from there.
-        gate = scope.gate.without_edges() if is_follower else scope.gate
-        needs = step.needs + group_needs_of(step, scope, context.workflow)
-        return after(needs, TriggerRule.ALL_SUCCESS).together_with(gate), TriggerRule.ALL_SUCCESS
+        start = after(step.needs if is_follower else step.needs + scope.needs, TriggerRule.ALL_SUCCESS)
+        if scope.gate.upstream:
+            # A member that has succeeded was behind the gate, so its followers need no edge from there.
+            start = start.together_with(scope.gate.without_edges() if is_follower else scope.gate)
+        return start, TriggerRule.ALL_SUCCESS
     by_rule = after(step.needs or scope.needs, step.trigger_rule)
     group_needs = after(scope.needs if step.needs else (), TriggerRule.ALL_SUCCESS)
     if not (has_more_parents or scope.gate.upstream or group_needs.upstream):
@@ -99,4 +100,4 @@ def after_conditions(context: StepContext, start: Start, waits: Sequence[Planned
         upstream = tuple(dict.fromkeys([*upstream, *sensors]))
     for name, required in (spec.requires or {}).items():
         upstream = (draft.add(*requirement(context, name, required, upstream)),)
-    return start._replace(upstream=upstream)
+    return Start(upstream, start.done_ifs, start.runs_only_with)

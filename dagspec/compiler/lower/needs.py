@@ -34,8 +34,23 @@ def start_after(
 
     `guards` names the `done_if` steps that the step is or is inside.
     """
-    needed = [(need, _seen_from(ends, guards)) for need, ends in needed]
-    done_ifs = frozenset().union(*(ends.done_ifs for _, ends in needed))
+    done_ifs: frozenset[str] = frozenset()
+    if any(ends.done_ifs or ends.enclosing_done_ifs for _, ends in needed):
+        needed = [(need, _seen_from(ends, guards)) for need, ends in needed]
+        done_ifs = done_ifs.union(*(ends.done_ifs for _, ends in needed))
+        _report_lost_chances(needed, trigger_rule, guards, done_ifs, context)
+        if trigger_rule == TriggerRule.ALL_SUCCESS and not guards:
+            return _start_on_new_work([ends for _, ends in needed], done_ifs, context, draft)
+    upstream = [task for _, ends in needed for task in _tasks_for(trigger_rule, ends, is_guarded=bool(guards))]
+    if trigger_rule == TriggerRule.ONE_DONE:
+        upstream += _signs_of_failure(needed, bool(guards), context, draft)
+    return Start(tuple(dict.fromkeys(upstream)), done_ifs)
+
+
+def _report_lost_chances(
+    needed: Needed, trigger_rule: TriggerRule, guards: tuple[str, ...], done_ifs: frozenset[str], context: StepContext
+) -> None:
+    """Reports each need that runs only once, in a run in which this step might not be able to follow it."""
     for need, ends in needed:
         only_with = ends.runs_only_with
         if only_with is None:
@@ -44,12 +59,6 @@ def start_after(
             report_lost_chance(need, only_with, guards[-1], context)
         elif trigger_rule == TriggerRule.ALL_SUCCESS and only_with != done_ifs:
             report_lost_chance(need, only_with, min(done_ifs - only_with), context)
-    if trigger_rule == TriggerRule.ALL_SUCCESS and not guards:
-        return _start_on_new_work([ends for _, ends in needed], done_ifs, context, draft)
-    upstream = [task for _, ends in needed for task in _tasks_for(trigger_rule, ends, is_guarded=bool(guards))]
-    if trigger_rule == TriggerRule.ONE_DONE:
-        upstream += _signs_of_failure(needed, bool(guards), context, draft)
-    return Start(tuple(dict.fromkeys(upstream)), done_ifs)
 
 
 def _start_on_new_work(needed: list[StepEnds], done_ifs: frozenset[str], context: StepContext, draft: Draft) -> Start:

@@ -41,7 +41,9 @@ def lower_steps(
             step_ends = close_container(context, gates, ends, draft)
         if step.spec.done_if:
             step_ends = _join_done_and_worked(context, step_ends, draft)
-        ends[step.id] = step_ends._replace(enclosing_done_ifs=scope.enclosing_done_ifs, gates=scope.gate.upstream)
+        if step.parent:
+            step_ends = step_ends._replace(enclosing_done_ifs=scope.enclosing_done_ifs, gates=scope.gate.upstream)
+        ends[step.id] = step_ends
     return ends
 
 

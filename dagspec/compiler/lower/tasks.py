@@ -35,7 +35,9 @@ def lower_task(
         upstream += (draft.add(past.past_gate(context), past.turn(context)),)
     elif depends_on_past and upstream:
         upstream += (draft.add(past.past_gate(context)),)
-    task = work(context, upstream, trigger_rule)._replace(setups=_setups_of(context))
+    task = work(context, upstream, trigger_rule)
+    if step.setups:
+        task = task._replace(setups=_setups_of(context))
     true_state_task = draft.add(past.without_own_past(task) if depends_on_past and may_fail else task)
     if spec.expand:
         true_state_task = _add_end_of_members(context, may_fail, draft)

@@ -11,7 +11,7 @@ from dagspec.diagnostics import Note, Report, closest, quoted, suggest
 from dagspec.language.source.node import Node
 from dagspec.language.spec.model import ParseContext, keys_of
 from dagspec.language.spec.task import SETTING_ARGUMENTS, Defaults, TaskSettings, TaskSpec, TaskSpecs
-from dagspec.language.spec.walk import Holds, entries_in_model
+from dagspec.language.spec.walk import Holds, entries_in_model, keys_holding
 from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.model.project import Need, Step, StepEvent, is_within
 from dagspec.support import limits
@@ -85,9 +85,7 @@ class _StepTable:
             if task is None:
                 self.unread.add(step_id)
                 continue
-            entries = tuple(entries_in_model(task))
-            refused = [entry for entry in entries if entry.node in self.context.refused]
-            if any(Holds.TASKS in entry.marks or Holds.CASES in entry.marks for entry in refused):
+            if self.context.refused and self._has_unread_members(task):
                 self.unread.add(step_id)
             if self._is_duplicate(step_id, task):
                 continue
@@ -105,10 +103,14 @@ class _StepTable:
                 defaults=defaults,
                 settings=settings,
                 arms=members,
-                entries=entries,
+                entries=entries_in_model(task),
             )
             for key, arm_tasks in (arms or {}).items():
                 self.add(arm_tasks, step_id, key, defaults)
+
+    def _has_unread_members(self, task: TaskSpec) -> bool:
+        keys = keys_holding(TaskSpec, Holds.TASKS, Holds.CASES)
+        return any(task.where.get(key) in self.context.refused for key in keys)
 
     def _is_duplicate(self, step_id: str, task: TaskSpec) -> bool:
         """Tells whether the id is taken, and reports it if so."""
@@ -148,18 +150,25 @@ class _StepTable:
         """Looks up each name among the step's siblings first and then outwards, and reports those that are unknown."""
         needs = []
         for name in names:
-            candidates = [prefix + name.text for prefix in self._scopes(step)]
-            known = [candidate for candidate in candidates if candidate in self.steps]
-            if known:
-                # A task that names itself, or a group around it, means an outer one of that name if there is one.
-                outer = (
-                    known_id for known_id in known if known_id != step.id and not step.id.startswith(known_id + ".")
-                )
-                needs.append(Need(next(outer, known[0]), name))
-            elif not any(is_within(candidate, self.unread) for candidate in candidates):
+            if step_id := self._look_up(step, name.text):
+                needs.append(Need(step_id, name))
+            elif not any(is_within(prefix + name.text, self.unread) for prefix in self._scopes(step)):
                 advice = self._advice_for_unknown_task(step, name)
                 self.report.add(name.span, "unknown-task", f"there is no task {quoted(name.text)}", advice)
         return tuple(needs)
+
+    def _look_up(self, step: Step, name: str) -> str | None:
+        """Returns the id that the name means to this step.
+
+        If it names itself or a group around it, it means an outer step of that name, provided that there is one.
+        """
+        itself = None
+        for prefix in self._scopes(step):
+            if (step_id := prefix + name) in self.steps:
+                if step_id != step.id and not step.id.startswith(step_id + "."):
+                    return step_id
+                itself = itself or step_id
+        return itself
 
     def _scopes(self, step: Step) -> Iterator[str]:
         """Yields the id prefixes under which a step's needs are looked for, the nearest first."""

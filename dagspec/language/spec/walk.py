@@ -6,16 +6,16 @@ Jinja text or every function goes through `entries_in_model`, so a new key needs
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from enum import Enum, auto
+from collections.abc import Iterable, Mapping
+from enum import IntEnum, auto
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple, get_args
 
 from dagspec.language.source.node import Node
 from dagspec.language.spec.model import Model, keys_of
 
 
-class Holds(Enum):
+class Holds(IntEnum):
     """Says what the value of a key is, as far as code outside the key's own pattern has to know."""
 
     # A mapping of names to tasks.
@@ -53,21 +53,36 @@ class Entry(NamedTuple):
     marks: tuple[Holds, ...]
 
 
-def entries_in_model(model: Model) -> Iterator[Entry]:
-    """Yields the marked keys of a model and of all models inside it, in the order written. It enters no other task."""
-    fields, marks_by_key = keys_of(type(model)), marks_of(type(model))
+def entries_in_model(model: Model) -> tuple[Entry, ...]:
+    """Returns the marked keys of a model and of all models inside it, in the order written. It enters no other task."""
+    marks_by_key, fields_with_models = marks_of(type(model)), _fields_with_models(type(model))
+    entries: list[Entry] = []
     for key, node in (model.where.value or {}).items():
         if marks := marks_by_key[key]:
-            yield Entry(model, key, node, marks)
-            continue
-        value = getattr(model, fields[key])
-        if isinstance(value, dict):
-            parts: Iterable[Any] = value.values()
-        else:
-            parts = value if type(value) is tuple else (value,)
-        for part in parts:
-            if issubclass(type(part), Model):
-                yield from entries_in_model(part)
+            entries.append(Entry(model, key, node, marks))
+        elif key in fields_with_models:
+            for part in _models_in(getattr(model, fields_with_models[key])):
+                entries += entries_in_model(part)
+    return tuple(entries)
+
+
+def _models_in(value: Model | Mapping[str, Model] | tuple[Model, ...] | None) -> Iterable[Model]:
+    if isinstance(value, Model):
+        return [value]
+    return value.values() if isinstance(value, Mapping) else value or ()
+
+
+@cache
+def _fields_with_models(model: type[Model]) -> dict[str, str]:
+    """Returns the fields whose type has a model in it, by their keys."""
+    model.model_rebuild()
+    return {key: name for key, name in keys_of(model).items() if _has_a_model(model.model_fields[name].annotation)}
+
+
+def _has_a_model(annotation: object) -> bool:
+    if arguments := get_args(annotation):
+        return any(map(_has_a_model, arguments))
+    return isinstance(annotation, type) and issubclass(annotation, Model)
 
 
 @cache

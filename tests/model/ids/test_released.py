@@ -35,7 +35,7 @@ def released_ids(folders, checkout):
     checkout.mkdir()
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=checkout, check=True)
     command, asked = [sys.executable, "-c", IDS_OF_EACH_FOLDER], json.dumps(list(map(str, folders)))
-    return json.loads(subprocess.compare_output(command, input=asked, cwd=checkout, text=True))
+    return json.loads(subprocess.check_output(command, input=asked, cwd=checkout, text=True))
 
 
 def is_right_to_refuse(found, workflows):

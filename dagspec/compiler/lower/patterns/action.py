@@ -14,7 +14,7 @@ from dagspec.compiler.lower.patterns.outputs import output_without_edge
 from dagspec.diagnostics import quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Action
-from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.language.spec.task import SETTING_ARGUMENTS, TaskSpec
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Arguments, Call, Output, Symbol, Value, airflow, runtime
 from dagspec.model.graph import SKIPS, SUCCEEDS, Behaviour, Task
@@ -149,21 +149,26 @@ def _other_operator(context: StepContext) -> tuple[Symbol, dict[str, Value]]:
 def _behaviour(context: StepContext, operator: Symbol | Call) -> Behaviour:
     """Returns what the spec shows about the ways in which the author's task can end."""
     spec, settings = context.step.spec, context.step.settings
-    written = settings.get("with_") or {}
-    is_known_to_skip = any(written.get(name) for name in ("soft_fail", "never_fail", "skip_on_exit_code"))
-    is_known_to_skip |= bool(_EXITS_WITH_SKIP.search(spec.bash or "")) and "skip_on_exit_code" not in written
-    is_known_to_skip |= any(values == [] for values in (spec.expand or {}).values())
     class_path = spec.operator.name if spec.operator else ""
-    skips_others = bool(_SKIPS_OTHERS.search(class_path.rpartition(".")[2]))
+    skips_others = bool(class_path and _SKIPS_OTHERS.search(class_path.rpartition(".")[2]))
     return Behaviour(
         can_fail=operator is not EMPTY,
-        answers=(SUCCEEDS, SKIPS) if is_known_to_skip else (),
+        answers=(SUCCEEDS, SKIPS) if _is_known_to_skip(spec, settings.get("with_") or {}) else (),
         may_skip=bool(spec.bash or spec.python or spec.operator or spec.expand),
         failure_allowed=bool(settings.get("allow_failure")),
         depends_on_past=bool(settings.get("depends_on_past")),
         skips_others=skips_others,
         may_pick_children=skips_others or bool(class_path and not class_path.startswith("airflow.")),
     )
+
+
+def _is_known_to_skip(spec: TaskSpec, written: Arguments) -> bool:
+    """Tells whether the spec itself shows a way for the task to end as skipped."""
+    if any(map(written.get, ("soft_fail", "never_fail", "skip_on_exit_code"))):
+        return True
+    if spec.bash and "skip_on_exit_code" not in written and _EXITS_WITH_SKIP.search(spec.bash):
+        return True
+    return spec.expand is not None and [] in spec.expand.values()
 
 
 def _lists_to_expand(context: StepContext, arguments: Arguments) -> dict[str, Value]:
