@@ -1,4 +1,5 @@
 """Holds what the generated DAGs need beyond Airflow's own operators.
 
-`runs`, `picking` and `periods` import nothing from Airflow: the compiler uses them too.
+`runs`, `picking`, `periods` and `verdicts` import nothing from Airflow, so that the
+compiler and the tools can use them too.
 """

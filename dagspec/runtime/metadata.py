@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
+from urllib.parse import quote
 
 from .compat import IS_AIRFLOW_2, Context
 from .internal_calls import send_trigger
@@ -15,8 +16,10 @@ __all__ = ["Metadata", "batches", "metadata_of", "send_trigger"]
 T = TypeVar("T")
 Metadata = Api | Database
 
-# Airflow 3 puts the values into a URL, which may have 65,536 characters.
-BATCH = 200
+# Airflow 3 puts the values into a URL. A proxy such as nginx allows 8,192 bytes for all
+# of that, of which the ids of the DAG, the task and the run take their share.
+BATCH_BYTES = 4000
+_BYTES_BEFORE_A_VALUE = len("&logical_dates=")
 
 
 def batches(values: Sequence[T]) -> Iterator[list[T]]:
@@ -24,8 +27,17 @@ def batches(values: Sequence[T]) -> Iterator[list[T]]:
 
     No list is empty, because to Airflow an empty filter means everything.
     """
-    for start in range(0, len(values), BATCH):
-        yield list(values[start : start + BATCH])
+    batch: list[T] = []
+    batch_bytes = 0
+    for value in values:
+        value_bytes = _BYTES_BEFORE_A_VALUE + len(quote(str(value), safe=""))
+        if batch and batch_bytes + value_bytes > BATCH_BYTES:
+            yield batch
+            batch, batch_bytes = [], 0
+        batch.append(value)
+        batch_bytes += value_bytes
+    if batch:
+        yield batch
 
 
 def metadata_of(context: Context, dag_id: str) -> Metadata:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -25,14 +26,26 @@ class Api:
         self._ti = context["ti"]
         self._dag_id = dag_id
 
-    def count_tasks(
-        self, task_id: str, dates: list[datetime], states: list[str]
-    ) -> int:
-        return int(
-            self._ti.get_ti_count(
-                self._dag_id, task_ids=[task_id], logical_dates=dates, states=states
-            )
+    def task_states(
+        self, task_id: str, dates: list[datetime]
+    ) -> list[list[str | None]]:
+        """Returns the states of the task's instances, for each run that has it."""
+        by_run = self._ti.get_task_states(
+            self._dag_id, task_ids=[task_id], logical_dates=dates
         )
+        return [list(instances.values()) for instances in by_run.values()]
+
+    def run_states(self, dates: list[datetime]) -> list[str]:
+        """Returns the state of each run that exists, in no order."""
+        # Airflow 3 only counts runs, so each question is asked only if it can matter.
+        existing = self.count_runs(None, dates)
+        ended = existing and self.count_runs(["success", "failed"], dates)
+        failed = ended and self.count_runs(["failed"], dates)
+        # Runs may begin and end between two of the questions.
+        succeeded = max(0, min(ended, existing) - failed)
+        unfinished = existing - succeeded - failed
+        counts = Counter(success=succeeded, failed=failed, unfinished=unfinished)
+        return list(counts.elements())
 
     def count_runs(
         self,

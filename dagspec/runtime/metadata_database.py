@@ -22,16 +22,25 @@ class Database:
         self._ti = context["ti"]
         self._dag_id = dag_id
 
-    def count_tasks(
-        self, task_id: str, dates: list[datetime], states: list[str]
-    ) -> int:
-        from sqlalchemy import func, select
+    def task_states(
+        self, task_id: str, dates: list[datetime]
+    ) -> list[list[str | None]]:
+        from sqlalchemy import select
 
         task, run = self._models.TaskInstance, self._models.DagRun
-        query = select(func.count()).select_from(task).join(task.dag_run)
+        query = select(task.run_id, task.state).select_from(task).join(task.dag_run)
         query = query.where(task.dag_id == self._dag_id, task.task_id == task_id)
-        query = query.where(run.execution_date.in_(dates), task.state.in_(states))
-        return int(_first_row(query)[0])
+        by_run: dict[str, list[str | None]] = {}
+        for run_id, state in _rows(query.where(run.execution_date.in_(dates))):
+            by_run.setdefault(run_id, []).append(state)
+        return list(by_run.values())
+
+    def run_states(self, dates: list[datetime]) -> list[str]:
+        from sqlalchemy import select
+
+        run = self._models.DagRun
+        query = select(run.state).where(run.dag_id == self._dag_id)
+        return [state for (state,) in _rows(query.where(run.execution_date.in_(dates)))]
 
     def count_runs(
         self,

@@ -19,6 +19,9 @@ class PythonTask(PythonOperator):
     that `mapped` names arrive as `each_1`, `each_2` and so on.
     """
 
+    # Airflow stores these, so naming another function makes a new version of the DAG.
+    template_fields = (*PythonOperator.template_fields, "function")
+
     def __init__(
         self,
         *,

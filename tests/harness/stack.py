@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import secrets
+import shutil
 import signal
 import socket
 import subprocess
@@ -14,9 +15,30 @@ from pathlib import Path
 import httpx
 
 from tests.harness.installation import Installation
-from tests.harness.projects import build, write_files
+from tests.harness.projects import REPOSITORY, build, write_files
 
 FINISHED = ("success", "failed")
+NGINX = shutil.which("nginx") or shutil.which("nginx", path=REPOSITORY / ".envs" / "nginx" / "sbin")
+# Every limit on requests is nginx's default. The rest keeps it in one process, and inside Airflow's home.
+NGINX_SETTINGS = """
+daemon off;
+master_process off;
+pid nginx.pid;
+events {{}}
+http {{
+    log_format brief '$status $request_uri';
+    access_log requests.log brief;
+    client_body_temp_path nginx-body;
+    proxy_temp_path nginx-proxy;
+    fastcgi_temp_path nginx-fastcgi;
+    uwsgi_temp_path nginx-uwsgi;
+    scgi_temp_path nginx-scgi;
+    server {{
+        listen 127.0.0.1:{port};
+        location / {{ proxy_pass http://127.0.0.1:{api_port}; }}
+    }}
+}}
+"""
 
 
 def free_port():
@@ -64,10 +86,15 @@ class Stack:
     def __init__(self, environment, home, parallelism=4, settings=None):
         self.version = int(str(environment)[0])
         self.port, self._execution_port = free_port(), free_port()
+        # Tasks on Airflow 3 call the API through nginx, as they often do in production, if it is installed.
+        self._proxy_port = free_port() if NGINX and self.version == 3 else None
         self.url = f"http://127.0.0.1:{self.port}"
         self.password = secrets.token_hex(8)
         self.installation = Installation(
-            environment, home, _settings(self.version, self.port, self._execution_port, parallelism) | (settings or {})
+            environment,
+            home,
+            _settings(self.version, self.port, self._proxy_port or self._execution_port, parallelism)
+            | (settings or {}),
         )
         self.query = self.installation.query
         self._date = "execution_date" if self.version == 2 else "logical_date"
@@ -110,15 +137,30 @@ class Stack:
             # In one process, a REST call that waits for SQLite's lock blocks the very task call that holds it.
             for apps, its_port in (("core", port), ("execution", str(self._execution_port))):
                 self._spawn("api-server", "--apps", apps, "--host", "127.0.0.1", "--port", its_port, "--workers", "1")
+            if self._proxy_port:
+                self._spawn_proxy()
             self._spawn("dag-processor")
         self._spawn("scheduler", "--skip-serve-logs")
         self.client = httpx.Client(base_url=f"{self.url}/api/v{self.version - 1}", timeout=120, trust_env=False)
         self.wait_until(self._logs_in, "the API to answer")
 
     def _spawn(self, *arguments):
-        with (self.installation.home / f"{arguments[0]}.log").open("a") as log:
-            command, env = self.installation.command(*arguments), self.installation.env
+        self._start_process(arguments[0], self.installation.command(*arguments))
+
+    def _spawn_proxy(self):
+        home = self.installation.home
+        (home / "nginx.conf").write_text(NGINX_SETTINGS.format(port=self._proxy_port, api_port=self._execution_port))
+        self._start_process("nginx", [NGINX, "-p", home, "-c", "nginx.conf", "-e", "stderr"])
+
+    def _start_process(self, name, command):
+        with (self.installation.home / f"{name}.log").open("a") as log:
+            env = self.installation.env
             self._processes.append(subprocess.Popen(command, env=env, stdout=log, stderr=log, start_new_session=True))
+
+    def proxied_requests(self):
+        """The status and the URL of each request that tasks have made through nginx."""
+        lines = (self.installation.home / "requests.log").read_text().splitlines()
+        return [(int(status), url) for status, _, url in (line.partition(" ") for line in lines)]
 
     def _logs_in(self):
         with contextlib.suppress(httpx.TransportError):

@@ -1,0 +1,174 @@
+"""Does one poke of a `WaitForRuns`: finds the awaited runs, and acts on their state."""
+
+from __future__ import annotations
+
+from collections import Counter
+from datetime import datetime, timedelta
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import pendulum
+
+from .compat import AirflowFailException, AirflowSkipException, Context, conf_says
+from .metadata import batches, metadata_of
+from .picking import pick, window
+from .runs import INSTANT, UTC, Run, utc
+from .timetables import acting_run, clock_of
+from .verdicts import ENDED, NO_RUN, deciding_state, pause_after, state_of_target
+
+if TYPE_CHECKING:
+    from .waits import AwaitedDates, WaitForRuns
+
+END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
+
+
+def awaited_dates(awaited: AwaitedDates, logical_date: datetime) -> list[datetime]:
+    """Returns the logical dates that the run of this logical date waits for."""
+    own = clock_of(awaited.own)
+    run = own.acting_run(logical_date, logical_date)
+    return _dates_of(pick(awaited.rule, run, own, clock_of(awaited.upstream)))
+
+
+def _dates_of(runs: list[Run]) -> list[datetime]:
+    return [pendulum.instance(run.logical) for run in runs]
+
+
+class Poke:
+    """One poke of a sensor, in the run of `context`."""
+
+    def __init__(self, sensor: WaitForRuns, context: Context) -> None:
+        self._sensor, self._context = sensor, context
+        self._rule = sensor.awaited.rule
+        self._own_clock = clock_of(sensor.awaited.own)
+        self._upstream_clock = clock_of(sensor.awaited.upstream)
+        self._upstream = metadata_of(context, sensor.external_dag_id)
+        self._run = acting_run(sensor.awaited.own, context)
+        self._now = datetime.now(UTC)
+
+    def passes(self) -> bool:
+        """Tells whether the wait is over. It raises to fail or to skip the sensor."""
+        sensor = self._sensor
+        if conf_says(self._context, "skip_waits"):
+            sensor.log.info("The run's conf says skip_waits")
+            return True
+        taken = self._taken_runs()
+        if not taken:
+            reason = f"{sensor.external_dag_id} has no run to wait for"
+            return self._apply_choice("none", reason)
+        sensor.log.info("Waiting for %s", self._describe(taken))
+        any_will_do = self._rule.run == "same_period"
+        if any_will_do and self._is_period_built():
+            return True
+        # Until a run has built the period, only its last run can end the wait.
+        deciding = taken[-1:] if any_will_do else taken
+        counts = self._count_states(deciding)
+        state = deciding_state(counts, sensor.choices)
+        if state == "success":
+            return True
+        if state:
+            reason = f"{self._describe(deciding)}: {counts[state]} {state}"
+            return self._apply_choice(state, reason)
+        if sensor.external_dag_id == sensor.dag_id:
+            self._fail_if_blocking(taken)
+        due = self._next_chance_in_period(taken) if any_will_do else taken[-1].due
+        self._plan_next_poke(due, f"{self._describe(deciding)}: {_in_words(counts)}")
+        return False
+
+    def _taken_runs(self) -> list[Run]:
+        if not self._sensor.cross_holes:
+            return pick(self._rule, self._run, self._own_clock, self._upstream_clock)
+        # Without catchup a pause leaves holes, which the schedule alone does not show.
+        rule, clock = self._rule, self._own_clock
+        wanted = rule.back + (rule.count if isinstance(rule.count, int) else 1)
+        runs: list[Run] = []
+        date: datetime | None = self._run.logical
+        while len(runs) < wanted and date:
+            date = self._upstream.own_run_before(date)
+            # A manual run between two ticks is no link of the chain.
+            scheduled = clock.at(utc(date)) if date else None
+            if scheduled and clock.schedule.covers(scheduled):
+                runs.append(scheduled)
+        return runs[rule.back :][::-1]
+
+    def _count_states(self, runs: list[Run]) -> Counter[str]:
+        """Counts the runs by the state of the target in them."""
+        counts: Counter[str] = Counter()
+        for dates in batches(_dates_of(runs)):
+            if task_id := self._sensor.external_task_id:
+                by_run = self._upstream.task_states(task_id, dates)
+                counts.update(map(state_of_target, by_run))
+            else:
+                counts.update(self._upstream.run_states(dates))
+        counts[NO_RUN] = len(runs) - counts.total()
+        return +counts
+
+    def _is_period_built(self) -> bool:
+        """Tells whether the task succeeded in any run of the period, manual or not."""
+        clock, task_id = self._upstream_clock, self._sensor.external_task_id
+        first, last = window(self._rule, self._run, self._own_clock, clock)
+        # A run between two ticks acts as the newest that was due, so it can be dated
+        # as late as the moment at which the next period's first run is due.
+        following = next(clock.between(last + INSTANT), None)
+        limit = following.due if following else END_OF_TIME
+        dates = self._upstream.dated_successes(task_id, first, limit)
+        starts = self._upstream.undated_successes(task_id)
+        successes = chain(
+            (clock.acting_run(date, date) for date in dates),
+            (clock.acting_run(None, start) for start in starts),
+        )
+        return any(first <= success.logical <= last for success in successes)
+
+    def _next_chance_in_period(self, taken: list[Run]) -> datetime:
+        """Returns when the first run is due that may still build the period."""
+        past = [run for run in taken if run.due <= self._now]
+        if len(past) == len(taken):
+            return past[-1].due
+        if past and self._count_states(past[-1:]).keys().isdisjoint(ENDED):
+            return past[-1].due
+        return taken[len(past)].due
+
+    def _plan_next_poke(self, due: datetime, found: str) -> None:
+        sensor = self._sensor
+        pause = pause_after(self._now, due, timedelta(seconds=sensor.usual_interval))
+        sensor.poke_interval = pause.total_seconds()
+        if due > self._now:
+            found += f"; the awaited run is due at {due.isoformat()}"
+        next_poke = (self._now + pause).isoformat(timespec="seconds")
+        sensor.log.info("%s. The next poke is at %s.", found, next_poke)
+
+    def _apply_choice(self, case: str, reason: str) -> bool:
+        """Does what `if_<case>` says: it returns True to pass, or raises."""
+        choice = self._sensor.choices[case]
+        message = f"{reason} (if_{case}: {choice})"
+        if choice == "pass":
+            self._sensor.log.info(message)
+            return True
+        if choice == "skip":
+            raise AirflowSkipException(message)
+        raise AirflowFailException(message)
+
+    def _fail_if_blocking(self, taken: list[Run]) -> None:
+        """Fails the task, to free its run's slot, if an awaited run cannot get one."""
+        own, slots = self._upstream, self._context["dag"].max_active_runs
+        in_batches = batches(_dates_of(taken))
+        is_queued = any(own.count_runs(["queued"], dates) for dates in in_batches)
+        if is_queued and own.count_runs(["running"]) >= slots:
+            raise AirflowFailException(
+                f"Giving up this run's slot: {self._describe(taken)} is queued and "
+                f"cannot start while later runs hold all {slots} of max_active_runs. "
+                "Clear this task once that run is through; `dagspec clear` does both."
+            )
+
+    def _describe(self, runs: list[Run]) -> str:
+        names = [self._sensor.external_dag_id, self._sensor.external_task_id]
+        target = "/".join(filter(None, names))
+        first, last = runs[0].logical.isoformat(), runs[-1].logical.isoformat()
+        if len(runs) == 1:
+            return f"{target} of {first}"
+        return f"{target} of {len(runs)} runs, {first} to {last}"
+
+
+def _in_words(counts: Counter[str]) -> str:
+    if counts.total() == 1:
+        return next(iter(counts))
+    return ", ".join(f"{count} {state}" for state, count in counts.items())
