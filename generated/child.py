@@ -11,7 +11,7 @@ from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
 
-# What follows lies beside this file, wherever in the DAGs folder that is.
+# Makes the support code beside this file importable.
 sys.path.append(str(Path(__file__).parent))
 
 from dagspec_runtime.children import ChildRuns

@@ -10,7 +10,7 @@ from airflow.providers.standard.operators.bash import BashOperator
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.timetables.interval import CronDataIntervalTimetable
 
-# What follows lies beside this file, wherever in the DAGs folder that is.
+# Makes the support code beside this file importable.
 sys.path.append(str(Path(__file__).parent))
 
 from dagspec_runtime.conditions import If, Require
@@ -34,6 +34,7 @@ with PeriodDAG(
         "period": Periods("month", timezone=SCHEDULE.timezone, schedule=SCHEDULE),
     },
 ) as dag:
+    # Skips the work if it is done already, unless the run has the conf {"force": true}.
     build_c_done_if = If(
         task_id="build_c__done_if",
         check={"file": "/srv/data/c/{{ period.key }}"},
@@ -45,6 +46,7 @@ with PeriodDAG(
     build_c_done = EmptyOperator(task_id="build_c__done")
     build_c_todo = EmptyOperator(task_id="build_c__todo")
 
+    # On no, skips the work. On the period's last run it fails instead.
     build_c_requires_a = Require(
         task_id="build_c__requires__a",
         requirement="a",
@@ -60,18 +62,21 @@ with PeriodDAG(
 
     build_c_requires_b_present = EmptyOperator(task_id="build_c__requires__b__present")
 
+    # On no, skips the work. On the period's last run it fails instead.
     build_c_requires_b_fetchable = Require(
         task_id="build_c__requires__b__fetchable",
         requirement="b",
         check={"file": "/srv/data/vendor/{{ period.key }}"},
     )
 
+    # Runs only if b is absent. No exit code makes it skip.
     build_c_requires_b_fetch = BashOperator(
         task_id="build_c__requires__b__fetch",
         bash_command="cp /srv/data/vendor/{{ period.key }} /srv/data/b/",
         skip_on_exit_code=None,
     )
 
+    # Fails if the fetch has not brought b.
     build_c_requires_b_fetched = Require(
         task_id="build_c__requires__b__fetched",
         requirement="b",
@@ -89,6 +94,7 @@ with PeriodDAG(
         bash_command="cd /srv/data && cat a/{{ period.key }} b/{{ period.key }} > c/{{ period.key }}",
     )
 
+    # Succeeds if build_c did its work or was done already. Waits look at this task.
     build_c_end = EmptyOperator(
         task_id="build_c__end",
         trigger_rule="none_failed_min_one_success",

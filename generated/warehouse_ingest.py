@@ -15,7 +15,7 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Asset, TaskGroup
 from airflow.timetables.interval import CronDataIntervalTimetable
 
-# What follows lies beside this file, wherever in the DAGs folder that is.
+# Makes the support code beside this file importable.
 sys.path.append(str(Path(__file__).parent / "dagspec_code"))
 sys.path.append(str(Path(__file__).parent))
 
@@ -100,7 +100,8 @@ with DAG(
 
     stage_end = EmptyOperator(task_id="stage__end")
 
-    # Airflow takes a run's state from its last tasks. This one keeps any failure red.
+    # Airflow takes a run's state from its last tasks. This one follows each task whose
+    # failure might not reach them, and so keeps the run red.
     dagspec_end = EmptyOperator(task_id="dagspec__end", trigger_rule="none_failed")
 
     stage_customers_drop >> stage_customers_create >> stage_customers_count

@@ -14,7 +14,7 @@ from airflow.providers.common.sql.operators.sql import (
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Asset, AssetAll, TaskGroup
 
-# What follows lies beside this file, wherever in the DAGs folder that is.
+# Makes the support code beside this file importable.
 sys.path.append(str(Path(__file__).parent / "dagspec_code"))
 sys.path.append(str(Path(__file__).parent))
 

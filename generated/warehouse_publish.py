@@ -10,7 +10,7 @@ import pendulum
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 from airflow.sdk import DAG, Asset, AssetAny, Param
 
-# What follows lies beside this file, wherever in the DAGs folder that is.
+# Makes the support code beside this file importable.
 sys.path.append(str(Path(__file__).parent / "dagspec_code"))
 sys.path.append(str(Path(__file__).parent))
 

@@ -1,6 +1,7 @@
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
+from dagspec.support.caches import caching
 from tests.harness.installation import Installation
 from tests.harness.stepper import Stepper
 
@@ -45,3 +46,10 @@ class TextFile(SingleFileSnapshotExtension):
 def text_snapshot(snapshot):
     """One plain file per snapshot, to be read before it is accepted."""
     return snapshot.use_extension(TextFile)
+
+
+@pytest.fixture
+def with_caches():
+    """For a test that works on schedules itself, as a command does. Without caches that is a hundred times slower."""
+    with caching():
+        yield

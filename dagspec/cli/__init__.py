@@ -16,7 +16,7 @@ from dagspec.support.caches import caching
 COMMANDS = {
     "build": "compile the specs into Airflow DAG files",
     "lint": "check the specs and write nothing",
-    "verify": "load the output in your own Airflow",
+    "verify": "load the DAGs in your own Airflow",
     "explain": "show a DAG's next runs, what each waits for, and its outcomes",
     "graph": "draw the project or one DAG",
     "diff": "say what a change to the specs does, as Markdown",

@@ -49,7 +49,9 @@ def run(arguments: argparse.Namespace) -> int:
     _print_section("Waited for by", sorted(waiters))
     outcomes = list(outcome_table(lowered.dags[workflow.id]))
     if workflow.spec.period and any(step.spec.requires for step in workflow.steps.values()):
-        outcomes.append("  On the period's last run, and once it is overdue, an unmet requirement is red.")
+        outcomes.append(
+            "  On the period's last run, or after 'overdue_after' if that is set, an unmet requirement is red."
+        )
     _print_section("Outcomes", outcomes)
     return 0
 

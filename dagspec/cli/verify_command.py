@@ -1,6 +1,8 @@
-"""Loads and serializes the output in a Python that has your Airflow and providers, so that a misspelt operator or
-argument is found at its YAML line. It imports the code that specs name, needs no database, and leaves your Airflow
-home alone. Modules of your own that lie outside the specs are found through PYTHONPATH.
+"""Builds the specs into a scratch folder, and loads that in a Python that has your Airflow and providers, so that a
+misspelt operator or argument is found at its YAML line. The output folder is neither read nor written.
+
+It imports the code that specs name, needs no database, and leaves your Airflow home alone. Modules of your own that
+lie outside the specs are found through PYTHONPATH.
 
 example:
   dagspec verify specs --python /opt/airflow/venv/bin/python
@@ -27,6 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if not arguments.python:
+        raise CommandError("--python is empty; name the Python that has Airflow")
     compilation, report = compile_specs(arguments), Report()
     try:
         version = verify(compilation, arguments.python, report) if compilation.ok else ""

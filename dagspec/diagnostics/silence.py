@@ -8,13 +8,34 @@ from collections.abc import Collection
 from dagspec.diagnostics.model import Diagnostic, Span
 
 _IGNORE = re.compile(r"#\s*dagspec:\s*ignore\[([^\]]*)\]")
+_OPENS_A_BLOCK = re.compile(r"[:-]\s+[|>][-+\d]*\s*(#.*)?$")
 
 
 def is_silenced(diagnostic: Diagnostic, project_wide: Collection[str]) -> bool:
     """Tells whether a comment or the project's `ignore` switches this diagnostic off. An error is never silenced."""
     if diagnostic.severity == "error":
         return False
-    return diagnostic.code in project_wide or diagnostic.code in _ignored_at(diagnostic.span)
+    # The notes in `via` are the lines that bring in a `$file`, a template or a defaults file.
+    places = [diagnostic.span, *_start_of_block(diagnostic.span), *(note.span for note in diagnostic.span.source.via)]
+    return diagnostic.code in project_wide or any(diagnostic.code in _ignored_at(place) for place in places)
+
+
+def _start_of_block(span: Span) -> list[Span]:
+    """Returns the line such as `bash: |` that the span is under, if it is inside a text of several lines."""
+    if not _IGNORE.search(span.source.text):
+        return []
+    indent = _indent_of(span.source.line(span.line))
+    for number in range(span.line - 1, 0, -1):
+        line = span.source.line(number)
+        if line.strip() and _indent_of(line) < indent:
+            if _OPENS_A_BLOCK.search(line):
+                return [Span(span.source, number)]
+            indent = _indent_of(line)
+    return []
+
+
+def _indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _ignored_at(span: Span) -> list[str]:

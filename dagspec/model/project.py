@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from dagspec.language.source.node import Node
+from dagspec.language.spec.project_settings import External, ProjectSettings
 from dagspec.language.spec.schedule import PeriodSpec
-from dagspec.language.spec.settings import External, ProjectSettings
 from dagspec.language.spec.task import TaskSpec
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.spec.walk import Entry, Holds, entries_in_model
@@ -27,13 +27,15 @@ class Need(NamedTuple):
 
 
 class Step(NamedTuple):
-    """Holds a task, group or branch as the author wrote it. `settings` are its own laid over `defaults`."""
+    """Holds a task, group or branch as the author wrote it."""
 
     id: str
     spec: TaskSpec
     parent: str | None
     arm: str
+    # The `defaults` of the workflow and of the groups around it, merged. Both go by field name, so `with` is "with_".
     defaults: Mapping[str, Any]
+    # Those, with the task's own settings laid over them.
     settings: Mapping[str, Any]
     # The ids of its members, by arm. A group has the one arm "".
     arms: Mapping[str, tuple[str, ...]] | None

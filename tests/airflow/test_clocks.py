@@ -10,6 +10,7 @@ from dagspec.analysis.schedules.inverse import inverse_of
 from tests.harness.projects import compiled
 from tests.harness.schedules import first_runs, random_pairs
 
+pytestmark = pytest.mark.usefixtures("with_caches")
 PAIRS = int(os.environ.get("DAGSPEC_SCHEDULE_PAIRS", "40"))
 TRICKY = ["30 2 * * *", "30 1 * * *", "0,30 2 * * *", "*/30 1-3 * * *", "0 * * * *", "0 * * * 1-5", "0 * 1 * *"]
 

@@ -74,6 +74,7 @@ def test_a_python_that_cannot_do_it_is_a_wrong_call(version, tmp_path):
     pythons = {
         sys.executable: "has no Airflow",
         tmp_path / "none": "cannot run",
+        "": "--python is empty",
         python_of(5 - version): f"--airflow {5 - version}",
     }
     for python, message in pythons.items():

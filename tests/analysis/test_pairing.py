@@ -12,6 +12,7 @@ from dagspec.analysis.schedules.inverse import inverse_of
 from tests.harness.projects import codes, compiled, dagspec, write_files
 from tests.harness.schedules import first_runs, random_pairs
 
+pytestmark = pytest.mark.usefixtures("with_caches")
 NEW_YORK = {"timezone": "America/New_York"}
 ESTATE = list(csv.DictReader(line for line in Path(__file__).with_name("estate_pairs.csv").open() if line[0] != "#"))
 
@@ -97,7 +98,7 @@ def test_where_one_answer_is_plain_it_is_taken(tmp_path, files, rule):
 def test_a_later_run_of_the_same_day_forces_a_wait(tmp_path):
     plan = plan_of(tmp_path, pair("0 4 * * *", "0 14 * * *"))
     assert (taken(plan, "2026-06-01T04:00"), plan.give_up_after) == (["06-01 14:00"], timedelta(hours=22))
-    assert "force a wait of up to 10h" in dagspec("explain", tmp_path, "down").out
+    assert "is due up to 10h after its own run" in dagspec("explain", tmp_path, "down").out
     assert codes(tmp_path, pair("0 4 * * *", "0 14 * * *", give_up_after="6h")) == ["gives-up-too-soon"]
 
 
@@ -189,7 +190,7 @@ def test_markers_and_takers_are_exactly_the_inverse_of_random_waits(tmp_path, se
 )
 def test_usual_waits_get_few_markers_and_none_where_32_cannot_be_exact(tmp_path, files, markers):
     assert len(assert_exact_inverse(plan_of(tmp_path, files).pairing, days=800 if markers else 3) or ()) == markers
-    assert ("cannot say the inverse exactly" in dagspec("explain", tmp_path, "down").out) == (not markers)
+    assert ("would need more than 32" in dagspec("explain", tmp_path, "down").out) == (not markers)
 
 
 @pytest.mark.slow

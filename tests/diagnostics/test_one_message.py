@@ -198,3 +198,17 @@ def test_a_warning_can_be_silenced_by_its_code(tmp_path, above, beside, settings
 
 def test_an_error_cannot_be_silenced(tmp_path):
     assert codes(tmp_path, {"flow": "tasks: {a: {needs: b}} # dagspec: ignore[unknown-task]"}) == ["unknown-task"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("bash: | IGNORE\n      if true; then\n        echo {{ params.p }}\n      fi", []),
+        ("IGNORE\n    bash: >-\n      echo\n\n      {{ params.p }}", []),
+        ("bash: {$file: run.sh} IGNORE", []),
+        ("doc: | IGNORE\n      text\n    bash: |\n      echo {{ params.p }}", ["shell-injection"]),
+    ],
+)
+def test_a_warning_inside_a_long_text_or_a_file_is_silenced_where_that_begins(tmp_path, lines, expected):
+    spec = "params: {p: x}\ntasks:\n  a:\n    " + lines.replace("IGNORE", "# dagspec: ignore[shell-injection]")
+    assert codes(tmp_path, {"flow": spec, "run.sh": "echo {{ params.p }}"}) == expected

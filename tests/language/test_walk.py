@@ -6,8 +6,8 @@ import pytest
 
 from dagspec.language.spec.json_schema import MODELS
 from dagspec.language.spec.model import Reader, keys_of
+from dagspec.language.spec.project_settings import Environment, ProjectSettings
 from dagspec.language.spec.schedule import PeriodSpec, ScheduleMapping, TimedSpec
-from dagspec.language.spec.settings import Environment, ProjectSettings
 from dagspec.language.spec.walk import marks_of
 from dagspec.language.values import Arguments
 from tests.harness.marked import assert_as_marked

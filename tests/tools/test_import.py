@@ -24,7 +24,11 @@ def test_a_file_of_each_generation(tmp_path, monkeypatch, name, text_snapshot):
     monkeypatch.setenv("BUCKET", "never-expanded")
     result = dagspec("import", "dag-factory", f"dags/{name}.yml", "--out", tmp_path)
     specs = "".join(f"# {file}\n{content.decode()}\n" for file, content in read_files(tmp_path).items())
-    assert (result.code, dagspec("lint", tmp_path).code, specs + result.err) == (0, 0, text_snapshot)
+    assert (result.code, dagspec("lint", tmp_path).code, specs + result.err.replace(str(tmp_path), "specs")) == (
+        0,
+        0,
+        text_snapshot,
+    )
 
 
 @pytest.mark.parametrize(("airflow", "timing"), [(2, {"catchup": True}), (3, {"timetable": "trigger"})])

@@ -16,7 +16,7 @@ from dagspec.model.project import Workflow
 from dagspec.support.zones import localize, zone
 
 # Settings that every task that does work takes, so that the DAG can say them once.
-SHARED_SETTINGS = ("retries", "retry_delay", "queue")
+SAID_ONCE_IN_DEFAULT_ARGS = ("retries", "retry_delay", "queue")
 # Airflow 2 wants a start date even for a DAG that runs on assets.
 _LONG_AGO = datetime(2000, 1, 1)  # noqa: DTZ001
 _MERGED_WITH_THE_AUTHORS = ("default_args", "user_defined_macros")
@@ -25,7 +25,7 @@ _MERGED_WITH_THE_AUTHORS = ("default_args", "user_defined_macros")
 def shared_arguments(workflow: Workflow) -> dict[str, Value]:
     """Returns the settings from the workflow's `defaults` that go into the DAG's `default_args`."""
     defaults = workflow.spec.defaults
-    return {name: getattr(defaults, name) for name in SHARED_SETTINGS if defaults and defaults.has(name)}
+    return {name: getattr(defaults, name) for name in SAID_ONCE_IN_DEFAULT_ARGS if defaults and defaults.has(name)}
 
 
 def dag_arguments(workflow: Workflow, is_child: bool, values: ValueTranslator, report: Report) -> dict[str, Value]:

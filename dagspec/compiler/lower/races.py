@@ -14,7 +14,10 @@ from dagspec.model.graph import Task, Tasks
 from dagspec.model.ids import Role
 
 _ALL_SUCCEEDED = runtime("gates", "AllSucceeded")
-_COMMENT = "Waits until all its upstream tasks are over, so that a skip cannot hide a failure that comes later."
+_COMMENT = (
+    "Like all_success, but a skip cannot hide a later failure: its trigger rule waits for every upstream task, "
+    "and then it skips itself if one was skipped."
+)
 
 
 def seen_by(plan: PlannedWait) -> Seen:

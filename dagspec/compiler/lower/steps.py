@@ -73,6 +73,7 @@ def _open_container(
 def _join_done_and_worked(context: StepContext, step_ends: StepEnds, draft: Draft) -> StepEnds:
     """Adds the end of a `done_if` step, which succeeds if the step did its work or was done already."""
     parents = [context.id_of(Role.DONE), step_ends.worked]
-    through = draft.add(context.placeholder(Role.END, parents, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS))
+    comment = f"Succeeds if {context.step.id} did its work or was done already. Waits look at this task."
+    through = draft.add(context.placeholder(Role.END, parents, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, comment))
     done_ifs = step_ends.done_ifs | {context.step.id}
     return step_ends._replace(through=through, new_work=(step_ends.worked,), done_ifs=done_ifs, runs_only_with=None)

@@ -24,7 +24,7 @@ from dagspec.compiler.lower.draft import Draft
 from dagspec.compiler.lower.ends import StepEnds
 from dagspec.compiler.lower.first_wiring import first_wiring
 from dagspec.compiler.lower.outputs import wire_outputs
-from dagspec.compiler.lower.patterns.context import INHERITED, StepContext, ValueTranslator
+from dagspec.compiler.lower.patterns.context import FOR_GENERATED_TASKS, StepContext, ValueTranslator
 from dagspec.compiler.lower.patterns.end import end_tasks
 from dagspec.compiler.lower.races import settle_races
 from dagspec.compiler.lower.steps import lower_steps
@@ -112,8 +112,8 @@ def _worker_arguments(drafted: DraftedWorkflow, values: ValueTranslator, task: T
     if task:
         return drafted.context_of(task.step or drafted.draft.sensors[task.id].step.id).inherited()
     defaults = drafted.workflow.spec.defaults
-    inherited = {name: getattr(defaults, name) for name in INHERITED if defaults and defaults.has(name)}
-    return values.settings(inherited, INHERITED)
+    inherited = {name: getattr(defaults, name) for name in FOR_GENERATED_TASKS if defaults and defaults.has(name)}
+    return values.settings(inherited, FOR_GENERATED_TASKS)
 
 
 def _say_defaults_once(tasks: Tasks, shared: Arguments) -> Iterator[Task]:

@@ -16,8 +16,8 @@ from dagspec.language.source.merge import merge
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.source.references import Substituter
 from dagspec.language.spec.model import ParseContext
+from dagspec.language.spec.project_settings import ProjectSettings
 from dagspec.language.spec.readers import validate_id
-from dagspec.language.spec.settings import ProjectSettings
 from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.language.values import RUNTIME, USER_CODE
 from dagspec.model.project import ExternalDag, Project, Workflow

@@ -25,18 +25,13 @@ def report_named_files(workflows: Iterable[Workflow], folder: Folder, files: lis
     """Warns of each `sql` that is only a file's name, and of each `bash` that runs or reads one of `files`."""
     non_yaml_files = frozenset(name for name in files if not name.endswith(YAML_SUFFIXES))
     for workflow in workflows:
-        for step, entry in workflow.entries(Holds.PROGRAM):
-            node = entry.node
-            if entry.key == "sql" and node.is_scalar and _SQL_FILE.fullmatch(name := node.text.strip()):
+        for _, entry in workflow.entries(Holds.SQL):
+            if entry.node.is_scalar and _SQL_FILE.fullmatch(name := entry.node.text.strip()):
                 message = f"the database would get the name {quoted(name)}, not the statement in that file"
-                report.add(node.span, "file-not-read", message, f"write sql: {{$file: {name}}}")
-            elif (
-                entry.key == "bash"
-                and non_yaml_files
-                and node.is_scalar
-                and not _has_working_folder(entry, step, workflow)
-            ):
-                _report_files_in_command(node, folder, non_yaml_files, report)
+                report.add(entry.node.span, "file-not-read", message, f"write sql: {{$file: {name}}}")
+        for step, entry in workflow.entries(Holds.SHELL):
+            if non_yaml_files and entry.node.is_scalar and not _has_working_folder(entry, step, workflow):
+                _report_files_in_command(entry.node, folder, non_yaml_files, report)
 
 
 def _has_working_folder(command: Entry, step: Step | None, workflow: Workflow) -> bool:

@@ -35,6 +35,20 @@ def imported_modules(tree: ast.Module) -> Iterator[str]:
             yield node.module.partition(".")[0]
 
 
+def trigger_classes(tree: ast.Module) -> Iterator[ast.ClassDef]:
+    """Yields the classes that extend a class from one of Airflow's or a provider's `triggers` modules."""
+    imported: dict[str, str] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom):
+            imported |= {alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ClassDef):
+            bases = (ast.unparse(base).partition(".") for base in node.bases)
+            paths = [imported.get(head, head) + dot + rest for head, dot, rest in bases]
+            if any(path.startswith("airflow.") and ".triggers." in path for path in paths):
+                yield node
+
+
 def definitions(tree: ast.Module) -> dict[str, ast.AST | None]:
     """Returns the module's global names, each with the node that binds it.
 

@@ -7,7 +7,13 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
-from dagspec.compiler.resolve.python_syntax import definitions, imported_modules, parse_module, validate_arguments
+from dagspec.compiler.resolve.python_syntax import (
+    definitions,
+    imported_modules,
+    parse_module,
+    trigger_classes,
+    validate_arguments,
+)
 from dagspec.diagnostics import Mistake, Note, Report, Span, quoted, suggest
 from dagspec.language.source.folder import YAML_SUFFIXES, Folder
 from dagspec.language.spec.conditions import Action, Check
@@ -116,6 +122,13 @@ class _CodeCollector:
         source = self._folder.read(name)
         self.copied[name.removeprefix(base)] = source.text.encode()
         self._trees[name] = parse_module(source)
+        for trigger in trigger_classes(self._trees[name]):
+            message = (
+                f"Airflow's triggerer imports nothing from the DAGs folder, so it will not find {quoted(trigger.name)}"
+            )
+            advice = "install the module with Airflow, or put it into the plugins folder, and take it out of the specs"
+            span = Span(source, trigger.lineno, trigger.col_offset + 1, len(f"class {trigger.name}"))
+            self._report.add(span, "own-trigger", message, advice, (Note(named_at, "its module is used here"),))
         for module in imported_modules(self._trees[name]):
             if module in sys.stdlib_module_names:
                 continue

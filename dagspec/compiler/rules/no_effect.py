@@ -14,7 +14,7 @@ from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Action
 from dagspec.language.spec.schedule import TimedSpec
-from dagspec.language.spec.task import Defaults
+from dagspec.language.spec.task import SETTING_ARGUMENTS, Defaults
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model.project import Step, Workflow
 
@@ -112,3 +112,8 @@ def _idle_in_defaults(defaults: Defaults, steps: list[Step]) -> Iterator[_IdleKe
         if defaults.has(key) and action not in actions:
             reason = f"it goes only to {quoted(action)} tasks, and there is none here"
             yield _IdleKey(defaults.where, key, reason, "write it on the check or under the 'with' that needs it")
+    for name, argument in SETTING_ARGUMENTS.items():
+        if defaults.has(name) and argument in (defaults.with_ or ()):
+            yield _IdleKey(
+                defaults.where.at("with"), argument, f"{quoted(name)} beside 'with' wins", "keep one of the two"
+            )

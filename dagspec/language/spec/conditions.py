@@ -64,10 +64,8 @@ class Check(OneOf):
     http: Annotated[str | None, FILLED_TEXT, Holds.JINJA] = key(
         "Yes if a GET of this path gives 2xx; no for 404 or 410."
     )
-    sql: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.PROGRAM] = key(
-        "Yes if the first cell is true or not zero."
-    )
-    bash: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.PROGRAM] = key(
+    sql: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.SQL] = key("Yes if the first cell is true or not zero.")
+    bash: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.SHELL] = key(
         "Yes if the command exits 0; no if it exits 1."
     )
     python: Annotated[Ref | None, REF, Holds.FUNCTION] = key("A function that returns `True` or `False`.")
@@ -108,7 +106,7 @@ class Check(OneOf):
 class Action(Model):
     """Holds the keys that say what a task or a fetch does."""
 
-    bash: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.PROGRAM] = key("A shell command.")
+    bash: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.SHELL] = key("A shell command.")
     env: Annotated[Arguments | None, ENVIRONMENT, Holds.JINJA, Holds.OUTPUTS] = key(
         "Variables added to the environment of `bash`."
     )
@@ -116,7 +114,7 @@ class Action(Model):
         "A function, as package.module.name. It is imported when the task runs."
     )
     args: Annotated[Arguments | None, ARGUMENTS, Holds.JINJA, Holds.OUTPUTS] = key("Keyword arguments for `python`.")
-    sql: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.PROGRAM] = key("A SQL statement.")
+    sql: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.SQL] = key("A SQL statement.")
     conn: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key("The Airflow connection for `sql`.")
     operator: Annotated[Ref | None, REF] = key("Any operator or sensor class, or a function that returns an operator.")
     with_: Annotated[Arguments | None, ARGUMENTS, Holds.JINJA, Holds.OUTPUTS, Holds.OPERATOR_ARGUMENTS] = key(

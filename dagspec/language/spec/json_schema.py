@@ -10,8 +10,8 @@ from dagspec.language.spec.children import FanOutSpec, TriggerSpec
 from dagspec.language.spec.conditions import Check, Fetch, Requirement
 from dagspec.language.spec.key_docs import key_docs
 from dagspec.language.spec.model import Model, Schema, schema_name, schema_ref
+from dagspec.language.spec.project_settings import Environment, External, ProjectSettings
 from dagspec.language.spec.schedule import PeriodSpec, ScheduleMapping
-from dagspec.language.spec.settings import Environment, External, ProjectSettings
 from dagspec.language.spec.task import TASKS, Defaults, TaskSpec
 from dagspec.language.spec.wait import Wait
 from dagspec.language.spec.workflow import WorkflowSpec

@@ -45,7 +45,8 @@ from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Arguments, Output, Value
 from dagspec.support import limits
 
-# Each setting with the operator argument that it becomes.
+# Each setting with the operator argument that it becomes. A group cannot have these keys, and the dag-factory importer
+# turns these arguments into them.
 SETTING_ARGUMENTS = {
     "retries": "retries",
     "retry_delay": "retry_delay",
@@ -104,7 +105,9 @@ class TaskSettings(Model):
     allow_failure: Annotated[bool, FLAG] = key(
         "Its failure is expected: what needs it goes on, and the run is green.", False
     )
-    depends_on_past: Annotated[bool, FLAG] = key("Run only after this task succeeded in the previous run.", False)
+    depends_on_past: Annotated[bool, FLAG] = key(
+        "Run only after this task succeeded, or was skipped, in the previous run.", False
+    )
     retries: Annotated[int | None, whole_number()] = key(
         "How often to try again after a failure.", if_omitted="Airflow's setting"
     )

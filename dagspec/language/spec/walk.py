@@ -38,8 +38,9 @@ class Holds(IntEnum):
     OPERATOR_ARGUMENTS = auto()
     # The dotted name of a function that is called with the `args` beside it and with Airflow's context.
     FUNCTION = auto()
-    # A shell command or a SQL statement, and not the name of a file that has one.
-    PROGRAM = auto()
+    # A shell command, and a SQL statement. Neither is the name of a file that has one.
+    SHELL = auto()
+    SQL = auto()
     # One or more pauses between a sensor's pokes.
     POLL = auto()
 

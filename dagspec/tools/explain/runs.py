@@ -50,15 +50,16 @@ def _what_it_takes(plan: PlannedWait, run: Run) -> str:
         return f"no run to take (if_none: {plan.if_none})"
     first, last = local_and_utc(taken[0].logical, zone), local_and_utc(taken[-1].logical, zone)
     any_will_do = plan.pairing.rule.run == "same_period"
-    dates = f"the run of {first}"
-    if len(taken) > 1:
-        dates = f"{plural(len(taken), 'run')}, {first} to {last}"
-        if any_will_do:
-            dates = f"any of {dates}"
+    if len(taken) == 1:
+        dates = f"the run of {first},"
+    elif any_will_do:
+        dates = f"any of {plural(len(taken), 'run')}, {first} to {last}, the first"
+    else:
+        dates = f"{plural(len(taken), 'run')}, {first} to {last}, the last"
     late = taken[0 if any_will_do else -1].due - run.due
     if not late:
-        return f"{dates}, due at the same time"
-    return f"{dates}, due {show_duration(abs(late))} {'later' if late > timedelta() else 'earlier'}"
+        return f"{dates} due at the same time"
+    return f"{dates} due {show_duration(abs(late))} {'later' if late > timedelta() else 'earlier'}"
 
 
 def describe_wait(sensor: Sensor, lowered: LoweredProject) -> Iterator[str]:
@@ -69,8 +70,8 @@ def describe_wait(sensor: Sensor, lowered: LoweredProject) -> Iterator[str]:
     forced, _ = plan.pairing.longest_forced_wait
     yield f"  {users} waits for {plan.name} ({describe_rule(plan.pairing.rule)})"
     yield f"    sensor {sensor.id}"
-    least = f"a wait of up to {show_duration(forced)}" if forced else "no wait"
-    yield f"    the schedules force {least}; it gives up after {show_duration(plan.give_up_after)}"
+    lateness = f"up to {show_duration(forced)} after" if forced else "never after"
+    yield f"    what it waits for is due {lateness} its own run; it gives up after {show_duration(plan.give_up_after)}"
     yield f"    {_markers(plan, lowered)}"
 
 

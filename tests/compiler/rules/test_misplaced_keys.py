@@ -113,6 +113,7 @@ ONE = "\ntasks: {a: {bash: x}}"
         "schedule: '@once'\nstart: 2026-01-01\ncatchup: true #= no-effect" + ONE,
         "schedule: {$object: my.Times}\nstart: 2026-01-01\ncatchup: true\ntimetable: trigger #= no-effect" + ONE,
         DAILY + "period: {unit: month, overdue_after: 5d} #= no-effect" + ONE,
+        "defaults:\n  retries: 4\n  with:\n    retries: 2 #= no-effect" + ONE,
         "defaults: {env: {A: b}} #= no-effect\ntasks: {a: {python: a.b}}",
         "tasks:\n  g: {defaults: {conn: db}, tasks: {a: {}}} #= no-effect\n  b: {sql: x, conn: db}",
         "tasks:\n  a: {bash: x, trigger_rule: one_failed} #= no-effect",

@@ -11,7 +11,7 @@ from dagspec.compiler.lower.patterns.check import check_value
 from dagspec.compiler.lower.patterns.children import child_runs
 from dagspec.compiler.lower.patterns.context import EMPTY, StepContext
 from dagspec.compiler.lower.patterns.outputs import output_without_edge
-from dagspec.diagnostics import quoted
+from dagspec.diagnostics import listing, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Action
 from dagspec.language.spec.task import SETTING_ARGUMENTS, TaskSpec
@@ -97,8 +97,12 @@ def work(context: StepContext, upstream: Iterable[str], trigger_rule: TriggerRul
         return task
     if spec.bash and "env" in spec.expand:
         return _expanded_over_environments(task, context)
-    mapped = {"mapped": list(spec.expand)} if spec.python else {}
-    return task._replace(arguments=arguments | mapped, expand=_lists_to_expand(context, arguments))
+    task = task._replace(expand=_lists_to_expand(context, arguments))
+    if not spec.python:
+        return task
+    meanings = listing(f"each_{number} is its {name}" for number, name in enumerate(spec.expand, start=1))
+    comment = f"Airflow cannot expand over a function's arguments, so {meanings}."
+    return task._replace(arguments=arguments | {"mapped": list(spec.expand)}, comment=comment)
 
 
 def _expanded_over_environments(task: Task, context: StepContext) -> Task:

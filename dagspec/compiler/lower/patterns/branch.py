@@ -23,6 +23,7 @@ def done_if(context: StepContext, check: Check, upstream: Iterable[str]) -> tupl
     arguments = {"yes": done.follows, "no": todo.follows, "unless_forced": True}
     # The usual answer stands first, and here that is no.
     asks = asking_task(context, Role.DONE_IF, "If", check, arguments=arguments, upstream=upstream, answers=(todo, done))
+    asks = asks._replace(comment='Skips the work if it is done already, unless the run has the conf {"force": true}.')
     return asks, context.placeholder(Role.DONE, [asks.id]), context.placeholder(Role.TODO, [asks.id])
 
 

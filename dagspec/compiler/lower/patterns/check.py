@@ -21,6 +21,7 @@ def asking_task(
     upstream: Iterable[str],
     answers: tuple[Answer, ...],
     requirement: str = "",
+    comment: str = "",
 ) -> Task:
     """Makes a task that asks the check once, with an operator of `dagspec_runtime.conditions`."""
     asked = check_value(check, context.values)
@@ -35,6 +36,7 @@ def asking_task(
         behaviour=Behaviour(answers=answers),
         name=requirement,
         program=asked,
+        comment=comment,
     )
 
 

@@ -20,7 +20,7 @@ EMPTY = airflow("EmptyOperator")
 DOES_NOTHING = Behaviour(can_fail=False)
 LOAD = runtime("loading", "load")
 # What a generated task that does work takes from `defaults`.
-INHERITED = ("retries", "retry_delay", "queue", "on_failure", "on_retry")
+FOR_GENERATED_TASKS = ("retries", "retry_delay", "queue", "on_failure", "on_retry")
 
 
 class ValueTranslator(NamedTuple):
@@ -154,7 +154,7 @@ class StepContext(NamedTuple):
 
     def inherited(self) -> dict[str, Value]:
         """Returns the arguments that a generated task that does work takes from the step's `defaults`."""
-        return self.values.settings(self.step.defaults, INHERITED)
+        return self.values.settings(self.step.defaults, FOR_GENERATED_TASKS)
 
     def with_arguments(self, generated: Arguments, written: Arguments | None, where: Node) -> dict[str, Value]:
         """Returns the generated arguments together with those written under `with`, and reports any that is in both."""

@@ -41,7 +41,10 @@ def end_tasks(tasks: Tasks, as_first_wired: Tasks, origin: Node, worker_argument
         behaviour=DOES_NOTHING,
         role=Role.RUN_END,
         trigger_rule=TriggerRule.NONE_FAILED,
-        comment="Airflow takes a run's state from its last tasks. This one keeps any failure red.",
+        comment=(
+            "Airflow takes a run's state from its last tasks. "
+            "This one follows each task whose failure might not reach them, and so keeps the run red."
+        ),
     )
     return [*ends, _outlasting_a_mark(end, tasks, worker_arguments) if setups else end]
 
@@ -71,7 +74,7 @@ def _outlasting_a_mark(end: Task, tasks: Tasks, worker_arguments: Arguments) -> 
     return end._replace(
         operator=runtime("gates", "RunEnd"),
         arguments={**({"may_fail": may_fail} if may_fail else {}), **worker_arguments},
-        comment=f"{end.comment} It is a teardown, so that it still runs after the run is marked failed.",
+        comment=f"{end.comment} It makes itself a teardown, to run even after the run is marked failed.",
     )
 
 

@@ -9,6 +9,7 @@ from dagspec.compiler.lower.patterns.check import asking_task
 from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.language.spec.conditions import Check, Fetch, Requirement
 from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.language.values import Value
 from dagspec.model.graph import Answer, AnswerKey, Behaviour, Task
 from dagspec.model.ids import Role
 
@@ -42,9 +43,22 @@ def _gate(
     context: StepContext, role: Role, name: str, check: Check, upstream: Iterable[str], answers: tuple[Answer, ...]
 ) -> Task:
     """Makes a task that succeeds on yes. On no it skips, or fails if the fetch has been tried."""
-    arguments = {"fetched": True} if role is Role.FETCHED else {}
+    arguments: dict[str, Value] = {}
+    comment = "On no, skips the work."
+    if role is Role.FETCHED:
+        arguments, comment = {"fetched": True}, f"Fails if the fetch has not brought {name}."
+    elif context.workflow.spec.period:
+        comment += " On the period's last run it fails instead."
     return asking_task(
-        context, role, "Require", check, arguments=arguments, upstream=upstream, answers=answers, requirement=name
+        context,
+        role,
+        "Require",
+        check,
+        arguments=arguments,
+        upstream=upstream,
+        answers=answers,
+        requirement=name,
+        comment=comment,
     )
 
 
@@ -69,4 +83,5 @@ def _fetch(context: StepContext, name: str, fetch: Fetch, upstream: str) -> Task
         behaviour=Behaviour(may_skip=not fetch.bash),
         name=name,
         program=program_of(fetch),
+        comment=f"Runs only if {name} is absent." + (" No exit code makes it skip." if fetch.bash else ""),
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dagspec.analysis.schedules.describe import describe_runs
-from dagspec.compiler.lower.patterns.context import INHERITED, StepContext
+from dagspec.compiler.lower.patterns.context import FOR_GENERATED_TASKS, StepContext
 from dagspec.compiler.lower.patterns.dates import schedule_constant
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.language.values import Call, Value, runtime
@@ -107,7 +107,7 @@ def _group_with_own_defaults(context: StepContext) -> str | None:
     """Returns the nearest group whose `defaults` make this sensor differ from an equal one outside it."""
     step: Step | None = context.step
     while step:
-        if step.spec.defaults and any(map(step.spec.defaults.has, INHERITED)):
+        if step.spec.defaults and any(map(step.spec.defaults.has, FOR_GENERATED_TASKS)):
             return step.id
         step = context.workflow.steps.get(step.parent or "")
     return None

@@ -1,0 +1,4 @@
+vars: {source: dev-shop}
+environments:
+  prod:
+    vars: {sorce: shop}

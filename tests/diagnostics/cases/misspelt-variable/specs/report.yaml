@@ -1,0 +1,3 @@
+tasks:
+  send:
+    bash: send ${{ vars.source }}

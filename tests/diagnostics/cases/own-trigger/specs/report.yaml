@@ -1,0 +1,2 @@
+tasks:
+  hold: {operator: pauses.Hold}
