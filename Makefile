@@ -29,7 +29,8 @@ envs: .venv/.ready $(ENVIRONMENTS) ## Create the environments that the tests use
 constraints: $(BIN)/uv ## Pin what pyproject.toml and constraints/*.in ask for, keeping the pins that still fit
 	$(UV) pip compile --no-header --no-annotate --universal --python-version 3.10 --extra dev pyproject.toml -o constraints/dev.txt
 	for wanted in constraints/*.in; do \
-		$(UV) pip compile --no-header --no-annotate --python-version 3.11 $$wanted -o $${wanted%.in}.txt || exit; \
+		$(UV) pip compile --no-header --no-annotate --python-version 3.11 $$wanted -o $${wanted%.in}.txt \
+			$$(test ! -f $${wanted%.in}.overrides || echo --override $${wanted%.in}.overrides) || exit; \
 	done
 
 clean: ## Remove the environments

@@ -6,6 +6,14 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 
+import airflow
+
+if not (3, 2) <= tuple(map(int, airflow.__version__.split(".")[:2])) < (4, 0):
+    raise ImportError(
+        "dagspec built this DAG for Airflow 3.2 or a later 3.x, but this is "
+        f"{airflow.__version__}: set `airflow` in dagspec.yaml and build again."
+    )
+
 import pendulum
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG
@@ -17,6 +25,9 @@ sys.path.append(str(Path(__file__).parent))
 from dagspec_runtime.picking import Rule
 from dagspec_runtime.runs import CronSchedule
 from dagspec_runtime.waits import WaitForRuns
+
+# Or a DAG file here could be imported in place of a package of the same name.
+sys.path.remove(str(Path(__file__).parent))
 
 SCHEDULE = CronSchedule("0 1 * * *", start=pendulum.datetime(2026, 1, 1, tz="UTC"))
 SCHEDULE_OF_HOURLY_TOTALS = CronSchedule(

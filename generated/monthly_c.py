@@ -5,6 +5,14 @@
 import sys
 from pathlib import Path
 
+import airflow
+
+if not (3, 2) <= tuple(map(int, airflow.__version__.split(".")[:2])) < (4, 0):
+    raise ImportError(
+        "dagspec built this DAG for Airflow 3.2 or a later 3.x, but this is "
+        f"{airflow.__version__}: set `airflow` in dagspec.yaml and build again."
+    )
+
 import pendulum
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.providers.standard.operators.empty import EmptyOperator
@@ -16,6 +24,9 @@ sys.path.append(str(Path(__file__).parent))
 from dagspec_runtime.conditions import If, Require
 from dagspec_runtime.period_dag import PeriodDAG, Periods
 from dagspec_runtime.runs import CronSchedule
+
+# Or a DAG file here could be imported in place of a package of the same name.
+sys.path.remove(str(Path(__file__).parent))
 
 SCHEDULE = CronSchedule(
     "0 6 * * *",

@@ -2,6 +2,14 @@
 # change its spec and run `dagspec build`.
 # Spec: two_parents.yaml
 
+import airflow
+
+if not (3, 2) <= tuple(map(int, airflow.__version__.split(".")[:2])) < (4, 0):
+    raise ImportError(
+        "dagspec built this DAG for Airflow 3.2 or a later 3.x, but this is "
+        f"{airflow.__version__}: set `airflow` in dagspec.yaml and build again."
+    )
+
 import pendulum
 from airflow.providers.standard.operators.bash import BashOperator
 from airflow.providers.standard.sensors.external_task import ExternalTaskMarker

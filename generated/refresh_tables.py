@@ -6,6 +6,14 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 
+import airflow
+
+if not (3, 2) <= tuple(map(int, airflow.__version__.split(".")[:2])) < (4, 0):
+    raise ImportError(
+        "dagspec built this DAG for Airflow 3.2 or a later 3.x, but this is "
+        f"{airflow.__version__}: set `airflow` in dagspec.yaml and build again."
+    )
+
 import pendulum
 from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
@@ -14,6 +22,9 @@ from airflow.timetables.interval import CronDataIntervalTimetable
 sys.path.append(str(Path(__file__).parent))
 
 from dagspec_runtime.children import FanOut
+
+# Or a DAG file here could be imported in place of a package of the same name.
+sys.path.remove(str(Path(__file__).parent))
 
 with DAG(
     dag_id="refresh_tables",

@@ -6,6 +6,14 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 
+import airflow
+
+if not (3, 2) <= tuple(map(int, airflow.__version__.split(".")[:2])) < (4, 0):
+    raise ImportError(
+        "dagspec built this DAG for Airflow 3.2 or a later 3.x, but this is "
+        f"{airflow.__version__}: set `airflow` in dagspec.yaml and build again."
+    )
+
 import pendulum
 from airflow.providers.common.sql.operators.sql import (
     SQLCheckOperator,
@@ -20,6 +28,9 @@ sys.path.append(str(Path(__file__).parent / "dagspec_code"))
 sys.path.append(str(Path(__file__).parent))
 
 from dagspec_runtime.loading import callback
+
+# Or a DAG file here could be imported in place of a package of the same name.
+sys.path.remove(str(Path(__file__).parent))
 
 with DAG(
     dag_id="warehouse_ingest",

@@ -113,7 +113,7 @@ def _apply(batches: list[Batch], lowered: LoweredProject, url: str) -> None:
     from dagspec.tools.clear.apply import apply_plan
 
     try:
-        api = AirflowApi(url, lowered.project.airflow, os.environ)
+        api = AirflowApi(url, lowered.project.target.major, os.environ)
         cleared = apply_plan(batches, lowered, api, lambda line: print(line, file=sys.stderr, flush=True))
     except ApiError as error:
         raise CommandError(str(error), 1) from None

@@ -17,6 +17,7 @@ from dagspec.diagnostics.render import FORMATS, as_text
 from dagspec.language.spec.dates import parse_moment, why_no_moment
 from dagspec.model.project import Workflow
 from dagspec.support.zones import localize, zone
+from dagspec.targets.versions import TARGETS
 
 DEFAULT_SPECS = Path("specs")
 
@@ -35,7 +36,7 @@ def add_project_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_target_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--airflow", type=int, choices=(2, 3), help="the target version (default: dagspec.yaml's, or 3)"
+        "--airflow", choices=list(TARGETS), help="the Airflow to build for (default: dagspec.yaml's, or 3)"
     )
     parser.add_argument("--env", metavar="NAME", help="use the variables of this environment in dagspec.yaml")
 

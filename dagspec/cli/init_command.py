@@ -15,19 +15,22 @@ from dagspec.cli import CommandError
 from dagspec.cli.schema_command import schema_text
 from dagspec.diagnostics import quoted
 from dagspec.support.layouts import LAYOUTS, layout
+from dagspec.targets.versions import TARGETS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "folder", metavar="DIR", nargs="?", type=Path, default=Path(), help="(default: the current folder)"
     )
-    parser.add_argument("--airflow", type=int, choices=(2, 3), default=3, help="the target version (default: 3)")
+    parser.add_argument("--airflow", choices=list(TARGETS), default="3", help="the Airflow to build for (default: 3)")
 
 
 def run(arguments: argparse.Namespace) -> int:
     specs: Path = arguments.folder / "specs"
     starters = sorted((LAYOUTS / "starter").glob("*.jinja"))
-    files = {specs / path.stem: layout(f"starter/{path.name}").render(airflow=arguments.airflow) for path in starters}
+    files = {
+        specs / path.stem: layout(f"starter/{path.name}").render(target=TARGETS[arguments.airflow]) for path in starters
+    }
     files[specs / "dagspec.schema.json"] = schema_text()
     if taken := next(filter(os.path.lexists, files), None):
         raise CommandError(f"{quoted(taken)} exists already, so nothing was written", 1)

@@ -30,7 +30,7 @@ from dagspec.diagnostics import Diagnostic, Report
 from dagspec.diagnostics.silence import is_silenced
 from dagspec.language.source.folder import DiskFolder, MemoryFolder
 from dagspec.support.caches import caching
-from dagspec.targets.versions import TARGETS
+from dagspec.targets.versions import target_for
 
 
 @dataclass(frozen=True)
@@ -52,25 +52,28 @@ class Compilation:
         """Gives the output folder's content by relative path. It is empty if there is an error."""
         project = self.lowered.project
         with caching(), _without_collection():
-            return emit_files(self.lowered.dags, project.code, TARGETS[project.airflow]) if self.ok else {}
+            return emit_files(self.lowered.dags, project.code, project.target) if self.ok else {}
 
 
 def compile_project(
-    specs: str | os.PathLike[str] | Mapping[str, str | bytes], *, airflow: int | None = None, env: str | None = None
+    specs: str | os.PathLike[str] | Mapping[str, str | bytes],
+    *,
+    airflow: int | str | None = None,
+    env: str | None = None,
 ) -> Compilation:
     """Compiles a specs folder, given by its path or as each file's content by relative path.
 
-    It writes nothing, and mistakes in the specs come back as diagnostics.
+    `airflow` is 2, 3, or a minor version as text, such as "2.10". It writes nothing,
+    and mistakes in the specs come back as diagnostics.
     """
-    if airflow is not None and airflow not in TARGETS:
-        raise ValueError(f"airflow must be 2 or 3, not {airflow!r}")
+    target = None if airflow is None else target_for(airflow)
     report = Report()
     root = Path() if isinstance(specs, Mapping) else Path(specs)
     folder = MemoryFolder(specs) if isinstance(specs, Mapping) else DiskFolder(root, report)
     with caching(), _without_collection():
-        project = load_project(folder, airflow, env, report)
+        project = load_project(folder, target, env, report)
         plans = plan_waits(project, report)
-        lowered = lower_project(project, plans, TARGETS[project.airflow].has_dateless_runs, report)
+        lowered = lower_project(project, plans, report)
         run_lint_rules(lowered, report)
     diagnostics = tuple(found for found in report.diagnostics() if not is_silenced(found, project.settings.ignore))
     return Compilation(diagnostics, lowered, Path(os.path.normpath(root / project.settings.out)))

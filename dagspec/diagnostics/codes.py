@@ -86,6 +86,8 @@ WARNINGS = {
     "ds-not-local-day": "`ds` is a UTC date, and here it is not the local logical day.",
     "shell-injection": "A run's params or conf are pasted into a shell command.",
     "unknown-xcom-task": "A Jinja text pulls an XCom from a task that the DAG does not have.",
+    "conf-not-compared": "On Airflow 3.0 and 3.1, a child that succeeded is kept although its conf has changed.",
+    "unportable-cron": "Versions of croniter, which Airflow reads crons with, disagree about this cron.",
     "misspelt-variable": "An environment sets a variable that is nearly, but not quite, one of the project's.",
     "own-trigger": "The project's Python defines a trigger class, which Airflow's triggerer cannot import.",
     "not-carried-over": "The importer left something out or changed its meaning.",

@@ -16,7 +16,8 @@ from dagspec.language.spec.walk import Entry, Holds, entries_in_model
 from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.language.values import Ref
 from dagspec.model import ids
-from dagspec.runtime.runs import Schedule
+from dagspec.runtime.runs import CronSchedule, Schedule
+from dagspec.targets.versions import Target
 
 
 class Need(NamedTuple):
@@ -67,6 +68,10 @@ class StepEvent(NamedTuple):
 
     id: str
     is_end: bool
+
+
+class ExactCronSchedule(CronSchedule):
+    """A cron as Airflow steps it from 3.4 on. In a DAG file it is a plain `CronSchedule`, since workers ask Airflow."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +141,7 @@ class Project:
     """Holds all the workflows, external DAGs, settings and Python of one specs folder."""
 
     settings: ProjectSettings
-    airflow: int
+    target: Target
     workflows: Mapping[str, Workflow]
     external: Mapping[str, ExternalDag]
     # The user's Python that goes into the output, by its path there.

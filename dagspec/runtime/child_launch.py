@@ -89,7 +89,11 @@ class Launcher:
 
     def _is_outdated(self, run_id: str, conf: Conf, has_failed: bool) -> bool:
         """Tells whether the run has another conf or no tasks, and must be replaced."""
-        changed = changed_places(self.child.conf_of(run_id), self.child.as_stored(conf))
+        stored = self.child.conf_of(run_id)
+        if stored is None:
+            # It may be outdated, and a new run surely has the right conf.
+            return has_failed or not self.child.has_tasks(run_id)
+        changed = changed_places(stored, self.child.as_stored(conf))
         # A failed run is done again in any case, so it may as well get every new value.
         ignored = set() if has_failed else self.volatile
         if any(not is_within(place, ignored) for place in changed):

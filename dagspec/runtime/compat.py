@@ -10,7 +10,8 @@ from typing import Any
 
 from airflow import __version__
 
-IS_AIRFLOW_2 = __version__.startswith("2.")
+VERSION = tuple(map(int, __version__.split(".")[:2]))
+IS_AIRFLOW_2 = VERSION < (3, 0)
 Context = Any
 
 _STANDARD = "airflow.providers.standard"
@@ -32,12 +33,19 @@ _MODULES = {
     # Airflow 3 resolves anything that has a `resolve` method.
     "ResolveMixin": ("airflow.utils.mixins", None),
 }
+# The version in which a name moved, where that was not 3.0.
+_MOVED_LATER = {
+    "AirflowFailException": (3, 2),
+    "AirflowSkipException": (3, 2),
+    "BaseHook": (3, 1),
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(name)
-    module = _MODULES[name][0 if IS_AIRFLOW_2 else 1]
+    has_moved = _MOVED_LATER.get(name, (3, 0)) <= VERSION
+    module = _MODULES[name][1 if has_moved else 0]
     return getattr(import_module(module), name) if module else object
 
 

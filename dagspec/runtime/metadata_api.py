@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from .compat import Context
-from .internal_calls import last_success_before, read_run, send_trigger
+from .internal_calls import last_success_before, read_run, run_before, send_trigger
 from .runs import UTC
 
 # Runs without a date can only be found by reading a task's whole history in one
@@ -101,7 +101,8 @@ class Api:
         """Says why the DAG's params refuse the conf. Airflow 3 does not tell."""
         return None
 
-    def conf_of(self, run_id: str) -> dict[str, Any]:
+    def conf_of(self, run_id: str) -> dict[str, Any] | None:
+        """Returns a run's conf, or None if this Airflow does not tell."""
         return dict(read_run(self._dag_id, run_id).conf or {})
 
     def as_stored(self, conf: dict[str, Any]) -> dict[str, Any]:
@@ -130,3 +131,37 @@ class Api:
         """Clears a run that exists, so that it runs again."""
         stored = self.as_stored(conf)
         send_trigger(self._dag_id, run_id, conf=stored, reset_dag_run=True)
+
+
+class EarlyApi(Api):
+    """Does the same on Airflow 3.0 and 3.1, which answer fewer questions."""
+
+    def dated_successes(
+        self, task_id: str, first: datetime, limit: datetime
+    ) -> Iterator[datetime]:
+        run = run_before(self._dag_id, limit)
+        while run and run.logical_date >= first:
+            if self._count_task(task_id, run.run_id, states=["success"]):
+                yield run.logical_date
+            run = run_before(self._dag_id, run.logical_date)
+
+    def undated_successes(self, task_id: str) -> Iterator[datetime]:
+        # There is no way to read when such a run started.
+        return iter(())
+
+    def own_run_before(self, logical: datetime) -> datetime | None:
+        run = run_before(self._dag_id, logical)
+        while run and not self._count_task(self._ti.task_id, run.run_id):
+            run = run_before(self._dag_id, run.logical_date)
+        return run.logical_date if run else None
+
+    def is_paused(self) -> bool:
+        # A task cannot ask, so it waits for the children until it gives up.
+        return False
+
+    def conf_of(self, run_id: str) -> dict[str, Any] | None:
+        return None
+
+    def _count_task(self, task_id: str, run_id: str, **filters: Any) -> int:
+        task = {"task_ids": [task_id], "run_ids": [run_id]}
+        return int(self._ti.get_ti_count(self._dag_id, **task, **filters))

@@ -1,9 +1,9 @@
-"""Lists every difference between Airflow 2 and 3 that the compiler has to know."""
+"""Lists every difference between Airflow versions that the compiler has to know."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.targets.context_names import IN_BOTH, ONLY_IN_2, ONLY_IN_3
@@ -16,7 +16,11 @@ class Target:
     Each `lacks_...` maps what this version does not have to what to write instead, or to "" if there is nothing.
     """
 
-    version: int
+    # As `airflow:` and `--airflow` write it, such as "3" or "2.10".
+    name: str
+    # The output runs on this major version, from this minor version on.
+    major: int
+    oldest_minor: int
     # From the Airflow 3 name to this version's dotted path.
     paths: Mapping[str, str]
     # From an Airflow 3 class and argument to this version's argument.
@@ -31,6 +35,16 @@ class Target:
     has_dateless_runs: bool
     timeout_skips_blocked_tasks: bool
     follows_markers: bool
+    has_delta_trigger_timetable: bool = True
+    # Whether a task can read a child run's conf, and so notice that it has changed.
+    reads_conf_of_runs: bool = True
+    # Whether a cron for every hour keeps to its days and minutes across a clock change.
+    steps_crons_exactly: bool = False
+
+    @property
+    def runs_on(self) -> str:
+        """Says in words on which Airflow the output runs."""
+        return f"{self.major}.{self.oldest_minor} or a later {self.major}.x"
 
 
 _IN_BOTH = {
@@ -42,7 +56,9 @@ _IN_BOTH = {
 }
 
 AIRFLOW_2 = Target(
-    version=2,
+    name="2",
+    major=2,
+    oldest_minor=11,
     paths={
         **_IN_BOTH,
         "DAG": "airflow.DAG",
@@ -77,7 +93,9 @@ AIRFLOW_2 = Target(
 )
 
 AIRFLOW_3 = Target(
-    version=3,
+    name="3",
+    major=3,
+    oldest_minor=2,
     paths={
         **_IN_BOTH,
         **{name: f"airflow.sdk.{name}" for name in ("DAG", "TaskGroup", "Param", "Asset", "AssetAll", "AssetAny")},
@@ -114,4 +132,58 @@ AIRFLOW_3 = Target(
     follows_markers=False,
 )
 
-TARGETS = {2: AIRFLOW_2, 3: AIRFLOW_3}
+
+def _before(
+    later: Target, name: str, *, dag: Iterable[str] = (), task: Iterable[str] = (), context: Iterable[str] = ()
+) -> Target:
+    """Makes the target for an earlier minor version, which also lacks these arguments and context names."""
+    return replace(
+        later,
+        name=name,
+        oldest_minor=int(name.partition(".")[2]),
+        lacks_dag_arguments={**later.lacks_dag_arguments, **dict.fromkeys(dag, "")},
+        lacks_task_arguments={**later.lacks_task_arguments, **dict.fromkeys(task, "")},
+        lacks_context_names={**later.lacks_context_names, **dict.fromkeys(context, "")},
+    )
+
+
+_AIRFLOW_3_3 = replace(AIRFLOW_3, name="3.3", oldest_minor=3)
+_AIRFLOW_3_2 = _before(
+    _AIRFLOW_3_3,
+    "3.2",
+    dag=["rerun_with_latest_version"],
+    task=["retry_policy"],
+    context=["asset_state_store", "partition_date", "partition_key", "task_state_store"],
+)
+_AIRFLOW_3_1 = replace(
+    _before(_AIRFLOW_3_2, "3.1", dag=["allowed_run_types"], task=["render_template_as_native_obj"]),
+    paths={**AIRFLOW_3.paths, "AssetOrTimeSchedule": "airflow.timetables.assets.AssetOrTimeSchedule"},
+    reads_conf_of_runs=False,
+)
+_EVERY_TARGET = (
+    AIRFLOW_2,
+    AIRFLOW_3,
+    replace(_before(AIRFLOW_2, "2.10"), has_delta_trigger_timetable=False),
+    replace(AIRFLOW_2, name="2.11"),
+    replace(_before(_AIRFLOW_3_1, "3.0", dag=["deadline"]), lacks_trigger_rules=AIRFLOW_2.lacks_trigger_rules),
+    _AIRFLOW_3_1,
+    _AIRFLOW_3_2,
+    _AIRFLOW_3_3,
+    replace(
+        AIRFLOW_3,
+        name="3.4",
+        oldest_minor=4,
+        context_names=AIRFLOW_3.context_names | {"loop"},
+        steps_crons_exactly=True,
+    ),
+)
+TARGETS = {target.name: target for target in _EVERY_TARGET}
+
+
+def target_for(airflow: int | str) -> Target:
+    """Returns the target that a program or the command line names."""
+    # 3.0 as a number is 3, and 2.10 as a number cannot be told from 2.1.
+    name = str(int(airflow)) if airflow in (2, 3) else str(airflow)
+    if name not in TARGETS:
+        raise ValueError(f"airflow must be 2, 3 or one of the texts {', '.join(list(TARGETS)[2:])}, not {airflow!r}")
+    return TARGETS[name]

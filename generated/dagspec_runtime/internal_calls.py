@@ -30,6 +30,11 @@ def last_success_before(dag_id: str, task_id: str, limit: datetime) -> datetime 
     return answer.task_instance.logical_date if answer.task_instance else None
 
 
+def run_before(dag_id: str, limit: datetime) -> Any:
+    """Returns the newest run dated before `limit`, or None."""
+    return _send("GetPreviousDagRun", dag_id=dag_id, logical_date=limit).dag_run
+
+
 def _send(message: str, **fields: Any) -> Any:
     """Sends a message to the task's supervisor, and returns its answer."""
     try:

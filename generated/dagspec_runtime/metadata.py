@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 from urllib.parse import quote
 
-from .compat import IS_AIRFLOW_2, Context
+from .compat import IS_AIRFLOW_2, VERSION, Context
 from .internal_calls import send_trigger
-from .metadata_api import Api
+from .metadata_api import Api, EarlyApi
 from .metadata_database import Database
 
 __all__ = ["Metadata", "batches", "metadata_of", "send_trigger"]
@@ -43,4 +43,6 @@ def batches(values: Sequence[T]) -> Iterator[list[T]]:
 
 def metadata_of(context: Context, dag_id: str) -> Metadata:
     """Returns the access to one DAG's runs that the installed Airflow allows."""
-    return (Database if IS_AIRFLOW_2 else Api)(context, dag_id)
+    if IS_AIRFLOW_2:
+        return Database(context, dag_id)
+    return (EarlyApi if VERSION < (3, 2) else Api)(context, dag_id)

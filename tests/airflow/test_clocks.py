@@ -2,21 +2,35 @@
 
 import os
 import random
+from contextlib import closing
 
 import pytest
 
 from dagspec.analysis.schedules.clock import clock_of, first_stall
 from dagspec.analysis.schedules.inverse import inverse_of
+from tests.harness.installation import Installation
 from tests.harness.projects import compiled
 from tests.harness.schedules import first_runs, random_pairs
+from tests.harness.stepper import Stepper
 
 pytestmark = pytest.mark.usefixtures("with_caches")
 PAIRS = int(os.environ.get("DAGSPEC_SCHEDULE_PAIRS", "40"))
 TRICKY = ["30 2 * * *", "30 1 * * *", "0,30 2 * * *", "*/30 1-3 * * *", "0 * * * *", "0 * * * 1-5", "0 * 1 * *"]
+AROUND_CHANGES = [("2026-02-27", 36), ("2026-10-28", 36), ("2026-03-08T03:10", 3), ("2026-11-01T23:30", 3)]
+
+
+def tricky_crons(start, zone="America/New_York"):
+    files = {}
+    for number, cron in enumerate(TRICKY):
+        for timetable in ("interval", "trigger"):
+            timing = {"schedule": cron, "timezone": zone, "timetable": timetable, "start": start}
+            tasks = {"t": {"waits_for": {"task": "t", "run": "previous", "count": 2}}}
+            files[f"{timetable}{number}"] = {**timing, "catchup": True, "tasks": tasks}
+    return files
 
 
 def compare(airflow, tmp_path, files, days):
-    lowered = compiled(tmp_path, files).lowered
+    lowered = compiled(tmp_path, files, airflow.installation.target).lowered
     airflow.deploy(files, store=False)
     runs = {name: first_runs(clock_of(one.timing.schedule), days) for name, one in lowered.project.workflows.items()}
     stride = {name: len(some) // 25 + 1 for name, some in runs.items()}
@@ -50,17 +64,25 @@ def test_random_schedules_have_airflows_runs_and_the_same_picks_on_the_worker(ai
         assert rendered[plan.upstream.id] == expected, formulas
 
 
-@pytest.mark.parametrize(
-    ("start", "days"), [("2026-02-27", 36), ("2026-10-28", 36), ("2026-03-08T03:10", 3), ("2026-11-01T23:30", 3)]
-)
+@pytest.mark.parametrize(("start", "days"), AROUND_CHANGES)
 def test_crons_that_meet_a_clock_change_or_start_just_after_one(airflow, tmp_path, start, days):
-    files = {}
-    for number, cron in enumerate(TRICKY):
-        for timetable in ("interval", "trigger"):
-            timing = {"schedule": cron, "timezone": "America/New_York", "timetable": timetable, "start": start}
-            tasks = {"t": {"waits_for": {"task": "t", "run": "previous", "count": 2}}}
-            files[f"{timetable}{number}"] = {**timing, "catchup": True, "tasks": tasks}
-    compare(airflow, tmp_path, files, days)
+    compare(airflow, tmp_path, tricky_crons(start), days)
+
+
+@pytest.mark.airflow
+def test_airflow_3_4_steps_crons_in_its_own_way(tmp_path):
+    projects = [(tricky_crons(start), days) for start, days in AROUND_CHANGES]
+    projects += [(tricky_crons(start, "Australia/Lord_Howe"), 6) for start in ("2026-04-02", "2026-10-01")]
+    projects.append((random_pairs(random.Random(1), PAIRS), 12))
+    with closing(Stepper(Installation("3.4", tmp_path / "home"))) as airflow:
+        for number, (files, days) in enumerate(projects):
+            compare(airflow, tmp_path / str(number), files, days)
+
+    def runs_for(target):
+        workflows = compiled(tmp_path / "both", tricky_crons("2026-10-28"), target).lowered.project.workflows
+        return [first_runs(clock_of(workflow.timing.schedule), 36) for workflow in workflows.values()]
+
+    assert runs_for("3.4") != runs_for("3.3")
 
 
 def test_a_clock_change_of_half_an_hour(airflow, tmp_path):

@@ -75,7 +75,7 @@ def test_a_python_that_cannot_do_it_is_a_wrong_call(version, tmp_path):
         sys.executable: "has no Airflow",
         tmp_path / "none": "cannot run",
         "": "--python is empty",
-        python_of(5 - version): f"--airflow {5 - version}",
+        python_of(5 - version): "--airflow 3.3" if version == 2 else "--airflow 2.11",
     }
     for python, message in pythons.items():
         result = dagspec("verify", tmp_path, "--airflow", version, "--python", python)

@@ -17,6 +17,8 @@ def python_of(environment):
 class Installation:
     def __init__(self, environment, home, settings=None):
         self.version = int(str(environment)[0])
+        # What to build for: "2" or "3", or a minor version.
+        self.target = str(environment).removesuffix("-providers")
         self.python = python_of(environment)
         self.home = home
         self.dags = home / "dags"

@@ -198,7 +198,7 @@ class Stack:
         """Builds the specs into the DAGs folder, waits until all are parsed, and returns the specs folder."""
         number, home = next(self._numbers), self.installation.home
         specs = files if isinstance(files, Path) else write_files(home / f"specs{number}", files)
-        built = build(specs, home / f"built{number}", self.version)
+        built = build(specs, home / f"built{number}", self.installation.target)
         wanted = {path.stem for path in built.glob("*.py")}
         built.rename(self.installation.dags / f"team{number}")
 

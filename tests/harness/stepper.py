@@ -69,7 +69,9 @@ class Stepper:
         number = next(self._numbers)
         specs = self.installation.home / f"specs{number}"
         shutil.copytree(files, specs) if isinstance(files, Path) else write_files(specs, files)
-        self.folder = build(specs, self.installation.dags / f"team{number}" / "generated", self.version, *options)
+        self.folder = build(
+            specs, self.installation.dags / f"team{number}" / "generated", self.installation.target, *options
+        )
         loaded = self.ask("load", folder=str(self.folder), store=store)
         assert (loaded["errors"], loaded["warnings"]) == ({}, [])
         return loaded

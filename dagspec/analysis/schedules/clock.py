@@ -11,6 +11,7 @@ from bisect import bisect_left, bisect_right
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from itertools import pairwise
 
+from dagspec.model.project import ExactCronSchedule
 from dagspec.runtime.runs import DAY, Clock, CronSchedule, Run, Schedule
 from dagspec.support.caches import cached
 from dagspec.support.zones import localize, wall_time, zone
@@ -112,30 +113,67 @@ class _Ticks:
         return moment if self.step(neighbour, not forward) == moment else neighbour
 
 
+class _ExactTicks(_Ticks):
+    """Steps as Airflow does from 3.4 on.
+
+    A cron for every hour fires at each instant whose wall-clock time it names: twice in an hour that a clock change
+    repeats, and never in one that it skips. For any other cron, a step back always leads to an earlier instant.
+    """
+
+    def step(self, moment: datetime, forward: bool = True) -> datetime:
+        if self.cron.is_every_hour:
+            return self._nearest_instant(moment, forward)
+        if forward:
+            return super().step(moment)
+        wall = self.cron.before(self.wall(moment))
+        while localize(wall, self.local) >= moment:
+            wall = self.cron.before(wall)
+        return localize(wall, self.local)
+
+    def _nearest_instant(self, moment: datetime, forward: bool) -> datetime:
+        direction = 1 if forward else -1
+        next_tick = self.cron.after if forward else self.cron.before
+        # In a repeated hour, a tick that is behind on the wall clock may still be ahead in time.
+        margin = _WIDER_THAN_ANY_CHANGE if len(self._instants_of(self.wall(moment))) > 1 else timedelta()
+        wall, limit = self.wall(moment) - direction * margin, self.wall(moment) + direction * margin
+        ahead: list[datetime] = []
+        while not ahead or (limit - wall) * direction > timedelta():
+            wall = next_tick(wall)
+            ahead += [instant for instant in self._instants_of(wall) if (instant - moment) * direction > timedelta()]
+        return min(ahead) if forward else max(ahead)
+
+    def _instants_of(self, wall: datetime) -> set[datetime]:
+        instants = {wall.replace(tzinfo=self.local, fold=fold).astimezone(timezone.utc) for fold in (0, 1)}
+        return {instant for instant in instants if self.wall(instant) == wall}
+
+
 @cached
-def _first_date(expression: str, zone_name: str, origin: datetime) -> datetime:
+def _ticks_of(expression: str, zone_name: str, is_exact: bool) -> _Ticks:
+    return (_ExactTicks if is_exact else _Ticks)(cron_of(expression), zone(zone_name))
+
+
+@cached
+def _first_date(ticks: _Ticks, origin: datetime) -> datetime:
     """Returns the logical date of the first run of a DAG that starts at `origin`.
 
     Airflow steps there from the DAG's start. Near a clock change that can differ from stepping from the tick before.
     """
-    return _Ticks(cron_of(expression), zone(zone_name)).align(origin, forward=True)
+    return ticks.align(origin, forward=True)
 
 
 def _runs_of(schedule: CronSchedule, start: datetime, end: datetime) -> list[Run]:
     """Returns the schedule's runs with `start <= logical < end`, which is one day."""
+    ticks = _ticks_of(schedule.cron, schedule.timezone, isinstance(schedule, ExactCronSchedule))
     origin = schedule.start if schedule.timezone != "UTC" else None
     # Away from their starts, schedules with one cron share their days.
-    if origin and not (origin < end and start < _first_date(schedule.cron, schedule.timezone, origin) + 2 * DAY):
+    if origin and not (origin < end and start < _first_date(ticks, origin) + 2 * DAY):
         origin = None
-    return _cron_runs(schedule.cron, schedule.timezone, schedule.timetable == "interval", origin, start, end)
+    return _cron_runs(ticks, schedule.timetable == "interval", origin, start, end)
 
 
 @cached
-def _cron_runs(
-    expression: str, zone_name: str, is_interval: bool, origin: datetime | None, start: datetime, end: datetime
-) -> list[Run]:
+def _cron_runs(ticks: _Ticks, is_interval: bool, origin: datetime | None, start: datetime, end: datetime) -> list[Run]:
     """Returns one day's runs. `origin` is the DAG's start, and is given only if it is near enough to matter."""
-    ticks = _Ticks(cron_of(expression), zone(zone_name))
     cron = ticks.cron
     offset, later_offset = (ticks.wall(edge) - edge.replace(tzinfo=None) for edge in (start - 2 * DAY, end + 2 * DAY))
     if ticks.local is timezone.utc or (cron.days == "* * *" and not cron.is_moved_by(later_offset - offset)):
@@ -152,7 +190,7 @@ def _cron_runs(
         previous = logical
         logical = aligned if aligned > previous else following
         if origin and previous < origin <= logical:
-            logical = _first_date(expression, zone_name, origin)
+            logical = _first_date(ticks, origin)
     return runs
 
 
@@ -166,7 +204,10 @@ def first_stall(schedule: Schedule) -> Run | None:
         return None
     if schedule.timetable != "interval" or schedule.timezone == "UTC":
         return None
-    clock, ticks = clock_of(schedule), _Ticks(cron_of(schedule.cron), zone(schedule.timezone))
+    clock, ticks = (
+        clock_of(schedule),
+        _ticks_of(schedule.cron, schedule.timezone, isinstance(schedule, ExactCronSchedule)),
+    )
     for day, change in _clock_changes(schedule.timezone, schedule.start):
         if ticks.cron.is_moved_by(change):
             before, across = clock.at_or_before(day), clock.at_or_before(day + DAY)

@@ -48,6 +48,7 @@ class DagFile:
         standard, packages, support = self._names.import_lines()
         self.text: str = layout("dag.py.jinja").render(
             file_name=f"{dag.id}.py",
+            target=target,
             spec_file=escaped(dag.spec_file).rstrip(),
             standard_imports=standard,
             package_imports=packages,

@@ -51,7 +51,7 @@ class Names:
     def __init__(self, target: Target) -> None:
         self._target = target
         # Each name that is in use, with the highest number that has been put behind it.
-        self._taken: dict[str, int] = dict.fromkeys(["sys", "pendulum", "Path", "HERE", "dag"], 1)
+        self._taken: dict[str, int] = dict.fromkeys(["sys", "pendulum", "Path", "airflow", "dag"], 1)
         # The name in this file of each import, by its module and its name there.
         self._imports: dict[tuple[str, str], str] = {}
         self._printed: dict[tuple[str, str], str] = {}

@@ -35,9 +35,7 @@ class LoweredProject:
     sensors: Mapping[str, list[Sensor]]
 
 
-def lower_project(
-    project: Project, plans: Mapping[str, list[PlannedWait]], has_dateless_runs: bool, report: Report
-) -> LoweredProject:
+def lower_project(project: Project, plans: Mapping[str, list[PlannedWait]], report: Report) -> LoweredProject:
     """Drafts every workflow, adds the markers that their waits call for, and then finishes each as a DAG."""
     values = ValueTranslator(frozenset(path.partition("/")[0].removesuffix(".py") for path in project.code))
     drafts: dict[str, DraftedWorkflow] = {}
@@ -53,7 +51,7 @@ def lower_project(
     }
     every_sensor = [sensor for dag_sensors in sensors.values() for sensor in dag_sensors]
     if project.settings.markers:
-        _add_markers(every_sensor, drafts, has_dateless_runs)
+        _add_markers(every_sensor, drafts, project.target.has_dateless_runs)
     sensed = _what_waits_can_tell(every_sensor)
     dags = {
         dag_id: finish_workflow(drafted, sensed.get(dag_id, {}), dag_id in project.child_dag_ids, values, report)

@@ -21,25 +21,28 @@ from dagspec.language.spec.readers import validate_id
 from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.language.values import RUNTIME, USER_CODE
 from dagspec.model.project import ExternalDag, Project, Workflow
+from dagspec.targets.versions import TARGETS, Target
 
 _LONGEST_FILE_NAME_BYTES = 255
 
 
-def load_project(folder: Folder, airflow: int | None, environment: str | None, report: Report) -> Project:
+def load_project(folder: Folder, target: Target | None, environment: str | None, report: Report) -> Project:
     """Returns the project that a folder holds. Mistakes go into the report, and what can be read is kept."""
     documents = Documents(folder, report)
     settings_node = documents.settings or Node.whole_file(folder.span("dagspec.yaml"), {})
     context = ParseContext(report)
     variables = _read_variables(settings_node, environment, folder, context)
     settings = _read_settings(settings_node, variables, folder, context)
+    target = target or TARGETS[settings.airflow]
     external = {
-        name: ExternalDag(name, spec, timing_of(spec, context)) for name, spec in (settings.external or {}).items()
+        name: ExternalDag(name, spec, timing_of(spec, target, context))
+        for name, spec in (settings.external or {}).items()
     }
     taken = {_folded(name): dag.spec.where.key or dag.spec.where for name, dag in external.items()}
     is_complete = not context.refused
     workflows: dict[str, Workflow] = {}
     for document in documents.workflows(variables):
-        workflow = _resolve_workflow(document, report)
+        workflow = _resolve_workflow(document, target, report)
         if workflow and _is_first_with_its_id(workflow, taken, report):
             workflows[workflow.id] = workflow
         if workflow is None:
@@ -51,7 +54,7 @@ def load_project(folder: Folder, airflow: int | None, environment: str | None, r
     report_named_files(workflows.values(), folder, documents.files, report)
     return Project(
         settings=settings,
-        airflow=airflow or int(settings.airflow),
+        target=target,
         workflows=workflows,
         external=external,
         code=code,
@@ -102,7 +105,7 @@ def _read_variables(settings: Node, environment: str | None, folder: Folder, con
     return scope["vars"]
 
 
-def _resolve_workflow(document: Document, report: Report) -> Workflow | None:
+def _resolve_workflow(document: Document, target: Target, report: Report) -> Workflow | None:
     """Reads one document into a workflow, or returns None if it cannot be read or has no valid id."""
     errors_before = report.error_count
     context = ParseContext(report)
@@ -112,7 +115,7 @@ def _resolve_workflow(document: Document, report: Report) -> Workflow | None:
     dag_id = context.attempt(lambda *_: _id_of(spec, document.file), document.node)
     if not spec.tasks and document.node not in context.refused and spec.where.at("tasks") not in context.refused:
         report.add(spec.where.at("tasks").key_span, "missing-key", "a workflow needs at least one task under 'tasks'")
-    timing = timing_of(spec, context)
+    timing = timing_of(spec, target, context)
     steps, order, unread = resolve_steps(spec, context)
     if not isinstance(dag_id, str):
         return None

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dagspec.language.spec.model import ParseContext
 from dagspec.language.spec.schedule import TIMING_KEYS, TimedSpec
 from dagspec.language.spec.workflow import WorkflowSpec
-from dagspec.model.project import Timing
+from dagspec.model.project import ExactCronSchedule, Timing
 from dagspec.runtime.runs import CronSchedule, EverySchedule, OnceSchedule, Schedule
+from dagspec.targets.versions import Target
 
 
-def timing_of(spec: TimedSpec, context: ParseContext) -> Timing:
+def timing_of(spec: TimedSpec, target: Target, context: ParseContext) -> Timing:
     """Returns a DAG's timing, and reports the timing keys that are missing or contradict each other."""
     schedule, where = spec.schedule, spec.where
     period = spec.period if isinstance(spec, WorkflowSpec) else None
@@ -28,13 +29,14 @@ def timing_of(spec: TimedSpec, context: ParseContext) -> Timing:
         context.report.add(where.at("catchup").key_span, "missing-key", "'catchup' needs 'start'")
     if why_not := _why_runs_are_unknown(spec):
         return Timing(schedule=None, why_not=why_not, catchup=spec.catchup, period=period)
-    return Timing(schedule=_schedule_of(spec), catchup=spec.catchup, period=period)
+    return Timing(schedule=_schedule_of(spec, target), catchup=spec.catchup, period=period)
 
 
-def _schedule_of(spec: TimedSpec) -> Schedule:
+def _schedule_of(spec: TimedSpec, target: Target) -> Schedule:
     schedule, first, last = spec.schedule, spec.first, spec.last
     if schedule.cron:
-        return CronSchedule(schedule.cron, spec.timetable, timezone=spec.timezone, start=first, end=last)
+        kind = ExactCronSchedule if target.steps_crons_exactly else CronSchedule
+        return kind(schedule.cron, spec.timetable, timezone=spec.timezone, start=first, end=last)
     if schedule.every:
         return EverySchedule(schedule.every, spec.timetable, timezone=spec.timezone, start=first, end=last)
     assert schedule.once, "every kind of timed schedule needs its case here"

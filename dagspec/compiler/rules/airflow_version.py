@@ -8,12 +8,13 @@ from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.places import default_arguments, items_of_mapping, task_arguments
 from dagspec.diagnostics import Note, Report, Span, quoted
 from dagspec.language.source.node import Node
+from dagspec.language.spec.walk import Holds
 from dagspec.model.project import Workflow
-from dagspec.targets.versions import TARGETS, Target
+from dagspec.targets.versions import Target
 
 
 def lint(lowered: LoweredProject, report: Report) -> None:
-    target = TARGETS[lowered.project.airflow]
+    target = lowered.project.target
     for workflow in lowered.project.workflows.values():
         _lint_arguments(items_of_mapping(workflow.spec.where.get("with")), target.lacks_dag_arguments, target, report)
         arguments = [*task_arguments(workflow), *default_arguments(workflow)]
@@ -26,14 +27,37 @@ def lint(lowered: LoweredProject, report: Report) -> None:
             if step.settings and step.trigger_rule in target.lacks_trigger_rules:
                 span = step.spec.where.at("trigger_rule").span
                 report_lack(span, f"trigger rule {quoted(step.trigger_rule)}", "", target, report)
+        if workflow.spec.schedule.every and workflow.spec.timetable == "trigger":
+            _lint_delta_trigger(workflow, target, report)
+        if not target.reads_conf_of_runs:
+            _lint_changing_conf(workflow, target, report)
         if workflow.spec.timeout and target.timeout_skips_blocked_tasks:
             _lint_run_timeout(workflow, report)
 
 
+def _lint_delta_trigger(workflow: Workflow, target: Target, report: Report) -> None:
+    if not target.has_delta_trigger_timetable:
+        span = workflow.spec.where.at("timetable").span
+        report_lack(span, "trigger timetable for 'every'", "timetable: interval, or a cron", target, report)
+
+
+def _lint_changing_conf(workflow: Workflow, target: Target, report: Report) -> None:
+    """Reports each `$output` in a child's conf, since that is what changes when its source is cleared."""
+    for _, entry in workflow.entries(Holds.OUTPUTS):
+        if entry.key == "conf":
+            for node in (node for node in entry.node.walk() if node.get("$output")):
+                message = (
+                    f"on Airflow {target.name} a task cannot read a child's conf, so if this output changes "
+                    "after a clear, a child that has succeeded does not run again"
+                )
+                advice = "delete those child runs before you clear, or move to Airflow 3.2"
+                report.add(node.span, "conf-not-compared", message, advice)
+
+
 def report_lack(span: Span, what: str, instead: str, target: Target, report: Report) -> None:
     """Reports that the target Airflow has no `what`. `instead` is what to write, or "" if nothing replaces it."""
-    advice = f"write {instead}" if instead else "remove it, or build for the other version with --airflow"
-    report.add(span, "not-in-this-airflow", f"Airflow {target.version} has no {what}", advice)
+    advice = f"write {instead}" if instead else "remove it, or build for another version with --airflow"
+    report.add(span, "not-in-this-airflow", f"Airflow {target.name} has no {what}", advice)
 
 
 def _lint_arguments(

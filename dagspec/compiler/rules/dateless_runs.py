@@ -9,7 +9,6 @@ from dagspec.compiler.rules.places import enclosing_steps
 from dagspec.diagnostics import Report
 from dagspec.language.source.node import Node
 from dagspec.model.project import Project, Step, Workflow
-from dagspec.targets.versions import TARGETS
 
 
 class DatelessRuns(NamedTuple):
@@ -30,7 +29,7 @@ def dateless_runs(workflow: Workflow, project: Project) -> DatelessRuns | None:
     A workflow on a time schedule gives None, since there only a run by hand could lack a date.
     """
     schedule = workflow.spec.schedule
-    if not TARGETS[project.airflow].has_dateless_runs or workflow.is_broken:
+    if not project.target.has_dateless_runs or workflow.is_broken:
         return None
     if schedule.assets:
         fact = "on Airflow 3 a run that assets start has no logical date"

@@ -8,11 +8,10 @@ from __future__ import annotations
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Note, Report, quoted
 from dagspec.model.project import ExternalDag
-from dagspec.targets.versions import AIRFLOW_3
 
 
 def lint(lowered: LoweredProject, report: Report) -> None:
-    if lowered.project.airflow != AIRFLOW_3.version:
+    if lowered.project.target.major != 3:
         return
     for plan in (plan for plans in lowered.plans.values() for plan in plans):
         spec = plan.upstream.spec

@@ -8,7 +8,6 @@ from __future__ import annotations
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Note, Report, quoted
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.targets.versions import TARGETS
 
 # The DAG argument's name on Airflow 3 and on Airflow 2.
 _NAMES = ("fail_fast", "fail_stop")
@@ -16,7 +15,7 @@ _ALLOWED_RULES = (TriggerRule.ALL_SUCCESS, TriggerRule.ALL_DONE_SETUP_SUCCESS)
 
 
 def lint(lowered: LoweredProject, report: Report) -> None:
-    lacking = TARGETS[lowered.project.airflow].lacks_dag_arguments
+    lacking = lowered.project.target.lacks_dag_arguments
     name = next(name for name in _NAMES if name not in lacking)
     for dag in lowered.dags.values():
         workflow = lowered.project.workflows[dag.id]

@@ -15,12 +15,11 @@ from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Ref
 from dagspec.model.project import Project, Workflow
 from dagspec.targets.context_names import DATE_NAMES
-from dagspec.targets.versions import TARGETS
 
 
 def lint(lowered: LoweredProject, report: Report) -> None:
     project = lowered.project
-    target = TARGETS[project.airflow]
+    target = project.target
     functions_in = cache(partial(_functions_in, project))
     for workflow in project.workflows.values():
         if not (project.code and workflow.refs) or workflow.is_broken:
@@ -31,7 +30,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
             if name in target.lacks_context_names:
                 instead = target.lacks_context_names[name]
                 advice = f"name it {quoted(instead)}" if instead.isidentifier() else "pass it under 'args'"
-                message = f"{needs}, which Airflow {target.version} does not give"
+                message = f"{needs}, which Airflow {target.name} does not give"
                 report.add(ref.where.span, "not-in-this-airflow", message, advice)
             elif dateless and name in DATE_NAMES:
                 advice = f"{dateless.advice}; or give the argument a default, {name}=None"
@@ -60,7 +59,7 @@ def _functions_in(project: Project, module: str) -> dict[str, Function]:
     path = module.replace(".", "/")
     text = (project.code.get(f"{path}/__init__.py") or project.code.get(f"{path}.py") or b"").decode()
     # Parsing is slow, and most modules name none of these.
-    if not set(re.findall(r"\w+", text)) & {*DATE_NAMES, *TARGETS[project.airflow].lacks_context_names}:
+    if not set(re.findall(r"\w+", text)) & {*DATE_NAMES, *project.target.lacks_context_names}:
         return {}
     try:
         defined = definitions(parse_module(Source(path, text)))

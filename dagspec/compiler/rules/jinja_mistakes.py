@@ -17,7 +17,6 @@ from dagspec.runtime.runs import Run
 from dagspec.support.durations import show_moment
 from dagspec.support.zones import zone
 from dagspec.targets.context_names import DATE_NAMES
-from dagspec.targets.versions import TARGETS
 
 _PERIOD_MEMBERS = ("key", "start", "end")
 _MAPPING_METHODS = {"get", "items", "keys", "values", "dump", "validate"}
@@ -71,7 +70,7 @@ class _JinjaLinter:
     """Lints the Jinja texts of one workflow."""
 
     def __init__(self, workflow: Workflow, project: Project, report: Report) -> None:
-        self._workflow, self._target, self._report = workflow, TARGETS[project.airflow], report
+        self._workflow, self._target, self._report = workflow, project.target, report
         self._is_child = workflow.id in project.child_dag_ids
         self._dateless = dateless_runs(workflow, project)
 

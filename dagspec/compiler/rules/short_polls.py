@@ -12,13 +12,12 @@ from dagspec.language.spec.readers import items_of
 from dagspec.language.spec.walk import Holds
 from dagspec.model.project import Workflow
 from dagspec.support.durations import show_duration
-from dagspec.targets.versions import AIRFLOW_3
 
 _SHORTEST_SAFE = timedelta(seconds=10)
 
 
 def lint(lowered: LoweredProject, report: Report) -> None:
-    if lowered.project.airflow != AIRFLOW_3.version:
+    if lowered.project.target.major != 3:
         return
     for workflow in lowered.project.workflows.values():
         if workflow.is_broken:

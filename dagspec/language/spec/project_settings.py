@@ -23,6 +23,13 @@ from dagspec.language.spec.readers import (
 from dagspec.language.spec.schedule import TimedSpec
 
 FORMAT = 1
+AIRFLOW_VERSIONS = ("2", "3", "2.10", "2.11", "3.0", "3.1", "3.2", "3.3", "3.4")
+# A choice goes by the text as typed, so 2.10 is not 2.1. To an editor it is a number.
+AIRFLOW = Reader(
+    choice(*AIRFLOW_VERSIONS).read,
+    "`2`, `3`, `2.10`, `2.11`, or `3.0` to `3.4`",
+    {"enum": [*dict.fromkeys(map(float, AIRFLOW_VERSIONS)), *AIRFLOW_VERSIONS]},
+)
 
 
 def _read_format(node: Node, context: ParseContext) -> int:
@@ -66,7 +73,7 @@ class ProjectSettings(Model):
     format: Annotated[int, Reader(_read_format, "`1`", {"enum": [FORMAT, str(FORMAT)]})] = key(
         "The version of the language.", FORMAT
     )
-    airflow: Annotated[str, choice("2", "3")] = key("The target: 2 means 2.11, and 3 means 3.2 and later.", "3")
+    airflow: Annotated[str, AIRFLOW] = key("The Airflow to build for. 2 means 2.11, and 3 means 3.2 and later.", "3")
     out: Annotated[str, FILLED_TEXT] = key("The output folder, relative to this file.", "../generated")
     markers: Annotated[bool, FLAG] = key("Whether to write an `ExternalTaskMarker` upstream of each wait.", True)
     vars: Annotated[Node | None, VARIABLES] = key("Values for `${{ vars.NAME }}`.")

@@ -44,8 +44,8 @@ def workflow_changes(old: Project, new: Project) -> Iterator[str]:
         yield from _item(f"{code(name)} (external)", lines)
     if changed := sorted(path for path in old.code.keys() & new.code.keys() if old.code[path] != new.code[path]):
         yield f"- Code that tasks run changes: {codes(changed)}."
-    if old.airflow != new.airflow:
-        yield f"- The output is for Airflow {new.airflow}; it was for Airflow {old.airflow}."
+    if old.target.name != new.target.name:
+        yield f"- The output is for Airflow {new.target.name}; it was for Airflow {old.target.name}."
     if old.settings.markers != new.settings.markers:
         yield f"- Markers are switched {'on' if new.settings.markers else 'off'}."
 

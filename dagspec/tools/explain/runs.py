@@ -85,5 +85,5 @@ def _markers(plan: PlannedWait, lowered: LoweredProject) -> str:
     formulas = inverse_of(plan.pairing)
     if formulas is None:
         return f"no marker: this wait would need more than {MOST_MARKERS}; {fallback}"
-    ignored = f", which Airflow 3 does not follow; {fallback}" if lowered.project.airflow == 3 else ""
+    ignored = "" if lowered.project.target.follows_markers else f", which Airflow 3 does not follow; {fallback}"
     return f"{plural(len(formulas), 'marker')} in {plan.upstream.id}{ignored}"

@@ -14,7 +14,7 @@ from dagspec.language.source.node import Node
 from dagspec.language.spec.task import TaskSpec
 from dagspec.language.spec.walk import Holds, keys_holding
 from dagspec.model.graph import Dag
-from dagspec.targets.versions import TARGETS
+from dagspec.targets.versions import Target
 
 _KEYS_WITH_ARGUMENTS = keys_holding(TaskSpec, Holds.OUTPUTS)
 _KEYS_WITH_MEMBERS = keys_holding(TaskSpec, Holds.TASKS, Holds.CASES)
@@ -36,7 +36,7 @@ def report_failures(
                 if plan.sensed_id == failure["sensed"]:
                     _report_wait(plan, said, report)
         else:
-            origin = _origin(dag, failure.get("task") or _task_at(failure.get("line"), dag, lowered.project.airflow))
+            origin = _origin(dag, failure.get("task") or _task_at(failure.get("line"), dag, lowered.project.target))
             report.add(_narrowed(origin, said), "airflow-load", f"Airflow refuses this: {failure['kind']}: {said}")
 
 
@@ -54,9 +54,9 @@ def _report_wait(plan: PlannedWait, what_it_makes: str, report: Report) -> None:
     report.add(plan.wait.where.at("task").span, "airflow-load", message, advice, (operator,))
 
 
-def _task_at(line: int | None, dag: Dag, airflow: int) -> str:
+def _task_at(line: int | None, dag: Dag, target: Target) -> str:
     """Returns the id of the task or group that this line of the DAG's file makes, or "" if there is none."""
-    file = DagFile(dag, TARGETS[airflow])
+    file = DagFile(dag, target)
     offset = 0
     for task_id, statement in file.statements:
         offset = file.text.index(statement, offset)

@@ -25,8 +25,9 @@ def main(request_file: str, answer_file: str) -> None:
         version = import_module("airflow").__version__
     except ImportError:
         version = None
-    is_target = str(version).startswith(f"{request['airflow']}.")
-    failures = {dag_id: list(_probe(dag)) for dag_id, dag in request["dags"].items()} if is_target else {}
+    major, minor = map(int, (version or "0.0").split(".")[:2])
+    is_target = major == request["major"] and minor >= request["oldest_minor"]
+    failures = {dag_id: list(_probe(dag)) for dag_id, dag in request["dags"].items()} if is_target else None
     Path(answer_file).write_text(json.dumps({"version": version, "failures": failures}), "utf-8")
 
 

@@ -11,6 +11,7 @@ from dagspec.client.scripts import run_script
 from dagspec.compiler import Compilation
 from dagspec.diagnostics import Report, quoted
 from dagspec.support.layouts import RUNTIME_SOURCE
+from dagspec.targets.versions import TARGETS
 from dagspec.tools.verify.locate import report_failures, waits_on
 
 
@@ -23,12 +24,16 @@ def verify(compilation: Compilation, python: str, report: Report) -> str:
     lowered = compilation.lowered
     with tempfile.TemporaryDirectory(prefix="dagspec-verify-") as scratch:
         answer = _run_probe(compilation, python, Path(scratch))
-    version, target = answer["version"], lowered.project.airflow
+    version, target = answer["version"], lowered.project.target
     if version is None:
         raise VerifyError(f"{quoted(python)} has no Airflow; name the Python that has it with --python")
-    if not version.startswith(f"{target}."):
-        advice = f"set airflow: {version[0]} in dagspec.yaml, or pass --airflow {version[0]}"
-        raise VerifyError(f"the specs are built for Airflow {target}, but {quoted(python)} has {version}; {advice}")
+    if answer["failures"] is None:
+        minor = ".".join(version.split(".")[:2])
+        advice = f"set airflow: {minor} in dagspec.yaml, or pass --airflow {minor}"
+        raise VerifyError(
+            f"the specs are built for Airflow {target.runs_on}, but {quoted(python)} has {version}; "
+            + (advice if minor in TARGETS else "dagspec does not build for that")
+        )
     for dag_id, failures in answer["failures"].items():
         report_failures(failures, dag_id, lowered, report)
     return str(version)
@@ -49,5 +54,6 @@ def _run_probe(compilation: Compilation, python: str, scratch: Path) -> Any:
         }
         for dag_id, workflow in lowered.project.workflows.items()
     }
-    request = {"airflow": lowered.project.airflow, "dags": dags}
+    target = lowered.project.target
+    request = {"major": target.major, "oldest_minor": target.oldest_minor, "dags": dags}
     return run_script(python, Path(__file__).with_name("probe.py"), request, home=scratch)

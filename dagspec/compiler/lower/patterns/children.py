@@ -27,7 +27,7 @@ def child_runs(spec: TriggerSpec | FanOutSpec, context: StepContext) -> tuple[Sy
         arguments["conf"] = context.values(spec.conf)
     if child and (child.spec.schedule.is_timed or child.spec.schedule.timetable):
         arguments["dated"] = True
-    if child and context.project.airflow == 3:
+    if child and context.project.target.major == 3:
         arguments |= _facts_of_child(spec, child, is_dated="dated" in arguments)
     if isinstance(spec, TriggerSpec) and not spec.wait:
         return runtime("children", "ChildRuns"), arguments | {"wait": False}

@@ -53,7 +53,7 @@ def convert_dag(dag: FactoryDag, airflow: int, report: Report) -> Data:
 
 def _other_arguments(keys: Keys, shared: Keys, airflow: int) -> Data:
     """Returns what goes under the workflow's `with`, and reports every key that is then still left."""
-    target = TARGETS[airflow]
+    target = TARGETS[str(airflow)]
     names = [name for name in _PASSED_ON if name not in target.lacks_dag_arguments]
     arguments = {name: convert(node, keys.report) for name in names if (node := keys.take(name))}
     if macros := keys.take("user_defined_macros"):

@@ -1,0 +1,52 @@
+"""Reports a cron that croniter 6 and 8 read differently, since Airflow may have another one than the build."""
+
+from __future__ import annotations
+
+import re
+
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.diagnostics import Report, quoted
+from dagspec.language.spec.cron import WEEKDAYS
+
+_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_NUMBERS = {name: number for names, first in ((WEEKDAYS, 0), (_MONTHS, 1)) for number, name in enumerate(names, first)}
+_DAY_OF_MONTH = 2
+_LAST_OF_EACH_FIELD = (59, 23, 31, 12, 6)
+_RANGE = re.compile(r"(?P<first>\d+|[A-Z]{3})(?:-(?P<last>\d+|[A-Z]{3}))?(?P<step>/\d+)?")
+
+
+def lint(lowered: LoweredProject, report: Report) -> None:
+    project = lowered.project
+    for spec in [*(dag.spec for dag in project.workflows.values()), *(dag.spec for dag in project.external.values())]:
+        cron = spec.schedule.cron or ""
+        for index, field in enumerate(cron.split()):
+            if index == _DAY_OF_MONTH and "W" in field.upper():
+                message = f"croniter 6, which some Airflow installations have, cannot read {quoted(field)}"
+                advice = "run on each day that it could be, and choose the right one with an 'if'"
+            elif any(_is_unportable(part, index) for part in field.upper().split(",")):
+                message = f"versions of croniter read {quoted(field)} differently, so Airflow may fire at other times"
+                advice = f"list the values; to this build it means {_values_of(cron, index)}"
+            else:
+                continue
+            report.add(spec.where.at("schedule", "cron").span_of(field), "unportable-cron", message, advice)
+
+
+def _is_unportable(part: str, index: int) -> bool:
+    """Tells whether it is a step from the field's last value, or a range that wraps round in a disputed way."""
+    written = _RANGE.fullmatch(part)
+    if not written:
+        return False
+    first = _number(written["first"])
+    if not written["last"]:
+        return bool(written["step"]) and first == _LAST_OF_EACH_FIELD[index]
+    return first > _number(written["last"]) and (bool(written["step"]) or index == _DAY_OF_MONTH)
+
+
+def _number(word: str) -> int:
+    return int(word) if word.isdigit() else _NUMBERS[word]
+
+
+def _values_of(cron: str, index: int) -> str:
+    from croniter import croniter  # Imported late: a project without crons starts sooner.
+
+    return ",".join(map(str, croniter(cron).expanded[index]))

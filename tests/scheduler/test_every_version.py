@@ -1,0 +1,90 @@
+"""The examples load, and a wait, a monthly workflow and a fan-out run, on each Airflow that dagspec builds for."""
+
+import subprocess
+from datetime import datetime, timedelta
+
+import pytest
+
+from tests.harness.installation import Installation, python_of
+from tests.harness.projects import SPECS, build, dagspec, write_files
+from tests.harness.stack import Stack
+
+pytestmark = [pytest.mark.airflow, pytest.mark.scheduler]
+# The fixture `stack` is for the other two, 2.11 and 3.3.
+OTHER_VERSIONS = ["2.10", "3.0", "3.1", "3.2", "3.4"]
+POLL = {"poll": "4s"}
+
+
+def workflows(data):
+    march = {"schedule": "0 6 * * *", "timetable": "trigger", "start": "2026-03-01", "catchup": True}
+    build_it = {
+        "done_if": {"file": f"{data}/c"},
+        "requires": {"b": {"file": f"{data}/b", "fetch": {"bash": f"touch {data}/b"}}},
+        "bash": f"echo {{{{ period.key }}}} >> {data}/c",
+    }
+    waits = [
+        {"dag": "each_monthly", "task": "build", "run": "same_period", **POLL},
+        {"dag": "each_monthly", "run": "latest", "count": 2, **POLL},
+    ]
+    item = {"bash": f'test "$ITEM" = good -o -e {data}/mended', "env": {"ITEM": "{{ params.item }}"}}
+    return {
+        "each_monthly": {**march, "end": "2026-03-02T06:00", "period": "month", "tasks": {"build": build_it}},
+        "each_reader": {**march, "start": "2026-03-02", "end": "2026-03-03", "tasks": {"t": {"waits_for": waits}}},
+        "each_chain": {
+            "schedule": "@daily",
+            "start": "2026-01-01",
+            "tasks": {"t": {"waits_for": {"task": "t", **POLL}}},
+        },
+        "each_parent": {"tasks": {"all": {"fan_out": {"dag": "each_kid", "over": ["good", "bad"], **POLL}}}},
+        "each_kid": {"params": {"item": ""}, "tasks": {"t": item}},
+    }
+
+
+def load_the_examples_and_run_the_workflows(stack, data):
+    installation = stack.installation
+    result = dagspec("verify", SPECS, "--airflow", installation.target, "--python", installation.python)
+    assert result.code == 0, result.err
+
+    stack.deploy(workflows(data))
+    stack.unpause("each_reader", "each_monthly", "each_chain")
+    parent = stack.trigger("each_parent")
+    for dag_id, runs in {"each_monthly": 2, "each_reader": 1, "each_chain": 1}.items():
+        assert set(stack.finished(dag_id, runs).values()) == {"success"}, stack.log(dag_id, "*")[-4000:]
+    assert (data / "c").read_text() == "2026-03\n"
+
+    # Without catchup only the newest day has a run, and a run of the day after has to find that one.
+    ((date,),) = stack.query("select data_interval_start from dag_run where dag_id = 'each_chain'")
+    stack.trigger("each_chain", (datetime.fromisoformat(date) + timedelta(days=1)).isoformat() + "Z")
+    assert set(stack.finished("each_chain", 2).values()) == {"success"}
+    assert f"Waiting for each_chain/t of {date[:10]}" in stack.log("each_chain", "wait__*")
+
+    assert stack.finished("each_parent", 1) == {parent: "failed"}
+    assert stack.xcom("each_parent", "all")["failed_items"] == ["bad"], stack.log("each_parent", "all")[-4000:]
+    (data / "mended").touch()
+    stack.clear("each_parent", parent, "all")
+    assert stack.finished("each_parent", 1) == {parent: "success"}, stack.log("each_parent", "all")[-4000:]
+
+
+def test_on_the_versions_that_the_deep_tests_use(stack, tmp_path):
+    load_the_examples_and_run_the_workflows(stack, tmp_path)
+
+
+@pytest.mark.parametrize("environment", OTHER_VERSIONS)
+def test_on_the_other_versions(environment, tmp_path):
+    with Stack(environment, tmp_path / "home") as stack:
+        load_the_examples_and_run_the_workflows(stack, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("target", "environment", "found"), [("3", "3.1", "3.1"), ("2", "2.10", "2.10"), ("2", 3, "3.3")]
+)
+def test_output_for_another_airflow_says_so_when_parsed_and_in_verify(tmp_path, target, environment, found):
+    specs = write_files(tmp_path / "specs", {"flow": "tasks: {t: {bash: x}}"})
+    command = [python_of(environment), build(specs, tmp_path / "out", target) / "flow.py"]
+    parsed = subprocess.run(command, env=Installation(environment, tmp_path).env, capture_output=True, check=False)
+    sentence = parsed.stderr.decode().splitlines()[-1]
+    assert sentence.startswith("ImportError: dagspec built this DAG for Airflow ")
+    assert f"but this is {found}." in sentence
+
+    verified = dagspec("verify", specs, "--airflow", target, "--python", python_of(environment))
+    assert (verified.code, f"set airflow: {found} in" in verified.err) == (2, True)
