@@ -23,6 +23,7 @@ NGINX = shutil.which("nginx") or shutil.which("nginx", path=REPOSITORY / ".envs"
 NGINX_SETTINGS = """
 daemon off;
 master_process off;
+user root root;  # Ignored unless root starts it, and then the default group, nobody, may not exist.
 pid nginx.pid;
 events {{}}
 http {{
