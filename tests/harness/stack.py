@@ -243,7 +243,9 @@ class Stack:
         return self.wait_until(over, f"{count} finished runs of {dag_id}")
 
     def xcoms(self, dag_id, task_id):
-        sql = "select cast(value as text) from xcom where dag_id = ? and task_id = ? and key = 'return_value'"
+        since_3_4 = self.query("select name from sqlite_master where name = 'xcom_v2'")
+        table = "xcom_v2 join task_instance on task_instance.id = task_instance_id" if since_3_4 else "xcom"
+        sql = f"select cast(value as text) from {table} where dag_id = ? and task_id = ? and key = 'return_value'"
         return [json.loads(value) for (value,) in self.query(sql, dag_id, task_id)]
 
     def xcom(self, dag_id, task_id):
