@@ -2,9 +2,9 @@
 # change its spec and run `dagspec build`.
 # Spec: two_parents.yaml
 
-import sys
 from datetime import timedelta
 from pathlib import Path
+from runpy import run_path
 
 import airflow
 
@@ -19,16 +19,12 @@ from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
 
-# Makes the support code beside this file importable.
-sys.path.append(str(Path(__file__).parent))
-
-from dagspec_runtime.children import ChildRuns
-from dagspec_runtime.picking import Rule
-from dagspec_runtime.runs import CronSchedule
-from dagspec_runtime.waits import WaitForRuns
-
-# Or a DAG file here could be imported in place of a package of the same name.
-sys.path.remove(str(Path(__file__).parent))
+# Takes the runtime beside this file, since another output may have another.
+with run_path(str(Path(__file__).with_name("dagspec_runtime")))["own_runtime"]():
+    from dagspec_runtime.children import ChildRuns
+    from dagspec_runtime.picking import Rule
+    from dagspec_runtime.runs import CronSchedule
+    from dagspec_runtime.waits import WaitForRuns
 
 SCHEDULE = CronSchedule(
     "0 3,9,15,21 * * *",

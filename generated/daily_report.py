@@ -2,9 +2,9 @@
 # change its spec and run `dagspec build`.
 # Spec: daily_report.yaml
 
-import sys
 from datetime import timedelta
 from pathlib import Path
+from runpy import run_path
 
 import airflow
 
@@ -19,15 +19,11 @@ from airflow.providers.standard.operators.bash import BashOperator
 from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
 
-# Makes the support code beside this file importable.
-sys.path.append(str(Path(__file__).parent))
-
-from dagspec_runtime.picking import Rule
-from dagspec_runtime.runs import CronSchedule
-from dagspec_runtime.waits import WaitForRuns
-
-# Or a DAG file here could be imported in place of a package of the same name.
-sys.path.remove(str(Path(__file__).parent))
+# Takes the runtime beside this file, since another output may have another.
+with run_path(str(Path(__file__).with_name("dagspec_runtime")))["own_runtime"]():
+    from dagspec_runtime.picking import Rule
+    from dagspec_runtime.runs import CronSchedule
+    from dagspec_runtime.waits import WaitForRuns
 
 SCHEDULE = CronSchedule("0 1 * * *", start=pendulum.datetime(2026, 1, 1, tz="UTC"))
 SCHEDULE_OF_HOURLY_TOTALS = CronSchedule(

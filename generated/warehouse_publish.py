@@ -2,9 +2,9 @@
 # change its spec and run `dagspec build`.
 # Spec: warehouse/marts.yaml
 
-import sys
 from datetime import timedelta
 from pathlib import Path
+from runpy import run_path
 
 import airflow
 
@@ -18,15 +18,10 @@ import pendulum
 from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 from airflow.sdk import DAG, Asset, AssetAny, Param
 
-# Makes the support code beside this file importable.
-sys.path.append(str(Path(__file__).parent / "dagspec_code"))
-sys.path.append(str(Path(__file__).parent))
-
-from dagspec_runtime.functions import PythonTask
-from dagspec_runtime.loading import callback
-
-# Or a DAG file here could be imported in place of a package of the same name.
-sys.path.remove(str(Path(__file__).parent))
+# Takes the runtime beside this file, since another output may have another.
+with run_path(str(Path(__file__).with_name("dagspec_runtime")))["own_runtime"]():
+    from dagspec_runtime.functions import PythonTask
+    from dagspec_runtime.loading import callback
 
 with DAG(
     dag_id="warehouse_publish",

@@ -138,7 +138,6 @@ class Dag:
     arguments: Arguments
     tasks: Tasks
     groups: Mapping[str, Group]
-    uses_user_code: bool = False
 
     @cached_property
     def downstream(self) -> dict[str, list[str]]:

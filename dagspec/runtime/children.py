@@ -12,7 +12,13 @@ from .child_conf import volatile_places
 from .child_ids import child_run_id, newest_numbers, numbered_id, runs_in
 from .child_items import fault_in, json_or_stand_in
 from .child_launch import Launcher, refuse_paused
-from .compat import AirflowFailException, BaseSensorOperator, Context, PokeReturnValue
+from .compat import (
+    AirflowFailException,
+    BaseSensorOperator,
+    Context,
+    PokeReturnValue,
+    TriggerDagRunOperator,
+)
 from .metadata import Metadata, batches, metadata_of
 from .runs import UTC
 
@@ -20,13 +26,16 @@ UNFINISHED = ["queued", "running"]
 MOST_NAMES_IN_ERROR = 20
 
 
-class ChildRuns(BaseSensorOperator):
+class ChildRuns(BaseSensorOperator, TriggerDagRunOperator):
     """Starts a run of the DAG `child` for each item, and waits for those runs.
 
-    The first poke of each try starts the runs, and every poke counts them.
+    The first poke of each try starts the runs, and every poke counts them. It runs as
+    a sensor. The second base class only puts it into Airflow's DAG dependencies.
     """
 
     template_fields: Sequence[str] = ("conf",)
+    # The stock link leads to a run that the stock operator has started.
+    operator_extra_links = ()
 
     def __init__(
         self,
@@ -41,7 +50,12 @@ class ChildRuns(BaseSensorOperator):
         retry_failed: bool = False,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**(kwargs | {"mode": "reschedule", "poke_interval": poll[0]}))
+        fixed = {
+            "mode": "reschedule",
+            "poke_interval": poll[0],
+            "trigger_dag_id": child,
+        }
+        super().__init__(**(kwargs | fixed))
         self.child, self.conf, self.dated, self.wait = child, conf, dated, wait
         self.poll, self.max_failed, self.retry_failed = poll, max_failed, retry_failed
         self.child_start = child_start

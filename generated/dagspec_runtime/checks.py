@@ -14,6 +14,12 @@ from typing import Any
 
 from jinja2 import StrictUndefined, meta
 
+if not __package__:
+    # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
+    from runpy import run_path
+
+    __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
+
 from .compat import AirflowSkipException, BaseHook, Context
 from .loading import call, load
 from .period_dag import period_names

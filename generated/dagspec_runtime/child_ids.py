@@ -13,6 +13,12 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any
 
+if not __package__:
+    # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
+    from runpy import run_path
+
+    __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
+
 from .metadata import Metadata, batches
 
 

@@ -9,6 +9,12 @@ from datetime import datetime
 from logging import Logger
 from typing import Any, NoReturn
 
+if not __package__:
+    # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
+    from runpy import run_path
+
+    __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
+
 from .child_conf import Place, changed_places, is_within
 from .child_ids import newest_numbers, numbered_id, runs_in
 from .compat import AirflowFailException

@@ -33,6 +33,10 @@ _MODULES = {
     "PythonOperator": ("airflow.operators.python", f"{_STANDARD}.operators.python"),
     # Airflow 3 resolves anything that has a `resolve` method.
     "ResolveMixin": ("airflow.utils.mixins", None),
+    "TriggerDagRunOperator": (
+        "airflow.operators.trigger_dagrun",
+        f"{_STANDARD}.operators.trigger_dagrun",
+    ),
 }
 # The version in which a name moved, where that was not 3.0.
 _MOVED_LATER = {

@@ -6,6 +6,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+if not __package__:
+    # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
+    from runpy import run_path
+
+    __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
+
 from .checks import Check, answer, describe, value_of
 from .compat import (
     AirflowFailException,

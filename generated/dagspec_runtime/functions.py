@@ -7,6 +7,12 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
+if not __package__:
+    # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
+    from runpy import run_path
+
+    __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
+
 from .compat import Context, PythonOperator
 from .loading import load, load_function
 from .period_dag import period_names

@@ -6,6 +6,12 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any
 
+if not __package__:
+    # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
+    from runpy import run_path
+
+    __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
+
 from .compat import AirflowFailException
 
 

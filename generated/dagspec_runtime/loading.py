@@ -5,15 +5,17 @@ from __future__ import annotations
 
 import inspect
 import pkgutil
-import sys
 from collections.abc import Callable, Mapping
 from importlib import import_module
-from importlib.machinery import PathFinder
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
-COPIED_CODE = "dagspec_code"
+if not __package__:
+    # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
+    from runpy import run_path
+
+    __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
+
+from .own_modules import prepare_import
 
 
 def load(name: str) -> Any:
@@ -21,7 +23,7 @@ def load(name: str) -> Any:
 
     It raises if another module shadows the project's own module of that name.
     """
-    _refuse_shadow(name.partition(".")[0])
+    prepare_import(name.partition(".")[0])
     try:
         return pkgutil.resolve_name(name)
     except AttributeError:
@@ -55,21 +57,6 @@ def _undecorated(decorated: Any, name: str) -> Any:
             "Remove the decorator, or name its operator class under `operator`."
         )
     return decorated.function
-
-
-def _refuse_shadow(module: str) -> None:
-    """Raises if the project has this module, but Python would import another."""
-    folders = [entry for entry in sys.path if Path(entry).name == COPIED_CODE]
-    if PathFinder.find_spec(module, folders) is None:
-        return
-    spec = find_spec(module)
-    places = [spec.origin, *(spec.submodule_search_locations or ())] if spec else []
-    place = next(filter(None, places), "")
-    if COPIED_CODE not in Path(place).parts:
-        raise ImportError(
-            f"The project's module {module!r} is shadowed by another of that name "
-            f"({place}). Rename the one that lies beside the specs."
-        )
 
 
 def call(name: str, args: Mapping[str, Any], offered: Mapping[str, Any]) -> Any:

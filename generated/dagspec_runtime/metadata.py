@@ -7,6 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 from urllib.parse import quote
 
+if not __package__:
+    # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
+    from runpy import run_path
+
+    __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
+
 from .compat import IS_AIRFLOW_2, VERSION, Context
 from .internal_calls import send_trigger
 from .metadata_api import Api, EarlyApi

@@ -8,6 +8,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+if not __package__:
+    # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
+    from runpy import run_path
+
+    __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
+
 from .compat import Context
 from .internal_calls import last_success_before, read_run, run_before, send_trigger
 from .runs import UTC

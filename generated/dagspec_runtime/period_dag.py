@@ -10,6 +10,12 @@ from zoneinfo import ZoneInfo
 
 import jinja2
 
+if not __package__:
+    # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
+    from runpy import run_path
+
+    __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
+
 from .compat import DAG, Context
 from .periods import Period, local_day, period_of, start_of_day
 from .runs import Schedule

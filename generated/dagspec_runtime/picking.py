@@ -6,6 +6,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+if not __package__:
+    # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
+    from runpy import run_path
+
+    __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
+
 from .periods import local_day, period_of, start_of_day
 from .runs import DAY, EPOCH, INSTANT, Clock, Run
 

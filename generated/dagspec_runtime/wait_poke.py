@@ -10,6 +10,12 @@ from typing import TYPE_CHECKING
 
 import pendulum
 
+if not __package__:
+    # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
+    from runpy import run_path
+
+    __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
+
 from .compat import AirflowFailException, AirflowSkipException, Context, conf_says
 from .metadata import batches, metadata_of
 from .picking import pick, window

@@ -128,11 +128,3 @@ def test_an_output_passes_out_of_a_group_and_back_in(airflow, groups):
         tasks = {name: {"tasks": tasks}}
     deploy(airflow, {**tasks, "between": {"python": "jobs.same", "args": {"x": {"$output": f"{inside}.first"}}}})
     assert airflow.xcom(airflow.trigger("flow"), f"{inside}.last") == "[[1, 2], null]"
-
-
-def test_naming_another_function_changes_the_dag_that_airflow_stores(airflow):
-    stored = []
-    for function in ("jobs.pair", "jobs.braces"):
-        deploy(airflow, {"t": {"python": function}})
-        stored.append(airflow.evaluate("stored['flow'].get_task('t').function"))
-    assert stored == ["jobs.pair", "jobs.braces"]

@@ -195,13 +195,15 @@ class Stack:
         assert response.is_success, response.text
         return response.json() if response.content else None
 
-    def deploy(self, files):
+    def deploy(self, files, zipped=False):
         """Builds the specs into the DAGs folder, waits until all are parsed, and returns the specs folder."""
         number, home = next(self._numbers), self.installation.home
         specs = files if isinstance(files, Path) else write_files(home / f"specs{number}", files)
         built = build(specs, home / f"built{number}", self.installation.target)
         wanted = {path.stem for path in built.glob("*.py")}
-        built.rename(self.installation.dags / f"team{number}")
+        if zipped:
+            built = Path(shutil.make_archive(built, "zip", built))
+        built.rename(self.installation.dags / f"team{number}{built.suffix}")
 
         def parsed():
             assert self.query("select stacktrace from import_error") == []

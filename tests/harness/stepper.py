@@ -72,12 +72,15 @@ class Stepper:
         self.folder = build(
             specs, self.installation.dags / f"team{number}" / "generated", self.installation.target, *options
         )
-        loaded = self.ask("load", folder=str(self.folder), store=store)
+        return self.load(self.folder, store)
+
+    def load(self, folder, store=True):
+        loaded = self.ask("load", folder=str(folder), store=store)
         assert (loaded["errors"], loaded["warnings"]) == ({}, [])
         return loaded
 
     def evaluate(self, expression):
-        """With the parsed `dags` and their `stored`, serialized forms."""
+        """With the parsed `dags`, their `stored` forms, and `serialized(dag_id)`, which gives the JSON of that."""
         return self.ask("evaluate", expression=expression)
 
     def script(self, name, argument):

@@ -13,6 +13,7 @@ pytestmark = [pytest.mark.airflow, pytest.mark.scheduler]
 # The fixture `stack` is for the other two, 2.11 and 3.3.
 OTHER_VERSIONS = ["2.10", "3.0", "3.1", "3.2", "3.4"]
 POLL = {"poll": "4s"}
+ZIPPED = {"each_zipped": {"tasks": {"t": {"python": "zipped_jobs.run"}}}, "zipped_jobs.py": "def run(): ..."}
 
 
 def workflows(data):
@@ -46,9 +47,11 @@ def load_the_examples_and_run_the_workflows(stack, data):
     assert result.code == 0, result.err
 
     stack.deploy(workflows(data))
+    stack.deploy(ZIPPED, zipped=True)
     stack.unpause("each_reader", "each_monthly", "each_chain")
     parent = stack.trigger("each_parent")
-    for dag_id, runs in {"each_monthly": 2, "each_reader": 1, "each_chain": 1}.items():
+    stack.trigger("each_zipped")
+    for dag_id, runs in {"each_monthly": 2, "each_reader": 1, "each_chain": 1, "each_zipped": 1}.items():
         assert set(stack.finished(dag_id, runs).values()) == {"success"}, stack.log(dag_id, "*")[-4000:]
     assert (data / "c").read_text() == "2026-03\n"
 

@@ -11,7 +11,7 @@ from dagspec.compiler.emit.edges import edge_lines
 from dagspec.compiler.emit.literals import Printer, escaped
 from dagspec.compiler.emit.names import INDENT, WIDTH, Names
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.language.values import USER_CODE, Arguments, Call, Code, Symbol, airflow
+from dagspec.language.values import Arguments, Call, Code, Symbol, airflow
 from dagspec.model.graph import Dag, Task, Tasks
 from dagspec.model.ids import Role
 from dagspec.support.layouts import layout
@@ -43,7 +43,7 @@ class DagFile:
         constants = [printer.statement(f"{name} = ", constant.value, "") for constant, name in printer.constants]
         self.uses_runtime = self._names.uses_runtime
         if self.uses_runtime:
-            self._names.of(Symbol("", "sys"))
+            self._names.of(Symbol("runpy", "run_path"))
             self._names.of(Symbol("pathlib", "Path"))
         standard, packages, support = self._names.import_lines()
         self.text: str = layout("dag.py.jinja").render(
@@ -53,7 +53,6 @@ class DagFile:
             standard_imports=standard,
             package_imports=packages,
             support_imports=support,
-            user_code=USER_CODE if dag.uses_user_code else None,
             constants=constants,
             opening=opening,
             body=body,

@@ -6,6 +6,7 @@ import builtins
 import keyword
 import re
 import sys
+import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -21,8 +22,8 @@ _LONGEST_VARIABLE = 55
 RESERVED = frozenset(
     ["exit", "quit", "help", "copyright", "credits", "license", "dag", "l", *keyword.kwlist, *dir(builtins)]
 )
-
-
+# The file's layout uses these imports by their own names.
+_FOR_THE_LAYOUT = (("pathlib", "Path"), ("runpy", "run_path"))
 _NOT_IN_A_NAME = re.compile(r"[^a-z0-9]+")
 # "wait for" and the like stay when a name is shortened.
 _WORDS_KEPT_IN_FRONT = 2
@@ -51,7 +52,7 @@ class Names:
     def __init__(self, target: Target) -> None:
         self._target = target
         # Each name that is in use, with the highest number that has been put behind it.
-        self._taken: dict[str, int] = dict.fromkeys(["sys", "pendulum", "Path", "airflow", "dag"], 1)
+        self._taken: dict[str, int] = dict.fromkeys(["run_path", "pendulum", "Path", "airflow", "dag"], 1)
         # The name in this file of each import, by its module and its name there.
         self._imports: dict[tuple[str, str], str] = {}
         self._printed: dict[tuple[str, str], str] = {}
@@ -86,7 +87,7 @@ class Names:
                 module, _, name = self._target.paths[name].rpartition(".")
             head, dot, attributes = name.partition(".")
             if (module, head) not in self._imports:
-                keeps_its_name = not module or (module, head) == ("pathlib", "Path")
+                keeps_its_name = not module or (module, head) in _FOR_THE_LAYOUT
                 self._imports[module, head] = head if keeps_its_name else self.claim(head)
             self._printed[key] = self._imports[module, head] + dot + attributes
         return self._printed[key]
@@ -118,7 +119,9 @@ def _import_lines(imports: frozenset[tuple[tuple[str, str], str]]) -> tuple[list
             section = of_runtime
         else:
             section = of_packages
-        section.append(_statement(module, sorted(names, key=_name_order)))
+        # The runtime is imported inside a `with` block.
+        indent = INDENT if package == RUNTIME else ""
+        section.append(textwrap.indent(_statement(module, sorted(names, key=_name_order), WIDTH - len(indent)), indent))
     return standard, of_packages, of_runtime
 
 
@@ -141,9 +144,9 @@ def _statement_order(statement: tuple[tuple[str, str], list[str]]) -> tuple[bool
     return bool(module), _natural_order(module or set_apart), min(map(_name_order, names))
 
 
-def _statement(module: str, names: list[str]) -> str:
+def _statement(module: str, names: list[str], width: int) -> str:
     line = f"from {module} import {', '.join(names)}" if module else f"import {names[0]}"
-    if len(line) <= WIDTH:
+    if len(line) <= width:
         return line
     name_lines = "".join(f"{INDENT}{name},\n" for name in names)
     return f"from {module} import (\n{name_lines})"

@@ -100,7 +100,6 @@ def finish_workflow(
         arguments=dag_arguments(workflow, is_child, values, report),
         tasks=tasks,
         groups=draft.groups,
-        uses_user_code=any(ref.name.partition(".")[0] in values.user_modules for ref in workflow.refs),
     )
 
 

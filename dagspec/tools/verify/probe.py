@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from runpy import run_path
 from typing import Any
 
 Failure = dict[str, Any]
@@ -92,8 +93,9 @@ def _one_name_each(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 def _look_up(name: str) -> object:
-    """Imports a dotted name as a task would, with a copy of the runtime's `loading` module."""
-    return import_module("dagspec_probe_loading").load(name)
+    """Imports a dotted name as a task would, with the runtime of the output, which lies beside this script."""
+    package = run_path(str(Path(__file__).parent / "dags" / "dagspec_runtime"))["PACKAGE"]
+    return import_module(f"{package}.loading").load(name)
 
 
 def _inspect(dag: Any) -> Iterator[Failure]:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from dagspec.client.scripts import run_script
 from dagspec.compiler import Compilation
+from dagspec.compiler.emit.files import runtime_files
 from dagspec.diagnostics import Report, quoted
-from dagspec.support.layouts import RUNTIME_SOURCE
 from dagspec.targets.versions import TARGETS
 from dagspec.tools.verify.locate import report_failures, waits_on
 
@@ -42,10 +41,11 @@ def verify(compilation: Compilation, python: str, report: Report) -> str:
 def _run_probe(compilation: Compilation, python: str, scratch: Path) -> Any:
     """Writes the output into the scratch folder, and returns the probe's answer about it."""
     lowered = compilation.lowered
-    for name, content in compilation.files.items():
+    # The probe imports what the specs name with the runtime, even if no DAG file needs that.
+    runtime = {name: text.encode() for name, text in runtime_files().items()}
+    for name, content in {**runtime, **compilation.files}.items():
         (scratch / "dags" / name).parent.mkdir(parents=True, exist_ok=True)
         (scratch / "dags" / name).write_bytes(content)
-    shutil.copy(RUNTIME_SOURCE / "loading.py", scratch / "dagspec_probe_loading.py")
     dags = {
         dag_id: {
             "path": str(scratch / "dags" / f"{dag_id}.py"),

@@ -51,8 +51,9 @@ def reset():
     settings.Session.remove()
     empty_database.backup(database)
     sys.path[:] = [entry for entry in sys.path if not entry.startswith(f"{HOME}/dags/")]
+    sys.meta_path[:] = [hook for hook in sys.meta_path if not type(hook).__module__.startswith("dagspec_runtime")]
     for name, module in list(sys.modules.items()):
-        if "dagspec_code" in str(vars(module).get("__spec__")):
+        if name.startswith("dagspec_runtime") or "dagspec_code" in str(vars(module).get("__spec__")):
             del sys.modules[name]
     dags.clear()
 
@@ -80,7 +81,10 @@ def load(folder, store):
 
 
 def evaluate(expression):
-    return eval(expression, {"dags": dags, "stored": stored, "pendulum": pendulum})
+    def serialized(dag_id):
+        return Serialization.to_dict(dags[dag_id])["dag"]
+
+    return eval(expression, {"dags": dags, "stored": stored, "serialized": serialized, "pendulum": pendulum})
 
 
 def script(path, argument):

@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 
 from dagspec import compile_project
-from tests.harness.projects import EXAMPLES, REPOSITORY, SPECS, write_files
+from tests.harness.projects import EXAMPLES, SPECS, write_files
+from tests.harness.released import check_out_first_release
 from tests.meaning.interpreter import SUCCEEDED
 from tests.meaning.random_specs import files_of, random_situation, random_workflows
 from tests.meaning.scenario import Scenario
 from tests.meaning.steps import read_steps
 
-FORMAT_1 = "5c6c0a1"
 PROJECTS = int(os.environ.get("DAGSPEC_RELEASED_PROJECTS", "300"))
 SEEDS_WITH_REWIRED_ENDS = (224, 1338, 1627, 2105, 3714, 4008)
 IDS_OF_EACH_FOLDER = """
@@ -29,11 +29,7 @@ print(json.dumps({folder: {name: list(dag.tasks) for name, dag in dags.items()} 
 
 
 def released_ids(folders, checkout):
-    archive = subprocess.run(["git", "archive", FORMAT_1], cwd=REPOSITORY, capture_output=True, check=False)
-    if archive.returncode:
-        pytest.skip(f"needs git, and a clone that has the commit {FORMAT_1}")
-    checkout.mkdir()
-    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=checkout, check=True)
+    check_out_first_release(checkout)
     command, asked = [sys.executable, "-c", IDS_OF_EACH_FOLDER], json.dumps(list(map(str, folders)))
     return json.loads(subprocess.check_output(command, input=asked, cwd=checkout, text=True))
 
