@@ -4,10 +4,8 @@
 """
 
 import argparse
-import json
 import tempfile
 import time
-from datetime import datetime
 from pathlib import Path
 
 from tests.harness.stack import Stack
@@ -60,16 +58,12 @@ def specs(version, children):
     }
 
 
-def seconds_between(first, last):
-    return (datetime.fromisoformat(last) - datetime.fromisoformat(first)).total_seconds()
-
-
 def seconds_per_launch(stack, dag_id):
     """From the first run's creation to the last's."""
     ((first, last, count),) = stack.query(
-        "select min(queued_at), max(queued_at), count(*) from dag_run where dag_id = ?", dag_id
+        "select min(queued_at), max(queued_at), count(*) from dag_run where dag_id = %s", dag_id
     )
-    return seconds_between(first, last) / (count - 1)
+    return (last - first).total_seconds() / (count - 1)
 
 
 def run_fan_out(stack, children):
@@ -90,16 +84,18 @@ def run_polling(stack):
     stack.trigger("polled")
     (like,) = stack.finished("polled", 1)
     stack.trigger("polling")
-    columns = [name for _, name, *_ in stack.query("pragma table_info(dag_run)") if name != "id"]
-    date = "execution_date" if stack.version == 2 else "logical_date"
-    made = {"run_id": "value", "state": "iif(key % 100, 'success', 'failed')", date: "datetime(?2, key || ' minutes')"}
-    copied = ", ".join(made.get(name, f"dag_run.{name}") for name in columns)
+    names = stack.query("select column_name from information_schema.columns where table_name = 'dag_run'")
+    columns = [name for (name,) in names if name != "id"]
+    made = {
+        "run_id": "new_id",
+        "state": "case when mod(number, 100) = 0 then 'failed' else 'success' end",
+        "execution_date" if stack.version == 2 else "logical_date": "%s::timestamptz + number * interval '1 minute'",
+    }
+    sql = f"""insert into dag_run ({", ".join(columns)}) select {", ".join(made.get(name, name) for name in columns)}
+        from unnest(%s::text[]) with ordinality as made(new_id, number), dag_run where run_id = %s"""
     for count in (1000, 10_000):
         (ids,) = stack.wait_until(lambda count=count: stack.xcoms("polling", f"ids_{count}"), "the run ids")
-        sql = (
-            f"insert into dag_run ({', '.join(columns)}) select {copied} from json_each(?1), dag_run where run_id = ?3"
-        )
-        stack.query(sql, json.dumps(ids), f"{2000 + count // 1000}-01-01", like)
+        stack.query(sql, f"{2000 + count // 1000}-01-01", ids, like)
     (stack.installation.home / "made").touch()
     stack.finished("polling", 1)
     for count in (1000, 10_000):

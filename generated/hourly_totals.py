@@ -23,8 +23,7 @@ from airflow.timetables.interval import CronDataIntervalTimetable
 
 # Takes the runtime beside this file, since another output may have another.
 with run_path(str(Path(__file__).with_name("dagspec_runtime")))["own_runtime"]():
-    from dagspec_runtime.picking import Rule
-    from dagspec_runtime.runs import CronSchedule
+    from dagspec_runtime.schedules import CronSchedule, Rule
     from dagspec_runtime.waits import WaitForRuns
 
 SCHEDULE = CronSchedule("0 * * * *", start=pendulum.datetime(2026, 1, 1, tz="UTC"))

@@ -22,7 +22,7 @@ from airflow.timetables.interval import CronDataIntervalTimetable
 with run_path(str(Path(__file__).with_name("dagspec_runtime")))["own_runtime"]():
     from dagspec_runtime.conditions import If, Require
     from dagspec_runtime.period_dag import PeriodDAG, Periods
-    from dagspec_runtime.runs import CronSchedule
+    from dagspec_runtime.schedules import CronSchedule
 
 SCHEDULE = CronSchedule(
     "0 6 * * *",

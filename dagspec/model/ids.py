@@ -15,7 +15,7 @@ from enum import Enum
 from dagspec.language.spec.readers import LONGEST_ID
 from dagspec.language.spec.wait import Wait
 from dagspec.language.values import Call, Ref
-from dagspec.runtime.picking import Rule
+from dagspec.runtime.schedules import Rule
 from dagspec.support.durations import seconds, show_duration
 
 RUN_END = "dagspec__end"

@@ -16,7 +16,7 @@ from dagspec.language.spec.walk import Entry, Holds, entries_in_model
 from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.language.values import Ref
 from dagspec.model import ids
-from dagspec.runtime.runs import CronSchedule, Schedule
+from dagspec.runtime.schedules import CronSchedule, Schedule
 from dagspec.targets.versions import Target
 
 

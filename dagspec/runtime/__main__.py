@@ -26,4 +26,4 @@ def _package_for(folder: str) -> str:
 
 
 PACKAGE = _package_for(str(Path(__file__).parent))
-own_runtime = import_module(f"{PACKAGE}.own_modules").own_runtime
+own_runtime = import_module(f"{PACKAGE}.import_hooks").own_runtime

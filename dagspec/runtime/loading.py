@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
-from .own_modules import prepare_import
+from .copied_code import prepare_import
 
 
 def load(name: str) -> Any:

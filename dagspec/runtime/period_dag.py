@@ -11,7 +11,7 @@ import jinja2
 
 from .compat import DAG, Context
 from .periods import Period, local_day, period_of, start_of_day
-from .runs import Schedule
+from .schedules import Schedule
 from .timetables import acting_run, clock_of
 
 

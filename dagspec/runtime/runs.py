@@ -1,14 +1,15 @@
-"""Defines the kinds of schedule, and the clock that gives a schedule's runs."""
+"""Defines a run, and the clock that gives a schedule's runs."""
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import cache, partial
 from operator import attrgetter
 from typing import NamedTuple
+
+from .schedules import CronSchedule, EverySchedule, OnceSchedule, Schedule
 
 UTC = timezone(timedelta())  # Python 3.10 has no datetime.UTC.
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -24,43 +25,6 @@ class Run(NamedTuple):
 
     logical: datetime
     due: datetime
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Dated:
-    """Holds what every schedule has: a zone, and its first and last logical date."""
-
-    timezone: str = "UTC"
-    start: datetime | None = None
-    end: datetime | None = None
-
-    def covers(self, run: Run) -> bool:
-        """Tells whether the run's logical date is within the start and the end."""
-        return (self.start or run.logical) <= run.logical <= (self.end or run.logical)
-
-
-@dataclass(frozen=True)
-class CronSchedule(_Dated):
-    """Runs at the ticks of a cron. `timetable` is "interval" or "trigger"."""
-
-    cron: str
-    timetable: str = "interval"
-
-
-@dataclass(frozen=True)
-class EverySchedule(_Dated):
-    """Runs at fixed steps from `start`."""
-
-    every: timedelta
-    timetable: str = "interval"
-
-
-@dataclass(frozen=True)
-class OnceSchedule(_Dated):
-    """Has one run, at `start`."""
-
-
-Schedule = CronSchedule | EverySchedule | OnceSchedule
 
 
 CronRuns = Callable[[CronSchedule, datetime, datetime], Sequence[Run]]

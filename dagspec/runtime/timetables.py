@@ -14,7 +14,8 @@ from airflow.timetables.interval import CronDataIntervalTimetable
 from airflow.timetables.trigger import CronTriggerTimetable
 
 from .compat import Context
-from .runs import DAY, Clock, CronSchedule, Run, Schedule, utc
+from .runs import DAY, Clock, Run, utc
+from .schedules import CronSchedule, Schedule
 
 
 @cache

@@ -10,8 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from .compat import Context, ExternalTaskSensor
-from .picking import Rule
-from .runs import Schedule
+from .schedules import Rule, Schedule
 
 
 class AwaitedDates:

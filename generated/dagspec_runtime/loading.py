@@ -15,7 +15,7 @@ if not __package__:
 
     __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
 
-from .own_modules import prepare_import
+from .copied_code import prepare_import
 
 
 def load(name: str) -> Any:

@@ -18,7 +18,7 @@ if not __package__:
 
 from .compat import DAG, Context
 from .periods import Period, local_day, period_of, start_of_day
-from .runs import Schedule
+from .schedules import Schedule
 from .timetables import acting_run, clock_of
 
 

@@ -3,8 +3,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 if not __package__:
     # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
@@ -14,25 +13,10 @@ if not __package__:
 
 from .periods import local_day, period_of, start_of_day
 from .runs import DAY, EPOCH, INSTANT, Clock, Run
+from .schedules import Rule
 
 # The window of a wait that has nothing to take yet. It is earlier than any run.
 NOTHING = (EPOCH - 36_500 * DAY, EPOCH - 36_500 * DAY - INSTANT)
-
-
-@dataclass(frozen=True)
-class Rule:
-    """A wait's run rule, which says which upstream runs a run takes.
-
-    `run` is the value of that key in the spec, or "delta" for a wait with `delta`, or
-    "once" for an upstream that has only one run. `count` is a number or "all". `unit`
-    is the length of the period, for "same_period".
-    """
-
-    run: str
-    back: int = 0
-    count: int | str = 1
-    delta: timedelta = timedelta()
-    unit: str = ""
 
 
 def pick(rule: Rule, run: Run, own: Clock, upstream: Clock) -> list[Run]:

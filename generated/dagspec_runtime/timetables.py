@@ -21,7 +21,8 @@ if not __package__:
     __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
 
 from .compat import Context
-from .runs import DAY, Clock, CronSchedule, Run, Schedule, utc
+from .runs import DAY, Clock, Run, utc
+from .schedules import CronSchedule, Schedule
 
 
 @cache

@@ -17,8 +17,7 @@ if not __package__:
     __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
 
 from .compat import Context, ExternalTaskSensor
-from .picking import Rule
-from .runs import Schedule
+from .schedules import Rule, Schedule
 
 
 class AwaitedDates:

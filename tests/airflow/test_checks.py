@@ -9,7 +9,7 @@ import boto3
 import pytest
 from moto.server import ThreadedMotoServer
 
-from tests.harness.stack import free_port
+from tests.harness.ports import free_port
 
 PROBES = """
     from airflow.sensors.base import BaseSensorOperator, PokeReturnValue

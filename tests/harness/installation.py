@@ -1,4 +1,4 @@
-"""An Airflow environment under `.envs/`, with a home of its own on SQLite."""
+"""An Airflow environment under `.envs/`, with a home of its own. Its database is SQLite unless the settings differ."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""A real scheduler with its REST API, on loopback, with authentication on."""
+"""A real scheduler with its REST API and PostgreSQL, on loopback, with authentication on."""
 
 import contextlib
 import itertools
@@ -7,7 +7,6 @@ import os
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import time
 from pathlib import Path
@@ -15,6 +14,8 @@ from pathlib import Path
 import httpx
 
 from tests.harness.installation import Installation
+from tests.harness.ports import free_port
+from tests.harness.postgresql import PostgreSQL
 from tests.harness.projects import REPOSITORY, build, write_files
 
 FINISHED = ("success", "failed")
@@ -42,14 +43,9 @@ http {{
 """
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def _settings(version, port, execution_port, parallelism):
+def _settings(version, port, execution_port, parallelism, database):
     shared = {
+        "DATABASE__SQL_ALCHEMY_CONN": f"postgresql+psycopg2://{database.address}",
         "CORE__EXECUTOR": "LocalExecutor",
         "CORE__PARALLELISM": str(parallelism),
         "CORE__DEFAULT_TASK_RETRY_DELAY": "1",
@@ -61,7 +57,6 @@ def _settings(version, port, execution_port, parallelism):
         "SCHEDULER__DAG_DIR_LIST_INTERVAL": "1",
         "SCHEDULER__MIN_FILE_PROCESS_INTERVAL": "3600",
         "SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION": "False",
-        "DATABASE__SQL_ALCHEMY_CONNECT_ARGS": "airflow_local_settings.PATIENT",
         "WEBSERVER__WORKER_REFRESH_BATCH_SIZE": "0",
     }
     on_3 = {
@@ -76,17 +71,29 @@ def _settings(version, port, execution_port, parallelism):
         "DAG_PROCESSOR__REFRESH_INTERVAL": "1",
         "DAG_PROCESSOR__BUNDLE_REFRESH_CHECK_INTERVAL": "1",
         "DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
-        "DATABASE__SQL_ALCHEMY_CONNECT_ARGS": "airflow_local_settings.PATIENT",
     }
-    settings = {f"AIRFLOW__{name}": value for name, value in (shared | (on_2 if version == 2 else on_3)).items()}
-    # SQLite in WAL mode copes with a few workers, which Airflow 2 does not expect.
-    return settings | {"_AIRFLOW__SKIP_DATABASE_EXECUTOR_COMPATIBILITY_CHECK": "1"}
+    return {f"AIRFLOW__{name}": value for name, value in (shared | (on_2 if version == 2 else on_3)).items()}
+
+
+def _with_descendants(pid):
+    found = {pid}
+    for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(OSError):
+            found = found.union(*(_with_descendants(int(child)) for child in listing.read_text().split()))
+    return found
+
+
+def _signal_all(pids, number):
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 class Stack:
     def __init__(self, environment, home, parallelism=4, settings=None):
         self.version = int(str(environment)[0])
-        self.port, self._execution_port = free_port(), free_port()
+        self.port = free_port()
+        self._database = PostgreSQL()
         # Tasks on Airflow 3 call the API through nginx, as they often do in production, if it is installed.
         self._proxy_port = free_port() if NGINX and self.version == 3 else None
         self.url = f"http://127.0.0.1:{self.port}"
@@ -94,13 +101,13 @@ class Stack:
         self.installation = Installation(
             environment,
             home,
-            _settings(self.version, self.port, self._proxy_port or self._execution_port, parallelism)
+            _settings(self.version, self.port, self._proxy_port or self.port, parallelism, self._database)
             | (settings or {}),
         )
-        self.query = self.installation.query
+        self.query = self._database.query
         self._date = "execution_date" if self.version == 2 else "logical_date"
         self._numbers = itertools.count()
-        self._processes = []
+        self._processes = {}
 
     def __enter__(self):
         try:
@@ -111,23 +118,21 @@ class Stack:
         return self
 
     def __exit__(self, *_):
-        for process in self._processes:
+        for process in self._processes.values():
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGTERM)
-        for process in self._processes:
+        for process in self._processes.values():
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(10)
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+        self._database.stop()
 
     def _start(self):
         installation, port = self.installation, str(self.port)
-        write_files(
-            installation.home,
-            {"config/airflow_local_settings.py": 'PATIENT = {"timeout": 60, "check_same_thread": False}'},
-        )
-        installation.migrate()
+        self._database.start()
+        installation.airflow("db", "migrate")
         if self.version == 2:
             names = ["--firstname", "a", "--lastname", "a", "--email", "admin@example.com"]
             installation.airflow("users", "create", "-u", "admin", "-p", self.password, "-r", "Admin", *names)
@@ -135,28 +140,40 @@ class Stack:
         else:
             passwords = installation.home / "simple_auth_manager_passwords.json.generated"
             passwords.write_text(json.dumps({"admin": self.password}))
-            # In one process, a REST call that waits for SQLite's lock blocks the very task call that holds it.
-            for apps, its_port in (("core", port), ("execution", str(self._execution_port))):
-                self._spawn("api-server", "--apps", apps, "--host", "127.0.0.1", "--port", its_port, "--workers", "1")
+            self._spawn("api-server", "--host", "127.0.0.1", "--port", port, "--workers", "1")
             if self._proxy_port:
                 self._spawn_proxy()
             self._spawn("dag-processor")
-        self._spawn("scheduler", "--skip-serve-logs")
+        self.start_scheduler()
         self.client = httpx.Client(base_url=f"{self.url}/api/v{self.version - 1}", timeout=120, trust_env=False)
         self.wait_until(self._logs_in, "the API to answer")
+
+    def start_scheduler(self):
+        self._spawn("scheduler", "--skip-serve-logs")
+
+    def kill_scheduler_and_workers(self):
+        """As when their machine is lost: none of them gets to say anything."""
+        scheduler = self._processes.pop("scheduler")
+        # They are stopped first, so that none can start another process or see that one has gone.
+        stopped = set()
+        while running := _with_descendants(scheduler.pid) - stopped:
+            _signal_all(running, signal.SIGSTOP)
+            stopped |= running
+        _signal_all(stopped, signal.SIGKILL)
+        scheduler.wait()
 
     def _spawn(self, *arguments):
         self._start_process(arguments[0], self.installation.command(*arguments))
 
     def _spawn_proxy(self):
         home = self.installation.home
-        (home / "nginx.conf").write_text(NGINX_SETTINGS.format(port=self._proxy_port, api_port=self._execution_port))
+        (home / "nginx.conf").write_text(NGINX_SETTINGS.format(port=self._proxy_port, api_port=self.port))
         self._start_process("nginx", [NGINX, "-p", home, "-c", "nginx.conf", "-e", "stderr"])
 
     def _start_process(self, name, command):
         with (self.installation.home / f"{name}.log").open("a") as log:
             env = self.installation.env
-            self._processes.append(subprocess.Popen(command, env=env, stdout=log, stderr=log, start_new_session=True))
+            self._processes[name] = subprocess.Popen(command, env=env, stdout=log, stderr=log, start_new_session=True)
 
     def proxied_requests(self):
         """The status and the URL of each request that tasks have made through nginx."""
@@ -168,7 +185,6 @@ class Stack:
             if self.version == 2:
                 self.client.auth = ("admin", self.password)
             else:
-                httpx.get(f"http://127.0.0.1:{self._execution_port}/execution/health", trust_env=False, timeout=120)
                 login = self.client.post(
                     f"{self.url}/auth/token", json={"username": "admin", "password": self.password}
                 )
@@ -180,12 +196,10 @@ class Stack:
         """The limit only keeps a broken test from hanging."""
         deadline = time.monotonic() + seconds
         while not (result := condition()):
-            assert all(process.poll() is None for process in self._processes), (
+            assert all(process.poll() is None for process in self._processes.values()), (
                 f"Airflow stopped; see {self.installation.home}"
             )
-            unfinished = (
-                "select dag_id, run_id, task_id, state from task_instance where state is not 'success' limit 40"
-            )
+            unfinished = "select dag_id, run_id, task_id, state from task_instance where state is distinct from 'success' limit 40"
             assert time.monotonic() < deadline, f"gave up waiting for {what}: {self.query(unfinished)}"
             time.sleep(pause)
         return result
@@ -228,11 +242,13 @@ class Stack:
 
     def runs(self, dag_id):
         """Each run's state by its id, oldest first."""
-        return dict(self.query(f"select run_id, state from dag_run where dag_id = ? order by {self._date}, id", dag_id))
+        return dict(
+            self.query(f"select run_id, state from dag_run where dag_id = %s order by {self._date}, id", dag_id)
+        )
 
     def tasks(self, dag_id, run_id):
         return dict(
-            self.query("select task_id, state from task_instance where dag_id = ? and run_id = ?", dag_id, run_id)
+            self.query("select task_id, state from task_instance where dag_id = %s and run_id = %s", dag_id, run_id)
         )
 
     def finished(self, dag_id, count):
@@ -245,33 +261,31 @@ class Stack:
         return self.wait_until(over, f"{count} finished runs of {dag_id}")
 
     def xcoms(self, dag_id, task_id):
-        since_3_4 = self.query("select name from sqlite_master where name = 'xcom_v2'")
+        since_3_4 = self.query("select 1 from pg_tables where tablename = 'xcom_v2'")
         table = "xcom_v2 join task_instance on task_instance.id = task_instance_id" if since_3_4 else "xcom"
-        sql = f"select cast(value as text) from {table} where dag_id = ? and task_id = ? and key = 'return_value'"
-        return [json.loads(value) for (value,) in self.query(sql, dag_id, task_id)]
+        sql = f"select value from {table} where dag_id = %s and task_id = %s and key = 'return_value'"
+        # Airflow 2 keeps the JSON as bytes.
+        return [json.loads(value) if self.version == 2 else value for (value,) in self.query(sql, dag_id, task_id)]
 
     def xcom(self, dag_id, task_id):
         (value,) = self.xcoms(dag_id, task_id)
         return value
 
     def kill_task(self, dag_id, task_id):
-        ((pid,),) = self.query("select pid from task_instance where dag_id = ? and task_id = ?", dag_id, task_id)
-        ancestor = pid
-        while ancestor not in [process.pid for process in self._processes]:
-            assert ancestor > 1, "that process is not one of this stack's"
-            ancestor = int(Path(f"/proc/{ancestor}/stat").read_text().rpartition(")")[2].split()[1])
+        ((pid,),) = self.query("select pid from task_instance where dag_id = %s and task_id = %s", dag_id, task_id)
+        assert pid in _with_descendants(self._processes["scheduler"].pid), "that process is not one of this stack's"
         os.kill(pid, signal.SIGKILL)
 
     def times(self, dag_id, task_id):
         """When the task began and ended in each run, oldest run first."""
         sql = f"""select task.start_date, task.end_date from task_instance task join dag_run using (dag_id, run_id)
-            where dag_id = ? and task_id = ? order by dag_run.{self._date}"""
+            where dag_id = %s and task_id = %s order by dag_run.{self._date}"""
         return self.query(sql, dag_id, task_id)
 
     def tries(self, *dag_ids):
         """How often each of the authors' tasks has run, by DAG, logical date to the minute, and task."""
-        sql = f"""select dag_id, substr(dag_run.{self._date}, 1, 16), task_id, try_number
-            from task_instance join dag_run using (dag_id, run_id) where instr(task_id, '__') = 0"""
+        sql = f"""select dag_id, left(dag_run.{self._date}::text, 16), task_id, try_number
+            from task_instance join dag_run using (dag_id, run_id) where strpos(task_id, '__') = 0"""
         return {row[:3]: row[3] for row in self.query(sql) if row[0] in dag_ids}
 
     @property

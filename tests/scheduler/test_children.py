@@ -1,7 +1,5 @@
 """Child runs under a real scheduler."""
 
-from datetime import datetime
-
 import pytest
 
 ODD_ITEMS = ["注文", "two words", "../up", "{{ x }}", "a.sh"]
@@ -148,9 +146,7 @@ def test_polls_are_staged_and_the_last_is_cut_short_to_give_up_in_time(stack, fo
         else "join task_instance t on t.id = ti_id where dag_id = 'fan_staged'"
     )
     looks = stack.wait_until(lambda: (rows := stack.query(sql + " order by look.id"))[2:] and rows, "three looks")
-    pauses = [
-        round((datetime.fromisoformat(until) - datetime.fromisoformat(since)).total_seconds()) for since, until in looks
-    ]
+    pauses = [round((until - since).total_seconds()) for since, until in looks]
     assert pauses[:2] == [4, 6]
     assert pauses[2] <= 30
     state, summary = outcome(stack, "staged")

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 from dagspec.tools.clear.apply import PAUSED_MARK
+from tests.harness.ports import free_port
 from tests.harness.projects import DAGSPEC
-from tests.harness.stack import free_port
 
 JANUARY = {"start": "2026-01-01", "catchup": True}
 CHAINS = {

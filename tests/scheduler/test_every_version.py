@@ -1,7 +1,7 @@
 """The examples load, and a wait, a monthly workflow and a fan-out run, on each Airflow that dagspec builds for."""
 
 import subprocess
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
@@ -57,9 +57,9 @@ def load_the_examples_and_run_the_workflows(stack, data):
 
     # Without catchup only the newest day has a run, and a run of the day after has to find that one.
     ((date,),) = stack.query("select data_interval_start from dag_run where dag_id = 'each_chain'")
-    stack.trigger("each_chain", (datetime.fromisoformat(date) + timedelta(days=1)).isoformat() + "Z")
+    stack.trigger("each_chain", (date + timedelta(days=1)).isoformat())
     assert set(stack.finished("each_chain", 2).values()) == {"success"}
-    assert f"Waiting for each_chain/t of {date[:10]}" in stack.log("each_chain", "wait__*")
+    assert f"Waiting for each_chain/t of {date.date()}" in stack.log("each_chain", "wait__*")
 
     assert stack.finished("each_parent", 1) == {parent: "failed"}
     assert stack.xcom("each_parent", "all")["failed_items"] == ["bad"], stack.log("each_parent", "all")[-4000:]

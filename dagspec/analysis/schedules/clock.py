@@ -12,7 +12,8 @@ from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from itertools import pairwise
 
 from dagspec.model.project import ExactCronSchedule
-from dagspec.runtime.runs import DAY, Clock, CronSchedule, Run, Schedule
+from dagspec.runtime.runs import DAY, Clock, Run
+from dagspec.runtime.schedules import CronSchedule, Schedule
 from dagspec.support.caches import cached
 from dagspec.support.zones import localize, wall_time, zone
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from datetime import tzinfo
 
 from dagspec.language.spec.schedule import TimedSpec
-from dagspec.runtime.picking import Rule
 from dagspec.runtime.runs import Run
+from dagspec.runtime.schedules import Rule
 from dagspec.support.durations import show_duration, show_moment
 
 

@@ -12,7 +12,8 @@ from datetime import datetime, time, timedelta, timezone
 from itertools import islice
 
 from dagspec.analysis.schedules.clock import clock_of, cron_in, cron_of
-from dagspec.runtime.runs import DAY, INSTANT, CronSchedule, EverySchedule, OnceSchedule, Run, Schedule
+from dagspec.runtime.runs import DAY, INSTANT, Run
+from dagspec.runtime.schedules import CronSchedule, EverySchedule, OnceSchedule, Schedule
 from dagspec.support.caches import cached
 from dagspec.support.zones import zone
 

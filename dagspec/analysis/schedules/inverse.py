@@ -15,7 +15,7 @@ from itertools import islice
 from dagspec.analysis.schedules.formulas import Dates, Formula, add_months, bounds_of
 from dagspec.analysis.schedules.horizon import follows_calendar, follows_weekdays, sample_runs
 from dagspec.analysis.schedules.pairing import Pairing
-from dagspec.runtime.runs import OnceSchedule
+from dagspec.runtime.schedules import OnceSchedule
 from dagspec.support.caches import cached
 from dagspec.support.zones import wall_time, zone
 

@@ -9,8 +9,9 @@ from functools import cached_property
 
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.horizon import later_start, sample_runs
-from dagspec.runtime.picking import Rule, pick, window
-from dagspec.runtime.runs import DAY, INSTANT, Clock, OnceSchedule, Run, Schedule
+from dagspec.runtime.picking import pick, window
+from dagspec.runtime.runs import DAY, INSTANT, Clock, Run
+from dagspec.runtime.schedules import OnceSchedule, Rule, Schedule
 from dagspec.support.caches import cached
 
 

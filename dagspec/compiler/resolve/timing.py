@@ -6,7 +6,7 @@ from dagspec.language.spec.model import ParseContext
 from dagspec.language.spec.schedule import TIMING_KEYS, TimedSpec
 from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.model.project import ExactCronSchedule, Timing
-from dagspec.runtime.runs import CronSchedule, EverySchedule, OnceSchedule, Schedule
+from dagspec.runtime.schedules import CronSchedule, EverySchedule, OnceSchedule, Schedule
 from dagspec.targets.versions import Target
 
 

@@ -12,8 +12,8 @@ from dagspec.analysis.schedules.pairing import Pairing, pairing_of
 from dagspec.compiler.waits.default_rule import default_run_rule
 from dagspec.diagnostics import Mistake, quoted
 from dagspec.language.spec.wait import RUN_CHOICES, Wait
-from dagspec.runtime.picking import Rule
-from dagspec.runtime.runs import Run, Schedule
+from dagspec.runtime.runs import Run
+from dagspec.runtime.schedules import Rule, Schedule
 from dagspec.support import limits
 from dagspec.support.durations import show_duration, show_moment
 

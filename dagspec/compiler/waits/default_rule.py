@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from dagspec.analysis.schedules.horizon import runs_per_day
 from dagspec.analysis.schedules.pairing import Pairing, pairing_of
-from dagspec.runtime.picking import Rule
-from dagspec.runtime.runs import DAY, OnceSchedule, Run, Schedule
+from dagspec.runtime.runs import DAY, Run
+from dagspec.runtime.schedules import OnceSchedule, Rule, Schedule
 from dagspec.support.caches import cached
 from dagspec.support.zones import wall_time
 

@@ -13,7 +13,7 @@ from dagspec.diagnostics import Mistake, Report, quoted
 from dagspec.language.spec.model import AlreadyReported
 from dagspec.language.spec.wait import Wait
 from dagspec.model.project import ExternalDag, Project, Step, Workflow
-from dagspec.runtime.runs import Schedule
+from dagspec.runtime.schedules import Schedule
 from dagspec.support.durations import show_duration, show_moment
 
 # Without `give_up_after`, a wait lasts this much longer than the schedules force it to.

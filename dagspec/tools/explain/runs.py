@@ -14,7 +14,8 @@ from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import listing, plural
 from dagspec.model.project import Workflow
 from dagspec.runtime.periods import local_day, period_of
-from dagspec.runtime.runs import Run, Schedule
+from dagspec.runtime.runs import Run
+from dagspec.runtime.schedules import Schedule
 from dagspec.support.durations import show_duration, show_moment
 
 

@@ -6,7 +6,7 @@ import re
 from datetime import datetime
 
 from dagspec.language.values import Call, Constant, Symbol, Value, runtime
-from dagspec.runtime.runs import CronSchedule, EverySchedule, OnceSchedule, Schedule
+from dagspec.runtime.schedules import CronSchedule, EverySchedule, OnceSchedule, Schedule
 from dagspec.support.zones import localize, wall_time, zone
 
 
@@ -31,10 +31,10 @@ def schedule_constant(schedule: Schedule, of_dag: str | None = None) -> Constant
             arguments[name] = moment_value(moment, schedule.timezone)
     match schedule:
         case CronSchedule():
-            call = Call(runtime("runs", "CronSchedule"), (schedule.cron,), arguments)
+            call = Call(runtime("schedules", "CronSchedule"), (schedule.cron,), arguments)
         case EverySchedule():
-            call = Call(runtime("runs", "EverySchedule"), (schedule.every,), arguments)
+            call = Call(runtime("schedules", "EverySchedule"), (schedule.every,), arguments)
         case OnceSchedule():
-            call = Call(runtime("runs", "OnceSchedule"), (), arguments)
+            call = Call(runtime("schedules", "OnceSchedule"), (), arguments)
     prefix = re.sub(r"[^A-Z0-9]+", "_", (of_dag or "").upper())[:30].strip("_")
     return Constant(f"SCHEDULE_OF_{prefix or 'UPSTREAM'}" if of_dag else "SCHEDULE", call)

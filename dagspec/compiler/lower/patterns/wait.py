@@ -11,7 +11,7 @@ from dagspec.model import ids
 from dagspec.model.graph import SUCCEEDS, Answer, AnswerKey, Behaviour, Task
 from dagspec.model.ids import Role
 from dagspec.model.project import Step
-from dagspec.runtime.picking import Rule
+from dagspec.runtime.schedules import Rule
 from dagspec.support.durations import show_moment
 
 # The sensor arguments that `with` may not set, because the wait's own keys decide them.
@@ -88,7 +88,7 @@ def _rule_value(rule: Rule) -> Call:
     """Makes the `Rule(...)` call, without the fields that have their default value."""
     defaults = vars(Rule(rule.run))
     options = {name: value for name, value in vars(rule).items() if value != defaults[name]}
-    return Call(runtime("picking", "Rule"), (rule.run,), options)
+    return Call(runtime("schedules", "Rule"), (rule.run,), options)
 
 
 def _sensor_id(context: StepContext, plan: PlannedWait, conditions: frozenset[str]) -> str:
