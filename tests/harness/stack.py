@@ -199,8 +199,8 @@ class Stack:
             assert all(process.poll() is None for process in self._processes.values()), (
                 f"Airflow stopped; see {self.installation.home}"
             )
-            unfinished = "select dag_id, run_id, task_id, state from task_instance where state is distinct from 'success' limit 40"
-            assert time.monotonic() < deadline, f"gave up waiting for {what}: {self.query(unfinished)}"
+            unfinished = "select dag_id, run_id, task_id, state from task_instance where state is distinct from %s"
+            assert time.monotonic() < deadline, f"gave up waiting for {what}: {self.query(unfinished, 'success')[:40]}"
             time.sleep(pause)
         return result
 
