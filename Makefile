@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv --quiet --system-certs
 ENVIRONMENTS := $(patsubst constraints/%.in,.envs/%/.ready,$(wildcard constraints/airflow-*.in))
 
-.PHONY: build test quick lint snapshots envs constraints clean
+.PHONY: build test quick lint snapshots envs constraints catalog clean
 
 build: .venv/.ready ## Compile specs/ into generated/
 	$(BIN)/dagspec build specs
@@ -32,6 +32,9 @@ constraints: $(BIN)/uv ## Pin what pyproject.toml and constraints/*.in ask for, 
 		$(UV) pip compile --no-header --no-annotate --python-version 3.11 $$wanted -o $${wanted%.in}.txt \
 			$$(test ! -f $${wanted%.in}.overrides || echo --override $${wanted%.in}.overrides) || exit; \
 	done
+
+catalog: .venv/.ready ## Make the shipped operator catalog anew, from the wheels that constraints/ pins
+	$(BIN)/python -m scripts.shipped_catalog
 
 clean: ## Remove the environments
 	rm -rf .venv .envs

@@ -27,6 +27,13 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
     yaml.load(path.read_bytes(), yaml.CSafeLoader)
 print(time.perf_counter() - began)
 """
+COMPILE = """
+import sys, time
+from dagspec import compile_project
+began = time.perf_counter()
+assert compile_project(sys.argv[1]).files
+print(time.perf_counter() - began)
+"""
 # As the DAG processor does it: each file is loaded and serialized in a fork of a process that has Airflow imported.
 PARSE_DAGS = """
 import gc, os, pathlib, sys, time
@@ -146,13 +153,12 @@ class Bench:
         """For a script that times its own work."""
         return lambda: float(subprocess.check_output([python, "-c", script, *arguments], env=self.env).split()[-1])
 
-    def row(self, what, ours, baseline_name, theirs):
+    def row(self, what, ours, baseline_name, theirs, digits=2):
         # In turns, so that a slow spell of the machine hits both.
         pairs = [(ours(), theirs()) for _ in range(self.repeats)]
         seconds, baseline = map(statistics.median, zip(*pairs, strict=True))
-        print(
-            f"| {what} | {seconds:.2f} s | {baseline_name}: {baseline:.2f} s | {seconds / baseline:.2f} |", flush=True
-        )
+        times = f"{seconds:.{digits}f} s | {baseline_name}: {baseline:.{digits}f} s"
+        print(f"| {what} | {times} | {seconds / baseline:.2f} |", flush=True)
 
 
 def against_yaml(bench):
@@ -202,7 +208,24 @@ def parsing(bench):
         bench.row(what, ours, "the same by hand", theirs)
 
 
-PARTS = {part.__name__: part for part in (against_yaml, growth, dense_schedules, parsing)}
+def operators(bench):
+    """The times leave out Python's start and the first imports, which vary by more than the catalog costs."""
+    classes = ["google.cloud.operators.gcs.GCSListObjectsOperator", "amazon.aws.operators.s3.S3ListOperator"]
+    tasks = [(name, {"bucket": "b"}) for name in classes] + [
+        ("cncf.kubernetes.operators.pod.KubernetesPodOperator", {})
+    ]
+
+    flow = {f"t{n}": {"operator": f"airflow.providers.{path}", "with": given} for n, (path, given) in enumerate(tasks)}
+    shipped, own = (write_files(bench.scratch / name, {"flow": {"tasks": flow}}) for name in ("shipped", "own"))
+    subprocess.run([DAGSPEC, "catalog", own, "--python", python_of("3-providers")], check=True, capture_output=True)
+    commands = write_files(bench.scratch / "bash", {"flow": {"tasks": {name: {"bash": "x"} for name in flow}}})
+    plain = bench.inside(sys.executable, COMPILE, commands)
+    for what, specs in (("the shipped catalog", shipped), ("its own catalog", own)):
+        ours = bench.inside(sys.executable, COMPILE, specs)
+        bench.row(f"Operators of three providers, with {what}", ours, "three `bash` tasks", plain, digits=3)
+
+
+PARTS = {part.__name__: part for part in (against_yaml, growth, dense_schedules, parsing, operators)}
 
 
 def main():

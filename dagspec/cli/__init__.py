@@ -17,6 +17,7 @@ COMMANDS = {
     "build": "compile the specs into Airflow DAG files",
     "lint": "check the specs and write nothing",
     "verify": "load the DAGs in your own Airflow",
+    "catalog": "record your own Airflow's operators, so that builds check against them",
     "explain": "show a DAG's next runs, what each waits for, and its outcomes",
     "graph": "draw the project or one DAG",
     "diff": "say what a change to the specs does, as Markdown",

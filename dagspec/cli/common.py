@@ -41,6 +41,12 @@ def add_target_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--env", metavar="NAME", help="use the variables of this environment in dagspec.yaml")
 
 
+def add_python_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--python", metavar="EXE", default=sys.executable, help="the Python with Airflow (default: this one)"
+    )
+
+
 def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format", choices=list(FORMATS), default="text", help="how to print diagnostics (default: text)"

@@ -12,10 +12,11 @@ import shlex
 from pathlib import Path
 
 from dagspec.cli import CommandError
-from dagspec.cli.schema_command import schema_text
 from dagspec.diagnostics import quoted
 from dagspec.support.layouts import LAYOUTS, layout
+from dagspec.targets.catalog.lookup import Catalog
 from dagspec.targets.versions import TARGETS
+from dagspec.tools.schema.with_operators import schema_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     files = {
         specs / path.stem: layout(f"starter/{path.name}").render(target=TARGETS[arguments.airflow]) for path in starters
     }
-    files[specs / "dagspec.schema.json"] = schema_text()
+    files[specs / "dagspec.schema.json"] = schema_text(None, Catalog(TARGETS[arguments.airflow], None, {}))
     if taken := next(filter(os.path.lexists, files), None):
         raise CommandError(f"{quoted(taken)} exists already, so nothing was written", 1)
     try:

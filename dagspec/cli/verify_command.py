@@ -11,30 +11,29 @@ example:
 from __future__ import annotations
 
 import argparse
-import sys
 
 from dagspec.cli import CommandError
-from dagspec.cli.common import add_project_arguments, add_report_arguments, compile_specs, conclude
+from dagspec.cli.common import add_project_arguments, add_python_argument, add_report_arguments, compile_specs, conclude
 from dagspec.client.scripts import ScriptError
 from dagspec.diagnostics import Report, plural
 from dagspec.tools.verify.run import VerifyError, verify
 
+# The shipped catalog only suspects these. The real classes either confirm them with an error, or disprove them.
+_SETTLED_BY_LOADING = {"unknown-operator", "unknown-argument", "missing-argument", "output-not-rendered"}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
-    parser.add_argument(
-        "--python", metavar="EXE", default=sys.executable, help="the Python with Airflow (default: this one)"
-    )
+    add_python_argument(parser)
     add_report_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if not arguments.python:
-        raise CommandError("--python is empty; name the Python that has Airflow")
     compilation, report = compile_specs(arguments), Report()
     try:
         version = verify(compilation, arguments.python, report) if compilation.ok else ""
     except (ScriptError, VerifyError) as error:
         raise CommandError(str(error)) from None
     summary = f"Airflow {version} loads {plural(len(compilation.lowered.dags), 'DAG')}"
-    return conclude(compilation.diagnostics + report.diagnostics(), arguments, summary)
+    of_build = [found for found in compilation.diagnostics if not (version and found.code in _SETTLED_BY_LOADING)]
+    return conclude([*of_build, *report.diagnostics()], arguments, summary)

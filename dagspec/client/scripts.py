@@ -26,6 +26,8 @@ def run_script(python: str, script: Path, request: object, home: Path) -> Any:
     `home` is a scratch folder, which the caller makes for this one call and removes. It serves as Airflow's home. The
     script runs from a copy there, so it can import the modules that the caller has put into that folder.
     """
+    if not python:
+        raise ScriptError("--python is empty; name the Python that has Airflow")
     # The prefix keeps the copy from shadowing a module of the user's.
     copied_script = home / f"dagspec_{script.name}"
     shutil.copy(script, copied_script)

@@ -24,6 +24,7 @@ ERRORS = {
     "invalid-cron": "A cron expression is invalid or never fires.",
     "invalid-reference": "A `${{ }}` reference is malformed or cannot be used here.",
     "unsupported-format": "The project's format is newer than this dagspec.",
+    "invalid-catalog": "The project's operator catalog is damaged, or is of a newer dagspec.",
     "unknown-environment": "`--env` names no environment of the project.",
     "unknown-variable": "A `${{ }}` reference names nothing.",
     "unknown-template": "`use` names no template.",
@@ -90,6 +91,13 @@ WARNINGS = {
     "unportable-cron": "Versions of croniter, which Airflow reads crons with, disagree about this cron.",
     "misspelt-variable": "An environment sets a variable that is nearly, but not quite, one of the project's.",
     "own-trigger": "The project's Python defines a trigger class, which Airflow's triggerer cannot import.",
+    "unknown-operator": "An operator's module or class does not exist. An error with the project's catalog.",
+    "not-an-operator": "A class is no operator, or under `sensor` no sensor. An error with the project's catalog.",
+    "unknown-argument": "An operator or `DAG(...)` does not take this argument. An error with the project's catalog.",
+    "missing-argument": "An operator does not get an argument that it needs. An error with the project's catalog.",
+    "deprecated-operator": "An operator, or the name that it is imported by, is deprecated.",
+    "output-not-rendered": "An `$output` stands in an argument that Airflow does not render.",
+    "other-catalog": "The project's operator catalog is of an Airflow that the build is not for.",
     "not-carried-over": "The importer left something out or changed its meaning.",
 }
 

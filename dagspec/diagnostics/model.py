@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -62,13 +62,15 @@ class Note(NamedTuple):
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """Describes one error or warning. Its code decides which of the two it is."""
+    """Describes one error or warning. Its code decides which of the two it is, unless it `is_certain`."""
 
     span: Span
     code: str
     message: str
     help: str = ""
     notes: tuple[Note, ...] = ()
+    # Makes an error of what would be a warning, because the project's own catalog leaves no doubt.
+    is_certain: bool = False
 
     def __post_init__(self) -> None:
         if self.code not in CODES:
@@ -88,7 +90,7 @@ class Diagnostic:
 
     @property
     def severity(self) -> str:
-        return "warning" if self.code in WARNINGS else "error"
+        return "warning" if self.code in WARNINGS and not self.is_certain else "error"
 
 
 class Mistake(Exception):  # noqa: N818 - it is the author's mistake, not the program's error
@@ -113,9 +115,9 @@ class Report:
         """Reports a problem that does not make the caller abandon its value."""
         self.record(Mistake(span, code, message, help, notes))
 
-    def record(self, mistake: Mistake) -> None:
-        """Reports a mistake that was caught."""
-        diagnostic = mistake.diagnostic
+    def record(self, mistake: Mistake, is_certain: bool = False) -> None:
+        """Reports a mistake that was caught. One that `is_certain` is an error whatever its code."""
+        diagnostic = replace(mistake.diagnostic, is_certain=True) if is_certain else mistake.diagnostic
         if diagnostic.severity == "error":
             self.error_count += 1
         identity = (diagnostic.path, diagnostic.line, diagnostic.column, diagnostic.code, diagnostic.message)

@@ -63,7 +63,7 @@ class Behaviour(NamedTuple):
     # The author's code can always skip itself, whatever is known about it.
     may_skip: bool = False
     failure_allowed: bool = False
-    # Set if the author's `operator` is a branch or short-circuit operator.
+    # Set if the author's `operator` is a branch or short-circuit operator, or is named like one.
     skips_others: bool = False
     # Set for such an operator, and for any that is not Airflow's own, which could be one whatever its name.
     may_pick_children: bool = False

@@ -17,6 +17,7 @@ from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.language.values import Ref
 from dagspec.model import ids
 from dagspec.runtime.schedules import CronSchedule, Schedule
+from dagspec.targets.catalog.lookup import Catalog
 from dagspec.targets.versions import Target
 
 
@@ -110,6 +111,11 @@ class Workflow:
         """Returns every key with this mark, and the step that it is in. The workflow's own keys are in none."""
         return self._entries_by_mark.get(mark, ())
 
+    def operator_refs(self) -> list[Ref]:
+        """Returns what each `operator` and `sensor` names."""
+        named = (getattr(entry.holder, entry.key) for _, entry in self.entries(Holds.OPERATOR))
+        return [ref for ref in named if isinstance(ref, Ref)]
+
     @cached_property
     def _entries_by_mark(self) -> dict[Holds, list[tuple[Step | None, Entry]]]:
         placed: list[tuple[Step | None, Entry]] = [(None, entry) for entry in entries_in_model(self.spec)]
@@ -146,6 +152,7 @@ class Project:
     external: Mapping[str, ExternalDag]
     # The user's Python that goes into the output, by its path there.
     code: Mapping[str, bytes]
+    catalog: Catalog
     # False if a file could not be read: an unknown DAG may then be in that file.
     is_complete: bool
 

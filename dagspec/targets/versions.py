@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from dagspec.diagnostics import quoted
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.targets.context_names import IN_BOTH, ONLY_IN_2, ONLY_IN_3
 
@@ -21,6 +23,8 @@ class Target:
     # The output runs on this major version, from this minor version on.
     major: int
     oldest_minor: int
+    # The minor version whose shipped operator catalog it is checked against.
+    catalog: str
     # From the Airflow 3 name to this version's dotted path.
     paths: Mapping[str, str]
     # From an Airflow 3 class and argument to this version's argument.
@@ -46,6 +50,11 @@ class Target:
         """Says in words on which Airflow the output runs."""
         return f"{self.major}.{self.oldest_minor} or a later {self.major}.x"
 
+    def runs_on_version(self, version: str) -> bool:
+        """Tells whether the output runs on the Airflow with this version, such as "3.3.2"."""
+        found = re.match(r"(\d{1,3})\.(\d{1,3})", version)
+        return found is not None and int(found[1]) == self.major and int(found[2]) >= self.oldest_minor
+
 
 _IN_BOTH = {
     "CronDataIntervalTimetable": "airflow.timetables.interval.CronDataIntervalTimetable",
@@ -59,6 +68,7 @@ AIRFLOW_2 = Target(
     name="2",
     major=2,
     oldest_minor=11,
+    catalog="2.11",
     paths={
         **_IN_BOTH,
         "DAG": "airflow.DAG",
@@ -70,7 +80,9 @@ AIRFLOW_2 = Target(
         "AssetOrTimeSchedule": "airflow.timetables.datasets.DatasetOrTimeSchedule",
         "BashOperator": "airflow.operators.bash.BashOperator",
         "EmptyOperator": "airflow.operators.empty.EmptyOperator",
+        "PythonOperator": "airflow.operators.python.PythonOperator",
         "ExternalTaskMarker": "airflow.sensors.external_task.ExternalTaskMarker",
+        "ExternalTaskSensor": "airflow.sensors.external_task.ExternalTaskSensor",
     },
     renamed_arguments={
         ("ExternalTaskMarker", "logical_date"): "execution_date",
@@ -96,13 +108,16 @@ AIRFLOW_3 = Target(
     name="3",
     major=3,
     oldest_minor=2,
+    catalog="3.3",
     paths={
         **_IN_BOTH,
         **{name: f"airflow.sdk.{name}" for name in ("DAG", "TaskGroup", "Param", "Asset", "AssetAll", "AssetAny")},
         "AssetOrTimeSchedule": "airflow.sdk.AssetOrTimeSchedule",
         "BashOperator": "airflow.providers.standard.operators.bash.BashOperator",
         "EmptyOperator": "airflow.providers.standard.operators.empty.EmptyOperator",
+        "PythonOperator": "airflow.providers.standard.operators.python.PythonOperator",
         "ExternalTaskMarker": "airflow.providers.standard.sensors.external_task.ExternalTaskMarker",
+        "ExternalTaskSensor": "airflow.providers.standard.sensors.external_task.ExternalTaskSensor",
     },
     renamed_arguments={},
     context_names=IN_BOTH | frozenset(ONLY_IN_3),
@@ -140,6 +155,7 @@ def _before(
     return replace(
         later,
         name=name,
+        catalog=name,
         oldest_minor=int(name.partition(".")[2]),
         lacks_dag_arguments={**later.lacks_dag_arguments, **dict.fromkeys(dag, "")},
         lacks_task_arguments={**later.lacks_task_arguments, **dict.fromkeys(task, "")},
@@ -172,6 +188,7 @@ _EVERY_TARGET = (
     replace(
         AIRFLOW_3,
         name="3.4",
+        catalog="3.4",
         oldest_minor=4,
         context_names=AIRFLOW_3.context_names | {"loop"},
         steps_crons_exactly=True,
@@ -187,3 +204,12 @@ def target_for(airflow: int | str) -> Target:
     if name not in TARGETS:
         raise ValueError(f"airflow must be 2, 3 or one of the texts {', '.join(list(TARGETS)[2:])}, not {airflow!r}")
     return TARGETS[name]
+
+
+def why_not_for(target: Target, version: str, python: str) -> str:
+    """Says that the Airflow in a Python is not the target, and what to do about it."""
+    minor = ".".join(version.split(".")[:2])
+    advice = f"set airflow: {minor} in dagspec.yaml, or pass --airflow {minor}"
+    return f"the specs are built for Airflow {target.runs_on}, but {quoted(python)} has {version}; " + (
+        advice if minor in TARGETS else "dagspec does not build for that"
+    )

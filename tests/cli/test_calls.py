@@ -71,6 +71,7 @@ CALLS = {
     "build": "",
     "lint": "--format json",
     "verify": "--help",
+    "catalog": "--help",
     "explain": "daily",
     "graph": "--format html",
     "diff": "specs other",

@@ -10,16 +10,15 @@ FILES = {
     "parent": {"tasks": {"all": {"fan_out": {"dag": "kid", "over": ITEMS, "poll": "10s"}}}},
     "kid": {"params": {"item": ""}, "max_active_runs": len(ITEMS), "tasks": {"t": {}}},
 }
-# By default Airflow takes five minutes to notice a task whose worker is gone.
+# By default a scheduler takes five minutes to look for the tasks of one that is gone.
 SOON = {
-    2: {"ZOMBIE_DETECTION_INTERVAL": 2, "SCHEDULER_ZOMBIE_TASK_THRESHOLD": 15},
-    3: {"TASK_INSTANCE_HEARTBEAT_TIMEOUT_DETECTION_INTERVAL": 2, "TASK_INSTANCE_HEARTBEAT_TIMEOUT": 15},
+    "AIRFLOW__SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL": "2",
+    "AIRFLOW__SCHEDULER__SCHEDULER_HEALTH_CHECK_THRESHOLD": "15",
 }
 
 
 def test_no_child_is_lost_or_doubled(version, tmp_path):
-    settings = {f"AIRFLOW__SCHEDULER__{name}": str(seconds) for name, seconds in SOON[version].items()}
-    with Stack(version, tmp_path, settings=settings) as stack:
+    with Stack(version, tmp_path, settings=SOON) as stack:
         stack.deploy(FILES)
         run = stack.trigger("parent")
         stack.wait_until(lambda: len(stack.runs("kid")) >= 10, "the first children", pause=0.005)

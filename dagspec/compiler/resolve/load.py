@@ -6,6 +6,7 @@ import unicodedata
 from pathlib import PurePosixPath
 
 from dagspec.compiler.resolve.named_files import report_named_files
+from dagspec.compiler.resolve.project_catalog import project_catalog
 from dagspec.compiler.resolve.steps import resolve_steps
 from dagspec.compiler.resolve.timing import timing_of
 from dagspec.compiler.resolve.user_code import collect_code
@@ -21,6 +22,7 @@ from dagspec.language.spec.readers import validate_id
 from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.language.values import RUNTIME, USER_CODE
 from dagspec.model.project import ExternalDag, Project, Workflow
+from dagspec.targets.catalog.lookup import Catalog
 from dagspec.targets.versions import TARGETS, Target
 
 _LONGEST_FILE_NAME_BYTES = 255
@@ -58,6 +60,7 @@ def load_project(folder: Folder, target: Target | None, environment: str | None,
         workflows=workflows,
         external=external,
         code=code,
+        catalog=Catalog(target, project_catalog(folder, documents.files, target, report), code),
         is_complete=is_complete and documents.all_read,
     )
 

@@ -30,7 +30,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
         # With delimiters or extensions of its own, a workflow's Jinja text cannot be parsed the way it is here.
         if "jinja_environment_kwargs" not in (workflow.spec.with_ or ()):
             linter = _JinjaLinter(workflow, project, report)
-            for jinja in jinja_texts(workflow):
+            for jinja in jinja_texts(workflow, project):
                 linter.lint(jinja)
                 if "xcom_pull" in jinja.text and workflow.id in lowered.dags:
                     _lint_pulls(jinja, lowered.dags[workflow.id].tasks, report)
@@ -103,7 +103,7 @@ class _JinjaLinter:
         """Reports a name that will not be defined when Airflow renders the text."""
         spec, name = self._workflow.spec, use.name
         macros = self._defined_with("user_defined_macros")
-        if macros is None or name in macros:
+        if macros is None or name in macros or name in jinja.own_names:
             return
         if name == "params":
             self._lint_param(jinja, use)
@@ -179,7 +179,7 @@ class _JinjaLinter:
         """Reports unknown Jinja filters and tests, and an include that has no folder to look in."""
         own_filters = self._defined_with("user_defined_filters")
         for kind, uses, known in (
-            ("filter", usage.filters, FILTERS.union(own_filters or ())),
+            ("filter", usage.filters, FILTERS.union(own_filters or (), jinja.own_filters)),
             ("test", usage.tests, TESTS),
         ):
             for use in (use for use in uses if use.name not in known and own_filters is not None):

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from dagspec.compiler.rules.operator_calls import OperatorCall, operator_calls
 from dagspec.language.source.node import Node
+from dagspec.language.spec.conditions import Check
 from dagspec.language.spec.walk import Holds
-from dagspec.model.project import Step, Workflow
+from dagspec.model.project import Project, Step, Workflow
 
 # Arguments that Airflow does not render, or renders with names that the task itself adds.
-_NOT_RENDERED = {
+NEVER_PARSED = {
     "map_index_template",
     "params",
     "doc",
@@ -31,6 +33,9 @@ class JinjaText(NamedTuple):
     key: str
     # The keys under the task's own `with: {params: ...}`.
     own_params: frozenset[str]
+    # The names and filters that the operator itself adds.
+    own_names: frozenset[str] = frozenset()
+    own_filters: frozenset[str] = frozenset()
 
     @property
     def text(self) -> str:
@@ -38,14 +43,42 @@ class JinjaText(NamedTuple):
         return f"{{{{ {self.node.value} }}}}" if self.key == "expr" else str(self.node.value)
 
 
-def jinja_texts(workflow: Workflow) -> Iterator[JinjaText]:
-    """Yields each text that has Jinja in it, and each `expr`."""
+def is_rendered(name: str, call: OperatorCall) -> bool:
+    """Tells whether Airflow renders this argument of the call, or may. A check renders all of its sensor's."""
+    rendered = call.operator.rendered if call.operator else None
+    return rendered is None or name in rendered or isinstance(call.holder, Check) or _may_rename(name, call)
+
+
+def _may_rename(name: str, call: OperatorCall) -> bool:
+    """Tells whether an operator may put an argument that its source does not name into a field that is rendered."""
+    return bool(call.operator and call.operator.takes_any and name not in call.operator.arguments)
+
+
+def jinja_texts(workflow: Workflow, project: Project) -> Iterator[JinjaText]:
+    """Yields each text that has Jinja in it and that Airflow renders, and each `expr`."""
     for step, entry in workflow.entries(Holds.JINJA):
-        for node, key in _texts_in(entry.node, entry.key):
-            yield JinjaText(node, key, _own_params(step))
+        # These go to an operator, which decides. The `expand` of a `python` task goes to the function.
+        if entry.key != "with" and (entry.key != "expand" or entry.holder.has("python")):
+            for node, key in _texts_in(entry.node, entry.key):
+                yield JinjaText(node, key, _own_params(step))
+    for call in operator_calls(workflow, project):
+        names, filters = _added_by(call)
+        for holder, arguments in (("with", call.arguments), ("expand", call.expanded)):
+            for name, value in arguments.items():
+                if name not in NEVER_PARSED and is_rendered(name, call):
+                    for node, key in _texts_in(value, "bash" if name == "bash_command" else holder):
+                        yield JinjaText(node, key, _own_params(call.step), names, filters)
     for step, entry in workflow.entries(Holds.EXPRESSION):
         if isinstance(entry.node.value, str):
             yield JinjaText(entry.node, entry.key, _own_params(step))
+
+
+def _added_by(call: OperatorCall) -> tuple[frozenset[str], frozenset[str]]:
+    """Returns the names and the filters that the call's operator adds to its Jinja."""
+    if not call.operator:
+        return frozenset(), frozenset()
+    chosen = [call.arguments[name].text for name in call.operator.jinja_name_arguments if name in call.arguments]
+    return frozenset([*call.operator.jinja_names, *chosen]), frozenset(call.operator.jinja_filters)
 
 
 def _own_params(step: Step | None) -> frozenset[str]:
@@ -61,5 +94,5 @@ def _texts_in(node: Node, key: str) -> Iterator[tuple[Node, str]]:
         return
     for inner in node.children():
         name = inner.key.text if inner.key else ""
-        if name not in _NOT_RENDERED or key not in {"with", "expand"}:
+        if name not in NEVER_PARSED or key not in {"with", "expand"}:
             yield from _texts_in(inner, "bash" if name == "bash_command" else key)

@@ -9,7 +9,7 @@ from dagspec.language.source.node import Node
 from dagspec.language.spec.task import SETTING_ARGUMENTS
 
 # Each table maps a reserved argument to the advice on what to write instead.
-_OF_A_TASK = {
+OF_A_TASK = {
     "task_id": "a task's id is its key under 'tasks'",
     "dag": "a task belongs to the workflow that it is written in",
     "task_group": "nest the task under a group's 'tasks'",
@@ -17,7 +17,7 @@ _OF_A_TASK = {
     "depends_on_past": "write 'depends_on_past' on the task itself",
     "wait_for_downstream": "write waits_for: {task: ..., run: previous}",
 }
-_OF_A_DAG = {"schedule_interval": "write 'schedule'", "timetable": "write schedule: {$object: ...}"}
+OF_A_DAG = {"schedule_interval": "write 'schedule'", "timetable": "write schedule: {$object: ...}"}
 # A later setting must not join these, since specs may already pass its argument in `default_args`.
 _FIRST_SETTINGS = (
     *("retries", "retry_delay", "timeout", "pool", "queue", "priority", "depends_on_past", "doc"),
@@ -25,7 +25,7 @@ _FIRST_SETTINGS = (
 )
 # `default_args` reach generated tasks too, where these would do harm.
 _IN_DEFAULT_ARGS = {
-    **_OF_A_TASK,
+    **OF_A_TASK,
     **{SETTING_ARGUMENTS[name]: f"write defaults: {{{name}: ...}}" for name in _FIRST_SETTINGS},
     **dict.fromkeys(["trigger_rule", "outlets", "soft_fail", "never_fail"], "set it on the tasks, or under 'defaults'"),
     "start_date": "write 'start' at the top of the workflow",
@@ -40,8 +40,8 @@ def lint(lowered: LoweredProject, report: Report) -> None:
 
     for workflow in lowered.project.workflows.values():
         for name, node in task_arguments(workflow):
-            refuse(name, node, _OF_A_TASK)
+            refuse(name, node, OF_A_TASK)
         for name, node in items_of_mapping(workflow.spec.where.get("with")):
-            refuse(name, node, _OF_A_DAG)
+            refuse(name, node, OF_A_DAG)
         for name, node in default_arguments(workflow):
             refuse(name, node, _IN_DEFAULT_ARGS)

@@ -11,8 +11,9 @@ from dagspec.diagnostics import Note, Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Output
-from dagspec.model.graph import Dag
 from dagspec.model.project import Step, Workflow
+from dagspec.targets.catalog.lookup import Catalog
+from dagspec.targets.catalog.skipping import how_it_skips
 
 _SKIPPED_WITH_ANY_NEED = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_SKIPPED)
 _SKIPPED_WITH_ALL_NEEDS = (
@@ -36,7 +37,7 @@ class _Cause(NamedTuple):
 
 
 def lint(lowered: LoweredProject, report: Report) -> None:
-    causes_in = cache(lambda dag_id: _causes(lowered.project.workflows[dag_id], lowered.dags[dag_id]))
+    causes_in = cache(lambda dag_id: _causes(lowered.project.workflows[dag_id], lowered.project.catalog))
     possibilities_of = cache(lambda dag_id: Possibilities(lowered.dags[dag_id]))
     for plan in (plan for plans in lowered.plans.values() for plan in plans):
         target, wait = plan.target, plan.wait
@@ -51,7 +52,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
             report.add(wait.where.span, "target-may-skip", message, "add if_skipped: fail, skip or pass", notes)
 
 
-def _causes(workflow: Workflow, dag: Dag) -> dict[str, _Cause | None]:
+def _causes(workflow: Workflow, catalog: Catalog) -> dict[str, _Cause | None]:
     """Says for each step why it may end as skipped, if it may."""
     if not any(step.spec.expand or step.spec.operator for step in workflow.steps.values()):
         return {}
@@ -70,7 +71,7 @@ def _causes(workflow: Workflow, dag: Dag) -> dict[str, _Cause | None]:
         cause = _cause_from_needs(step, [passed_on[need.id] for need in step.needs]) or at_start.get(step.parent)
         if step.arms is None:
             at_end[step.id] = cause or _cause_from_empty_list(step, workflow)
-            passed_on[step.id] = _cause_from_operator(step, dag) or at_end[step.id]
+            passed_on[step.id] = _cause_from_operator(step, catalog) or at_end[step.id]
         else:
             at_start[step.id] = cause
     return at_end
@@ -101,16 +102,16 @@ def _cause_from_empty_list(step: Step, workflow: Workflow) -> _Cause | None:
     return None
 
 
-def _cause_from_operator(step: Step, dag: Dag) -> _Cause | None:
+def _cause_from_operator(step: Step, catalog: Catalog) -> _Cause | None:
     """Returns a cause if the step's operator can skip the tasks that follow it."""
-    if not (step.spec.operator and dag.tasks[step.id].behaviour.skips_others):
+    skips = step.spec.operator and how_it_skips(step.spec.operator.name, catalog)
+    if not skips:
         return None
-    is_short_circuit = "ShortCircuit" in step.spec.operator.name
     respects_rules = (step.spec.with_ or {}).get("ignore_downstream_trigger_rules") is False
     return _Cause(
         step.id,
         step.spec.where.at("operator"),
         is_operator=True,
-        is_branch="Branch" in step.spec.operator.name,
-        ignores_rules=is_short_circuit and not respects_rules,
+        is_branch=skips == "branch",
+        ignores_rules=skips == "short-circuit" and not respects_rules,
     )

@@ -1,14 +1,18 @@
-"""Reports Jinja in places that Airflow does not render, where it stays text."""
+"""Reports Jinja and `$output` in places that Airflow does not render, where they stay as they are."""
 
 from __future__ import annotations
 
 from dagspec.compiler.lower.project import LoweredProject
+from dagspec.compiler.rules.catalog_findings import source_of
+from dagspec.compiler.rules.jinja_texts import NEVER_PARSED, is_rendered
 from dagspec.compiler.rules.jinja_usage import usage_of
-from dagspec.diagnostics import Report, quoted
+from dagspec.compiler.rules.operator_calls import OperatorCall, operator_calls
+from dagspec.diagnostics import Report, listing, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.source.references import FileText
 from dagspec.language.spec.readers import items_of
 from dagspec.language.spec.walk import Holds
+from dagspec.targets.catalog.lookup import Catalog
 from dagspec.targets.context_names import ANY_CONTEXT_NAME
 
 _RUN_TIME_NAMES = frozenset([*ANY_CONTEXT_NAME, "period"])
@@ -35,6 +39,30 @@ def lint(lowered: LoweredProject, report: Report) -> None:
                 # A notifier renders its own fields, and the lines of a file are data.
                 if not (value.get("$object") or isinstance(value, FileText)):
                     _lint_texts(value, place, advice, report)
+        for call in operator_calls(workflow, lowered.project):
+            _lint_arguments(call, lowered.project.catalog, report)
+
+
+def _lint_arguments(call: OperatorCall, catalog: Catalog, report: Report) -> None:
+    """Reports Jinja and `$output` in those arguments that the operator takes but does not render."""
+    operator = call.operator
+    for name, value in (*call.arguments.items(), *call.expanded.items()):
+        if (
+            not operator
+            or name in NEVER_PARSED
+            or is_rendered(name, call)
+            or name not in catalog.arguments_of(operator)
+        ):
+            continue
+        place = f"{quoted(name)} of {call.title}{source_of(call.name, catalog)}"
+        advice = f"it renders only {listing(map(quoted, operator.rendered))}" if operator.rendered else _FIXED
+        # An object, such as a notifier, may render its own fields.
+        for part in (part for part in items_of(value) if not part.get("$object")):
+            _lint_texts(part, place, advice, report)
+        if name not in call.expanded:
+            for output in (node for node in value.walk() if node.get("$output")):
+                message = f"Airflow does not render {place}, so it never gets this output's value"
+                report.add(output.span, "output-not-rendered", message, advice)
 
 
 def _lint_texts(value: Node, place: str, advice: str, report: Report) -> None:

@@ -72,7 +72,7 @@ class Check(OneOf):
     expr: Annotated[str | None, FILLED_TEXT, Holds.EXPRESSION] = key(
         "A Jinja expression, without braces, that is `True` or `False`."
     )
-    sensor: Annotated[Ref | None, REF] = key("A sensor class, poked once.")
+    sensor: Annotated[Ref | None, REF, Holds.OPERATOR] = key("A sensor class, poked once.")
     not_: Annotated[
         Check | None, Reader(lambda node, context: Check.read(node, context), "check", schema_ref("Check"))
     ] = key("The opposite of another check. An error stays an error.", name="not")
@@ -116,7 +116,9 @@ class Action(Model):
     args: Annotated[Arguments | None, ARGUMENTS, Holds.JINJA, Holds.OUTPUTS] = key("Keyword arguments for `python`.")
     sql: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.SQL] = key("A SQL statement.")
     conn: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key("The Airflow connection for `sql`.")
-    operator: Annotated[Ref | None, REF] = key("Any operator or sensor class, or a function that returns an operator.")
+    operator: Annotated[Ref | None, REF, Holds.OPERATOR] = key(
+        "Any operator or sensor class, or a function that returns an operator."
+    )
     with_: Annotated[Arguments | None, ARGUMENTS, Holds.JINJA, Holds.OUTPUTS, Holds.OPERATOR_ARGUMENTS] = key(
         "Any other argument of the operator.", name="with"
     )

@@ -36,6 +36,8 @@ class Holds(IntEnum):
     OUTPUTS = auto()
     # Keyword arguments for the operator of a task in the DAG.
     OPERATOR_ARGUMENTS = auto()
+    # The dotted name of an operator or a sensor, which gets the `with` beside it.
+    OPERATOR = auto()
     # The dotted name of a function that is called with the `args` beside it and with Airflow's context.
     FUNCTION = auto()
     # A shell command, and a SQL statement. Neither is the name of a file that has one.

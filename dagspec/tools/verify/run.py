@@ -10,7 +10,7 @@ from dagspec.client.scripts import run_script
 from dagspec.compiler import Compilation
 from dagspec.compiler.emit.files import runtime_files
 from dagspec.diagnostics import Report, quoted
-from dagspec.targets.versions import TARGETS
+from dagspec.targets.versions import why_not_for
 from dagspec.tools.verify.locate import report_failures, waits_on
 
 
@@ -27,12 +27,7 @@ def verify(compilation: Compilation, python: str, report: Report) -> str:
     if version is None:
         raise VerifyError(f"{quoted(python)} has no Airflow; name the Python that has it with --python")
     if answer["failures"] is None:
-        minor = ".".join(version.split(".")[:2])
-        advice = f"set airflow: {minor} in dagspec.yaml, or pass --airflow {minor}"
-        raise VerifyError(
-            f"the specs are built for Airflow {target.runs_on}, but {quoted(python)} has {version}; "
-            + (advice if minor in TARGETS else "dagspec does not build for that")
-        )
+        raise VerifyError(why_not_for(target, version, python))
     for dag_id, failures in answer["failures"].items():
         report_failures(failures, dag_id, lowered, report)
     return str(version)

@@ -18,7 +18,7 @@ from tests.harness.marked import assert_as_marked
 def test_a_trigger_class_in_a_module_that_is_copied(tmp_path, imports, base, mark):
     files = {
         "flow": "tasks: {t: {operator: ops.Hold}}",
-        "ops.py": "import helpers\nclass Hold: ...",
+        "ops.py": "import helpers, airflow.sdk\nclass Hold(airflow.sdk.BaseOperator): ...",
         "helpers.py": f"{imports}\nclass Mine({base}): ... {mark}",
         "unused.py": f"{imports}\nclass Mine({base}): ...",
     }

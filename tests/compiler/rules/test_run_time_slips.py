@@ -41,14 +41,18 @@ SKIPPING = """tasks:
   inside: {needs: after, tasks: {a: {}}}
   fixed: {python: a.b, expand: {x: [1]}}
   again: {python: a.b, expand: {x: {$output: fixed}}}
-  choose: {operator: airflow.operators.python.BranchPythonOperator}
+  choose:
+    operator: airflow.providers.standard.operators.python.BranchPythonOperator
+    with: {python_callable: {$ref: a.b}}
   left: {needs: choose}
   right: {needs: choose, trigger_rule: none_failed}
   join: {needs: [left, right], trigger_rule: none_failed_min_one_success}
-  stop: {operator: airflow.operators.python.ShortCircuitOperator}
+  stop:
+    operator: airflow.providers.standard.operators.python.ShortCircuitOperator
+    with: {python_callable: {$ref: a.b}}
   work: {needs: stop}
   tidy: {needs: work, trigger_rule: all_done}
-  newest: {operator: airflow.operators.latest_only.LatestOnlyOperator}
+  newest: {operator: airflow.providers.standard.operators.latest_only.LatestOnlyOperator}
   publish: {needs: newest}
 """
 

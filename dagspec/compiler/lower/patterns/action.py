@@ -19,9 +19,9 @@ from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Arguments, Call, Output, Symbol, Value, airflow, runtime
 from dagspec.model.graph import SKIPS, SUCCEEDS, Behaviour, Task
 from dagspec.model.ids import Role
+from dagspec.targets.catalog.skipping import how_it_skips, skips_by_name
 
 _BASH = airflow("BashOperator")
-_SKIPS_OTHERS = re.compile(r"Branch|ShortCircuit|LatestOnly")
 _EXITS_WITH_SKIP = re.compile(r"\bexit\s+99\b")
 
 
@@ -154,7 +154,8 @@ def _behaviour(context: StepContext, operator: Symbol | Call) -> Behaviour:
     """Returns what the spec shows about the ways in which the author's task can end."""
     spec, settings = context.step.spec, context.step.settings
     class_path = spec.operator.name if spec.operator else ""
-    skips_others = bool(class_path and _SKIPS_OTHERS.search(class_path.rpartition(".")[2]))
+    # A class that only sounds like a branch counts too. The tasks that this adds do no harm, and their ids must stay.
+    skips_others = bool(class_path and (skips_by_name(class_path) or how_it_skips(class_path, context.project.catalog)))
     return Behaviour(
         can_fail=operator is not EMPTY,
         answers=(SUCCEEDS, SKIPS) if _is_known_to_skip(spec, settings.get("with_") or {}) else (),

@@ -1,0 +1,139 @@
+"""Reports an `operator` or a `sensor` whose class does not exist, is not one, or is deprecated."""
+
+from __future__ import annotations
+
+from difflib import get_close_matches
+
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.compiler.rules.catalog_findings import report_finding, source_of
+from dagspec.diagnostics import Report, closest, listing, quoted
+from dagspec.language.spec.walk import Holds
+from dagspec.language.values import Ref
+from dagspec.support import limits
+from dagspec.targets.catalog.facts import PROJECT_CATALOG
+from dagspec.targets.catalog.lookup import PROVIDERS, Catalog, shipped_providers
+
+_SQL = "SQLExecuteQueryOperator"
+# Widely used classes that are gone, and so are in no catalog, each with the class that took its place.
+_SUCCESSORS = {
+    **{f"{name}Operator": _SQL for name in ("Jdbc", "MsSql", "MySql", "Oracle", "Postgres", "Sqlite", "Trino")},
+    **dict.fromkeys(["SnowflakeOperator", "RedshiftSQLOperator"], _SQL),
+    "BigQueryExecuteQueryOperator": "BigQueryInsertJobOperator",
+    "DummyOperator": "EmptyOperator",
+    "SimpleHttpOperator": "HttpOperator",
+}
+# How alike two dotted names must be for one that no catalog covers to count as a misspelling of the other.
+_NEARLY_THE_SAME = 0.93
+
+
+def lint(lowered: LoweredProject, report: Report) -> None:
+    project = lowered.project
+    linter = _NameLinter(project.catalog, report)
+    for workflow in project.workflows.values():
+        for _, entry in workflow.entries(Holds.OPERATOR):
+            ref = getattr(entry.holder, entry.key)
+            # What the target lacks altogether has an error already.
+            if isinstance(ref, Ref) and not ref.name.startswith(tuple(project.target.lacks_paths)):
+                linter.lint(ref, must_be_sensor=entry.key == "sensor")
+
+
+class _NameLinter:
+    def __init__(self, catalog: Catalog, report: Report) -> None:
+        self._catalog, self._report = catalog, report
+        self._absences: dict[str, tuple[str, str] | None] = {}
+
+    def lint(self, ref: Ref, must_be_sensor: bool) -> None:
+        catalog, name, span = self._catalog, ref.name, ref.where.span
+        operator, title = catalog.operator(name), quoted(name.rpartition(".")[2])
+        # A check only calls `poke`, which any class of the author's may have.
+        if must_be_sensor and catalog.is_own(name):
+            return
+        if catalog.is_no_operator(name):
+            message = f"{title} is a class, but no operator{source_of(name, catalog)}"
+            advice = "name a class that extends BaseOperator; to call other code, write 'python'"
+            report_finding(span, "not-an-operator", message, advice, catalog, self._report)
+        elif operator and must_be_sensor and not operator.is_sensor:
+            message = f"{title} is an operator, but no sensor{source_of(name, catalog)}"
+            advice = "name a class that extends BaseSensorOperator"
+            report_finding(span, "not-an-operator", message, advice, catalog, self._report)
+        elif absence := not operator and self._absence_of(catalog.home_of(name)):
+            report_finding(span, "unknown-operator", *absence, catalog, self._report)
+        elif (alias := catalog.file_for(name).aliases.get(name)) and alias.is_deprecated:
+            message = f"this name of {title} is deprecated"
+            self._report.add(span, "deprecated-operator", message, f"write {catalog.home_of(name)}")
+        elif operator and operator.is_deprecated:
+            advice = f"its successor is {operator.successor}" if operator.successor else ""
+            self._report.add(span, "deprecated-operator", f"{title} is deprecated{source_of(name, catalog)}", advice)
+
+    def _absence_of(self, name: str) -> tuple[str, str] | None:
+        """Returns the message and the advice for a name that does not exist, and None for one that is believed."""
+        if name not in self._absences:
+            message = self._why_absent(name)
+            is_worth_advice = message and len(self._absences) < limits.MOST_SUGGESTIONS
+            self._absences[name] = (message, self._advice_for(name) if is_worth_advice else "") if message else None
+        return self._absences[name]
+
+    def _why_absent(self, name: str) -> str:
+        catalog = self._catalog
+        if catalog.is_own(name):
+            return ""
+        modules = catalog.file_for(name).modules
+        module_name, _, member = name.rpartition(".")
+        if name in modules:
+            return f"{quoted(name)} is a module, and no class"
+        if module := modules.get(module_name):
+            # A catalog leaves out private names.
+            is_believed = module.has_any or member in module.believed or member.startswith("_")
+            return (
+                ""
+                if is_believed
+                else f"{quoted(module_name)} has no operator {quoted(member)}{source_of(name, catalog)}"
+            )
+        if self._leads_into_something(module_name):
+            return ""
+        is_covered = catalog.package_of(name) or (catalog.is_exact and name.startswith(f"{PROVIDERS}."))
+        if is_covered:
+            return f"there is no module {quoted(module_name)}{source_of(name, catalog)}"
+        if meant := self._misspelt_package(name):
+            return f"there is no module {quoted(module_name)}{source_of(meant, catalog)}"
+        return ""
+
+    def _leads_into_something(self, owner: str) -> bool:
+        """Tells whether a name's owner is a class or the like, as in `Operator.partial`, and so is no module."""
+        module_name, _, member = owner.rpartition(".")
+        module = self._catalog.file_for(owner).modules.get(module_name)
+        is_member = module is not None and member in (*module.believed, *module.other_classes)
+        return is_member or self._catalog.operator(owner) is not None
+
+    def _misspelt_package(self, name: str) -> str | None:
+        """Returns the known operator that a name differs from only by a slip in its first parts."""
+        catalog, parts = self._catalog, name.split(".")
+        packages = [*shipped_providers(), "airflow.operators", "airflow.sensors"]
+        for length in (4, 3, 2):
+            for package in get_close_matches(".".join(parts[:length]), packages, n=2, cutoff=_NEARLY_THE_SAME):
+                meant = ".".join([package, *parts[length:]])
+                if catalog.operator(meant):
+                    return meant
+        return None
+
+    def _advice_for(self, name: str) -> str:
+        """Says where a class of that name is, or else names the most similar class."""
+        catalog = self._catalog
+        member = name.rpartition(".")[2]
+        by_title: dict[str, list[str]] = {}
+        for path in (path for file in catalog.files() for path in file.operators):
+            by_title.setdefault(path.rpartition(".")[2], []).append(path)
+        if inside := [title for title, paths in by_title.items() if f"{name}.{title}" in paths]:
+            return f"add one of its operators: {listing(inside, 'or')}"
+        if successor := by_title.get(_SUCCESSORS.get(member, "")):
+            return f"its successor is {successor[0]}"
+        if member in by_title:
+            return f"write {get_close_matches(name, by_title[member], n=1, cutoff=0)[0]}"
+        is_installed = catalog.package_of(name) or not name.startswith(f"{PROVIDERS}.")
+        if catalog.is_exact and not is_installed:
+            return f"if its provider is missing, install it and run 'dagspec catalog' to renew {PROJECT_CATALOG}"
+        beside = [title for title, paths in by_title.items() if f"{name.rpartition('.')[0]}.{title}" in paths]
+        if meant := closest(member, beside):
+            return f"did you mean {quoted(meant)}?"
+        meant = closest(member, by_title)
+        return f"did you mean {by_title[meant][0]}?" if meant else ""

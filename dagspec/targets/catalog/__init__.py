@@ -1,0 +1,1 @@
+"""Knows Airflow's operators without importing them: `reading` finds the facts, and `lookup` answers from them."""

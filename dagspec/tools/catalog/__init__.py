@@ -1,0 +1,1 @@
+"""Makes a project's operator catalog from the user's own environment, for `dagspec catalog`."""

@@ -1,0 +1,1 @@
+"""Makes the JSON Schema for editors, for `dagspec schema` and `dagspec init`."""

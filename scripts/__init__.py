@@ -1,0 +1,1 @@
+"""Holds what maintainers run to make files of the repository."""

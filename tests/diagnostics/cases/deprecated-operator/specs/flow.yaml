@@ -1,0 +1,3 @@
+tasks:
+  newest:
+    operator: airflow.operators.latest_only.LatestOnlyOperator

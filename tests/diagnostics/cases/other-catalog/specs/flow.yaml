@@ -1,0 +1,1 @@
+tasks: {load: {bash: load}}

@@ -1,0 +1,4 @@
+tasks:
+  load:
+    bash: load
+    with: {pool_slot: 2}
