@@ -16,6 +16,8 @@ from dagspec.support.caches import caching
 COMMANDS = {
     "build": "compile the specs into Airflow DAG files",
     "lint": "check the specs and write nothing",
+    "test": "play the scenarios that stand in the specs",
+    "run": "run a DAG in real Airflow, in a scratch home",
     "verify": "load the DAGs in your own Airflow",
     "catalog": "record your own Airflow's operators, so that builds check against them",
     "explain": "show a DAG's next runs, what each waits for, and its outcomes",
@@ -27,7 +29,7 @@ COMMANDS = {
     "schema": "print the JSON Schema for editors",
 }
 _EPILOG = """\
-Start with 'dagspec init', then 'dagspec build'. 'dagspec COMMAND --help' tells more.
+Start with 'dagspec init', then 'dagspec run' and 'dagspec build'. 'dagspec COMMAND --help' tells more.
 Exit codes: 0 fine; 1 errors in specs, stale output, or warnings under --strict; 2 a wrong call."""
 _INTERRUPTED = 130
 

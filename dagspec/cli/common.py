@@ -15,6 +15,7 @@ from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Diagnostic, plural, quoted, suggest
 from dagspec.diagnostics.render import FORMATS, as_text
 from dagspec.language.spec.dates import parse_moment, why_no_moment
+from dagspec.language.spec.readers import is_id
 from dagspec.model.project import Workflow
 from dagspec.support.zones import localize, zone
 from dagspec.targets.versions import TARGETS
@@ -39,6 +40,19 @@ def add_target_arguments(parser: argparse.ArgumentParser) -> None:
         "--airflow", choices=list(TARGETS), help="the Airflow to build for (default: dagspec.yaml's, or 3)"
     )
     parser.add_argument("--env", metavar="NAME", help="use the variables of this environment in dagspec.yaml")
+
+
+def add_optional_dag_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dag", metavar="DAG", nargs="?", help="one DAG's id (default: the whole project)")
+
+
+def optional_dag(arguments: argparse.Namespace) -> str | None:
+    """Returns the DAG of `[SPECS] [DAG]`. A single word is SPECS if there is a file or folder of that name."""
+    word = str(arguments.specs)
+    if arguments.dag is None and is_id(word) and not os.path.lexists(word) and DEFAULT_SPECS.is_dir():
+        arguments.specs, arguments.dag = DEFAULT_SPECS, word
+    dag_id: str | None = arguments.dag
+    return dag_id
 
 
 def add_python_argument(parser: argparse.ArgumentParser) -> None:
@@ -66,13 +80,17 @@ def compile_specs(arguments: argparse.Namespace, specs: Path | None = None) -> C
 
 
 def project_without_errors(arguments: argparse.Namespace, specs: Path | None = None) -> LoweredProject:
-    """Returns the lowered project. If the specs have errors, it prints them and ends the command."""
+    return compiled_without_errors(arguments, specs).lowered
+
+
+def compiled_without_errors(arguments: argparse.Namespace, specs: Path | None = None) -> Compilation:
+    """Compiles the specs. If they have errors, it prints them and ends the command."""
     compilation = compile_specs(arguments, specs)
     if not compilation.ok:
         errors = [diagnostic for diagnostic in compilation.diagnostics if diagnostic.severity == "error"]
         print(as_text(errors), file=sys.stderr)
         raise CommandError("the specs have errors", 1)
-    return compilation.lowered
+    return compilation
 
 
 def fails(diagnostics: Sequence[Diagnostic], arguments: argparse.Namespace) -> bool:

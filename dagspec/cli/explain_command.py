@@ -12,6 +12,7 @@ from collections.abc import Iterable
 
 from dagspec.analysis.schedules.describe import describe_schedule
 from dagspec.cli.common import add_project_arguments, find_workflow, project_without_errors, read_date
+from dagspec.compiler.scenarios.parts import Parts
 from dagspec.diagnostics.render import printable
 from dagspec.tools.explain.outcomes import outcome_table
 from dagspec.tools.explain.runs import describe_run, describe_wait, next_runs
@@ -47,10 +48,10 @@ def run(arguments: argparse.Namespace) -> int:
     ]
     waiters = {f"  {plan.workflow.id}, on {plan.wait.task or 'the whole run'}" for plan in waiting}
     _print_section("Waited for by", sorted(waiters))
-    outcomes = list(outcome_table(lowered.dags[workflow.id]))
+    outcomes = list(outcome_table(Parts(workflow.id, lowered)))
     if workflow.spec.period and any(step.spec.requires for step in workflow.steps.values()):
         outcomes.append(
-            "  On the period's last run, or after 'overdue_after' if that is set, an unmet requirement is red."
+            "  On the period's last run, or after 'overdue_after' if that is set, an unmet requirement fails the run."
         )
     _print_section("Outcomes", outcomes)
     return 0

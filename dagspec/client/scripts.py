@@ -26,19 +26,17 @@ def run_script(python: str, script: Path, request: object, home: Path) -> Any:
     `home` is a scratch folder, which the caller makes for this one call and removes. It serves as Airflow's home. The
     script runs from a copy there, so it can import the modules that the caller has put into that folder.
     """
-    if not python:
-        raise ScriptError("--python is empty; name the Python that has Airflow")
     # The prefix keeps the copy from shadowing a module of the user's.
     copied_script = home / f"dagspec_{script.name}"
     shutil.copy(script, copied_script)
     request_file, answer_file = home / "request.json", home / "answer.json"
     request_file.write_text(json.dumps(request), "utf-8")
     command = [python, str(copied_script), str(request_file), str(answer_file)]
-    environment = _environment(home)
+    environment = scratch_environment(home)
     try:
         result = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     except OSError as error:
-        raise ScriptError(f"cannot run {quoted(python)}: {error.strerror}") from None
+        raise cannot_start(python, error) from None
     if not answer_file.exists():
         last_line = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         reason = last_line or f"exit code {result.returncode}"
@@ -46,7 +44,13 @@ def run_script(python: str, script: Path, request: object, home: Path) -> Any:
     return json.loads(answer_file.read_text("utf-8"))
 
 
-def _environment(home: Path) -> dict[str, str]:
+def cannot_start(python: str, error: OSError) -> ScriptError:
+    if not python:
+        return ScriptError("--python is empty; name the Python that has Airflow")
+    return ScriptError(f"cannot run {quoted(python)}: {error.strerror}")
+
+
+def scratch_environment(home: Path) -> dict[str, str]:
     """Returns this process's environment, with `home` in place of the user's Airflow settings."""
     # The user's own settings could name their database, log folder or secrets backend.
     inherited = {

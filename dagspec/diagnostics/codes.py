@@ -60,6 +60,8 @@ ERRORS = {
     "write-failed": "The output folder cannot be written.",
     "stale-output": "The output folder differs from what the specs give.",
     "airflow-load": "Airflow cannot load or serialize the generated DAG.",
+    "invalid-test": "A test names something that the workflow does not have, or a result that it cannot give.",
+    "test-failed": "A run would not go as a test expects.",
     "import-failed": "A dag-factory file or DAG cannot be converted.",
 }
 

@@ -18,7 +18,7 @@ RULES_THAT_PASS_FAILURE_ON = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_FAILED, 
 
 
 class AnswerKey(Enum):
-    """Names what a task found or did. `dagspec explain` has the words for each."""
+    """Names what a task found or did. `compiler/scenarios/parts.py` has the words for each."""
 
     SUCCEEDS = auto()
     FAILS = auto()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 
-from .runs import UTC
+from .runs import UTC, Clock, Run
 
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
@@ -40,6 +40,31 @@ def period_of(unit: str, day: date, back: int = 0) -> Period:
     )
     suffix = {"month": f"-{start.month:02}", "quarter": f"-Q{start.month // 3 + 1}"}
     return Period(start, end, f"{start.year}{suffix.get(unit, '')}")
+
+
+def why_overdue(
+    run: Run,
+    clock: Clock | None,
+    unit: str,
+    zone: tzinfo,
+    overdue_after: timedelta | None,
+) -> str | None:
+    """Says why a run may not leave its period's work to a later one, if it may not."""
+    period = period_of(unit, local_day(run.due, zone))
+    if clock:
+        following = clock.after(run)
+        if (
+            following is None
+            or following.logical > (clock.schedule.end or following.logical)
+            or local_day(following.due, zone) >= period.end
+        ):
+            return f"this is the last run of {period.key}"
+    if overdue_after is not None:
+        # This adds on the wall clock, so that no clock change moves it by a run.
+        began = start_of_day(period.start, zone).astimezone(zone)
+        if run.due >= began + overdue_after:
+            return f"it is overdue since {overdue_after} into {period.key}"
+    return None
 
 
 def local_day(moment: datetime, zone: tzinfo) -> date:

@@ -17,7 +17,7 @@ if not __package__:
     __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
 
 from .compat import DAG, Context
-from .periods import Period, local_day, period_of, start_of_day
+from .periods import Period, local_day, period_of, why_overdue
 from .schedules import Schedule
 from .timetables import acting_run, clock_of
 
@@ -39,23 +39,9 @@ class Periods:
 
     def why_overdue(self, context: Context) -> str | None:
         """Says why this run may not leave the work to a later one, if it may not."""
-        zone = ZoneInfo(self.timezone)
-        run = acting_run(self.schedule, context)
-        period = period_of(self.unit, local_day(run.due, zone))
-        if self.schedule:
-            following = clock_of(self.schedule).after(run)
-            if (
-                following is None
-                or following.logical > (self.schedule.end or following.logical)
-                or local_day(following.due, zone) >= period.end
-            ):
-                return f"this is the last run of {period.key}"
-        if self.overdue_after is not None:
-            # This adds on the wall clock, so that no clock change moves it by a run.
-            began = start_of_day(period.start, zone).astimezone(zone)
-            if run.due >= began + self.overdue_after:
-                return f"it is overdue since {self.overdue_after} into {period.key}"
-        return None
+        clock = clock_of(self.schedule) if self.schedule else None
+        run, zone = acting_run(self.schedule, context), ZoneInfo(self.timezone)
+        return why_overdue(run, clock, self.unit, zone, self.overdue_after)
 
 
 def periods_of(context: Context) -> Periods | None:

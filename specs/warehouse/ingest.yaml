@@ -10,3 +10,7 @@ tasks:
     use: staged_table
     inputs: {table: "${{ each.table }}", query: "${{ each.query }}"}
     produces: warehouse://staging/${{ each.table }}
+tests:
+  one table does not hold up the other:
+    given: {stage.orders.count: fails}
+    expect: {run: failed, tasks: {stage.orders: failed, stage.customers: success}}

@@ -7,6 +7,10 @@ tasks:
     use: staged_table
     inputs: {table: revenue_by_country, query: {$file: sql/revenue_by_country.sql}}
     produces: warehouse://marts/revenue
+tests:
+  a mart that is too small fails:
+    given: {revenue.count: fails}
+    expect: {run: failed, tasks: {revenue: failed}}
 ---
 # Runs when the mart is new, or when finance says that it has corrected something.
 id: warehouse_publish
@@ -20,3 +24,7 @@ tasks:
   summarize:
     python: warehouse_jobs.summarize
     args: {rows: {$output: read}}
+tests:
+  nothing is summarized without rows:
+    given: {read: fails}
+    expect: {tasks: {summarize: upstream_failed}}

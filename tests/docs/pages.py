@@ -32,6 +32,9 @@ TITLES = {
     "Fetch": "`fetch`",
     "Trigger": "`trigger`",
     "FanOut": "`fan_out`",
+    "Scenario": "An entry of `tests`",
+    "Expectation": "`expect`",
+    "Dates": "A stretch of runs under `waits`",
 }
 TYPE_LINKS = {
     "trigger rule": "runs.md#trigger-rules",
@@ -48,6 +51,8 @@ TYPE_LINKS = {
     "fetch": "#fetch",
     "trigger": "#trigger",
     "fan-out": "#fan_out",
+    "test": "#an-entry-of-tests",
+    "expect": "#expect",
 }
 LIMITS = {
     "Bytes in a file": limits.FILE_BYTES,

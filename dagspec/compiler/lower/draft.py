@@ -28,6 +28,7 @@ class Draft:
         self.groups: dict[str, Group] = {}
         # Each sensor's id, with the first of the equal waits that it serves.
         self.sensors: dict[str, PlannedWait] = {}
+        self.sensor_ids: dict[PlannedWait, str] = {}
         self.conditions = Conditions(self.tasks)
         self.conditions_in_ids = Conditions(self.tasks)
         # For `first_wiring`: by task, the parents that it has here and lacks in the first wiring.
@@ -95,6 +96,7 @@ class Draft:
         """
         named_after = self.conditions_in_ids.of(sensor.upstream)
         self.sensors.setdefault(sensor.id, plan)
+        self.sensor_ids[plan] = sensor.id
         first = self.tasks.get(sensor.id)
         first_named_after = self._sensors_named_after.setdefault(sensor.id, named_after)
         if first is None or first_named_after != named_after or first.arguments != sensor.arguments:

@@ -33,6 +33,8 @@ class LoweredProject:
     # A workflow that has mistakes of its own has no DAG.
     dags: Mapping[str, Dag]
     sensors: Mapping[str, list[Sensor]]
+    # The id of the sensor that serves each wait, of any workflow.
+    sensor_ids: Mapping[PlannedWait, str]
 
 
 def lower_project(project: Project, plans: Mapping[str, list[PlannedWait]], report: Report) -> LoweredProject:
@@ -57,7 +59,8 @@ def lower_project(project: Project, plans: Mapping[str, list[PlannedWait]], repo
         dag_id: finish_workflow(drafted, sensed.get(dag_id, {}), dag_id in project.child_dag_ids, values, report)
         for dag_id, drafted in drafts.items()
     }
-    return LoweredProject(project, plans, dags, sensors)
+    sensor_ids = {plan: task_id for drafted in drafts.values() for plan, task_id in drafted.draft.sensor_ids.items()}
+    return LoweredProject(project, plans, dags, sensors, sensor_ids)
 
 
 def _what_waits_can_tell(sensors: list[Sensor]) -> dict[str, dict[str, Seen]]:

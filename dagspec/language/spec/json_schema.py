@@ -11,6 +11,7 @@ from dagspec.language.spec.conditions import Check, Fetch, Requirement
 from dagspec.language.spec.key_docs import key_docs
 from dagspec.language.spec.model import Model, Schema, schema_name, schema_ref
 from dagspec.language.spec.project_settings import Environment, External, ProjectSettings
+from dagspec.language.spec.scenario import Dates, Expectation, Scenario
 from dagspec.language.spec.schedule import PeriodSpec, ScheduleMapping
 from dagspec.language.spec.task import TASKS, Defaults, TaskSpec
 from dagspec.language.spec.wait import Wait
@@ -32,6 +33,9 @@ MODELS: tuple[type[Model], ...] = (
     Fetch,
     TriggerSpec,
     FanOutSpec,
+    Scenario,
+    Expectation,
+    Dates,
 )
 KINDS = {"workflow": "Workflow", "settings": "ProjectSettings", "template": "Template"}
 _BUILD_TIME_REFERENCE = {"type": "string", "pattern": r"\$\{\{"}

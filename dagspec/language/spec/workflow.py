@@ -11,7 +11,17 @@ from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import CALLBACKS, FIXED_ARGUMENTS, Callback
 from dagspec.language.spec.model import ParseContext, Reader, key, keys_of, nested
 from dagspec.language.spec.params import PARAMS, Param
-from dagspec.language.spec.readers import DURATION, FILLED_TEXT, PROSE, TEXT, identifier, list_of, whole_number
+from dagspec.language.spec.readers import (
+    DURATION,
+    FILLED_TEXT,
+    PROSE,
+    TEXT,
+    identifier,
+    list_of,
+    mapping_of,
+    whole_number,
+)
+from dagspec.language.spec.scenario import Scenario
 from dagspec.language.spec.schedule import PERIOD, PeriodSpec, TimedSpec
 from dagspec.language.spec.task import TASKS, Defaults, TaskSpecs
 from dagspec.language.spec.walk import Holds
@@ -90,6 +100,9 @@ class WorkflowSpec(TimedSpec):
     defaults: Annotated[Defaults | None, nested(Defaults)] = key("Settings for every task.")
     with_: Annotated[Arguments | None, FIXED_ARGUMENTS] = key("Any other argument of `DAG(...)`.", name="with")
     tasks: Annotated[TaskSpecs | None, TASKS, Holds.TASKS] = key("Each name with its task.")
+    tests: Annotated[Mapping[str, Scenario] | None, mapping_of(nested(Scenario)), Holds.PLAIN_TEXT] = key(
+        "Each name with a test for `dagspec test`. They change nothing in the DAG."
+    )
 
     @classmethod
     def advice_for(cls, word: str) -> str:

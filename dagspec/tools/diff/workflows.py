@@ -64,7 +64,7 @@ def _timing_changes(old: TimedSpec, new: TimedSpec) -> Iterator[str]:
         yield f"the schedule changes from {code(was)} to {code(now)}."
     elif old.schedule != new.schedule:
         yield f"{code('schedule')} changes."
-    for key in _changed_keys(old.where, new.where, _IN_THE_SCHEDULE):
+    for key in _changed_keys(old.where, new.where, (*_IN_THE_SCHEDULE, "tests")):
         nodes = old.where.get(key), new.where.get(key)
         if all(node is None or (node.is_scalar and len(node.text) <= 60) for node in nodes):
             before, after = (code(node.text) if node else "its default" for node in nodes)

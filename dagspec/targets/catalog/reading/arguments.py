@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from dagspec.targets.catalog.facts import Operator
 from dagspec.targets.catalog.reading.modules import texts_in
 
+_HARMLESS_DECORATORS = ("apply_defaults", "provide_session")
 _READS_ONLY = {"get", "items", "keys", "values", "copy"}
 
 
@@ -36,7 +37,7 @@ def constructor_of(function: ast.FunctionDef) -> Constructor:
     required = positional[: max(0, len(positional) - len(signature.defaults))]
     required += [name for name, default in by_keyword.items() if default is None]
     constructor = Constructor([*positional, *by_keyword], required)
-    if any("apply_defaults" not in ast.unparse(decorator) for decorator in function.decorator_list):
+    if any(not ast.unparse(decorator).endswith(_HARMLESS_DECORATORS) for decorator in function.decorator_list):
         constructor.required, constructor.takes_any, constructor.supplies_any = [], True, True
     rest = signature.kwarg.arg if signature.kwarg else ""
     _follow_parent_calls(function, rest, constructor)

@@ -1,0 +1,1 @@
+"""Looks up what a workflow's tests name, for the build to check and for the tools to play."""

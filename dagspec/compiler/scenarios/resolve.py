@@ -1,0 +1,169 @@
+"""Looks up the names, results and dates of one test, and reports those that its workflow does not have."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from math import prod
+from typing import NamedTuple
+
+from dagspec.analysis.schedules.named_run import NoSuchRunError, run_named_by
+from dagspec.compiler.scenarios.parts import Part, Parts
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.diagnostics import Mistake, Report, closest, listing, plural, quoted, suggest
+from dagspec.language.source.inputs import BOOLEAN_WORDS
+from dagspec.language.source.node import Node
+from dagspec.language.spec.readers import items_of
+from dagspec.language.spec.scenario import STATES, Scenario
+from dagspec.model.graph import Answer, Task
+from dagspec.runtime.runs import Run
+from dagspec.support.zones import localize, zone
+
+# Airflow's states are taken for the results that they come of.
+_OTHER_WORDS = {"success": "succeeds", "ok": "succeeds", "passes": "succeeds", "failed": "fails", "skipped": "skips"}
+
+
+class Given(NamedTuple):
+    """Says what one part does. An expanded task has a list, with what each member does."""
+
+    part: Part
+    does: Answer | list[Answer]
+    where: Node
+
+
+class ResolvedTest(NamedTuple):
+    name: str
+    spec: Scenario
+    run: Run | None
+    # By the id of the Airflow task.
+    given: dict[str, Given]
+
+
+def resolve_test(name: str, spec: Scenario, parts: Parts, report: Report) -> ResolvedTest:
+    """Returns what could be looked up of the test. The rest goes into the report."""
+    run: Run | None = None
+    given: dict[str, Given] = {}
+    with _reporting(report):
+        run = _run_of(spec, parts)
+    for key, node in (spec.given or {}).items():
+        with _reporting(report):
+            given |= _given(key, node, parts, given)
+    if expect := spec.expect:
+        for key, node in (expect.tasks or {}).items():
+            with _reporting(report):
+                _validate_state(key, node, parts)
+        for key in expect.waits or ():
+            with _reporting(report):
+                waits_named(key, expect.where.at("waits", key), parts)
+    return ResolvedTest(name, spec, run, given)
+
+
+@contextmanager
+def _reporting(report: Report) -> Iterator[None]:
+    try:
+        yield
+    except Mistake as mistake:
+        report.record(mistake)
+
+
+def _run_of(spec: Scenario, parts: Parts) -> Run | None:
+    if spec.at is None:
+        return None
+    workflow = parts.workflow
+    moment: datetime = localize(spec.at, zone(workflow.spec.timezone))
+    try:
+        return run_named_by(moment, workflow.timing.schedule) if workflow.timing.schedule else Run(moment, moment)
+    except NoSuchRunError as error:
+        raise Mistake(spec.where.at("at").span, "invalid-test", f"{quoted(workflow.id)} has {error}") from None
+
+
+def _given(name: str, node: Node, parts: Parts, earlier: dict[str, Given]) -> dict[str, Given]:
+    if name not in parts.by_name:
+        raise _unknown(name, node, parts, parts.by_name)
+    found = {}
+    for part in parts.by_name[name]:
+        does = _members(node, part) if isinstance(node.value, list) else _answer(node, part)
+        if (other := earlier.get(part.task.id)) and other.does != does:
+            message = f"{quoted(name)} and {quoted(other.part.name)} are one task in Airflow, so they cannot differ"
+            raise Mistake(node.key_span, "invalid-test", message)
+        found[part.task.id] = Given(part, does, node)
+    return found
+
+
+def _answer(node: Node, part: Part) -> Answer:
+    word = node.text
+    if word not in part.results:
+        as_boolean = BOOLEAN_WORDS.get(word.lower())
+        word = _OTHER_WORDS.get(word, word) if as_boolean is None else "yes" if as_boolean else "no"
+    if word not in part.results:
+        choices = listing(map(quoted, part.results), "or")
+        raise Mistake(
+            node.span, "invalid-test", f"{quoted(part.name)} cannot be given {quoted(node.text)}", f"it takes {choices}"
+        )
+    return part.results[word]
+
+
+def _members(node: Node, part: Part) -> list[Answer]:
+    if not part.task.expand:
+        raise Mistake(node.span, "invalid-test", f"{quoted(part.name)} is not expanded, so it takes one result")
+    count = written_members(part.task)
+    if count is not None and count != len(node.value):
+        message = (
+            f"{quoted(part.name)} has {plural(count, 'member')}, and this gives {plural(len(node.value), 'result')}"
+        )
+        raise Mistake(node.span, "invalid-test", message)
+    return [_answer(item, part) for item in node.value]
+
+
+def written_members(task: Task) -> int | None:
+    """Returns how many members an expanded task has, or None if an output decides that."""
+    lists = [items for items in (task.expand or {}).values() if isinstance(items, list)]
+    return prod(map(len, lists)) if len(lists) == len(task.expand or ()) else None
+
+
+def _validate_state(name: str, node: Node, parts: Parts) -> None:
+    step = parts.workflow.steps.get(name)
+    if not step and name not in parts.by_name:
+        raise _unknown(name, node, parts, [*parts.workflow.steps, *parts.by_name])
+    if isinstance(node.value, list) and not (step and step.spec.expand):
+        raise Mistake(node.span, "invalid-test", f"{quoted(name)} is not expanded, so it has one state")
+    for item in items_of(node):
+        if item.text not in STATES:
+            meant = next(
+                (state for state, word in _OTHER_WORDS.items() if word == item.text and state in STATES), item.text
+            )
+            raise Mistake(
+                item.span, "invalid-test", f"Airflow has no final state {quoted(item.text)}", suggest(meant, STATES)
+            )
+
+
+def waits_named(name: str, node: Node, parts: Parts) -> list[PlannedWait]:
+    """Returns the waits on `DAG/task` or on `DAG`, or the one with a part's name."""
+    sensors = {part.task.id for part in parts.by_name.get(name, ())}
+    plans = [plan for plan, sensor in parts.plans.items() if plan.name == name or sensor in sensors]
+    if not plans:
+        advice = suggest(name, dict.fromkeys(plan.name for plan in parts.plans))
+        raise Mistake(
+            node.key_span, "invalid-test", f"{quoted(parts.workflow.id)} does not wait for {quoted(name)}", advice
+        )
+    return plans
+
+
+def _unknown(name: str, node: Node, parts: Parts, known: Iterable[str]) -> Mistake:
+    """Makes the mistake for a name that is none of the known ones, with the best advice that there is."""
+    names = list(dict.fromkeys(known))
+    step_id = name.partition("/")[0]
+    within = [other for other in names if other.startswith((f"{name}/", f"{name}."))]
+    ending_so = [other for other in names if other.endswith((f".{name}", f"/{name}"))]
+    if candidates := within or ending_so:
+        advice = f"write {listing(map(quoted, candidates), 'or')}"
+    elif meant := closest(name, names):
+        advice = f"did you mean {quoted(meant)}?"
+    else:
+        advice = suggest(name, [other for other in names if other.partition("/")[0] == step_id] or names)
+    if name in parts.workflow.steps:
+        return Mistake(
+            node.key_span, "invalid-test", f"{quoted(name)} is a group or a branch, and does nothing itself", advice
+        )
+    return Mistake(node.key_span, "invalid-test", f"there is no task, check or wait {quoted(name)}", advice)

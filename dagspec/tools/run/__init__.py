@@ -1,0 +1,1 @@
+"""Runs generated DAGs in real Airflow, in a scratch home and without a scheduler, for `dagspec run`."""

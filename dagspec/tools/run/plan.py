@@ -1,0 +1,136 @@
+"""Decides which runs to make, in which order, and which of their tasks pass without running."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from typing import Any, NamedTuple
+
+from dagspec.analysis.schedules.clock import clock_of
+from dagspec.analysis.schedules.named_run import run_named_by
+from dagspec.compiler.lower.project import LoweredProject, Sensor
+from dagspec.model.graph import Dag
+from dagspec.model.ids import Role
+from dagspec.model.project import Workflow, is_within
+from dagspec.runtime.runs import EPOCH, Run
+from dagspec.support import limits
+from dagspec.support.ordering import in_order, reachable
+
+
+class TooManyRunsError(Exception):
+    """Says that `--upstream` would make more runs than anyone would wait for."""
+
+
+@dataclass
+class PlannedRun:
+    """Describes one run to make. `run` is None if the compiler cannot tell its dates; `date` may then name one."""
+
+    workflow: Workflow
+    run: Run | None
+    date: datetime | None = None
+    conf: dict[str, Any] = field(default_factory=dict)
+    # The tasks to run, or None for all.
+    only: list[str] | None = None
+    # The sensors that really look at the runs that they wait for. The others pass.
+    deciding: set[str] = field(default_factory=set)
+    is_only_rendered: bool = False
+
+
+class _RunKey(NamedTuple):
+    dag_id: str
+    run: Run
+
+
+def requested_run(workflow: Workflow, at: datetime | None) -> PlannedRun:
+    """Returns the run of a logical date, or without one the latest that is due, or else the first."""
+    schedule = workflow.timing.schedule
+    if schedule is None:
+        return PlannedRun(workflow, None, at)
+    if at:
+        run = run_named_by(at, schedule)
+    else:
+        clock = clock_of(schedule)
+        latest = clock.newest_due(datetime.now(timezone.utc))
+        if latest and schedule.end and latest.logical > schedule.end:
+            latest = clock.at_or_before(schedule.end)
+        run = latest if latest and schedule.covers(latest) else next(clock.between(schedule.start or EPOCH))
+    return PlannedRun(workflow, run, run.logical)
+
+
+def tasks_for(step_id: str, dag: Dag) -> list[str]:
+    """Returns a step's tasks with all that they need, and the teardowns of the setups among those."""
+    own = [task.id for task in dag.tasks.values() if task.step and is_within(task.step, [step_id])]
+    needed = set(reachable(own, lambda task_id: dag.tasks[task_id].upstream))
+    return [task.id for task in dag.tasks.values() if task.id in needed or needed.intersection(task.setups)]
+
+
+def with_upstream(requested: PlannedRun, lowered: LoweredProject) -> list[PlannedRun]:
+    """Returns the runs that the requested one waits for, and so on, oldest first. The requested one is last.
+
+    Waits that lead back into a DAG, as those on its own previous run do, would go back to its start. They are followed
+    only from the requested run.
+    """
+    if requested.run is None:
+        return [requested]
+    root = _RunKey(requested.workflow.id, requested.run)
+    planned, needs, paths = {root: requested}, dict[_RunKey, list[_RunKey]](), {root: frozenset[str]()}
+    for key in (pending := [root]):
+        needs[key] = []
+        for sensor in _sensors_of(planned[key], lowered):
+            upstream = sensor.plan.upstream
+            leads_back = key != root and upstream.id in {key.dag_id, *paths[key]}
+            if isinstance(upstream, Workflow) and not leads_back:
+                planned[key].deciding.add(sensor.id)
+                for taken in (_RunKey(upstream.id, run) for run in sensor.plan.pairing.taken_by(key.run)):
+                    needs[key].append(taken)
+                    if taken not in planned:
+                        planned[taken] = PlannedRun(upstream, taken.run, taken.run.logical)
+                        paths[taken] = paths[key] | {key.dag_id}
+                        pending.append(taken)
+        if len(planned) > limits.UPSTREAM_RUNS:
+            raise TooManyRunsError(f"--upstream would make more than {limits.UPSTREAM_RUNS:,} runs")
+    _decide_where_all_runs_are_planned(planned, needs, root, lowered)
+    oldest_first = sorted(planned, key=lambda key: (key == root, key.run.due, key.dag_id))
+    return [planned[key] for key in in_order(oldest_first, needs.__getitem__)[0]]
+
+
+def _decide_where_all_runs_are_planned(
+    planned: dict[_RunKey, PlannedRun], needs: dict[_RunKey, list[_RunKey]], root: _RunKey, lowered: LoweredProject
+) -> None:
+    """Lets a wait on the DAG's own earlier runs be real too, if those are made in any case."""
+    for key, planned_run in planned.items():
+        for sensor in (sensor for sensor in _sensors_of(planned_run, lowered) if sensor.plan.is_self):
+            taken = [_RunKey(key.dag_id, run) for run in sensor.plan.pairing.taken_by(key.run)]
+            if root not in taken and all(other in planned for other in taken):
+                planned_run.deciding.add(sensor.id)
+                needs[key] += taken
+
+
+def _sensors_of(planned: PlannedRun, lowered: LoweredProject) -> Iterator[Sensor]:
+    sensors = lowered.sensors[planned.workflow.id]
+    return (sensor for sensor in sensors if planned.only is None or sensor.id in planned.only)
+
+
+def passing_tasks(dag_id: str, lowered: LoweredProject) -> list[str]:
+    """Returns the tasks that cannot work in a scratch Airflow: the waits, and those that start an external DAG."""
+    steps = lowered.project.workflows[dag_id].steps.values()
+    starters = [
+        step.id
+        for step in steps
+        if (child := step.spec.trigger or step.spec.fan_out) and child.dag in lowered.project.external
+    ]
+    return [*(task.id for task in lowered.dags[dag_id].tasks.values() if task.role is Role.WAIT), *starters]
+
+
+def dags_needed(runs: list[PlannedRun], lowered: LoweredProject) -> list[str]:
+    """Returns the DAGs of the runs, with those that they may start."""
+
+    def children(dag_id: str) -> Iterator[str]:
+        for step in lowered.project.workflows[dag_id].steps.values():
+            started = step.spec.trigger or step.spec.fan_out
+            child = started.dag if started else (step.settings.get("with_") or {}).get("trigger_dag_id")
+            if isinstance(child, str) and child in lowered.dags:
+                yield child
+
+    return reachable((planned.workflow.id for planned in runs), children)

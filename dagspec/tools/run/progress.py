@@ -1,0 +1,186 @@
+"""Tells a person what happens in the runs, in the spec's own names, and keeps the results."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from dagspec.analysis.schedules.describe import describe_runs
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.compiler.scenarios.parts import Parts
+from dagspec.diagnostics.render import printable
+from dagspec.model.ids import Role
+from dagspec.support.durations import show_moment
+from dagspec.support.zones import zone
+from dagspec.tools.run.plan import PlannedRun
+from dagspec.tools.run.start import Event
+
+_LAST_LOG_LINES = 40
+_STATE_WIDTH = len("upstream_failed")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_AIRFLOWS_OWN_TALK = "[DAG TEST]"
+
+
+class Progress:
+    """Takes the events one by one. `runs` has each ended run's result, and `rendered` each task's fields."""
+
+    def __init__(
+        self, lowered: LoweredProject, planned: list[PlannedRun], say: Callable[[str], object], all_logs: bool
+    ) -> None:
+        self._lowered, self._planned, self._all_logs = lowered, planned, all_logs
+        self._print = say
+        self._parts_of = cache(lambda dag_id: Parts(dag_id, lowered))
+        self._begun: dict[tuple[str, str], Event] = {}
+        # The run under whose heading the last line stands, and the task that is running.
+        self._shown: tuple[str, str] | None = None
+        self.running = ""
+        self.runs: list[dict[str, Any]] = []
+        self.rendered: dict[str, Any] = {}
+        self.has_failed = False
+
+    def take(self, event: Event) -> None:
+        match event["event"]:
+            case "run-began":
+                self._begun[event["dag"], event["run_id"]] = event
+                self._show_heading(event)
+            case "task-began":
+                self.running = f"{event['dag']}/{event['task']}"
+            case "task-ended":
+                self._task_ended(event)
+            case "task-rendered":
+                self._task_rendered(event)
+            case _:
+                self._run_ended(event)
+
+    def _say(self, line: str) -> None:
+        self._print(printable(line))
+
+    def _planned_run(self, event: Event) -> PlannedRun | None:
+        """Returns the plan of an event's run, which a child run does not have."""
+        number = self._begun[event["dag"], event["run_id"]]["number"]
+        return None if number is None else self._planned[number]
+
+    def _title(self, event: Event) -> str:
+        began = self._begun[event["dag"], event["run_id"]]
+        if began["number"] is None:
+            return (
+                f"{began['dag']} with {json.dumps(began['conf'], ensure_ascii=False)[:100]}"
+                if began["conf"]
+                else began["dag"]
+            )
+        its_zone = zone(self._lowered.project.workflows[began["dag"]].spec.timezone)
+        date = began["logical_date"] and show_moment(datetime.fromisoformat(began["logical_date"]), its_zone)
+        return f"{began['dag']} of {date}" if date else str(began["dag"])
+
+    def _show_heading(self, event: Event) -> None:
+        if self._shown != (key := (event["dag"], event["run_id"])):
+            self._shown = key
+            self._say(self._title(event))
+
+    def _name_of(self, dag_id: str, instance: str) -> str | None:
+        """Returns the name that a test would give a task, or None for one that only ties others together."""
+        task_id, bracket, index = instance.partition("[")
+        parts = self._parts_of(dag_id)
+        if task_id not in parts.dag.tasks:
+            # An `operator` function has made it.
+            return instance
+        return parts.by_task[task_id].name + bracket + index if task_id in parts.by_task else None
+
+    def _task_ended(self, event: Event) -> None:
+        self.running = ""
+        name, state = self._name_of(event["dag"], event["task"]), event["state"]
+        task = self._lowered.dags[event["dag"]].tasks.get(event["task"].partition("[")[0])
+        has_run = any(map(event.get, ("log", "has_passed", "has_given_up")))
+        is_the_authors = not task or task.role is Role.WORK
+        # Of the generated tasks, only those that have done something are of interest.
+        if not (
+            is_the_authors or (has_run and (name or (state == "failed" and task and task.role is not Role.RUN_END)))
+        ):
+            return
+        self._show_heading(event)
+        log = _lines_of(Path(event["log"])) if event.get("log") else []
+        remark = self._remark(event)
+        self._say(f"  {state:{_STATE_WIDTH}}  {name or event['task']}{remark and f': {remark}'}")
+        if state == "failed" or self._all_logs:
+            for line in log if self._all_logs else log[-_LAST_LOG_LINES:]:
+                self._say(f"    | {line}")
+        self.has_failed |= state == "failed" and self._planned[-1].is_only_rendered
+
+    def _remark(self, event: Event) -> str:
+        if event.get("has_given_up"):
+            return "it still says no, so it gives up now and not after hours"
+        if event["state"] == "up_for_retry":
+            return "it failed, and is tried again at once"
+        if answer := event.get("follows"):
+            return self._answer_that_follows(event, answer)
+        if not event.get("has_passed"):
+            return ""
+        sensor = next((one for one in self._lowered.sensors[event["dag"]] if one.id == event["task"]), None)
+        if sensor is None:
+            return "passed, since the DAG that it starts is external"
+        planned, pairing = self._planned_run(event), sensor.plan.pairing
+        if not (planned and planned.run):
+            return "passed"
+        taken = pairing.taken_by(planned.run)
+        if not taken:
+            return f"passed; it has no run to take (if_none: {sensor.plan.if_none})"
+        any_of = "any of " if pairing.rule.run == "same_period" and len(taken) > 1 else ""
+        return f"passed; it would wait for {any_of}{describe_runs(taken, pairing.upstream.zone)}"
+
+    def _answer_that_follows(self, event: Event, not_skipped: list[str]) -> str:
+        """Returns what a check has said, given those tasks right below it that it has not skipped."""
+        part = self._parts_of(event["dag"]).by_task.get(event["task"])
+        words = (word for word, answer in part.results.items() if answer.follows in not_skipped) if part else ()
+        return next(iter(words), "")
+
+    def _task_rendered(self, event: Event) -> None:
+        name, fields = self._name_of(self._planned[-1].workflow.id, event["task"]), event["fields"]
+        self.rendered[event["task"]] = fields
+        if fields is None:
+            self._say(f"  {name}: it is expanded over an output, so its members are not known")
+            return
+        shown = {field: value for field, value in fields.items() if value not in (None, "", [], {})}
+        self._say(f"  {name}")
+        for field, value in shown.items():
+            first, *more = (
+                (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).rstrip().split("\n")
+            )
+            for line in [f"{field}:", *(f"  {line}" for line in (first, *more))] if more else [f"{field}: {first}"]:
+                self._say(f"    {line}")
+
+    def _run_ended(self, event: Event) -> None:
+        planned, tasks, state = self._planned_run(event), event["tasks"], event["state"]
+        if planned and planned.only is not None:
+            tasks = {name: its for name, its in tasks.items() if name.partition("[")[0] in planned.only}
+            # With the rest skipped, the run's own state would hide a failure.
+            graph = self._lowered.dags[event["dag"]].tasks
+            failed = [graph[name.partition("[")[0]] for name, its in tasks.items() if its == "failed"]
+            state = (
+                "failed"
+                if event.get("is_stuck") or any(not task.behaviour.failure_allowed for task in failed)
+                else "success"
+            )
+        why = ", since nothing in it can go on; `depends_on_past` may hold it" if event.get("is_stuck") else ""
+        self._say(f"{self._title(event)}: {state}{why}")
+        self._shown = None
+        logical_date = self._begun[event["dag"], event["run_id"]]["logical_date"]
+        self.runs.append(
+            {
+                "dag": event["dag"],
+                "run_id": event["run_id"],
+                "logical_date": logical_date,
+                "state": state,
+                "tasks": tasks,
+            }
+        )
+        self.has_failed |= planned is self._planned[-1] and state == "failed"
+
+
+def _lines_of(log: Path) -> list[str]:
+    lines = _COLOUR_CODE.sub("", log.read_text("utf-8", "replace")).expandtabs().splitlines()
+    return [line for line in lines if line.strip() and _AIRFLOWS_OWN_TALK not in line]

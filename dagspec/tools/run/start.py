@@ -1,0 +1,128 @@
+"""Starts the user's Airflow on a scratch copy of the output, and passes on what it tells."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Generator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from dagspec.client.scripts import ScriptError, cannot_start, scratch_environment
+from dagspec.compiler import Compilation
+from dagspec.compiler.emit.files import emit_files
+from dagspec.diagnostics import quoted
+from dagspec.targets.versions import why_not_for
+from dagspec.tools.run.environment import cache_folder
+from dagspec.tools.run.plan import PlannedRun, dags_needed, passing_tasks
+
+INSIDE = Path(__file__).with_name("inside")
+PACKAGE_INSIDE = "dagspec_inside"
+_SETTINGS = {
+    "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False",
+    "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": "False",
+    "AIRFLOW__USAGE_DATA_COLLECTION__ENABLED": "False",
+    "NO_COLOR": "1",
+    "PYTHONUNBUFFERED": "1",
+}
+# Airflow's own cache of compiled modules makes a second run several times as fast.
+_LEFT_TO_THE_USER = "PYTHONDONTWRITEBYTECODE"
+_SECONDS_TO_END = 5
+
+Event = dict[str, Any]
+
+
+def events_of(compilation: Compilation, runs: list[PlannedRun], python: str) -> Generator[Event, None, None]:
+    """Yields what happens in the runs. Once the iterator is closed, no process and no file of them is left."""
+    with tempfile.TemporaryDirectory(prefix="dagspec-run-", ignore_cleanup_errors=True) as scratch:
+        home = Path(scratch)
+        _fill_home(home, compilation, runs)
+        with (home / "airflow.log").open("w+", errors="replace") as log:
+            process = _started(python, home, log)
+            try:
+                for event in map(json.loads, process.stdout or ()):
+                    if event["event"] == "done":
+                        return
+                    if event["event"] == "wrong-airflow":
+                        raise ScriptError(_why_wrong(event["version"], compilation, python))
+                    yield event
+            finally:
+                _end(process)
+            log.seek(0)
+            yield {"event": "lost", "reason": log.read().strip().rpartition("\n")[2], "code": process.returncode}
+
+
+def _fill_home(home: Path, compilation: Compilation, runs: list[PlannedRun]) -> None:
+    lowered = compilation.lowered
+    project, needed = lowered.project, dags_needed(runs, lowered)
+    for name, content in emit_files({one: lowered.dags[one] for one in needed}, project.code, project.target).items():
+        (home / "dags" / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / "dags" / name).write_bytes(content)
+    shutil.copytree(INSIDE, home / "code" / PACKAGE_INSIDE)
+    passing = {dag_id: passing_tasks(dag_id, lowered) for dag_id in needed}
+    request = {
+        "major": project.target.major,
+        "oldest_minor": project.target.oldest_minor,
+        "cache": str(cache_folder()),
+        "render": runs[-1].is_only_rendered,
+        "passing_in_children": passing,
+        "runs": [
+            {
+                "number": number,
+                "dag": planned.workflow.id,
+                "date": planned.date and planned.date.isoformat(),
+                "is_scheduled": bool(
+                    planned.workflow.spec.schedule.is_timed or planned.workflow.spec.schedule.timetable
+                ),
+                "conf": planned.conf,
+                "only": planned.only,
+                "passing": [task for task in passing[planned.workflow.id] if task not in planned.deciding],
+            }
+            for number, planned in enumerate(runs)
+        ],
+    }
+    (home / "request.json").write_text(json.dumps(request), "utf-8")
+
+
+def _started(python: str, home: Path, log: Any) -> subprocess.Popen[str]:
+    environment = scratch_environment(home) | _SETTINGS | {_LEFT_TO_THE_USER: os.environ.get(_LEFT_TO_THE_USER, "")}
+    # With `-m`, the current folder would be on the path, and a module there could hide one of Airflow's.
+    starter = home / "code" / "dagspec_start.py"
+    starter.write_text(
+        f"import runpy\nif __name__ == '__main__':\n    runpy.run_module({PACKAGE_INSIDE!r}, run_name='__main__')\n"
+    )
+    try:
+        # In a session of its own, Ctrl-C does not reach a task, which Airflow would take for that task's failure.
+        return subprocess.Popen(
+            [python, starter, home / "request.json"],
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise cannot_start(python, error) from None
+
+
+def _end(process: subprocess.Popen[str]) -> None:
+    """Closes the process's input, at which it ends with all that it has started."""
+    for pipe in filter(None, (process.stdin, process.stdout)):
+        pipe.close()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(_SECONDS_TO_END)
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def _why_wrong(version: str | None, compilation: Compilation, python: str) -> str:
+    if version is None:
+        return f"{quoted(python)} has no Airflow; name the Python that has it, or leave out --python"
+    return why_not_for(compilation.lowered.project.target, version, python)

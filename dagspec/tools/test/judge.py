@@ -1,0 +1,132 @@
+"""Compares how a test's run goes with what the test expects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime, tzinfo
+from typing import NamedTuple
+
+from dagspec.analysis.schedules.describe import describe_runs
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.compiler.scenarios.parts import Parts
+from dagspec.compiler.scenarios.play import PlayedRun
+from dagspec.compiler.scenarios.resolve import ResolvedTest, resolve_test, waits_named
+from dagspec.diagnostics import Diagnostic, Report, Span, listing, quoted
+from dagspec.language.spec.scenario import Dates, Expectation
+from dagspec.model.ids import Role
+from dagspec.runtime.runs import Clock, Run
+from dagspec.support.durations import show_moment
+from dagspec.support.zones import localize
+
+
+class Result(NamedTuple):
+    """Holds one test with its failures, of which it has none if it passes."""
+
+    dag_id: str
+    name: str
+    span: Span
+    failures: list[Diagnostic]
+
+
+class _Failure(NamedTuple):
+    span: Span
+    message: str
+    help: str = ""
+
+
+def results_of(dag_id: str, lowered: LoweredProject) -> Iterator[Result]:
+    """Plays each test of a workflow in a project that has no errors."""
+    tests = lowered.project.workflows[dag_id].spec.tests
+    if not tests:
+        return
+    parts = Parts(dag_id, lowered)
+    for name, spec in tests.items():
+        failures = _failures(resolve_test(name, spec, parts, Report()), parts)
+        found = [
+            Diagnostic(span, "test-failed", f"{quoted(name)}: {message}", advice) for span, message, advice in failures
+        ]
+        yield Result(dag_id, name, spec.where.key_span, found)
+
+
+def _failures(test: ResolvedTest, parts: Parts) -> list[_Failure]:
+    expect = test.spec.expect
+    if not (expect and (expect.run or expect.tasks or expect.waits)):
+        return [_Failure(test.spec.where.key_span, "it expects nothing", "add expect: with 'run', 'tasks' or 'waits'")]
+    played = PlayedRun(parts, {task_id: given.does for task_id, given in test.given.items()}, test.run)
+    # While the run is left open, what follows from it would only mislead.
+    if left_open := next(_left_open(test, expect, played, parts), None):
+        return [left_open]
+    return [*_unreached(test, played), *_other_states(expect, played), *_other_runs(test, expect, parts)]
+
+
+def _left_open(test: ResolvedTest, expect: Expectation, played: PlayedRun, parts: Parts) -> Iterator[_Failure]:
+    """Yields what the test has to say for its run to be decided, and does not."""
+    span = test.spec.where.key_span
+    # Which runs a wait takes does not depend on the way that the run goes.
+    needs_the_way = expect.run or expect.tasks or test.given
+    for task in played.choosers() if needs_the_way else ():
+        if task.id not in test.given:
+            part = parts.by_task[task.id]
+            choices = listing([word for word in part.results if word != "error"], "or")
+            kind = "a case" if task.role is Role.SWITCH else "an answer"
+            yield _Failure(span, f"the run reaches {part.name}, which needs {kind}", f"give {part.name}: {choices}")
+    if test.run is None:
+        advice = "add at: with the logical date of a run"
+        if expect.waits:
+            yield _Failure(expect.where.at("waits").key_span, "which runs a wait takes depends on the date", advice)
+        if parts.workflow.timing.period and played.unmet_requirements():
+            yield _Failure(span, "an unmet requirement skips or fails by how late in the period it is", advice)
+
+
+def _unreached(test: ResolvedTest, played: PlayedRun) -> Iterator[_Failure]:
+    for task_id, given in test.given.items():
+        has_no_members = given.does != [] and played.answers[task_id] == []
+        if not played.is_reached(task_id) or has_no_members:
+            why = "it has no members" if played.is_reached(task_id) else played.why(task_id)
+            yield _Failure(given.where.key_span, f"the run never reaches {given.part.name}", f"that is because {why}")
+
+
+def _other_states(expect: Expectation, played: PlayedRun) -> Iterator[_Failure]:
+    if expect.run and expect.run != played.state:
+        message = f"the run ends as {played.state}, and not as {expect.run}"
+        yield _Failure(expect.where.at("run").span, message, f"that is because {played.why_run_ends_so()}")
+    for name, node in (expect.tasks or {}).items():
+        task_id = played.task_id_of(name)
+        if isinstance(node.value, list):
+            expected = f"[{', '.join(item.text for item in node.value)}]"
+            actual = [f"[{', '.join(played.member_states(task_id))}]"]
+        else:
+            expected, actual = node.text, sorted(played.states_of(name))
+        if expected not in actual:
+            message = f"{name} ends as {listing(actual, 'or')}, and not as {expected}"
+            yield _Failure(node.span, message, f"that is because {played.why(task_id)}")
+
+
+def _other_runs(test: ResolvedTest, expect: Expectation, parts: Parts) -> Iterator[_Failure]:
+    for name, dates in (expect.waits or {}).items():
+        assert test.run
+        node = expect.where.at("waits", name)
+        pairings = [plan.pairing for plan in waits_named(name, node, parts)]
+        upstream = pairings[0].upstream
+        taken = sorted({run for pairing in pairings for run in pairing.taken_by(test.run)})
+        logical_dates = [run.logical for run in taken]
+        if not _are_these(logical_dates, dates, upstream):
+            message = f"the wait for {name} takes {describe_runs(taken, upstream.zone) if taken else 'no run'}"
+            yield _Failure(node.span, message, _difference(taken, dates, upstream.zone))
+
+
+def _are_these(taken: list[datetime], dates: Dates | tuple[datetime, ...], upstream: Clock) -> bool:
+    if not isinstance(dates, Dates):
+        return set(taken) == {localize(date, upstream.zone) for date in dates}
+    ends = [localize(date, upstream.zone) for date in (dates.from_, dates.to)]
+    return taken[:1] + taken[-1:] == ends and taken == [run.logical for run in upstream.between(*ends)]
+
+
+def _difference(taken: list[Run], dates: Dates | tuple[datetime, ...], zone: tzinfo) -> str:
+    if isinstance(dates, Dates):
+        return ""
+    actual, expected = {run.logical for run in taken}, {localize(date, zone) for date in dates}
+    sides = (("not taken", expected - actual), ("not expected", actual - expected))
+    return "; ".join(
+        f"{side}: {listing((show_moment(date, zone) for date in sorted(some)), most=3)}" for side, some in sides if some
+    )
