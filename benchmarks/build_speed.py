@@ -225,7 +225,30 @@ def operators(bench):
         bench.row(f"Operators of three providers, with {what}", ours, "three `bash` tasks", plain, digits=3)
 
 
-PARTS = {part.__name__: part for part in (against_yaml, growth, dense_schedules, parsing, operators)}
+def trying(bench):
+    starter = bench.scratch / "starter"
+    subprocess.run([DAGSPEC, "init", starter], check=True, capture_output=True)
+    airflow = python_of(3).with_name("airflow")
+    build(starter / "specs", bench.scratch / "home" / "dags")
+    bench.env |= {"AIRFLOW__CORE__LOAD_EXAMPLES": "False", "XDG_CACHE_HOME": str(bench.scratch / "cache")}
+    ours = bench.process(DAGSPEC, "run", starter / "specs", "orders", "--python", python_of(3))
+    for warm_up in (bench.process(airflow, "db", "migrate"), ours):
+        warm_up()
+    bench.row("`run` of the starter", ours, "`airflow dags test`", bench.process(airflow, "dags", "test", "orders"))
+
+    tests = "".join(
+        f"  test {n}:\n    given: {{task_{n}: fails}}\n    expect: {{tasks: {{task_19: upstream_failed}}}}\n"
+        for n in range(10)
+    )
+    specs = write_files(
+        bench.scratch / "tested", {f"flow{n}": f"{spec(n, rich=True)}tests:\n{tests}" for n in range(100)}
+    )
+    bench.row(
+        "`test` of 1,000 scenarios in 100 specs", bench.process(DAGSPEC, "test", specs), "`build`", bench.build(specs)
+    )
+
+
+PARTS = {part.__name__: part for part in (against_yaml, growth, dense_schedules, parsing, operators, trying)}
 
 
 def main():

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
@@ -21,6 +24,16 @@ def pytest_collection_modifyitems(items):
 def version(request):
     """Each version's tests share one worker, and so one Airflow."""
     return request.param
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """What `dagspec run` keeps between runs stays out of the real cache folder. uv keeps its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        usual = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        patch.setenv("UV_CACHE_DIR", os.environ.get("UV_CACHE_DIR") or f"{usual}/uv")
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -41,8 +41,11 @@ def run(arguments: argparse.Namespace) -> int:
     except (ScriptError, CatalogError) as error:
         raise CommandError(str(error)) from None
     for module in not_found:
+        if projects[0].catalog.is_exact and module in projects[0].catalog.of_airflow.modules:
+            problem = f"{quoted(arguments.python)} cannot read {quoted(module)}, which the present catalog has"
+            raise CommandError(f"{problem}; install it or put it on PYTHONPATH, or delete the catalog first", 1)
         print(
-            f"{quoted(arguments.python)} has no module {quoted(module)}, so its operators are not checked",
+            f"{quoted(arguments.python)} has no readable module {quoted(module)}, so its operators are not checked",
             file=sys.stderr,
         )
     path, text = arguments.specs / PROJECT_CATALOG, to_json(catalog)

@@ -42,5 +42,6 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"Wrote {path}")
     except OSError as error:
         raise CommandError(f"cannot write {quoted(specs)}: {error.strerror}", 1) from None
-    print(f"Next: dagspec build {shlex.quote(str(specs))}")
+    folder = shlex.quote(str(specs))
+    print(f"Next: dagspec run {folder} orders, dagspec test {folder}, or dagspec build {folder}")
     return 0

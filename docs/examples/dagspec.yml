@@ -21,6 +21,8 @@ jobs:
           SOURCE: ${{ vars.DAGSPEC_SOURCE }}
       - name: Check the specs and the generated files
         run: dagspec build specs --check --strict --format github
+      - name: Play the tests
+        run: dagspec test specs --format github
       - name: Say what the change does
         if: ${{ !cancelled() }}
         run: dagspec diff --base "$BASE" specs >> "$GITHUB_STEP_SUMMARY"

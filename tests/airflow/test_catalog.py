@@ -22,7 +22,8 @@ IN_HOUSE = {
             def __init__(self, *, service, **kwargs):
                 super().__init__(endpoint=service, **kwargs)
     """,
-    "acme/operators.py": "from .base import Call\nclass Ping(Call): ...",
+    "acme/operators.py": "from .pings import *",
+    "acme/pings.py": "from .base import Call\nclass Ping(Call): ...",
 }
 FLOW = """
     tasks:
@@ -66,7 +67,7 @@ def test_a_projects_catalog_makes_errors_of_findings_and_knows_when_it_is_stale(
     specs = write_files(tmp_path / "specs", {"dagspec": {"airflow": version}, "flow": FLOW, "ops.py": own})
     call = ["catalog", specs, "--python", python_of(version)]
     made = dagspec(*call)
-    assert (made.code, "has no module 'nowhere'" in made.err) == (0, True)
+    assert (made.code, "has no readable module 'nowhere'" in made.err) == (0, True)
     assert [(found.line, found.severity, found.code) for found in compile_project(specs).diagnostics] == [
         (3, "error", "unknown-argument"),
         (4, "error", "missing-argument"),
@@ -85,6 +86,9 @@ def test_a_projects_catalog_makes_errors_of_findings_and_knows_when_it_is_stale(
     write_files(tmp_path / "site", {"acme/operators.py": "from .base import Call\nclass Pong(Call): ..."})
     stale = dagspec(*call, "--check")
     assert (stale.code, '+  "acme.operators.Pong"' in stale.err, catalog.read_bytes()) == (1, True, saved)
+
+    monkeypatch.delenv("PYTHONPATH")
+    assert (dagspec(*call).code, catalog.read_bytes()) == (1, saved)
 
 
 def test_a_python_without_the_right_airflow_is_refused(tmp_path):

@@ -70,6 +70,8 @@ def in_a_shell(words):
 CALLS = {
     "build": "",
     "lint": "--format json",
+    "test": "--format junit",
+    "run": "--help",
     "verify": "--help",
     "catalog": "--help",
     "explain": "daily",

@@ -22,8 +22,8 @@ def run(*command, **options):
     return result.stdout
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
-def test_an_installed_copy_builds_the_same_bytes(tmp_path, way):
+def installed(tmp_path, way):
+    """A new environment that has only dagspec."""
     source = tmp_path / "source"
     shutil.copytree(REPOSITORY, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "tests", "generated"))
     if way == "wheel":
@@ -41,7 +41,26 @@ def test_an_installed_copy_builds_the_same_bytes(tmp_path, way):
     run(*UV, "venv", "--python", PYTHON, venv)
     run(*UV, "pip", "install", "--python", venv, "--constraint", REPOSITORY / "constraints" / "dev.txt", package)
     shutil.rmtree(source)
+    return venv
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_an_installed_copy_builds_the_same_bytes(tmp_path, way):
+    venv = installed(tmp_path, way)
     for call in (["build", SPECS, "--out", "out"], ["graph", SPECS, "--format", "html"], ["init"]):
         run(venv / "bin" / "dagspec", *call, cwd=tmp_path)
     assert read_files(tmp_path / "out") == read_files(REPOSITORY / "generated")
     assert not list(venv.glob("lib/*/site-packages/*airflow*"))
+
+
+@pytest.mark.airflow
+def test_from_a_wheel_alone_the_starter_runs_in_an_airflow_that_it_installs(tmp_path):
+    venv = installed(tmp_path, "wheel")
+    command = venv / "bin" / "dagspec"
+    run(command, "init", cwd=tmp_path)
+    assert "passed" in run(command, "test", cwd=tmp_path)
+    first = subprocess.run(
+        [command, "run", "report", "--upstream"], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert (first.returncode, first.stderr.startswith("This Python has no Airflow")) == (0, True), first.stderr
+    assert [line.split()[0] for line in first.stdout.splitlines() if line.endswith(": success")] == ["orders", "report"]

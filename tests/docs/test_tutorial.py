@@ -25,6 +25,8 @@ def test_it_shows_what_its_commands_print_and_only_the_two_slips_fail(tmp_path, 
     failed = []
 
     def output_of(command):
+        # The tutorial's reader has seen Airflow being installed, which tests/cli/test_packaging.py tries.
+        command += ' --python "$AIRFLOW_PYTHON"' if command.startswith("dagspec run") else ""
         options = {"cwd": tmp_path, "env": environment, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         result = subprocess.run(command, shell=True, text=True, check=False, **options)
         if result.returncode:

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+from dagspec.tools.run import start
 from tests.harness.projects import build, write_files
 
 INSIDE = Path(__file__).with_name("inside")
@@ -37,11 +38,13 @@ class Stepper:
         self.version = installation.version
         self._numbers = itertools.count()
         installation.migrate()
+        shutil.copytree(start.INSIDE, installation.home / "code" / start.PACKAGE_INSIDE)
         self._log = installation.home / "driver.log"
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
                 [installation.python, INSIDE / "driver.py"],
-                env=installation.env | {"PYTHONUNBUFFERED": "1", "PYTHONSAFEPATH": "1"},
+                env=installation.env
+                | {"PYTHONUNBUFFERED": "1", "PYTHONSAFEPATH": "1", "PYTHONPATH": str(installation.home / "code")},
                 cwd=installation.home,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

@@ -23,6 +23,8 @@ class RealRuns:
 
     def __init__(self, airflow, scenario, folder):
         self._airflow, self._ids, self._ledgers = airflow, {}, {}
+        # How each run stood when it was last advanced.
+        self.latest = {}
         folder.mkdir()
         for (day, dag_id), situation in scenario.situations.items():
             ledger = self._ledgers[day, dag_id] = folder / f"{dag_id}-{day}"
@@ -36,6 +38,7 @@ class RealRuns:
         for key, model in model_runs(scenario).items():
             last = [name for name, answer in _by_instance(model.answers) if is_last(answer)]
             run = self._airflow.advance(key[1], self._ids[key], last=last, held=scenario.situations[key].late)
+            self.latest[key] = run
             empty = [step.id for step in scenario.steps[key[1]].values() if step.is_empty_task]
             ran = dict.fromkeys([*run.held, *run.having("success").intersection(empty)])
             ran |= dict(map(json.loads, self._ledgers[key].read_text().splitlines()))

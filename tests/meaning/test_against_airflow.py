@@ -1,4 +1,4 @@
-"""Random projects run in real Airflow as docs/runs.md says, whatever the order in which their tasks finish."""
+"""Random projects run in real Airflow as docs/runs.md and `dagspec test` say, in whatever order their tasks finish."""
 
 import os
 import random
@@ -6,6 +6,8 @@ from itertools import islice
 
 import pytest
 
+from tests.harness.projects import dagspec
+from tests.meaning.as_tests import project_with_tests
 from tests.meaning.random_specs import files_of
 from tests.meaning.real_runs import RealRuns, failures_first, skips_first
 from tests.meaning.scenario import random_scenarios
@@ -23,6 +25,9 @@ def test_airflow_agrees_with_the_interpreter(airflow, tmp_path, seed):
     for order in (skips_first, failures_first):
         runs = RealRuns(airflow, scenario, tmp_path / order.__name__)
         assert scenario.disagreements(runs.advance(scenario, order)) == [], f"{order.__name__}\n{scenario}"
+        specs, count = project_with_tests(scenario, runs.latest, tmp_path / "tested", airflow.version)
+        played = dagspec("test", specs, "--airflow", airflow.version)
+        assert (played.code, played.out.startswith(f"{count} test" if count else "No tests")) == (0, True), played.err
         airflow.ask("rewind")
 
     runs = RealRuns(airflow, scenario, tmp_path / "late")

@@ -35,10 +35,16 @@ def lint(lowered: LoweredProject, report: Report) -> None:
 def _lint_unknown(call: OperatorCall, operator: Operator, project: Project, report: Report) -> set[str]:
     """Reports the arguments that the operator does not take, and returns those that were probably meant."""
     catalog, meant = project.catalog, set()
-    if operator.takes_any or not (call.arguments or call.expanded):
+    settings = {SETTING_ARGUMENTS.get(key, ""): node for key, node in items_of_mapping(call.holder.where)}
+    written = {
+        **{name: settings[name] for name in operator.fixed if name in settings},
+        **call.arguments,
+        **call.expanded,
+    }
+    if operator.takes_any or not written:
         return set()
     known = catalog.arguments_of(operator)
-    for name, node in (*call.arguments.items(), *call.expanded.items()):
+    for name, node in written.items():
         # The last two have errors of their own.
         if name in known or name in OF_A_TASK or name in project.target.lacks_task_arguments:
             continue

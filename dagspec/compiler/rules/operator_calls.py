@@ -26,7 +26,7 @@ _STOCK_CLASSES = {
 }
 # The runtime's own sensors.
 _WAIT_UNTIL = Operator(is_sensor=True)
-_CHILD_RUNS = Operator(("conf", "max_failed", "poll", "retry_failed", "wait"), rendered=("conf",), is_sensor=True)
+_CHILD_RUNS = Operator(("conf",), rendered=("conf",), is_sensor=True)
 _RUNTIME_SENSORS = {"wait_until": _WAIT_UNTIL, "trigger": _CHILD_RUNS, "fan_out": _CHILD_RUNS}
 
 

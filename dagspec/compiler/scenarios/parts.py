@@ -39,8 +39,9 @@ class Part(NamedTuple):
 
     def word_for(self, answer: Answer) -> str:
         """Returns the word that makes the part end as this answer of its task does."""
-        exact = (word for word, its in self.results.items() if its == answer)
-        return next(exact, "skips" if answer.skips else next(iter(self.results)))
+        exact = [word for word, its in self.results.items() if its == answer]
+        alike = [word for word, its in self.results.items() if its.skips == answer.skips]
+        return (exact or alike)[0]
 
 
 class Parts:

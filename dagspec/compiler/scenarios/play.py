@@ -88,11 +88,13 @@ class PlayedRun:
             return frozenset([next(state for state in (FAILED, SKIPPED, SUCCESS) if state in states)])
         return states
 
-    def member_states(self, task_id: str) -> list[str]:
-        """Returns the state of each member of an expanded task, which has none unless it is reached."""
-        members = self.answers[task_id] if self.is_reached(task_id) else []
+    def member_states(self, task_id: str) -> list[list[str]]:
+        """Returns the states of an expanded task's members: one list, or two where a skip races a failure."""
+        members = self.answers[task_id]
         assert isinstance(members, list)
-        return [FAILED if member is FAILS else SKIPPED if member.skips else SUCCESS for member in members]
+        if not self.is_reached(task_id):
+            return [[state] * len(members) for state in sorted(self.outcome.states[task_id])]
+        return [[FAILED if member is FAILS else SKIPPED if member.skips else SUCCESS for member in members]]
 
     def why(self, task_id: str) -> str:
         """Says why a task ends as it does."""

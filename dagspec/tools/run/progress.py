@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Callable
 from datetime import datetime
 from functools import cache
@@ -17,13 +16,12 @@ from dagspec.diagnostics.render import printable
 from dagspec.model.ids import Role
 from dagspec.support.durations import show_moment
 from dagspec.support.zones import zone
+from dagspec.tools.run.logs import lines_of
 from dagspec.tools.run.plan import PlannedRun
 from dagspec.tools.run.start import Event
 
 _LAST_LOG_LINES = 40
 _STATE_WIDTH = len("upstream_failed")
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
-_AIRFLOWS_OWN_TALK = "[DAG TEST]"
 
 
 class Progress:
@@ -103,7 +101,7 @@ class Progress:
         ):
             return
         self._show_heading(event)
-        log = _lines_of(Path(event["log"])) if event.get("log") else []
+        log = lines_of(Path(event["log"])) if event.get("log") else []
         remark = self._remark(event)
         self._say(f"  {state:{_STATE_WIDTH}}  {name or event['task']}{remark and f': {remark}'}")
         if state == "failed" or self._all_logs:
@@ -179,8 +177,3 @@ class Progress:
             }
         )
         self.has_failed |= planned is self._planned[-1] and state == "failed"
-
-
-def _lines_of(log: Path) -> list[str]:
-    lines = _COLOUR_CODE.sub("", log.read_text("utf-8", "replace")).expandtabs().splitlines()
-    return [line for line in lines if line.strip() and _AIRFLOWS_OWN_TALK not in line]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import secrets
 import shutil
 import signal
 import subprocess
@@ -91,6 +92,8 @@ def _fill_home(home: Path, compilation: Compilation, runs: list[PlannedRun]) -> 
 
 def _started(python: str, home: Path, log: Any) -> subprocess.Popen[str]:
     environment = scratch_environment(home) | _SETTINGS | {_LEFT_TO_THE_USER: os.environ.get(_LEFT_TO_THE_USER, "")}
+    # Only the `airflow` command makes one up, and without it the API that tasks call does not start on 3.2.
+    environment["AIRFLOW__API_AUTH__JWT_SECRET"] = secrets.token_hex(64)
     # With `-m`, the current folder would be on the path, and a module there could hide one of Airflow's.
     starter = home / "code" / "dagspec_start.py"
     starter.write_text(

@@ -94,7 +94,7 @@ def _other_states(expect: Expectation, played: PlayedRun) -> Iterator[_Failure]:
         task_id = played.task_id_of(name)
         if isinstance(node.value, list):
             expected = f"[{', '.join(item.text for item in node.value)}]"
-            actual = [f"[{', '.join(played.member_states(task_id))}]"]
+            actual = [f"[{', '.join(states)}]" for states in played.member_states(task_id)]
         else:
             expected, actual = node.text, sorted(played.states_of(name))
         if expected not in actual:

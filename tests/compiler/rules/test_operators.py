@@ -227,3 +227,54 @@ def test_ancestry_decides_whether_an_operator_skips_others(tmp_path, operator, m
     up = f"{DAILY}tasks: {{first: {{operator: {operator}}}, then: {{needs: first}}}}"
     down = f"{DAILY}tasks: {{t: {{waits_for: up/then}}}} {mark}"
     assert_as_marked(tmp_path, {"up": up, "down": down, "ops.py": OWN, "more.py": MORE})
+
+
+UNUSUAL = """
+    from airflow.providers.standard.operators.bash import BashOperator
+    from airflow.sdk import BaseOperator
+
+    class PassesOver(BashOperator):
+        def __init__(self, t, **kwargs):
+            BaseOperator.__init__(self, **kwargs)
+            self.bash_command = t
+
+    class AddsTo(BashOperator):
+        template_fields = BashOperator.template_fields
+        template_fields += ("t",)
+        def __init__(self, t, **kwargs):
+            super().__init__(bash_command="x", **kwargs)
+            self.t = t
+
+    class SetLater(BaseOperator):
+        def __init__(self, t, **kwargs):
+            super().__init__(**kwargs)
+            self.t = t
+    SetLater.template_fields = ("t",)
+
+    class ByMethod(BashOperator):
+        def __init__(self, t, **kwargs):
+            self.t = t
+            super().__init__(bash_command=self.command(), **kwargs)
+        def command(self):
+            return f"load {self.t}"
+
+    class BashOperator(BashOperator):
+        def __init__(self, t, **kwargs):
+            parts = ["load"]
+            parts.append(t)
+            super().__init__(bash_command=" ".join(parts), retries=3, **kwargs)
+
+    class OfTheWrapper(BashOperator): ...
+"""
+
+
+@pytest.mark.parametrize("name", ["PassesOver", "AddsTo", "SetLater", "ByMethod", "BashOperator", "OfTheWrapper"])
+def test_a_class_that_is_written_in_an_unusual_way_gets_only_true_findings(tmp_path, name):
+    sets_retries = "#= unknown-argument" if name in {"BashOperator", "OfTheWrapper"} else ""
+    flow = f"""
+        tasks:
+          sound: {{operator: ops.{name}, with: {{t: "{{{{ run_id }}}}"}}}}
+          without: {{operator: ops.{name}}} #= missing-argument
+          retried: {{operator: ops.{name}, with: {{t: a}}, retries: 1}} {sets_retries}
+    """
+    assert_as_marked(tmp_path, {"flow": flow, "ops.py": UNUSUAL})

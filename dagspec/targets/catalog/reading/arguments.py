@@ -30,7 +30,7 @@ class Constructor:
     takes_any: bool = False
 
 
-def constructor_of(function: ast.FunctionDef) -> Constructor:
+def constructor_of(function: ast.FunctionDef, owner: ast.ClassDef) -> Constructor:
     signature = function.args
     positional = [argument.arg for argument in (*signature.posonlyargs, *signature.args)][1:]
     by_keyword = dict(zip((argument.arg for argument in signature.kwonlyargs), signature.kw_defaults, strict=True))
@@ -42,6 +42,10 @@ def constructor_of(function: ast.FunctionDef) -> Constructor:
     rest = signature.kwarg.arg if signature.kwarg else ""
     _follow_parent_calls(function, rest, constructor)
     _follow_uses_of_rest(function, rest, constructor)
+    # A call that passes over the next ancestor leaves out whatever that one needs.
+    direct = ["super()", f"super({owner.name}, self)", *map(ast.unparse, owner.bases[:1])]
+    called = {ast.unparse(call.func).removesuffix(".__init__") for call in parent_calls(function)}
+    constructor.supplies_any |= not called.issubset(direct)
     return constructor
 
 

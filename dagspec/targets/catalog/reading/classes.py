@@ -97,7 +97,7 @@ def _constructors(ancestry: Ancestry) -> Iterator[Constructor]:
         elif _has_odd_decorator(ancestor) or ancestor.method("__new__"):
             yield Constructor([], [], takes_any=True, supplies_any=True)
         elif function := ancestor.method("__init__"):
-            yield constructor_of(function)
+            yield constructor_of(function, ancestor.node)
 
 
 def _skips(classes: list[SourceClass], known: list[Operator]) -> Skips:

@@ -7,10 +7,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
+from dagspec.support.ordering import reachable
 from dagspec.targets.catalog.facts import AIRFLOW_PACKAGE, Alias, BaseArguments, CatalogFile, Module, Operator, Package
 from dagspec.targets.catalog.reading.arguments import attrs_arguments, constructor_of, public
 from dagspec.targets.catalog.reading.classes import Classes
-from dagspec.targets.catalog.reading.modules import PLAIN, ModuleText, SourceClass, SourceModule, Sources, texts_in
+from dagspec.targets.catalog.reading.modules import (
+    PLAIN,
+    Binding,
+    ModuleText,
+    SourceClass,
+    SourceModule,
+    Sources,
+    texts_in,
+)
 from dagspec.targets.catalog.roots import root_named
 
 PROVIDER_PREFIX = "apache-airflow-providers-"
@@ -92,7 +101,8 @@ class Installed:
             return
         other_classes: list[str] = []
         believed: list[str] = []
-        for member, (binding, *_) in module.bindings.items():
+        bindings, has_any = self._names_of(module)
+        for member, binding in bindings.items():
             path = f"{name}.{member}"
             if not member.isidentifier() or member.startswith("_") or _is_of_no_interest(member, binding):
                 continue
@@ -104,10 +114,21 @@ class Installed:
                 self._add_operator(path, found, module, catalog)
             elif not isinstance(binding, str) or _may_be_a_foreign_operator(member, found):
                 (other_classes if found is PLAIN else believed).append(member)
-        catalog.modules[name] = Module(public(other_classes), public(believed), module.has_any_name)
+        catalog.modules[name] = Module(public(other_classes), public(believed), has_any)
         for old_module, old_name, new_path in _moved_classes(module):
             catalog.modules.setdefault(old_module, Module())
             catalog.aliases[f"{old_module}.{old_name}"] = Alias(new_path, is_deprecated=True)
+
+    def _names_of(self, module: SourceModule) -> tuple[dict[str, Binding], bool]:
+        """Returns a module's names with those that `import *` brings, and whether it may have yet others."""
+        bindings: dict[str, Binding] = {}
+        has_any = False
+        sources = self._classes.sources
+        for name in reachable([module.name], lambda name: getattr(sources.module(name), "star_imports", ())):
+            source = sources.module(name)
+            has_any |= source is None or source.makes_names
+            bindings = {member: some[0] for member, some in (source.bindings if source else {}).items()} | bindings
+        return bindings, has_any
 
     def _add_operator(self, path: str, operator: Operator, module: SourceModule, catalog: CatalogFile) -> None:
         """Adds an operator under the name where it is defined, or as an alias of that."""
@@ -128,7 +149,7 @@ class Installed:
         for module in filter(None, map(self._classes.sources.module, _BASE_CLASSES[name])):
             for node in (node for node in module.tree.body if isinstance(node, ast.ClassDef) and node.name == name):
                 function = SourceClass(module, node).method("__init__")
-                return public(constructor_of(function).arguments if function else attrs_arguments(node))
+                return public(constructor_of(function, node).arguments if function else attrs_arguments(node))
         raise UnreadableAirflowError(f"cannot find the source of Airflow's {name}")
 
 

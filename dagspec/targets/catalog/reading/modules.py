@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -33,16 +34,37 @@ class SourceModule:
 
     @cached_property
     def bindings(self) -> dict[str, list[Binding]]:
-        """Returns each global name's bindings, in the order written. It has several under `if` or `try`."""
+        """Returns what each global name is bound to in the end. Under `if` or `try` it may have several bindings."""
+        return self._bindings_before(sys.maxsize)
+
+    def bindings_at(self, name: ast.Name) -> list[Binding]:
+        """Returns what a name is bound to where it stands, which differs in `class Load(Load)`."""
+        is_rebound = self._last_lines.get(name.id, 0) >= name.lineno
+        return (self._bindings_before(name.lineno) if is_rebound else self.bindings).get(name.id, [])
+
+    def _bindings_before(self, line: int) -> dict[str, list[Binding]]:
         bindings: dict[str, list[Binding]] = {}
-        for statement in _statements(self.tree):
+        for statement in (one for one in _statements(self.tree) if _last_line(one) < line):
+            is_conditional = getattr(statement, "col_offset", 0) > 0
             for name, binding in self._bound_by(statement):
-                bindings.setdefault(name, []).append(binding)
+                earlier = bindings.get(name, []) if is_conditional or name == "*" else []
+                bindings[name] = [*earlier, binding]
         return bindings
 
+    @cached_property
+    def _last_lines(self) -> dict[str, int]:
+        return {name: _last_line(one) for one in _statements(self.tree) for name, _ in self._bound_by(one)}
+
     @property
-    def has_any_name(self) -> bool:
-        return "*" in self.bindings or "__getattr__" in self.bindings
+    def star_imports(self) -> list[str]:
+        return [str(binding).removesuffix(".*") for binding in self.bindings.get("*", ())]
+
+    @cached_property
+    def makes_names(self) -> bool:
+        """Tells whether its code may give it names that no statement shows."""
+        statements = (one for one in self.tree.body if not isinstance(one, (ast.ClassDef, ast.Import, ast.ImportFrom)))
+        names = {node.id for one in statements for node in ast.walk(one) if isinstance(node, ast.Name)}
+        return "__getattr__" in self.bindings or not names.isdisjoint(["globals", "exec"])
 
     def _bound_by(self, statement: ast.AST) -> Iterator[tuple[str, Binding]]:
         match statement:
@@ -120,15 +142,18 @@ class Sources:
             return PLAIN
         module_name, _, member = name.rpartition(".")
         module = self.module(module_name) if module_name else None
-        return self._resolve_global(module, member, hops + 1) if module else self._known(name)
+        if module is None:
+            return self._known(name)
+        return self._resolve_global(module, member, module.bindings.get(member, []), hops + 1)
 
     def resolve_expression(self, module: SourceModule, expression: ast.expr, hops: int = 0) -> Resolved:
         """Returns the class that an expression such as `Base`, `base.Base` or `Base[T]` stands for in a module."""
         if isinstance(expression, ast.Subscript):
             return self.resolve_expression(module, expression.value, hops)
         if isinstance(expression, ast.Name):
-            is_builtin = expression.id not in module.bindings and not module.has_any_name
-            return PLAIN if is_builtin else self._resolve_global(module, expression.id, hops + 1)
+            bindings = module.bindings_at(expression)
+            is_builtin = not bindings and hasattr(builtins, expression.id)
+            return PLAIN if is_builtin else self._resolve_global(module, expression.id, bindings, hops + 1)
         head, _, attributes = ast.unparse(expression).partition(".")
         imported = module.bindings.get(head, [None])[0]
         return self.resolve(f"{imported}.{attributes}", hops + 1) if isinstance(imported, str) else None
@@ -142,19 +167,27 @@ class Sources:
         other = self.module(module_name) if module_name and hops < _MOST_HOPS else None
         return self.definition(other, member, hops + 1) if other else None
 
-    def _resolve_global(self, module: SourceModule, name: str, hops: int) -> Resolved:
+    def _resolve_global(self, module: SourceModule, name: str, bindings: list[Binding], hops: int) -> Resolved:
         if hops > _MOST_HOPS:
             return None
-        bindings = module.bindings.get(name) or [*module.lazy_imports(name)]
+        bindings = bindings or [*module.lazy_imports(name), *(f"{star}.{name}" for star in module.star_imports)]
         match bindings:
             case [ast.ClassDef() as node]:
                 return SourceClass(module, node)
             case [ast.expr() as value]:
                 return self.resolve_expression(module, value, hops)
         # Imports under `if` or `try` are one class in its places over time. What else is among them only stands in.
-        if bindings and isinstance(bindings[0], str):
+        if bindings and isinstance(bindings[0], str) and not _extends_itself(bindings[-1]):
             return next(filter(None, (self.resolve(one, hops) for one in bindings if isinstance(one, str))), None)
         return None
+
+
+def _extends_itself(binding: Binding) -> bool:
+    return isinstance(binding, ast.ClassDef) and binding.name in map(ast.unparse, binding.bases)
+
+
+def _last_line(statement: ast.AST) -> int:
+    return getattr(statement, "end_lineno", None) or 0
 
 
 def texts_in(node: ast.AST) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from dagspec.targets.catalog.facts import Operator
@@ -41,7 +41,7 @@ class TemplateFields:
                 if ancestor.rendered is None:
                     raise _NotShownError
                 return set(ancestor.rendered)
-            if ancestor.method(_FIELDS) or _sets_attribute(ancestor, _FIELDS):
+            if ancestor.method(_FIELDS) or _changes_its_fields(ancestor):
                 raise _NotShownError
             for statement in reversed(ancestor.node.body):
                 match statement:
@@ -102,9 +102,16 @@ def _left_out_by(loop: ast.comprehension) -> Iterator[ast.expr]:
                 yield names
 
 
-def _sets_attribute(owner: SourceClass, name: str) -> bool:
-    stores = (node for node in ast.walk(owner.node) if isinstance(node, ast.Attribute))
-    return any(node.attr == name and isinstance(node.ctx, ast.Store) for node in stores)
+def _changes_its_fields(owner: SourceClass) -> bool:
+    """Tells whether anything but one plain statement in the class's body sets its `template_fields`."""
+
+    def targets_in(statements: Iterable[ast.AST]) -> list[str]:
+        assignments = (one for one in statements if isinstance(one, (ast.Assign, ast.AnnAssign, ast.AugAssign)))
+        return [ast.unparse(one.targets[0] if isinstance(one, ast.Assign) else one.target) for one in assignments]
+
+    as_attribute = {f"{holder}.{_FIELDS}" for holder in ("self", "cls", owner.node.name)}
+    elsewhere = targets_in([*ast.walk(owner.node), *owner.module.tree.body])
+    return targets_in(owner.node.body).count(_FIELDS) > 1 or not as_attribute.isdisjoint(elsewhere)
 
 
 def with_rendering(operator: Operator, ancestry: Ancestry, fields: set[str] | None) -> Operator:
@@ -126,12 +133,14 @@ def with_rendering(operator: Operator, ancestry: Ancestry, fields: set[str] | No
     if fields is None:
         return replace(operator, rendered=None)
     by_hand = {name for method in rendering for name in _rendered_by_hand(method)}
-    reaching, assigned = _sources_of(fields | by_hand, constructors)
+    reaching, assigned = _sources_of(fields | by_hand, constructors, classes)
     # A field that no constructor here sets is an argument of `BaseOperator`, or of an operator from a catalog.
     return replace(operator, rendered=tuple(sorted((reaching & set(operator.arguments)) | (fields - assigned))))
 
 
-def _sources_of(attributes: set[str], constructors: list[ast.FunctionDef]) -> tuple[set[str], set[str]]:
+def _sources_of(
+    attributes: set[str], constructors: list[ast.FunctionDef], classes: list[SourceClass]
+) -> tuple[set[str], set[str]]:
     """Returns the names whose values the constructors put into these attributes, and all the names that they set."""
     flows: list[tuple[set[str], set[str]]] = []
     for function in constructors:
@@ -146,14 +155,23 @@ def _sources_of(attributes: set[str], constructors: list[ast.FunctionDef]) -> tu
                 and node.value not in parent_calls(function)
             ):
                 # Such as `self.options.update(extra)`.
-                flows.append((_names_in(node.value.func) & attributes, _names_in(*node.value.args)))
+                flows.append((_names_in(node.value.func) - {"log"}, _names_in(*node.value.args)))
         passed = [keyword for call in parent_calls(function) for keyword in call.keywords if keyword.arg]
         flows += [({keyword.arg or ""}, _names_in(keyword.value)) for keyword in passed]
+    assigned = {name for into, _ in flows for name in into}
+    # What a method or a property gives may be made of any attribute that it reads.
+    methods = (part for one in classes for part in one.node.body if isinstance(part, ast.FunctionDef))
+    flows += [({method.name}, _attributes_read_by(method)) for method in methods]
     # A property may stand between `name` and `_name`.
     reaching = attributes | {name.lstrip("_") for name in attributes}
     while more := {name for into, names in flows if into & reaching for name in names} - reaching:
         reaching |= more
-    return reaching, {name for into, _ in flows for name in into}
+    return reaching, assigned
+
+
+def _attributes_read_by(method: ast.FunctionDef) -> set[str]:
+    reads = (node for node in ast.walk(method) if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load))
+    return {node.attr for node in reads if isinstance(node.value, ast.Name) and node.value.id == "self"}
 
 
 def _names_in(*nodes: ast.AST) -> set[str]:

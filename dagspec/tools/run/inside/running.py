@@ -59,12 +59,12 @@ class _Runner:
             if len(self._told) > _MOST_RUNS:
                 self._tell("refused", dag=key[0], reason=f"it has started more than {_MOST_RUNS:,} runs")
                 return
-            # Children go first, so that their parent finds them over.
-            if [run for run in reversed(unfinished) if self._advance(run)]:
+            if [run for run in unfinished if self._advance(run)]:
                 idle_rounds = 0
             elif idle_rounds < _LAST_POKES:
                 idle_rounds += 1
                 time.sleep(_PAUSE)
+            # The newest run goes first, since its parent may be waiting only for that.
             elif not self._give_up(unfinished[-1]):
                 self._abandon(unfinished[-1])
             self._poked.clear()

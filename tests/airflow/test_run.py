@@ -1,0 +1,215 @@
+"""`dagspec run`, as a user calls it."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from dagspec import compile_project
+from dagspec.tools.run.environment import REQUIREMENTS, providers_used
+from scripts.shipped_catalog import ENVIRONMENTS, pins_in
+from tests.harness.installation import python_of
+from tests.harness.projects import DAGSPEC, SPECS, dagspec, write_files
+
+JOBS = """
+    from pathlib import Path
+
+    def items(): return [1, 2]
+    def use(x): return x
+    def fail(got): raise ValueError(f"no good: {got}")
+    def touch(context, path): Path(path).touch()
+"""
+
+
+def run(specs, target, version, *options):
+    return dagspec("run", specs, target, "--airflow", version, "--python", python_of(version), *options)
+
+
+def runs_of(result):
+    return [(one["dag"], one["logical_date"], one["state"], one["tasks"]) for one in json.loads(result.out)["runs"]]
+
+
+@pytest.fixture
+def examples(tmp_path):
+    """The example specs, with their data in a folder of the test's."""
+    specs = shutil.copytree(SPECS, tmp_path / "specs")
+    settings = (specs / "dagspec.yaml").read_text().replace("/srv/data", str(tmp_path / "data"))
+    write_files(tmp_path, {"specs/dagspec.yaml": settings})
+    for folder in "abc":
+        (tmp_path / "data" / folder).mkdir(parents=True)
+    (tmp_path / "data" / "vendor").mkdir()
+    return specs
+
+
+def test_the_monthly_example_fetches_and_builds_its_period(version, examples, tmp_path):
+    for folder in ("a", "vendor"):
+        (tmp_path / "data" / folder / "2026-03").write_text(folder)
+    # It is dated in February and due in March, where a manual run of that date would work on February.
+    result = run(examples, "monthly_c", version, "--at", "2026-02-28")
+    assert (result.code, (tmp_path / "data" / "c" / "2026-03").read_text()) == (0, "avendor"), result.out
+    assert "build_c/requires/b: no" in result.out
+
+
+def test_waits_pass_and_say_what_they_would_take_or_decide_after_their_upstream_has_run(version, examples):
+    passed = run(examples, "daily_report", version, "--at", "2026-03-01")
+    assert (passed.code, "it would wait for the 24 runs from 2026-03-01 00:00" in passed.out) == (0, True)
+
+    real = run(examples, "hourly_totals", version, "--at", "2026-03-01T14:00", "--upstream", "--format", "json")
+    assert [one[1:3] for one in runs_of(real)] == [(f"2026-03-01T{hour}:00:00+00:00", "success") for hour in (13, 14)]
+    assert real.err.count("it would wait for") == 1, "only the wait of 13:00, which would lead further back"
+
+
+def test_a_real_sensor_sees_its_upstream_fail(version, tmp_path):
+    daily = {"schedule": "@daily", "start": "2026-01-01"}
+    files = {
+        "up": {**daily, "tasks": {"t": {"bash": "false"}}},
+        "down": {**daily, "tasks": {"t": {"waits_for": "up/t"}}},
+    }
+    result = run(write_files(tmp_path, files), "down", version, "--upstream", "--format", "json")
+    assert (result.code, [(one[0], one[2]) for one in runs_of(result)]) == (1, [("up", "failed"), ("down", "failed")])
+
+
+def test_the_fan_out_example_runs_its_children(version, examples):
+    result = run(examples, "refresh_tables", version, "--format", "json", "--logs")
+    assert [(one[0], one[2]) for one in runs_of(result)] == [
+        *[("refresh_table", "success")] * 3,
+        ("refresh_tables", "success"),
+    ]
+    assert (result.code, "refresh payments" in result.err) == (0, True)
+
+
+def mixed(folder):
+    callback = {"python": "jobs.touch", "args": {"path": str(folder / "called")}}
+    tasks = {
+        "list": {"python": "jobs.items", "on_success": callback},
+        "each": {"python": "jobs.use", "expand": {"x": {"$output": "list"}}},
+        "flaky": {"bash": f"touch {folder}/ran; test {{{{ ti.try_number }}}} = 2", "retries": 1, "retry_delay": "1h"},
+        "never": {"wait_until": {"file": "/nowhere"}},
+        "bad": {"python": "jobs.fail", "args": {"got": {"$output": "list"}}},
+        "create": {
+            "bash": 'test "$A" = "1 2026-03-02"',
+            "env": {"A": "{{ var.value.one }} {{ data_interval_end | ds }}"},
+        },
+        "work": {"needs": "create", "bash": "false"},
+        "other": {"needs": "create", "bash": "true"},
+        "drop": {"teardown_for": "create", "bash": "true"},
+    }
+    return write_files(
+        folder / "specs", {"flow": {"schedule": "@daily", "start": "2026-01-01", "tasks": tasks}, "jobs.py": JOBS}
+    )
+
+
+def test_retries_do_not_pause_a_no_gives_up_and_a_failure_shows_its_log(version, tmp_path, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_VAR_ONE", "1")
+    for name in ("AIRFLOW_HOME", "AIRFLOW__LOGGING__BASE_LOG_FOLDER"):
+        monkeypatch.setenv(name, str(tmp_path / "theirs"))
+    monkeypatch.setenv("AIRFLOW__DATABASE__SQL_ALCHEMY_CONN", f"sqlite:///{tmp_path}/theirs")
+    result = run(mixed(tmp_path), "flow", version, "--at", "2026-03-01", "--format", "json")
+    ((_, _, state, tasks),) = runs_of(result)
+    assert (result.code, state) == (1, "failed")
+    assert {name for name, its in tasks.items() if its == "failed" and "__" not in name} == {"never", "bad", "work"}
+    assert [tasks[name] for name in ("each[1]", "flaky", "create", "drop")] == ["success"] * 4
+    assert "never: it still says no" in result.err
+    assert '|   File "jobs.py", line 5, in fail' in result.err
+    assert not (tmp_path / "theirs").exists()
+
+
+def test_one_task_runs_with_what_it_needs_and_its_teardown(version, tmp_path, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_VAR_ONE", "1")
+    result = run(mixed(tmp_path), "flow/work", version, "--at", "2026-03-01", "--format", "json")
+    ((_, _, state, tasks),) = runs_of(result)
+    assert (result.code, state, tasks) == (1, "failed", {"create": "success", "work": "failed", "drop": "success"})
+    assert not (tmp_path / "ran").exists()
+
+
+def test_render_prints_the_dates_of_a_scheduled_run_and_runs_nothing(version, tmp_path, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_VAR_ONE", "1")
+    result = run(mixed(tmp_path), "flow", version, "--at", "2026-03-01", "--render", "--format", "json")
+    tasks = json.loads(result.out)["tasks"]
+    assert (result.code, tasks["create"]["env"], tasks["each"]) == (0, {"A": "1 2026-03-02"}, None)
+    assert tasks["bad"]["op_kwargs"] == {"got": "<output of list>"}
+    assert [path.name for path in tmp_path.iterdir()] == ["specs"]
+
+
+def test_a_connection_and_a_conf_reach_the_tasks(version, tmp_path, monkeypatch):
+    monkeypatch.setenv("AIRFLOW_CONN_DB", json.dumps({"conn_type": "sqlite", "host": str(tmp_path / "made.db")}))
+    flow = {
+        "params": {"n": {"type": "integer"}},
+        "tasks": {"t": {"sql": "create table t{{ params.n }} (a)", "conn": "db"}},
+    }
+    specs = write_files(tmp_path / "specs", {"flow": flow})
+    assert run(specs, "flow", version, "--conf", '{"n": 7}').code == 0
+    assert b"t7" in (tmp_path / "made.db").read_bytes()
+    refused = run(specs, "flow", version, "--conf", '{"n": "seven"}')
+    assert (refused.code, "Invalid input for param n" in refused.err + refused.out) == (1, True)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+def test_no_process_is_left_behind(version, tmp_path, number):
+    command = f"(sleep 300 > /dev/null 2>&1 & echo $! > {tmp_path}/orphan); echo $$ $PPID > {tmp_path}/pids; sleep 300"
+    specs = write_files(tmp_path / "specs", {"flow": {"tasks": {"t": {"bash": command}}}})
+    call = [*DAGSPEC, "run", specs, "flow", "--airflow", str(version), "--python", python_of(version)]
+    with subprocess.Popen(call, stderr=subprocess.PIPE, env={**os.environ, "TMPDIR": str(tmp_path)}) as process:
+        while not ((tmp_path / "pids").exists() and (tmp_path / "pids").read_text()):
+            assert process.poll() is None
+            time.sleep(0.1)
+        process.send_signal(number)
+        assert b"Traceback" not in process.stderr.read()
+
+    def is_alive(pid):
+        status = Path(f"/proc/{pid}/stat")
+        return status.exists() and status.read_text().rpartition(")")[2].split()[0] != "Z"
+
+    pids = [*(tmp_path / "pids").read_text().split(), (tmp_path / "orphan").read_text().strip()]
+    for _ in range(300):
+        if not any(map(is_alive, pids)):
+            break
+        time.sleep(0.1)
+    assert not any(map(is_alive, pids))
+    assert number == signal.SIGKILL or not list(tmp_path.glob("dagspec-run-*"))
+
+
+@pytest.mark.airflow
+@pytest.mark.parametrize("minor", ["2.10", "3.0", "3.1", "3.2", "3.4"])
+def test_the_other_versions_run_a_dag_too(tmp_path, minor):
+    second_time = f"test -e {tmp_path}/poked || ! touch {tmp_path}/poked"
+    tasks = {"a": {"wait_until": {"bash": second_time}}, "b": {"needs": "a", "bash": "test {{ ds }} = 2026-03-01"}}
+    specs = write_files(tmp_path / "specs", {"flow": {"schedule": "@daily", "start": "2026-01-01", "tasks": tasks}})
+    result = run(specs, "flow", minor, "--at", "2026-03-01", "--format", "json")
+    assert runs_of(result) == [("flow", "2026-03-01T00:00:00+00:00", "success", {"a": "success", "b": "success"})]
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        ("child/merg", "did you mean 'merge'"),
+        ("child --at 2026-03-01", "the nearest are 2026-02-28 21:00 UTC and 2026-03-01 03:00 UTC"),
+        ("child --conf {n:1}", "is not JSON"),
+        ("child --conf [1]", "must be a JSON object"),
+        ("child --python nothing", "cannot run 'nothing'"),
+        (f"child --python {DAGSPEC[0]}", "has no Airflow"),
+    ],
+)
+def test_a_wrong_call_ends_in_one_line(call, words):
+    result = dagspec("run", SPECS, *call.split())
+    assert (result.code, result.err.count("\n"), words in result.err) == (2, 1, True), result.err
+
+
+def test_its_own_environment_has_the_tested_airflow_and_the_providers_in_use(monkeypatch):
+    for minor, environment in ENVIRONMENTS.items():
+        assert any(pin.startswith(REQUIREMENTS[minor][0].rstrip("*")) for pin in pins_in(f"airflow-{environment}"))
+    monkeypatch.setenv("AIRFLOW_CONN_DB", "postgresql://db.example.com")
+    tasks = {
+        "pod": {"operator": "airflow.providers.cncf.kubernetes.operators.pod.KubernetesPodOperator"},
+        "query": {"sql": "select 1", "conn": "db", "done_if": {"s3": "s3://a/b"}},
+        "call": {"python": "jobs.call"},
+    }
+    code = "from airflow.providers.slack.hooks.slack import SlackHook\ndef call(): ..."
+    project = compile_project({"flow.yaml": json.dumps({"tasks": tasks}), "jobs.py": code}).lowered.project
+    used = [name.removeprefix("apache-airflow-providers-") for name in providers_used(project)]
+    assert used == ["amazon", "cncf-kubernetes", "common-sql", "postgres", "slack"]
