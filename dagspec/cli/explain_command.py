@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
     parser.add_argument("dag", metavar="DAG", help="the DAG's id")
     parser.add_argument(
-        "--at", metavar="DATE", help="begin at this logical date, in the DAG's zone (default: the next run)"
+        "--at", metavar="DATE", help="begin at this logical date, in the DAG's zone, and give its outcomes"
     )
     parser.add_argument(
         "--runs", metavar="N", type=int, choices=range(1, 1001), default=3, help="how many runs (default: 3)"
@@ -34,6 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     workflow = find_workflow(lowered, arguments.dag)
     at = read_date(arguments.at, workflow.spec.timezone) if arguments.at else None
     print(printable(f"{workflow.id} ({workflow.file}): {describe_schedule(workflow.spec)}"))
+    runs = []
     if schedule := workflow.timing.schedule:
         runs = next_runs(schedule, at, arguments.runs)
         lines = [line for next_run in runs for line in describe_run(next_run, workflow, schedule, lowered)]
@@ -48,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     ]
     waiters = {f"  {plan.workflow.id}, on {plan.wait.task or 'the whole run'}" for plan in waiting}
     _print_section("Waited for by", sorted(waiters))
-    outcomes = list(outcome_table(Parts(workflow.id, lowered)))
+    outcomes = list(outcome_table(Parts(workflow.id, lowered), runs[0] if at and runs else None))
     if workflow.spec.period and any(step.spec.requires for step in workflow.steps.values()):
         outcomes.append(
             "  On the period's last run, or after 'overdue_after' if that is set, an unmet requirement fails the run."

@@ -103,7 +103,7 @@ def _plan(arguments: argparse.Namespace, lowered: LoweredProject) -> list[Planne
         if arguments.render:
             requested.is_only_rendered, requested.only = True, _tasks_to_render(Parts(dag_id, lowered), step_id)
         elif step_id:
-            requested.only = tasks_for(step_id, lowered.dags[dag_id])
+            requested.only = tasks_for(step_id, workflow, lowered.dags[dag_id])
         return with_upstream(requested, lowered) if arguments.upstream else [requested]
     except NoSuchRunError as error:
         raise CommandError(f"{quoted(dag_id)} has {error}") from None

@@ -74,6 +74,16 @@ def test_a_real_sensor_sees_its_upstream_fail(version, tmp_path):
     assert (result.code, [(one[0], one[2]) for one in runs_of(result)]) == (1, [("up", "failed"), ("down", "failed")])
 
 
+def test_a_deferred_sensor_gives_up_and_a_wait_with_no_run_to_take_decides(version, tmp_path):
+    package = "airflow" if version == 2 else "airflow.providers.standard"
+    later = {"operator": f"{package}.sensors.date_time.DateTimeSensorAsync", "with": {"target_time": "2199-01-01"}}
+    tasks = {"later": later, "early": {"waits_for": {"task": "later", "if_none": "skip"}}}
+    specs = write_files(tmp_path, {"flow": {"schedule": "@daily", "start": "2026-01-01", "tasks": tasks}})
+    result = run(specs, "flow", version, "--at", "2026-01-01", "--format", "json")
+    ((_, _, state, states),) = runs_of(result)
+    assert (state, states["early"], "later: it still says no" in result.err) == ("failed", "skipped", True)
+
+
 def test_the_fan_out_example_runs_its_children(version, examples):
     result = run(examples, "refresh_tables", version, "--format", "json", "--logs")
     assert [(one[0], one[2]) for one in runs_of(result)] == [
@@ -97,6 +107,7 @@ def mixed(folder):
         },
         "work": {"needs": "create", "bash": "false"},
         "other": {"needs": "create", "bash": "true"},
+        "alert": {"needs": "work", "trigger_rule": "one_failed", "bash": "true"},
         "drop": {"teardown_for": "create", "bash": "true"},
     }
     return write_files(
@@ -123,6 +134,7 @@ def test_one_task_runs_with_what_it_needs_and_its_teardown(version, tmp_path, mo
     monkeypatch.setenv("AIRFLOW_VAR_ONE", "1")
     result = run(mixed(tmp_path), "flow/work", version, "--at", "2026-03-01", "--format", "json")
     ((_, _, state, tasks),) = runs_of(result)
+    tasks = {name: its for name, its in tasks.items() if "__" not in name}
     assert (result.code, state, tasks) == (1, "failed", {"create": "success", "work": "failed", "drop": "success"})
     assert not (tmp_path / "ran").exists()
 

@@ -27,6 +27,7 @@ tasks:
   alert: {{needs: group, trigger_rule: one_failed, bash: x}}
 """
 NO_FEED = "{make/requires/feed: no, make/requires/feed/fetch/when: no}"
+CHAIN = "tasks: {two: {python: a.b, expand: {x: [1, 2]}}, again: {python: a.b, expand: {x: {$output: two}}}}\n"
 BRANCH = """
 tasks:
   first: {bash: x}
@@ -98,6 +99,10 @@ def test_these_pass(tmp_path, test):
             f"{{at: 2026-01-30, given: {NO_FEED}, expect: {{run: success}}}}",
             "when gives no, and this is the last run of 2026-01",
         ),
+        (FLOW, "{given: {group.a: fails}, expect: {tasks: {alert: skipped}}}", "one_failed is met after group.a fails"),
+        (FLOW, f"{{at: 2026-01-31, given: {NO_FEED}, expect: {{run: failed}}}}", "is due on 2026-02-01"),
+        (FLOW, "{at: 2026-01-01, given: {late/waits_for: fails}, expect: {run: failed}}", "if_none: pass decides"),
+        (CHAIN, "{given: {again: [succeeds, succeeds, succeeds]}, expect: {run: success}}", "it has 2 members"),
         (BRANCH, "{expect: {run: success}}", "reaches pick/if.*give pick/if: yes or no"),
         (BRANCH, "{given: {pick/if: yes}, expect: {run: success}}", "give pick.size/switch: small or default"),
         (BRANCH, "{given: {pick/if: no, pick.size/switch: small}, expect: {run: success}}", "pick/if gives no"),
@@ -192,3 +197,14 @@ def test_each_row_of_explain_can_be_made_a_test(tmp_path, folder, name):
     )
     assert dagspec("test", write_files(tmp_path, files), name).out == f"{len(rows)} tests passed\n"
     assert len(rows) > 8
+
+
+def test_explain_gives_the_outcomes_of_the_run_that_is_asked_for():
+    tables = [dagspec("explain", SPECS, "monthly_c", "--at", date).out for date in ("2026-02-26", "2026-02-27")]
+    assert [re.search(r"requires/a: no +(\w+)", table)[1] for table in tables] == ["success", "failed"]
+
+
+def test_a_day_names_its_only_run_among_the_awaited_ones_too(tmp_path):
+    write_files(tmp_path, {"at_two": 'schedule: "0 2 * * *"\nstart: 2026-01-01\ntasks: {t: {}}'})
+    flow = 'schedule: "0 6 * * *"\nstart: 2026-01-01\ntasks: {t: {waits_for: at_two}}\n'
+    assert played(tmp_path, "{at: 2026-03-01, expect: {waits: {at_two: [2026-03-01]}}}", flow) == []

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
+from math import prod
 
 from dagspec.analysis.outcomes.simulate import FAILED, SKIPPED, SUCCESS, UPSTREAM_FAILED, Outcome, Situation, simulate
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.compiler.scenarios.parts import Parts
-from dagspec.compiler.scenarios.resolve import written_members
-from dagspec.diagnostics import listing
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.diagnostics import listing, plural
 from dagspec.language.values import Call, Output
-from dagspec.model.graph import FAILS, SKIPS, SUCCEEDS, Answer, Task
+from dagspec.model.graph import FAILS, SUCCEEDS, Answer, Task
 from dagspec.model.ids import Role
 from dagspec.model.project import is_within
 from dagspec.runtime.periods import why_overdue
 from dagspec.runtime.runs import Run
+from dagspec.support.durations import show_moment
 from dagspec.support.ordering import reachable
 from dagspec.support.zones import zone
 
-_IF_NONE = {"fail": FAILS, "skip": SKIPS, "pass": SUCCEEDS}
+_IF_NONE = {"fail": "fails", "skip": "skips", "pass": "succeeds"}
 _GATES = (Role.REQUIRES, Role.FETCHABLE)
 
 
@@ -99,7 +101,7 @@ class PlayedRun:
     def why(self, task_id: str) -> str:
         """Says why a task ends as it does."""
         if self.is_reached(task_id) and self.outcome.states[task_id] == {SUCCESS}:
-            return "nothing holds it back" if task_id not in self._given else self._event(task_id)
+            return self._why_it_succeeds(self._dag.tasks[task_id])
 
         def leads_further(other: str) -> bool:
             return not self.is_reached(other) or self._dag.tasks[other].waits_for_all
@@ -113,12 +115,43 @@ class PlayedRun:
         causes += [self._unmet_rule(one) for one in blamed if leads_further(one) and not parents_to_blame(one)]
         return listing(dict.fromkeys(causes), most=4)
 
+    def _why_it_succeeds(self, task: Task) -> str:
+        if task.chooses_an_arm:
+            return f"{self._event(task.id)}, and a check that leads on either way succeeds whatever it gives"
+        above = reachable(task.upstream, lambda other: self._dag.tasks[other].upstream)
+        unusual = [one for one in above if one in self._given and self.is_reached(one)]
+        step = self._parts.workflow.steps.get(task.step)
+        rule = f"its trigger rule {step.trigger_rule.value} is met" if step and step.spec.has("trigger_rule") else ""
+        after = f" after {listing(map(self._event, unusual), most=4)}" if unusual else ""
+        return (rule or "nothing holds it back") + after
+
     def why_run_ends_so(self) -> str:
         failed = [task for task in self._dag.tasks.values() if FAILED in self.outcome.states[task.id]]
         counting = [task.id for task in failed if not task.behaviour.failure_allowed and task.role is not Role.RUN_END]
         if self.state == FAILED:
             return listing(map(self._event, counting), most=4)
-        return f"the failure of {listing(task.step for task in failed)} is allowed" if failed else "nothing fails"
+        if failed:
+            return f"the failure of {listing(task.step for task in failed)} is allowed"
+        if self._run and self._parts.workflow.timing.period and self.unmet_requirements():
+            due = show_moment(self._run.due, zone(self._parts.workflow.spec.timezone))
+            return f"this run is due on {due}, when its period is not overdue"
+        return "nothing fails"
+
+    def impossible(self, task_id: str) -> str:
+        """Says why a task cannot do what it is given, or nothing if it can."""
+        given, task = self._given[task_id], self._dag.tasks[task_id]
+        for plan in (plan for plan, sensor_id in self._parts.plans.items() if sensor_id == task_id):
+            if self._run and not plan.pairing.taken_by(self._run) and given != self._without_a_run(plan):
+                return f"it has no run to take on that date, so if_none: {plan.if_none} decides"
+        lists = (task.expand or {}).values()
+        is_known = all(isinstance(items, list) or self._source_of(items).expand for items in lists)
+        count = self._count_members(task, self.outcome)
+        return (
+            f"it has {plural(count, 'member')}" if isinstance(given, list) and is_known and len(given) != count else ""
+        )
+
+    def _without_a_run(self, plan: PlannedWait) -> Answer:
+        return self._parts.by_task[self._parts.plans[plan]].results[_IF_NONE[plan.if_none]]
 
     def _holds_back(self, parent: str, child: str) -> bool:
         answer = self._answer_of(self._dag.tasks[parent])
@@ -134,6 +167,8 @@ class PlayedRun:
         if part is None:
             return f"{task_id} does not succeed"
         answer = self._given.get(task_id, self._answer_of(task))
+        if answer == []:
+            return f"the list that {part.name} is expanded over is empty, or its source has not succeeded"
         if isinstance(answer, list):
             return f"{part.name} has the members [{', '.join(map(part.word_for, answer))}]"
         word = part.word_for(answer)
@@ -152,7 +187,7 @@ class PlayedRun:
         for plan, sensor_id in self._parts.plans.items():
             if sensor_id not in self._given and not plan.pairing.taken_by(self._run):
                 self._remarks[sensor_id] = "that is since it has no run to take"
-                yield sensor_id, _IF_NONE[plan.if_none]
+                yield sensor_id, self._without_a_run(plan)
         for task_id, answer in self._given.items():
             if (
                 self._dag.tasks[task_id].role in _GATES
@@ -175,26 +210,30 @@ class PlayedRun:
     def _members_of(self, task: Task, outcome: Outcome | None) -> list[Answer]:
         """Returns what each member of an expanded task does. An output has one item unless more are given."""
         given = self._given.get(task.id, SUCCEEDS)
-        count = written_members(task)
-        if count is None:
-            lists: Mapping[str, object] = task.expand or {}
-            count = 1
-            for items in lists.values():
-                count *= len(items) if isinstance(items, list) else self._length_of(items, outcome)
+        count = self._count_members(task, outcome)
         if isinstance(given, list):
             return given if count else []
         return [given] * count
 
+    def _count_members(self, task: Task, outcome: Outcome | None) -> int:
+        lists = (task.expand or {}).values()
+        return prod(len(items) if isinstance(items, list) else self._length_of(items, outcome) for items in lists)
+
     def _length_of(self, items: object, outcome: Outcome | None) -> int:
-        assert isinstance(items, Output)
-        source = self._dag.tasks[items.task]
-        if source.role is Role.OVER:
-            reference = source.arguments["source"]
-            assert isinstance(reference, Call)
-            source = self._dag.tasks[str(reference.args[0])]
         if outcome is None:
             return 1
+        source = self._source_of(items)
         if SUCCESS not in outcome.states[source.id]:
             return 0
         members = self.answers.get(source.id)
         return members.count(SUCCEEDS) if isinstance(members, list) else 1
+
+    def _source_of(self, items: object) -> Task:
+        """Returns the author's task whose output is a list to expand over."""
+        assert isinstance(items, Output)
+        source = self._dag.tasks[items.task]
+        if source.role is not Role.OVER:
+            return source
+        reference = source.arguments["source"]
+        assert isinstance(reference, Call)
+        return self._dag.tasks[str(reference.args[0])]

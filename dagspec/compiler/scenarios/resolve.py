@@ -107,7 +107,7 @@ def _answer(node: Node, part: Part) -> Answer:
 def _members(node: Node, part: Part) -> list[Answer]:
     if not part.task.expand:
         raise Mistake(node.span, "invalid-test", f"{quoted(part.name)} is not expanded, so it takes one result")
-    count = written_members(part.task)
+    count = _written_members(part.task)
     if count is not None and count != len(node.value):
         message = (
             f"{quoted(part.name)} has {plural(count, 'member')}, and this gives {plural(len(node.value), 'result')}"
@@ -116,7 +116,7 @@ def _members(node: Node, part: Part) -> list[Answer]:
     return [_answer(item, part) for item in node.value]
 
 
-def written_members(task: Task) -> int | None:
+def _written_members(task: Task) -> int | None:
     """Returns how many members an expanded task has, or None if an output decides that."""
     lists = [items for items in (task.expand or {}).values() if isinstance(items, list)]
     return prod(map(len, lists)) if len(lists) == len(task.expand or ()) else None

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated
 
-from dagspec.diagnostics import Mistake
+from dagspec.diagnostics import Mistake, suggest
 from dagspec.language.source.node import Node
-from dagspec.language.spec.model import Model, ParseContext, Reader, key, nested
+from dagspec.language.spec.model import Model, ParseContext, Reader, key, keys_of, nested
 from dagspec.language.spec.readers import MOMENT, choice, items_of, mapping_of, wrong_type
 
 STATES = ("success", "failed", "skipped", "upstream_failed")
@@ -63,6 +63,10 @@ class Expectation(Model):
     waits: Annotated[Mapping[str, Dates | tuple[datetime, ...]] | None, mapping_of(_RUNS)] = key(
         "For each `DAG/task` that is waited for, the logical dates of the runs that are taken, or `{from, to}`."
     )
+
+    @classmethod
+    def advice_for(cls, word: str) -> str:
+        return suggest(word, keys_of(cls), f"a task's state goes under tasks: {{{word}: ...}}")
 
 
 class Scenario(Model):

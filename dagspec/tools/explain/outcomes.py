@@ -14,6 +14,7 @@ from dagspec.compiler.scenarios.play import PlayedRun
 from dagspec.diagnostics import listing
 from dagspec.model.graph import FAILS, Answer, Dag, Task
 from dagspec.model.ids import Role
+from dagspec.runtime.runs import Run
 from dagspec.support.ordering import reachable
 
 _MOST_ROWS = 100
@@ -21,9 +22,10 @@ _MOST_NAMES = 4
 _WIDEST_COLUMN = 60
 
 
-def outcome_table(parts: Parts) -> Iterator[str]:
-    """Yields the lines of the table."""
-    rows = list(islice(_rows(parts), _MOST_ROWS + 1))
+def outcome_table(parts: Parts, run: Run | None) -> Iterator[str]:
+    """Yields the lines of the table, for this run or else for an ordinary one."""
+    # Where the date keeps a part from being reached, its row repeats another.
+    rows = list(dict.fromkeys(islice(_rows(parts, run), _MOST_ROWS + 1)))
     table = [("given", "run", "tasks that end otherwise than in the first row"), *rows[:_MOST_ROWS]]
     width = min(_WIDEST_COLUMN, max(len(given) for given, _, _ in table))
     for given, state, tasks in table:
@@ -32,7 +34,7 @@ def outcome_table(parts: Parts) -> Iterator[str]:
         yield f"  (only the first {_MOST_ROWS} situations are shown)"
 
 
-def _rows(parts: Parts) -> Iterator[tuple[str, str, str]]:
+def _rows(parts: Parts, run: Run | None) -> Iterator[tuple[str, str, str]]:
     """Yields what is given, the run's state, and the states of the author's tasks and fetches where they differ."""
     names = {task_id: part.name for task_id, part in parts.by_task.items() if part.task.role in {Role.WORK, Role.FETCH}}
     # The first row is told against a run in which every task succeeds and nothing has to be fetched.
@@ -40,9 +42,11 @@ def _rows(parts: Parts) -> Iterator[tuple[str, str, str]]:
         name: "success" if parts.dag.tasks[task_id].role is Role.WORK else "skipped" for task_id, name in names.items()
     }
     for number, situation in enumerate(_situations(parts)):
-        played = PlayedRun(parts, situation)
+        played = PlayedRun(parts, situation, run)
         # A test must give each choice that it reaches, and nothing that it does not reach.
         given = {task.id: task.behaviour.answers[0] for task in played.choosers()} | situation
+        if any(played.is_reached(task_id) and played.impossible(task_id) for task_id in situation):
+            continue
         events = [
             f"{part.name}: {part.word_for(given[task_id])}"
             for task_id, part in parts.by_task.items()
@@ -55,6 +59,8 @@ def _rows(parts: Parts) -> Iterator[tuple[str, str, str]]:
             if states[name] != usual[name] and task_id not in situation and not is_a_fetch_not_reached:
                 differing.setdefault(states[name], []).append(name)
         tasks = "; ".join(f"{state}: {listing(some, most=_MOST_NAMES)}" for state, some in differing.items())
+        if number and not events:
+            continue
         if number == 0:
             usual, tasks = states, f"{tasks}; all others succeed" if tasks else "all succeed"
         yield ", ".join(events) or "nothing", played.state, tasks

@@ -41,7 +41,7 @@ def describe_run(run: Run, workflow: Workflow, schedule: Schedule, lowered: Lowe
     zone, period = clock_of(schedule).zone, workflow.timing.period
     key = f", period {period_of(period.unit, local_day(run.due, zone), period.back).key}" if period else ""
     yield f"  logical date {local_and_utc(run.logical, zone)}, due {local_and_utc(run.due, zone)}{key}"
-    for plan in {(plan.name, plan.pairing): plan for plan in lowered.plans[workflow.id]}.values():
+    for plan in {(plan.name, plan.pairing, plan.if_none): plan for plan in lowered.plans[workflow.id]}.values():
         yield f"    {plan.name}: {_what_it_takes(plan, run)}"
 
 

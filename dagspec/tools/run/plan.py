@@ -58,11 +58,15 @@ def requested_run(workflow: Workflow, at: datetime | None) -> PlannedRun:
     return PlannedRun(workflow, run, run.logical)
 
 
-def tasks_for(step_id: str, dag: Dag) -> list[str]:
+def tasks_for(step_id: str, workflow: Workflow, dag: Dag) -> list[str]:
     """Returns a step's tasks with all that they need, and the teardowns of the setups among those."""
     own = [task.id for task in dag.tasks.values() if task.step and is_within(task.step, [step_id])]
     needed = set(reachable(own, lambda task_id: dag.tasks[task_id].upstream))
-    return [task.id for task in dag.tasks.values() if task.id in needed or needed.intersection(task.setups)]
+    for step in workflow.steps.values():
+        if setups := [setup.id for setup in step.setups if setup.id in needed]:
+            # Generated tasks may stand in for a setup towards its teardown.
+            needed |= {task.id for task in dag.tasks.values() if task.step in (step.id, *setups)}
+    return [task_id for task_id in dag.tasks if task_id in needed]
 
 
 def with_upstream(requested: PlannedRun, lowered: LoweredProject) -> list[PlannedRun]:
@@ -121,6 +125,14 @@ def passing_tasks(dag_id: str, lowered: LoweredProject) -> list[str]:
         if (child := step.spec.trigger or step.spec.fan_out) and child.dag in lowered.project.external
     ]
     return [*(task.id for task in lowered.dags[dag_id].tasks.values() if task.role is Role.WAIT), *starters]
+
+
+def passing_in(planned: PlannedRun, lowered: LoweredProject) -> list[str]:
+    """Returns the tasks that pass in a planned run. A sensor with no run to take needs none to decide."""
+    sensors = lowered.sensors[planned.workflow.id]
+    without_runs = [one.id for one in sensors if planned.run and not one.plan.pairing.taken_by(planned.run)]
+    deciding = planned.deciding.union(without_runs)
+    return [task_id for task_id in passing_tasks(planned.workflow.id, lowered) if task_id not in deciding]
 
 
 def dags_needed(runs: list[PlannedRun], lowered: LoweredProject) -> list[str]:

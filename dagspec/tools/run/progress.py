@@ -114,6 +114,9 @@ class Progress:
             return "it still says no, so it gives up now and not after hours"
         if event["state"] == "up_for_retry":
             return "it failed, and is tried again at once"
+        task = self._lowered.dags[event["dag"]].tasks.get(event["task"].partition("[")[0])
+        if event["state"] == "failed" and task and task.behaviour.failure_allowed:
+            return "this is allowed"
         if answer := event.get("follows"):
             return self._answer_that_follows(event, answer)
         if not event.get("has_passed"):
@@ -125,8 +128,6 @@ class Progress:
         if not (planned and planned.run):
             return "passed"
         taken = pairing.taken_by(planned.run)
-        if not taken:
-            return f"passed; it has no run to take (if_none: {sensor.plan.if_none})"
         any_of = "any of " if pairing.rule.run == "same_period" and len(taken) > 1 else ""
         return f"passed; it would wait for {any_of}{describe_runs(taken, pairing.upstream.zone)}"
 
@@ -143,7 +144,9 @@ class Progress:
             self._say(f"  {name}: it is expanded over an output, so its members are not known")
             return
         shown = {field: value for field, value in fields.items() if value not in (None, "", [], {})}
-        self._say(f"  {name}")
+        step = self._planned[-1].workflow.steps.get(event["task"])
+        child = step and (step.spec.trigger or step.spec.fan_out)
+        self._say(f"  {name}: it starts {child.dag}" if child else f"  {name}")
         for field, value in shown.items():
             first, *more = (
                 (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).rstrip().split("\n")

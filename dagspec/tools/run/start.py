@@ -20,7 +20,7 @@ from dagspec.compiler.emit.files import emit_files
 from dagspec.diagnostics import quoted
 from dagspec.targets.versions import why_not_for
 from dagspec.tools.run.environment import cache_folder
-from dagspec.tools.run.plan import PlannedRun, dags_needed, passing_tasks
+from dagspec.tools.run.plan import PlannedRun, dags_needed, passing_in, passing_tasks
 
 INSIDE = Path(__file__).with_name("inside")
 PACKAGE_INSIDE = "dagspec_inside"
@@ -65,13 +65,12 @@ def _fill_home(home: Path, compilation: Compilation, runs: list[PlannedRun]) -> 
         (home / "dags" / name).parent.mkdir(parents=True, exist_ok=True)
         (home / "dags" / name).write_bytes(content)
     shutil.copytree(INSIDE, home / "code" / PACKAGE_INSIDE)
-    passing = {dag_id: passing_tasks(dag_id, lowered) for dag_id in needed}
     request = {
         "major": project.target.major,
         "oldest_minor": project.target.oldest_minor,
         "cache": str(cache_folder()),
         "render": runs[-1].is_only_rendered,
-        "passing_in_children": passing,
+        "passing_in_children": {dag_id: passing_tasks(dag_id, lowered) for dag_id in needed},
         "runs": [
             {
                 "number": number,
@@ -82,7 +81,7 @@ def _fill_home(home: Path, compilation: Compilation, runs: list[PlannedRun]) -> 
                 ),
                 "conf": planned.conf,
                 "only": planned.only,
-                "passing": [task for task in passing[planned.workflow.id] if task not in planned.deciding],
+                "passing": passing_in(planned, lowered),
             }
             for number, planned in enumerate(runs)
         ],

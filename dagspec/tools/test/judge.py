@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import datetime, tzinfo
+from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 from dagspec.analysis.schedules.describe import describe_runs
+from dagspec.analysis.schedules.named_run import NoSuchRunError, run_named_by
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.scenarios.parts import Parts
 from dagspec.compiler.scenarios.play import PlayedRun
@@ -14,7 +16,8 @@ from dagspec.compiler.scenarios.resolve import ResolvedTest, resolve_test, waits
 from dagspec.diagnostics import Diagnostic, Report, Span, listing, quoted
 from dagspec.language.spec.scenario import Dates, Expectation
 from dagspec.model.ids import Role
-from dagspec.runtime.runs import Clock, Run
+from dagspec.runtime.runs import Clock
+from dagspec.support import limits
 from dagspec.support.durations import show_moment
 from dagspec.support.zones import localize
 
@@ -84,6 +87,8 @@ def _unreached(test: ResolvedTest, played: PlayedRun) -> Iterator[_Failure]:
         if not played.is_reached(task_id) or has_no_members:
             why = "it has no members" if played.is_reached(task_id) else played.why(task_id)
             yield _Failure(given.where.key_span, f"the run never reaches {given.part.name}", f"that is because {why}")
+        elif reason := played.impossible(task_id):
+            yield _Failure(given.where.span, f"{given.part.name} cannot do that", f"that is because {reason}")
 
 
 def _other_states(expect: Expectation, played: PlayedRun) -> Iterator[_Failure]:
@@ -109,24 +114,26 @@ def _other_runs(test: ResolvedTest, expect: Expectation, parts: Parts) -> Iterat
         pairings = [plan.pairing for plan in waits_named(name, node, parts)]
         upstream = pairings[0].upstream
         taken = sorted({run for pairing in pairings for run in pairing.taken_by(test.run)})
-        logical_dates = [run.logical for run in taken]
-        if not _are_these(logical_dates, dates, upstream):
+        expected = _dates_meant(dates, upstream)
+        if (actual := {run.logical for run in taken}) != expected:
             message = f"the wait for {name} takes {describe_runs(taken, upstream.zone) if taken else 'no run'}"
-            yield _Failure(node.span, message, _difference(taken, dates, upstream.zone))
+            sides = {"not taken": expected - actual, "not expected": actual - expected}
+            shown = {side: [show_moment(date, upstream.zone) for date in sorted(some)] for side, some in sides.items()}
+            advice = "; ".join(f"{side}: {listing(some, most=3)}" for side, some in shown.items() if some)
+            yield _Failure(node.span, message, advice)
 
 
-def _are_these(taken: list[datetime], dates: Dates | tuple[datetime, ...], upstream: Clock) -> bool:
+def _dates_meant(dates: Dates | tuple[datetime, ...], upstream: Clock) -> set[datetime]:
+    def logical_date(written: datetime) -> datetime:
+        moment = localize(written, upstream.zone)
+        try:
+            return run_named_by(moment, upstream.schedule).logical
+        except NoSuchRunError:
+            return moment
+
     if not isinstance(dates, Dates):
-        return set(taken) == {localize(date, upstream.zone) for date in dates}
-    ends = [localize(date, upstream.zone) for date in (dates.from_, dates.to)]
-    return taken[:1] + taken[-1:] == ends and taken == [run.logical for run in upstream.between(*ends)]
-
-
-def _difference(taken: list[Run], dates: Dates | tuple[datetime, ...], zone: tzinfo) -> str:
-    if isinstance(dates, Dates):
-        return ""
-    actual, expected = {run.logical for run in taken}, {localize(date, zone) for date in dates}
-    sides = (("not taken", expected - actual), ("not expected", actual - expected))
-    return "; ".join(
-        f"{side}: {listing((show_moment(date, zone) for date in sorted(some)), most=3)}" for side, some in sides if some
-    )
+        return set(map(logical_date, dates))
+    first, last = logical_date(dates.from_), logical_date(dates.to)
+    # No wait takes more than this, so a longer stretch is wrong in any case.
+    between = islice(upstream.between(first, last), limits.RUNS_PER_WAIT + 1)
+    return {first, last, *(run.logical for run in between)}

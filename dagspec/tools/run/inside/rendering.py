@@ -77,7 +77,7 @@ def _with_stand_ins(value: Any) -> Any:
         return [_with_stand_ins(inner) for inner in value]
     kinds = {kind.__name__ for kind in type(value).__mro__}
     if "OutputOf" in kinds:
-        return f"<output of {value.task_id}>"
+        return f"<{value.key or 'output'} of {value.task_id}>"
     return f"<output of {value.operator.task_id}>" if "PlainXComArg" in kinds else value
 
 

@@ -9,12 +9,11 @@ from airflow.models import DagRun
 from airflow.utils.session import create_session
 from sqlalchemy import select
 
+from .sensors import LAST_POKES, PAUSE, impatient_triggers, shorten_polling
 from .setting_up import Tell, loaded, own_log, started
 from .stepping import Dags, key_of, states_of
 
 _OVER = ("success", "failed", "skipped", "upstream_failed")
-# A sensor that nothing else can help any more gets this many more pokes, so many seconds apart.
-_LAST_POKES, _PAUSE = 3, 1
 _MOST_RUNS = 2000
 
 RunKey = tuple[str, str]
@@ -25,19 +24,13 @@ def serve(request: dict[str, Any], tell: Tell) -> None:
     if dags is None:
         return
     for task in (task for dag in dags.parsed.values() for task in dag.tasks):
-        _shorten_polling(task)
+        shorten_polling(task)
     runner = _Runner(dags, request["passing_in_children"], tell)
     for wanted in request["runs"]:
         run = started(dags, wanted, tell)
         if run is None:
             return
         runner.finish((wanted["dag"], run.run_id), wanted)
-
-
-def _shorten_polling(task: Any) -> None:
-    """Makes a sensor of the author's that polls within one try give up as soon as the others do."""
-    if getattr(task, "mode", None) == "poke" and hasattr(task, "poke_interval"):
-        task.poke_interval, task.timeout = _PAUSE, min(task.timeout, _LAST_POKES * _PAUSE)
 
 
 class _Runner:
@@ -61,9 +54,9 @@ class _Runner:
                 return
             if [run for run in unfinished if self._advance(run)]:
                 idle_rounds = 0
-            elif idle_rounds < _LAST_POKES:
+            elif idle_rounds < LAST_POKES:
                 idle_rounds += 1
-                time.sleep(_PAUSE)
+                time.sleep(PAUSE)
             # The newest run goes first, since its parent may be waiting only for that.
             elif not self._give_up(unfinished[-1]):
                 self._abandon(unfinished[-1])
@@ -112,8 +105,11 @@ class _Runner:
             self._set_state(key, name, "success")
             return self._tell_changes(key, name, has_passed=True)
         self._tell("task-began", dag=key[0], run_id=key[1], task=name)
-        with own_log() as log:
+        task = self._dags.parsed[key[0]].get_task(task_id)
+        with own_log() as log, impatient_triggers(task) as has_given_up:
             self._dags.execute(*key, task_id, map_index)
+        if has_given_up:
+            return self._give_up_on(key, name)
         states = states_of(*key)
         state = states.get(name)
         if state == "up_for_reschedule":
@@ -125,7 +121,7 @@ class _Runner:
         if state not in _OVER:
             # It waits for a person, or Airflow has lost it.
             self._set_state(key, name, "failed")
-        below = self._dags.parsed[key[0]].get_task(task_id).downstream_task_ids if state == "success" else ()
+        below = task.downstream_task_ids if state == "success" else ()
         return self._tell_changes(key, name, log=log, follows=[one for one in below if states.get(one) != "skipped"])
 
     def _tell_changes(self, key: RunKey, just_ran: str = "", **about_it: Any) -> bool:
@@ -143,11 +139,14 @@ class _Runner:
         """Ends the run's sensors as their timeout would, and tells whether it has any that were waiting."""
         waiting = [name for name, state in states_of(*key).items() if state == "up_for_reschedule"]
         for name in waiting:
-            task = self._dags.parsed[key[0]].get_task(name.partition("[")[0])
-            is_soft = getattr(task, "soft_fail", False) or getattr(task, "never_fail", False)
-            self._set_state(key, name, "skipped" if is_soft else "failed")
-            self._tell_changes(key, name, has_given_up=True)
+            self._give_up_on(key, name)
         return bool(waiting)
+
+    def _give_up_on(self, key: RunKey, name: str) -> bool:
+        task = self._dags.parsed[key[0]].get_task(name.partition("[")[0])
+        is_soft = getattr(task, "soft_fail", False) or getattr(task, "never_fail", False)
+        self._set_state(key, name, "skipped" if is_soft else "failed")
+        return self._tell_changes(key, name, has_given_up=True)
 
     def _abandon(self, key: RunKey) -> None:
         """Ends a run in which nothing can move, as when `depends_on_past` holds it behind an earlier failure."""
