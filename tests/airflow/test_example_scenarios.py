@@ -3,12 +3,13 @@
 import pytest
 
 from dagspec import compile_project
+from dagspec.analysis.schedules.named_run import run_named_by
 from dagspec.compiler.scenarios.parts import Parts
 from dagspec.compiler.scenarios.resolve import resolve_test, waits_named
 from dagspec.diagnostics import Report
 from dagspec.language.spec.scenario import Dates
 from dagspec.model.project import is_within
-from dagspec.support.zones import localize
+from dagspec.support.zones import localize, zone
 from tests.harness.projects import SPECS
 
 LOWERED = compile_project(SPECS).lowered
@@ -28,7 +29,8 @@ def test_airflow_agrees(airflow, with_caches, dag_id, name):
     test = resolve_test(name, parts.workflow.spec.tests[name], parts, Report())
     words = {task_id: next(iter(part.results)) for task_id, part in parts.by_task.items()}
     words |= {task_id: given.part.word_for(given.does) for task_id, given in test.given.items()}
-    date = test.run and test.run.logical.isoformat()
+    at = test.spec.at and localize(test.spec.at, zone(parts.workflow.spec.timezone))
+    date = at and run_named_by(at, parts.workflow.timing.schedule).logical.isoformat()
 
     airflow.deploy(SPECS)
     taken = airflow.script("play_given.py", {"dag": dag_id, "words": words, "date": date})

@@ -4,7 +4,7 @@ import pytest
 
 from tests.harness.projects import SPECS
 
-MONTHLY = (SPECS / "monthly_c.yaml").read_text()
+MONTHLY = (SPECS / "monthly_c.yaml").read_text().partition("tests:\n")[0]
 MID_MONTH, LAST_OF_MARCH = "2026-03-09T06:00+09:00", "2026-03-30T06:00+09:00"
 FETCH = "build_c__requires__b__fetch"
 

@@ -102,6 +102,7 @@ def test_these_pass(tmp_path, test):
         (FLOW, "{given: {group.a: fails}, expect: {tasks: {alert: skipped}}}", "one_failed is met after group.a fails"),
         (FLOW, f"{{at: 2026-01-31, given: {NO_FEED}, expect: {{run: failed}}}}", "is due on 2026-02-01"),
         (FLOW, "{at: 2026-01-01, given: {late/waits_for: fails}, expect: {run: failed}}", "if_none: pass decides"),
+        (FLOW, "{at: 2026-03-02T07:00, expect: {run: success}}", "no run.*the nearest are 2026-03-02 00:00"),
         (CHAIN, "{given: {again: [succeeds, succeeds, succeeds]}, expect: {run: success}}", "it has 2 members"),
         (BRANCH, "{expect: {run: success}}", "reaches pick/if.*give pick/if: yes or no"),
         (BRANCH, "{given: {pick/if: yes}, expect: {run: success}}", "give pick.size/switch: small or default"),
@@ -126,7 +127,6 @@ def test_a_wait_with_no_run_to_take_does_what_if_none_says(tmp_path):
 def test_what_the_workflow_does_not_have_stops_the_build(tmp_path):
     tests = """tests:
   names:
-    at: 2026-03-02T07:00 #= invalid-test
     given:
       lst: fails #= invalid-test
       group: fails #= invalid-test

@@ -1,4 +1,4 @@
-"""Reports names, results and dates in a workflow's tests that it does not have. It does not play them."""
+"""Reports names and results in a workflow's tests that it does not have. It does not play them."""
 
 from __future__ import annotations
 

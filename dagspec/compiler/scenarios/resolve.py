@@ -1,14 +1,12 @@
-"""Looks up the names, results and dates of one test, and reports those that its workflow does not have."""
+"""Looks up the names and results of one test, and reports those that its workflow does not have."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from math import prod
 from typing import NamedTuple
 
-from dagspec.analysis.schedules.named_run import NoSuchRunError, run_named_by
 from dagspec.compiler.scenarios.parts import Part, Parts
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import Mistake, Report, closest, listing, plural, quoted, suggest
@@ -17,8 +15,6 @@ from dagspec.language.source.node import Node
 from dagspec.language.spec.readers import items_of
 from dagspec.language.spec.scenario import STATES, Scenario
 from dagspec.model.graph import Answer, Task
-from dagspec.runtime.runs import Run
-from dagspec.support.zones import localize, zone
 
 # Airflow's states are taken for the results that they come of.
 _OTHER_WORDS = {"success": "succeeds", "ok": "succeeds", "passes": "succeeds", "failed": "fails", "skipped": "skips"}
@@ -35,17 +31,13 @@ class Given(NamedTuple):
 class ResolvedTest(NamedTuple):
     name: str
     spec: Scenario
-    run: Run | None
     # By the id of the Airflow task.
     given: dict[str, Given]
 
 
 def resolve_test(name: str, spec: Scenario, parts: Parts, report: Report) -> ResolvedTest:
     """Returns what could be looked up of the test. The rest goes into the report."""
-    run: Run | None = None
     given: dict[str, Given] = {}
-    with _reporting(report):
-        run = _run_of(spec, parts)
     for key, node in (spec.given or {}).items():
         with _reporting(report):
             given |= _given(key, node, parts, given)
@@ -56,7 +48,7 @@ def resolve_test(name: str, spec: Scenario, parts: Parts, report: Report) -> Res
         for key in expect.waits or ():
             with _reporting(report):
                 waits_named(key, expect.where.at("waits", key), parts)
-    return ResolvedTest(name, spec, run, given)
+    return ResolvedTest(name, spec, given)
 
 
 @contextmanager
@@ -65,17 +57,6 @@ def _reporting(report: Report) -> Iterator[None]:
         yield
     except Mistake as mistake:
         report.record(mistake)
-
-
-def _run_of(spec: Scenario, parts: Parts) -> Run | None:
-    if spec.at is None:
-        return None
-    workflow = parts.workflow
-    moment: datetime = localize(spec.at, zone(workflow.spec.timezone))
-    try:
-        return run_named_by(moment, workflow.timing.schedule) if workflow.timing.schedule else Run(moment, moment)
-    except NoSuchRunError as error:
-        raise Mistake(spec.where.at("at").span, "invalid-test", f"{quoted(workflow.id)} has {error}") from None
 
 
 def _given(name: str, node: Node, parts: Parts, earlier: dict[str, Given]) -> dict[str, Given]:

@@ -14,12 +14,13 @@ from dagspec.compiler.scenarios.parts import Parts
 from dagspec.compiler.scenarios.play import PlayedRun
 from dagspec.compiler.scenarios.resolve import ResolvedTest, resolve_test, waits_named
 from dagspec.diagnostics import Diagnostic, Report, Span, listing, quoted
-from dagspec.language.spec.scenario import Dates, Expectation
+from dagspec.language.spec.scenario import Dates, Expectation, Scenario
 from dagspec.model.ids import Role
-from dagspec.runtime.runs import Clock
+from dagspec.model.project import Workflow
+from dagspec.runtime.runs import Clock, Run
 from dagspec.support import limits
 from dagspec.support.durations import show_moment
-from dagspec.support.zones import localize
+from dagspec.support.zones import localize, zone
 
 
 class Result(NamedTuple):
@@ -55,11 +56,26 @@ def _failures(test: ResolvedTest, parts: Parts) -> list[_Failure]:
     expect = test.spec.expect
     if not (expect and (expect.run or expect.tasks or expect.waits)):
         return [_Failure(test.spec.where.key_span, "it expects nothing", "add expect: with 'run', 'tasks' or 'waits'")]
-    played = PlayedRun(parts, {task_id: given.does for task_id, given in test.given.items()}, test.run)
+    try:
+        run = _run_of(test.spec, parts.workflow)
+    except NoSuchRunError as error:
+        return [_Failure(test.spec.where.at("at").span, f"{quoted(parts.workflow.id)} has {error}")]
+    played = PlayedRun(parts, {task_id: given.does for task_id, given in test.given.items()}, run)
     # While the run is left open, what follows from it would only mislead.
     if left_open := next(_left_open(test, expect, played, parts), None):
         return [left_open]
-    return [*_unreached(test, played), *_other_states(expect, played), *_other_runs(test, expect, parts)]
+    return [
+        *_unreached(test, played),
+        *_other_states(expect, played),
+        *(_other_runs(run, expect, parts) if run else ()),
+    ]
+
+
+def _run_of(spec: Scenario, workflow: Workflow) -> Run | None:
+    if spec.at is None:
+        return None
+    moment = localize(spec.at, zone(workflow.spec.timezone))
+    return run_named_by(moment, workflow.timing.schedule) if workflow.timing.schedule else Run(moment, moment)
 
 
 def _left_open(test: ResolvedTest, expect: Expectation, played: PlayedRun, parts: Parts) -> Iterator[_Failure]:
@@ -73,7 +89,7 @@ def _left_open(test: ResolvedTest, expect: Expectation, played: PlayedRun, parts
             choices = listing([word for word in part.results if word != "error"], "or")
             kind = "a case" if task.role is Role.SWITCH else "an answer"
             yield _Failure(span, f"the run reaches {part.name}, which needs {kind}", f"give {part.name}: {choices}")
-    if test.run is None:
+    if test.spec.at is None:
         advice = "add at: with the logical date of a run"
         if expect.waits:
             yield _Failure(expect.where.at("waits").key_span, "which runs a wait takes depends on the date", advice)
@@ -107,13 +123,12 @@ def _other_states(expect: Expectation, played: PlayedRun) -> Iterator[_Failure]:
             yield _Failure(node.span, message, f"that is because {played.why(task_id)}")
 
 
-def _other_runs(test: ResolvedTest, expect: Expectation, parts: Parts) -> Iterator[_Failure]:
+def _other_runs(own_run: Run, expect: Expectation, parts: Parts) -> Iterator[_Failure]:
     for name, dates in (expect.waits or {}).items():
-        assert test.run
         node = expect.where.at("waits", name)
         pairings = [plan.pairing for plan in waits_named(name, node, parts)]
         upstream = pairings[0].upstream
-        taken = sorted({run for pairing in pairings for run in pairing.taken_by(test.run)})
+        taken = sorted({run for pairing in pairings for run in pairing.taken_by(own_run)})
         expected = _dates_meant(dates, upstream)
         if (actual := {run.logical for run in taken}) != expected:
             message = f"the wait for {name} takes {describe_runs(taken, upstream.zone) if taken else 'no run'}"
