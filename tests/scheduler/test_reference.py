@@ -18,6 +18,7 @@ def data(stack, tmp_path_factory):
     specs = {one.get("id", path.stem): one for path in paths for one in yaml.safe_load_all(path.read_text())}
     ends = {"monthly_c": "2026-01-03T06:00", "hourly_totals": "2026-01-01T03:00", "refresh_tables": "2026-01-01T02:00"}
     for dag_id, spec in specs.items():
+        del spec["tests"]
         if "schedule" in spec:
             spec |= {"start": "2026-01-01", "end": ends.get(dag_id, "2026-01-01T09:00"), "catchup": True}
     specs["hourly_totals"]["tasks"]["compare_with_last_hour"]["waits_for"]["poll"] = "4s"
