@@ -12,7 +12,7 @@ from typing import Any
 
 import pendulum
 
-from .airflow_3_0 import parse_reschedule_dates
+from .early_versions import mend
 from .stepping import HOME, VERSION, Dags
 
 Tell = Callable[..., None]
@@ -21,8 +21,7 @@ _log_numbers = count()
 
 def loaded(tell: Tell) -> Dags | None:
     """Loads the scratch home's DAGs, or tells why Airflow cannot."""
-    if VERSION == (3, 0):
-        parse_reschedule_dates()
+    mend(VERSION)
     dags = Dags()
     for path, error in dags.load(str(HOME / "dags")).import_errors.items():
         tell("refused", dag=Path(path).stem, reason=f"Airflow cannot load it: {error.strip().splitlines()[-1]}")
