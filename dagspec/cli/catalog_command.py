@@ -73,7 +73,7 @@ def _in_each_environment(arguments: argparse.Namespace) -> list[Project]:
     compilation = compile_specs(arguments)
     project = compilation.lowered.project
     if not project.is_complete:
-        print(as_text([found for found in compilation.diagnostics if found.severity == "error"]), file=sys.stderr)
+        print(as_text(compilation.errors), file=sys.stderr)
         raise CommandError("the specs cannot be read, so it is not known which operators they name", 1)
     others = (
         compile_project(arguments.specs, airflow=arguments.airflow, env=name)

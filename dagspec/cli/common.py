@@ -87,8 +87,7 @@ def compiled_without_errors(arguments: argparse.Namespace, specs: Path | None = 
     """Compiles the specs. If they have errors, it prints them and ends the command."""
     compilation = compile_specs(arguments, specs)
     if not compilation.ok:
-        errors = [diagnostic for diagnostic in compilation.diagnostics if diagnostic.severity == "error"]
-        print(as_text(errors), file=sys.stderr)
+        print(as_text(compilation.errors), file=sys.stderr)
         raise CommandError("the specs have errors", 1)
     return compilation
 

@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     dag_id = optional_dag(arguments)
     compilation = compile_specs(arguments)
     lowered = compilation.lowered
-    errors = [found for found in compilation.diagnostics if found.severity == "error"]
+    errors = compilation.errors
     dag_ids = [] if errors else [find_workflow(lowered, dag_id).id] if dag_id else list(lowered.dags)
     results = [result for one in dag_ids for result in results_of(one, lowered)]
     diagnostics = [*errors, *(failure for result in results for failure in result.failures)]

@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,14 @@ def run_script(python: str, script: Path, request: object, home: Path) -> Any:
         reason = last_line or f"exit code {result.returncode}"
         raise ScriptError(f"{quoted(python)} could not start Airflow: {reason}")
     return json.loads(answer_file.read_text("utf-8"))
+
+
+def write_dags(files: Mapping[str, bytes], home: Path) -> None:
+    """Writes an output into the DAGs folder of a scratch home."""
+    for name, content in files.items():
+        path = home / "dags" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
 
 
 def cannot_start(python: str, error: OSError) -> ScriptError:

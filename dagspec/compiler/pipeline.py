@@ -43,9 +43,13 @@ class Compilation:
     out: Path
 
     @property
+    def errors(self) -> list[Diagnostic]:
+        return [found for found in self.diagnostics if found.severity == "error"]
+
+    @property
     def ok(self) -> bool:
         """Tells whether the specs build, which they do in spite of warnings."""
-        return all(found.severity != "error" for found in self.diagnostics)
+        return not self.errors
 
     @cached_property
     def files(self) -> Mapping[str, bytes]:

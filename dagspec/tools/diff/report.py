@@ -25,7 +25,7 @@ def diff_markdown(old: Compilation, new: Compilation) -> str:
 def _errors(new: Compilation) -> Iterator[str]:
     """Yields a heading and one line for each kind of error in the new specs, or nothing if they build."""
     files = {workflow.spec.where.source.path: workflow.id for workflow in new.lowered.project.workflows.values()}
-    errors = [diagnostic for diagnostic in new.diagnostics if diagnostic.severity == "error"]
+    errors = new.errors
     if errors:
         yield ""
         yield f"**The new specs do not build** ({plural(len(errors), 'error')}; `dagspec lint` shows each):"

@@ -13,6 +13,7 @@ from dagspec.analysis.schedules.describe import describe_runs
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.scenarios.parts import Parts
 from dagspec.diagnostics.render import printable
+from dagspec.model.graph import Task
 from dagspec.model.ids import Role
 from dagspec.support.durations import show_moment
 from dagspec.support.zones import zone
@@ -102,19 +103,18 @@ class Progress:
             return
         self._show_heading(event)
         log = lines_of(Path(event["log"])) if event.get("log") else []
-        remark = self._remark(event)
+        remark = self._remark(event, task)
         self._say(f"  {state:{_STATE_WIDTH}}  {name or event['task']}{remark and f': {remark}'}")
         if state == "failed" or self._all_logs:
             for line in log if self._all_logs else log[-_LAST_LOG_LINES:]:
                 self._say(f"    | {line}")
         self.has_failed |= state == "failed" and self._planned[-1].is_only_rendered
 
-    def _remark(self, event: Event) -> str:
+    def _remark(self, event: Event, task: Task | None) -> str:
         if event.get("has_given_up"):
             return "it still says no, so it gives up now and not after hours"
         if event["state"] == "up_for_retry":
             return "it failed, and is tried again at once"
-        task = self._lowered.dags[event["dag"]].tasks.get(event["task"].partition("[")[0])
         if event["state"] == "failed" and task and task.behaviour.failure_allowed:
             return "this is allowed"
         if answer := event.get("follows"):

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from dagspec.client.scripts import ScriptError, cannot_start, scratch_environment
+from dagspec.client.scripts import ScriptError, cannot_start, scratch_environment, write_dags
 from dagspec.compiler import Compilation
 from dagspec.compiler.emit.files import emit_files
 from dagspec.diagnostics import quoted
@@ -61,9 +61,7 @@ def events_of(compilation: Compilation, runs: list[PlannedRun], python: str) -> 
 def _fill_home(home: Path, compilation: Compilation, runs: list[PlannedRun]) -> None:
     lowered = compilation.lowered
     project, needed = lowered.project, dags_needed(runs, lowered)
-    for name, content in emit_files({one: lowered.dags[one] for one in needed}, project.code, project.target).items():
-        (home / "dags" / name).parent.mkdir(parents=True, exist_ok=True)
-        (home / "dags" / name).write_bytes(content)
+    write_dags(emit_files({one: lowered.dags[one] for one in needed}, project.code, project.target), home)
     shutil.copytree(INSIDE, home / "code" / PACKAGE_INSIDE)
     request = {
         "major": project.target.major,

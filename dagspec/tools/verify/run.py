@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from dagspec.client.scripts import run_script
+from dagspec.client.scripts import run_script, write_dags
 from dagspec.compiler import Compilation
 from dagspec.compiler.emit.files import runtime_files
 from dagspec.diagnostics import Report, quoted
@@ -38,9 +38,7 @@ def _run_probe(compilation: Compilation, python: str, scratch: Path) -> Any:
     lowered = compilation.lowered
     # The probe imports what the specs name with the runtime, even if no DAG file needs that.
     runtime = {name: text.encode() for name, text in runtime_files().items()}
-    for name, content in {**runtime, **compilation.files}.items():
-        (scratch / "dags" / name).parent.mkdir(parents=True, exist_ok=True)
-        (scratch / "dags" / name).write_bytes(content)
+    write_dags({**runtime, **compilation.files}, scratch)
     dags = {
         dag_id: {
             "path": str(scratch / "dags" / f"{dag_id}.py"),
