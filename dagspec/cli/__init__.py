@@ -24,7 +24,10 @@ COMMANDS = {
     "graph": "draw the project or one DAG",
     "diff": "say what a change to the specs does, as Markdown",
     "clear": "list, or clear, everything that must rerun after a task",
-    "import": "convert dag-factory YAML into specs",
+    "why": "say why a run is waiting, skipped or red, across DAGs",
+    "backfill": "plan, or make, the runs of past dates with those that they wait for",
+    "audit": "check the sensors and markers of hand-written DAGs",
+    "import": "convert hand-written DAGs or dag-factory YAML into specs",
     "init": "make a starter project",
     "schema": "print the JSON Schema for editors",
 }
