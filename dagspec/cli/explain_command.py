@@ -10,10 +10,11 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterable
 
-from dagspec.analysis.schedules.describe import describe_schedule
+from dagspec.analysis.schedules.describe import describe_former, describe_schedule
 from dagspec.cli.common import add_project_arguments, find_workflow, project_without_errors, read_date
 from dagspec.compiler.scenarios.parts import Parts
 from dagspec.diagnostics.render import printable
+from dagspec.support.zones import zone
 from dagspec.tools.explain.outcomes import outcome_table
 from dagspec.tools.explain.runs import describe_run, describe_wait, next_runs
 
@@ -36,6 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
     print(printable(f"{workflow.id} ({workflow.file}): {describe_schedule(workflow.spec)}"))
     runs = []
     if schedule := workflow.timing.schedule:
+        for former in reversed(schedule.was):
+            print(f"  was {describe_former(former, zone(schedule.timezone))}")
         runs = next_runs(schedule, at, arguments.runs)
         lines = [line for next_run in runs for line in describe_run(next_run, workflow, schedule, lowered)]
         _print_section("Runs", lines or ["  none from this date on"])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -11,7 +11,7 @@ from .internal_calls import send_trigger
 from .metadata_api import Api, EarlyApi
 from .metadata_database import Database
 
-__all__ = ["Metadata", "batches", "metadata_of", "send_trigger"]
+__all__ = ["Metadata", "batches", "matching", "metadata_of", "send_trigger"]
 
 T = TypeVar("T")
 Metadata = Api | Database
@@ -38,6 +38,23 @@ def batches(values: Sequence[T]) -> Iterator[list[T]]:
         batch_bytes += value_bytes
     if batch:
         yield batch
+
+
+def matching(values: Sequence[T], count: Callable[[list[T]], int]) -> list[T]:
+    """Returns the values that pass a filter, given how many of a batch pass it.
+
+    Airflow 3 only counts runs, so a batch that matches in part is halved.
+    """
+    found: list[T] = []
+    pending = list(batches(values))[::-1]
+    while pending:
+        batch = pending.pop()
+        matches = count(batch)
+        if matches == len(batch):
+            found += batch
+        elif matches:
+            pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+    return found
 
 
 def metadata_of(context: Context, dag_id: str) -> Metadata:

@@ -9,6 +9,7 @@ from dagspec.diagnostics.codes import CODES, ERRORS, WARNINGS
 from dagspec.language.spec.json_schema import MODELS
 from dagspec.language.spec.key_docs import key_docs
 from dagspec.language.spec.model import schema_name
+from dagspec.language.spec.schedule import MOST_FORMER_SCHEDULES
 from dagspec.support import limits
 from tests.harness.projects import REPOSITORY, SPECS, dagspec, read_files, write_files
 
@@ -22,6 +23,7 @@ TITLES = {
     "External": "An entry of `external`",
     "Workflow": "A workflow, or `_defaults.yaml`",
     "ScheduleMapping": "`schedule`, as a mapping",
+    "FormerSchedule": "An entry of `was`",
     "Period": "`period`, as a mapping",
     "Task": "A task",
     "Defaults": "`defaults`",
@@ -40,6 +42,7 @@ TYPE_LINKS = {
     "trigger rule": "runs.md#trigger-rules",
     "environment": "#an-entry-of-environments",
     "external DAG": "#an-entry-of-external",
+    "former schedule": "#an-entry-of-was",
     "schedule": "#schedule-as-a-mapping",
     "period": "#period-as-a-mapping",
     "task": "#a-task",
@@ -64,6 +67,7 @@ LIMITS = {
     "Tasks in a workflow": limits.TASKS_PER_WORKFLOW,
     "Runs that one wait takes, or steps back": limits.RUNS_PER_WAIT,
     "Arguments that a function is expanded over": limits.MAPPED_FUNCTION_ARGUMENTS,
+    "Entries of `was`": MOST_FORMER_SCHEDULES,
     "Days in a duration": limits.DURATION_DAYS,
 }
 

@@ -1,6 +1,6 @@
 """Seeded random schedules and waits, placed just before clock changes and month ends."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from dagspec.runtime.runs import INSTANT
 
@@ -64,6 +64,22 @@ def random_pairs(rng, count):
             wait.pop("count", None)
         files[f"up{number}"] = {**up, "tasks": {"t": {}}}
         files[f"down{number}"] = {**down, "tasks": {"t": {"waits_for": wait}}}
+    return files
+
+
+def with_moves(rng, files):
+    """Gives either side of each pair, or both, one or two former schedules that end within days of the start."""
+    for number in range(len(files) // 2):
+        for side in rng.choice([["up"], ["down"], ["up", "down"]]):
+            spec = files[f"{side}{number}"]
+            spec["was"] = []
+            for days in rng.sample(range(2, 9), rng.choice([1, 1, 2])):
+                former = random_timing(rng, spec["start"])
+                keys = rng.choice([["schedule"], ["schedule"], ["timezone"], ["schedule", "timezone", "timetable"]])
+                until = datetime.fromisoformat(spec["start"]) + timedelta(days=days, hours=rng.choice([0, 0, 13]))
+                spec["was"].append({**{key: former[key] for key in keys}, "until": until.isoformat()})
+                if "mar" in str(former["schedule"]):
+                    files[f"down{number}"]["tasks"]["t"]["waits_for"].pop("count", None)
     return files
 
 

@@ -12,6 +12,7 @@ from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from itertools import pairwise
 
 from dagspec.model.project import ExactCronSchedule
+from dagspec.runtime.moves import MovedClock
 from dagspec.runtime.runs import DAY, Clock, Run
 from dagspec.runtime.schedules import CronSchedule, Schedule
 from dagspec.support.caches import cached
@@ -22,6 +23,8 @@ _WIDER_THAN_ANY_CHANGE = timedelta(hours=3)
 
 @cached
 def clock_of(schedule: Schedule) -> Clock:
+    if schedule.was:
+        return MovedClock(schedule, clock_of)
     return Clock(schedule, zone(schedule.timezone), _runs_of)
 
 
@@ -205,6 +208,8 @@ def first_stall(schedule: Schedule) -> Run | None:
         return None
     if schedule.timetable != "interval" or schedule.timezone == "UTC":
         return None
+    if schedule.was:
+        return first_stall(schedule.but(start=schedule.was[-1].until, was=()))
     clock, ticks = (
         clock_of(schedule),
         _ticks_of(schedule.cron, schedule.timezone, isinstance(schedule, ExactCronSchedule)),

@@ -7,11 +7,12 @@ from datetime import tzinfo
 
 from dagspec.language.spec.schedule import TimedSpec
 from dagspec.runtime.runs import Run
-from dagspec.runtime.schedules import Rule
+from dagspec.runtime.schedules import CronSchedule, OnceSchedule, Rule, Schedule
 from dagspec.support.durations import show_duration, show_moment
 
 
 def describe_schedule(spec: TimedSpec) -> str:
+    """Describes the schedule that the DAG has now."""
     when = spec.schedule
     if when.timetable:
         return "a timetable of its own"
@@ -26,6 +27,15 @@ def describe_schedule(spec: TimedSpec) -> str:
     timetable = "" if spec.timetable == "interval" or when.once else ", trigger timetable"
     assets = " or on assets" if when.assets else ""
     return f"{times} {spec.timezone}{timetable}{assets}"
+
+
+def describe_former(schedule: Schedule, zone: tzinfo) -> str:
+    """Describes an entry of `was`."""
+    assert schedule.until
+    assert not isinstance(schedule, OnceSchedule)
+    times = schedule.cron if isinstance(schedule, CronSchedule) else f"every {show_duration(schedule.every)}"
+    timetable = "" if schedule.timetable == "interval" else ", trigger timetable"
+    return f"{times} {schedule.timezone}{timetable}, for logical dates before {show_moment(schedule.until, zone)}"
 
 
 def describe_rule(rule: Rule) -> str:

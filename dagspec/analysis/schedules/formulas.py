@@ -40,6 +40,32 @@ class Formula(NamedTuple):
         return localize(add_months(start, self.months) + self.then, zone(self.zone))
 
 
+class FixedDate(NamedTuple):
+    """Leads from any upstream date to this one."""
+
+    date: datetime
+
+    def apply(self, logical: datetime) -> datetime:
+        return self.date
+
+
+class Piece(NamedTuple):
+    """Holds the formula for the upstream dates from `first` up to the next piece's."""
+
+    first: datetime
+    formula: Formula | FixedDate
+
+
+class Piecewise(NamedTuple):
+    """Stands for a formula where a schedule has moved. Its pieces are in order, and the first has no lower end."""
+
+    pieces: tuple[Piece, ...]
+
+    def apply(self, logical: datetime) -> datetime:
+        begun = [piece for piece in self.pieces if piece.first <= logical]
+        return (begun or self.pieces[:1])[-1].formula.apply(logical)
+
+
 class Dates:
     """Holds many dates, so that a formula with a unit costs one step for each unit and not one for each date."""
 

@@ -12,7 +12,8 @@ from datetime import datetime, time, timedelta, timezone
 from itertools import islice
 
 from dagspec.analysis.schedules.clock import clock_of, cron_in, cron_of
-from dagspec.runtime.runs import DAY, INSTANT, Run
+from dagspec.runtime.moves import MovedClock
+from dagspec.runtime.runs import DAY, EPOCH, INSTANT, Run
 from dagspec.runtime.schedules import CronSchedule, EverySchedule, OnceSchedule, Schedule
 from dagspec.support.caches import cached
 from dagspec.support.zones import zone
@@ -24,8 +25,14 @@ _WITHOUT_ANY_START = datetime(2026, 1, 1, tzinfo=timezone.utc)
 
 
 def later_start(one: Schedule, other: Schedule) -> datetime:
-    """Returns the later of the two starts, or a fixed date if neither schedule has one."""
-    return max(filter(None, [one.start, other.start]), default=_WITHOUT_ANY_START)
+    """Returns the date from which both run as they do now, or a fixed date if neither has a start or has moved."""
+    moved = [clock.moves[-1].last for clock in map(clock_of, (one, other)) if isinstance(clock, MovedClock)]
+    return max(filter(None, [one.start, other.start, *moved]), default=_WITHOUT_ANY_START)
+
+
+def _present(schedule: Schedule) -> Schedule:
+    clock = clock_of(schedule)
+    return clock.eras[-1].clock.schedule if isinstance(clock, MovedClock) else schedule
 
 
 def runs_per_day(schedule: Schedule) -> float:
@@ -49,13 +56,21 @@ def follows_weekdays(*schedules: Schedule) -> bool:
 
 
 @cached
-def sample_runs(own: Schedule, other: Schedule, by_calendar: bool = False, reach: timedelta = timedelta()) -> list[Run]:
-    """Returns runs of `own` that show every way in which it lines up with `other`.
+def sample_runs(
+    own: Schedule,
+    other: Schedule,
+    by_calendar: bool = False,
+    reach: timedelta = timedelta(),
+    earliest: datetime = EPOCH,
+) -> list[Run]:
+    """Returns runs of `own`, from `earliest` on, that show every way in which it lines up with `other`.
 
     `reach` is how far back a run looks: the samples also cover `other` as it was that much earlier. `by_calendar` tells
     days apart by their place in the month, even if neither schedule does.
     """
-    clock, start = clock_of(own), later_start(own, other)
+    start = max(later_start(own, other), earliest)
+    own, other = _present(own), _present(other)
+    clock = clock_of(own)
     if isinstance(own, OnceSchedule):
         return list(clock.between(own.start or start))
     by_calendar = by_calendar or follows_calendar(own, other)

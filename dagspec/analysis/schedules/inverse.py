@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import islice
 
-from dagspec.analysis.schedules.formulas import Dates, Formula, add_months, bounds_of
+from dagspec.analysis.schedules.formulas import Dates, Formula, Piecewise, add_months, bounds_of
 from dagspec.analysis.schedules.horizon import follows_calendar, follows_weekdays, sample_runs
+from dagspec.analysis.schedules.moved_inverse import moved_inverse
 from dagspec.analysis.schedules.pairing import Pairing
 from dagspec.runtime.schedules import OnceSchedule
 from dagspec.support.caches import cached
@@ -32,8 +33,15 @@ _Candidates = Callable[[Pairing, _Link], Iterator[Formula]]
 
 
 @cached
-def inverse_of(pairing: Pairing) -> tuple[Formula, ...] | None:
+def inverse_of(pairing: Pairing) -> tuple[Formula | Piecewise, ...] | None:
     """Returns the formula of each marker that the wait needs, or None if `MOST_MARKERS` are not enough to be exact."""
+    if pairing.own.schedule.was or pairing.upstream.schedule.was:
+        return moved_inverse(pairing, _unmoved_inverse, MOST_MARKERS)
+    return _unmoved_inverse(pairing)
+
+
+@cached
+def _unmoved_inverse(pairing: Pairing) -> tuple[Formula, ...] | None:
     own, upstream = pairing.own.schedule, pairing.upstream.schedule
     if isinstance(upstream, OnceSchedule) and not isinstance(own, OnceSchedule):
         return None

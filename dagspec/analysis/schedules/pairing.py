@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from functools import cached_property
+from itertools import pairwise
 
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.horizon import later_start, sample_runs
+from dagspec.analysis.schedules.past import moves_of, past_samples
 from dagspec.runtime.picking import pick, window
 from dagspec.runtime.runs import DAY, INSTANT, Clock, Run
 from dagspec.runtime.schedules import OnceSchedule, Rule, Schedule
+from dagspec.support import limits
 from dagspec.support.caches import cached
+
+_FAR_AHEAD = datetime(limits.LAST_YEAR + 100, 1, 1, tzinfo=timezone.utc)
 
 
 @cached
@@ -43,25 +48,36 @@ class Pairing:
 
     def runs_waiting_for(self, upstream_run: Run, until: datetime) -> Iterator[Run]:
         """Yields the runs, dated up to `until`, that take this upstream run. It is the inverse of `taken_by`."""
+        if self.upstream.schedule.covers(upstream_run):
+            yield from self.runs_reaching(upstream_run.logical, upstream_run.logical, until)
+
+    def runs_reaching(self, first: datetime, last: datetime, until: datetime = _FAR_AHEAD) -> Iterator[Run]:
+        """Yields the runs, dated up to `until`, whose windows hold an upstream date from `first` to `last`."""
         schedule = self.own.schedule
         assert schedule.start
-        if not self.upstream.schedule.covers(upstream_run):
-            return
-        # Windows never move back, so the first taker is found by bisection.
-        low, high = schedule.start - INSTANT, min(until, schedule.end or until)
+        end = min(until, schedule.end or until)
+        # Within an era windows never move back, so its first such run is found by bisection.
+        moves = [move.until for move in moves_of(self.own) if schedule.start < move.until <= end]
+        for earliest, limit in pairwise([schedule.start, *moves, end + INSTANT]):
+            low = self._date_before_reaching(first, earliest, limit - INSTANT)
+            for run in self.own.between(low, limit - INSTANT):
+                oldest, newest = self.window_of(run)
+                if oldest > last:
+                    break
+                if first <= newest:
+                    yield run
+
+    def _date_before_reaching(self, upstream_date: datetime, earliest: datetime, latest: datetime) -> datetime:
+        """Returns a date shortly before that of the first run whose window goes as far as the upstream date."""
+        low, high = earliest, latest
         while high - low > DAY / 24:
             middle = low + (high - low) / 2
             run = self.own.at_or_before(middle)
-            if run and self.window_of(run)[1] >= upstream_run.logical:
+            if run and run.logical >= earliest and self.window_of(run)[1] >= upstream_date:
                 high = middle
             else:
                 low = middle
-        for run in self.own.between(max(low, schedule.start), min(until, schedule.end or until)):
-            first, last = self.window_of(run)
-            if first > upstream_run.logical:
-                return
-            if upstream_run.logical <= last:
-                yield run
+        return low
 
     def ends_of(self, run: Run) -> tuple[Run, Run] | None:
         """Returns the oldest and the newest run that the run takes, ignoring the upstream's start and end."""
@@ -85,9 +101,14 @@ class Pairing:
 
     @cached_property
     def samples(self) -> list[Run]:
-        """Returns waiting runs that show every way in which the two schedules line up."""
+        """Returns waiting runs that show every way in which the two schedules line up, as they are now."""
         by_calendar = self.rule.run == "same_period"
         return sample_runs(self.own.schedule, self.upstream.schedule, by_calendar, self.rule.delta)
+
+    @cached_property
+    def past_samples(self) -> list[Run]:
+        """Returns such runs for the time before either schedule moved, and for the moves themselves."""
+        return past_samples(self.own, self.upstream, self.rule)
 
     @cached_property
     def sampled_ends(self) -> list[tuple[Run, Run, Run]]:
@@ -105,7 +126,8 @@ class Pairing:
     @cached_property
     def longest_possible_wait(self) -> timedelta:
         """Returns the longest time from when a run is due until the last upstream run that it takes is due."""
-        return max([timedelta(), *(last.due - run.due for run, _, last in self.sampled_ends)])
+        past_ends = [(run, *ends) for run in self.past_samples if (ends := self.ends_of(run))]
+        return max([timedelta(), *(last.due - run.due for run, _, last in self.sampled_ends + past_ends)])
 
     @cached_property
     def example(self) -> tuple[Run, list[Run]] | None:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+from typing import Any
+
+from dagspec.diagnostics import Mistake
 from dagspec.language.spec.model import ParseContext
-from dagspec.language.spec.schedule import TIMING_KEYS, TimedSpec
+from dagspec.language.spec.schedule import MOST_FORMER_SCHEDULES, TIMING_KEYS, TimedSpec, WrittenSchedule
 from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.model.project import ExactCronSchedule, Timing
 from dagspec.runtime.schedules import CronSchedule, EverySchedule, OnceSchedule, Schedule
+from dagspec.support.zones import localize, zone
 from dagspec.targets.versions import Target
 
 
@@ -15,6 +20,8 @@ def timing_of(spec: TimedSpec, target: Target, context: ParseContext) -> Timing:
     schedule, where = spec.schedule, spec.where
     period = spec.period if isinstance(spec, WorkflowSpec) else None
     if any(where.get(name) in context.refused for name in TIMING_KEYS):
+        return Timing(None, period=period)
+    if spec.has("was") and not context.refused.isdisjoint(where.at("was").walk()):
         return Timing(None, period=period)
     # The runs of an external cron can be computed without knowing when it began.
     if schedule.is_timed and spec.start is None and (isinstance(spec, WorkflowSpec) or not schedule.cron):
@@ -29,18 +36,42 @@ def timing_of(spec: TimedSpec, target: Target, context: ParseContext) -> Timing:
         context.report.add(where.at("catchup").key_span, "missing-key", "'catchup' needs 'start'")
     if why_not := _why_runs_are_unknown(spec):
         return Timing(schedule=None, why_not=why_not, catchup=spec.catchup, period=period)
-    return Timing(schedule=_schedule_of(spec, target), catchup=spec.catchup, period=period)
+    present = _schedule_of(spec.schedule, spec.timetable, target, timezone=spec.timezone, start=first, end=last)
+    try:
+        was = () if spec.schedule.once else _former_schedules(spec, target)
+    except Mistake as mistake:
+        context.report.record(mistake)
+        return Timing(None, period=period)
+    return Timing(schedule=present.but(was=was), catchup=spec.catchup, period=period)
 
 
-def _schedule_of(spec: TimedSpec, target: Target) -> Schedule:
-    schedule, first, last = spec.schedule, spec.first, spec.last
-    if schedule.cron:
+def _schedule_of(written: WrittenSchedule, timetable: str, target: Target, **dates: Any) -> Schedule:
+    if written.cron:
         kind = ExactCronSchedule if target.steps_crons_exactly else CronSchedule
-        return kind(schedule.cron, spec.timetable, timezone=spec.timezone, start=first, end=last)
-    if schedule.every:
-        return EverySchedule(schedule.every, spec.timetable, timezone=spec.timezone, start=first, end=last)
-    assert schedule.once, "every kind of timed schedule needs its case here"
-    return OnceSchedule(timezone=spec.timezone, start=first, end=last)
+        return kind(written.cron, timetable, **dates)
+    if written.every:
+        return EverySchedule(written.every, timetable, **dates)
+    assert written.once, "every kind of timed schedule needs its case here"
+    return OnceSchedule(**dates)
+
+
+def _former_schedules(spec: TimedSpec, target: Target) -> tuple[Schedule, ...]:
+    """Returns the schedules under `was`, oldest first. One that ended before the DAG's start gave it no run."""
+    if len(spec.was) > MOST_FORMER_SCHEDULES:
+        message = f"'was' has more than {MOST_FORMER_SCHEDULES} entries"
+        raise Mistake(spec.where.at("was").key_span, "limit", message, "remove those whose dates nobody will rerun")
+    by_until: dict[datetime, Schedule] = {}
+    for entry in spec.was:
+        assert entry.until
+        until, written = localize(entry.until, zone(spec.timezone)), entry.schedule or spec.schedule
+        if until in by_until:
+            raise Mistake(entry.where.at("until").span, "invalid-date", "two entries of 'was' have this 'until'")
+        if written.every and not (spec.catchup and spec.start):
+            message = "the runs of a former 'every' can be computed only with 'start' and catchup: true"
+            raise Mistake(entry.where.at("schedule").span, "no-computable-runs", message)
+        timetable, timezone = entry.timetable or spec.timetable, entry.timezone or spec.timezone
+        by_until[until] = _schedule_of(written, timetable, target, timezone=timezone, until=until)
+    return tuple(by_until[until] for until in sorted(by_until) if not spec.first or spec.first < until)
 
 
 def _why_runs_are_unknown(spec: TimedSpec) -> str:

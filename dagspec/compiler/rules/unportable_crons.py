@@ -17,8 +17,9 @@ _RANGE = re.compile(r"(?P<first>\d+|[A-Z]{3})(?:-(?P<last>\d+|[A-Z]{3}))?(?P<ste
 
 def lint(lowered: LoweredProject, report: Report) -> None:
     project = lowered.project
-    for spec in [*(dag.spec for dag in project.workflows.values()), *(dag.spec for dag in project.external.values())]:
-        cron = spec.schedule.cron or ""
+    dags = [*(dag.spec for dag in project.workflows.values()), *(dag.spec for dag in project.external.values())]
+    for spec in [*dags, *(former for dag in dags for former in dag.was)]:
+        cron = (spec.schedule and spec.schedule.cron) or ""
         for index, field in enumerate(cron.split()):
             if index == _DAY_OF_MONTH and "W" in field.upper():
                 message = f"croniter 6, which some Airflow installations have, cannot read {quoted(field)}"

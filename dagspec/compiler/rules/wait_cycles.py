@@ -39,7 +39,8 @@ def lint(lowered: LoweredProject, report: Report) -> None:
     reported: set[_SensorKey] = set()
     for key in suspects:
         if key not in reported and key in reachable(following[key], following.__getitem__):
-            runs = sensors[key].plan.pairing.samples
+            pairing = sensors[key].plan.pairing
+            runs = pairing.samples + pairing.past_samples
             if path := next(filter(None, (_way_back(key, run, sensors, following) for run in runs)), None):
                 reported.update(visited for visited, _ in path)
                 _report(path, sensors, report)

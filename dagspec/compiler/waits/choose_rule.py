@@ -90,7 +90,7 @@ def _ambiguous_wait(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: 
 def _validate_delta(wait: Wait, pairing: Pairing, upstream_id: str, is_self: bool) -> None:
     """Raises a mistake if `delta` points some run at an upstream run that does not exist, and suggests a rule."""
     own, upstream = pairing.own.schedule, pairing.upstream.schedule
-    runs_until_end = (run for run in pairing.samples if run.logical <= (own.end or run.logical))
+    runs_until_end = (run for run in pairing.samples + pairing.past_samples if run.logical <= (own.end or run.logical))
     missed = next((run for run in runs_until_end if not pairing.ends_of(run)), None)
     if missed is None:
         return
@@ -115,7 +115,8 @@ def _delta_equal_to(working: Pairing, missed: Run) -> timedelta | None:
     delta = offsets.pop()
     # A delta has sample runs of its own, which show the clock changes that it reaches across.
     by_delta = pairing_of(working.own.schedule, working.upstream.schedule, Rule("delta", delta=delta))
-    is_equal = all(_newest_taken(by_delta, run) == _newest_taken(working, run) for run in [missed, *by_delta.samples])
+    tried = [missed, *by_delta.samples, *by_delta.past_samples]
+    is_equal = all(_newest_taken(by_delta, run) == _newest_taken(working, run) for run in tried)
     return delta if is_equal else None
 
 

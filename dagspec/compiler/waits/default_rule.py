@@ -16,7 +16,12 @@ _LATEST_THAT_IS_STILL_PLAIN = timedelta(hours=12)
 
 @cached
 def default_run_rule(own: Schedule, upstream: Schedule) -> str | None:
-    """Returns the one run rule that is obvious for two schedules, or None if the author has to choose."""
+    """Returns the one run rule that is obvious for two schedules, or None if the author has to choose.
+
+    What they were before has no say, since the rule is part of the sensor's id.
+    """
+    if own.was or upstream.was:
+        return default_run_rule(own.but(was=()), upstream.but(was=()))
     if isinstance(upstream, OnceSchedule):
         return "once"
     if own.timezone != upstream.timezone or isinstance(own, OnceSchedule):

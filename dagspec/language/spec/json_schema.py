@@ -12,7 +12,7 @@ from dagspec.language.spec.key_docs import key_docs
 from dagspec.language.spec.model import Model, Schema, schema_name, schema_ref
 from dagspec.language.spec.project_settings import Environment, External, ProjectSettings
 from dagspec.language.spec.scenario import Dates, Expectation, Scenario
-from dagspec.language.spec.schedule import PeriodSpec, ScheduleMapping
+from dagspec.language.spec.schedule import FormerSchedule, PeriodSpec, ScheduleMapping
 from dagspec.language.spec.task import TASKS, Defaults, TaskSpec
 from dagspec.language.spec.wait import Wait
 from dagspec.language.spec.workflow import WorkflowSpec
@@ -23,6 +23,7 @@ MODELS: tuple[type[Model], ...] = (
     External,
     WorkflowSpec,
     ScheduleMapping,
+    FormerSchedule,
     PeriodSpec,
     TaskSpec,
     Defaults,

@@ -10,7 +10,7 @@ from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import OBJECT_SCHEMA, read_object
 from dagspec.language.spec.assets import ASSETS, Assets
 from dagspec.language.spec.cron import PRESETS, read_cron
-from dagspec.language.spec.model import AlreadyReported, Model, ParseContext, Reader, key, schema_ref
+from dagspec.language.spec.model import AlreadyReported, Model, ParseContext, Reader, key, nested, schema_ref
 from dagspec.language.spec.readers import (
     DURATION,
     FLAG,
@@ -18,6 +18,7 @@ from dagspec.language.spec.readers import (
     ZONE,
     choice,
     duration,
+    list_of,
     read_text,
     whole_number,
     wrong_type,
@@ -27,7 +28,9 @@ from dagspec.support.zones import localize, zone
 
 CRON = Reader(lambda node, context: read_cron(read_text(node, context), node), "cron", {"type": "string"})
 PERIOD_UNIT = choice("day", "week", "month", "quarter", "year")
-TIMING_KEYS = ("schedule", "timezone", "timetable", "start", "end", "catchup", "period")
+TIMING_KEYS = ("schedule", "timezone", "timetable", "start", "end", "catchup", "period", "was")
+TIMETABLE = choice("interval", "trigger")
+MOST_FORMER_SCHEDULES = 20
 
 
 class WrittenSchedule(NamedTuple):
@@ -117,6 +120,32 @@ def _read_period(node: Node, context: ParseContext) -> PeriodSpec:
     return PeriodSpec.read(node.with_value({"unit": node}), context)
 
 
+class FormerSchedule(Model):
+    """Describes an entry of `was`: how a DAG was scheduled before it moved."""
+
+    noun = "a former schedule"
+    required = ("until",)
+    other_words = {"cron": "schedule", "schedule_interval": "schedule", "before": "until", "end": "until"}
+
+    schedule: Annotated[WrittenSchedule | None, SCHEDULE] = key(
+        "The cron, preset or `{every: …}` that it had.", if_omitted="As now"
+    )
+    timezone: Annotated[str | None, ZONE] = key("The zone that it had.", if_omitted="As now")
+    timetable: Annotated[str | None, TIMETABLE] = key("The timetable that it had.", if_omitted="As now")
+    until: Annotated[datetime | None, MOMENT] = key(
+        "It gave the logical dates before this one, which is read in the present zone."
+    )
+
+    def validate_together(self) -> None:
+        when = self.schedule
+        if when and (when.assets or not (when.cron or when.every)):
+            message = "a former schedule must be a cron or {every: ...}, since only their runs can be computed"
+            raise Mistake(self.where.at("schedule").span, "invalid-value", message)
+        if not (when or self.timezone or self.timetable):
+            message = "a former schedule needs what was different: 'schedule', 'timezone' or 'timetable'"
+            raise Mistake(self.where.span, "missing-key", message)
+
+
 class TimedSpec(Model):
     """Holds the keys about timing, which workflows and external DAGs share."""
 
@@ -126,13 +155,16 @@ class TimedSpec(Model):
         if_omitted="By hand only",
     )
     timezone: Annotated[str, ZONE] = key("The IANA zone of the schedule and its dates.", "UTC")
-    timetable: Annotated[str, choice("interval", "trigger")] = key(
+    timetable: Annotated[str, TIMETABLE] = key(
         "`interval`: the logical date starts the period and the run is due at its end. `trigger`: they are the same.",
         "interval",
     )
     start: Annotated[datetime | None, MOMENT] = key("The earliest logical date. Required with a time schedule.")
     end: Annotated[datetime | None, MOMENT] = key("The latest logical date. A date alone means its midnight.")
     catchup: Annotated[bool, FLAG] = key("Whether Airflow makes the runs that it missed.", False)
+    was: Annotated[tuple[FormerSchedule, ...], list_of(nested(FormerSchedule))] = key(
+        "The schedules that it had before, so that waits and reruns of old dates find their runs.", ()
+    )
 
     @property
     def first(self) -> datetime | None:

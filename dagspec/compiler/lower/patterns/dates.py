@@ -23,18 +23,23 @@ def moment_value(moment: datetime, zone_name: str) -> Call:
 
 def schedule_constant(schedule: Schedule, of_dag: str | None = None) -> Constant:
     """Makes the constant for a workflow's own schedule, or for that of the DAG named."""
+    prefix = re.sub(r"[^A-Z0-9]+", "_", (of_dag or "").upper())[:30].strip("_")
+    return Constant(f"SCHEDULE_OF_{prefix or 'UPSTREAM'}" if of_dag else "SCHEDULE", _schedule_call(schedule))
+
+
+def _schedule_call(schedule: Schedule) -> Call:
     arguments: dict[str, Value] = {"timezone": schedule.timezone} if schedule.timezone != "UTC" else {}
     if not isinstance(schedule, OnceSchedule) and schedule.timetable != "interval":
         arguments["timetable"] = schedule.timetable
-    for name, moment in (("start", schedule.start), ("end", schedule.end)):
+    for name, moment in (("start", schedule.start), ("end", schedule.end), ("until", schedule.until)):
         if moment:
             arguments[name] = moment_value(moment, schedule.timezone)
+    if schedule.was:
+        arguments["was"] = [_schedule_call(former) for former in schedule.was]
     match schedule:
         case CronSchedule():
-            call = Call(runtime("schedules", "CronSchedule"), (schedule.cron,), arguments)
+            return Call(runtime("schedules", "CronSchedule"), (schedule.cron,), arguments)
         case EverySchedule():
-            call = Call(runtime("schedules", "EverySchedule"), (schedule.every,), arguments)
+            return Call(runtime("schedules", "EverySchedule"), (schedule.every,), arguments)
         case OnceSchedule():
-            call = Call(runtime("schedules", "OnceSchedule"), (), arguments)
-    prefix = re.sub(r"[^A-Z0-9]+", "_", (of_dag or "").upper())[:30].strip("_")
-    return Constant(f"SCHEDULE_OF_{prefix or 'UPSTREAM'}" if of_dag else "SCHEDULE", call)
+            return Call(runtime("schedules", "OnceSchedule"), (), arguments)

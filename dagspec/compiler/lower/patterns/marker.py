@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from datetime import timedelta
+from itertools import pairwise
 
-from dagspec.analysis.schedules.formulas import Formula
+from dagspec.analysis.schedules.formulas import FixedDate, Formula, Piecewise
 from dagspec.analysis.schedules.inverse import inverse_of
 from dagspec.compiler.lower.patterns.context import DOES_NOTHING
 from dagspec.compiler.waits.plan import PlannedWait
@@ -30,7 +32,7 @@ def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], has_da
             arguments={
                 "external_dag_id": waiting_dag,
                 "external_task_id": sensor_id,
-                "logical_date": f"{{{{ {date_expression(formula)}.isoformat(){guard} }}}}",
+                "logical_date": f"{{{{ {_date_text(formula)}{guard} }}}}",
                 "recursion_depth": _RECURSION_DEPTH,
             },
             upstream=upstream,
@@ -44,6 +46,20 @@ def markers(plan: PlannedWait, sensor_id: str, upstream: tuple[str, ...], has_da
         )
         for number, formula in enumerate(formulas, start=1)
     ]
+
+
+def _date_text(formula: Formula | FixedDate | Piecewise) -> str:
+    """Returns the Jinja expression for the date that a marker points at, as ISO text."""
+    if isinstance(formula, Formula):
+        return f"{date_expression(formula)}.isoformat()"
+    if isinstance(formula, FixedDate):
+        return repr(formula.date.isoformat())
+    choices = [
+        f"{_date_text(piece.formula)} if logical_date.timestamp() < {math.ceil(following.first.timestamp())} else "
+        for piece, following in pairwise(formula.pieces)
+    ]
+    last = _date_text(formula.pieces[-1].formula)
+    return f"({''.join(choices)}{last})" if choices else last
 
 
 def date_expression(formula: Formula) -> str:
