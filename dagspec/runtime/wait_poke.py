@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import pendulum
 
+from .batching import batches, matching
 from .compat import AirflowFailException, AirflowSkipException, Context, conf_says
-from .metadata import batches, matching, metadata_of
+from .metadata import metadata_of
 from .moves import MovedClock
 from .picking import pick, window
 from .runs import INSTANT, UTC, Run, utc

@@ -52,6 +52,16 @@ class PlannedWait:
         return self.wait.if_none or ("pass" if self.is_self else "fail")
 
     @property
+    def choices(self) -> dict[str, str]:
+        """Returns what the wait does if its target is "failed" or "skipped", and if there is "none" to take."""
+        return {"failed": self.wait.if_failed, "skipped": self.wait.if_skipped or "fail", "none": self.if_none}
+
+    @property
+    def crosses_holes(self) -> bool:
+        """Tells whether it takes the earlier runs that exist, and not those of the schedule."""
+        return self.is_self and self.pairing.rule.run == "previous" and not self.workflow.timing.catchup
+
+    @property
     def give_up_after(self) -> timedelta:
         return self.wait.give_up_after or self.pairing.longest_possible_wait + DEFAULT_EXTRA_WAIT
 
