@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from dagspec.diagnostics.codes import CODES, WARNINGS
 from dagspec.diagnostics.look_alikes import retyping_advice
+from dagspec.diagnostics.wording import listing, quoted
 
 # YAML counts all of these as line ends, and its positions have to index `Source.lines`.
 LINE_END = re.compile("[\n\x85\u2028\u2029]")
@@ -17,11 +19,19 @@ _MISREAD_VALUE_CODES = ("unknown-", "invalid-", "wrong-type")
 
 @dataclass(frozen=True)
 class Source:
-    """Holds a file's text and the path that messages show for it. `via` says how a workflow came to use the file."""
+    """Holds a file's text and the path that messages show for it. `via` says how a workflow came to use the file.
+
+    `member` is set if the file is read for one member of a workflow's `for_each`.
+    """
 
     path: str
     text: str = ""
     via: tuple[Note, ...] = ()
+    member: Member | None = None
+
+    def used_at(self, note: Note) -> Source:
+        """Returns this file as it is used at the note's place, which its diagnostics then show too."""
+        return Source(self.path, self.text, (note, *note.span.source.via), note.span.source.member)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -58,6 +68,15 @@ class Note(NamedTuple):
 
     span: Span
     message: str
+
+
+class Member(NamedTuple):
+    """Names one member of a workflow's `for_each`. `loop` is where that key stands, and `among` how many it gives."""
+
+    name: str
+    span: Span
+    loop: Span
+    among: int
 
 
 @dataclass(frozen=True)
@@ -107,7 +126,7 @@ class Report:
     """Collects diagnostics. A mistake that is reached many times, through a template say, is kept once."""
 
     def __init__(self) -> None:
-        self._diagnostics: dict[tuple[str, int, int, str, str], Diagnostic] = {}
+        self._diagnostics: dict[tuple[str, int, int, str, str, str], Diagnostic] = {}
         # Counts repeats too, so that a stage can tell whether its own input was at fault.
         self.error_count = 0
 
@@ -120,12 +139,49 @@ class Report:
         diagnostic = replace(mistake.diagnostic, is_certain=True) if is_certain else mistake.diagnostic
         if diagnostic.severity == "error":
             self.error_count += 1
-        identity = (diagnostic.path, diagnostic.line, diagnostic.column, diagnostic.code, diagnostic.message)
-        self._diagnostics.setdefault(identity, diagnostic)
+        member = diagnostic.span.source.member
+        self._diagnostics.setdefault(
+            (*_identity(diagnostic), f"{member.loop} {member.name}" if member else ""), diagnostic
+        )
 
     def has(self, code: str) -> bool:
         return any(diagnostic.code == code for diagnostic in self._diagnostics.values())
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """Returns the diagnostics, sorted by file and position."""
-        return tuple(self._diagnostics[key] for key in sorted(self._diagnostics))
+        distinct: dict[tuple[str, int, int, str, str], Diagnostic] = {}
+        for diagnostic in _once_for_all_members(self._diagnostics.values()):
+            distinct.setdefault(_identity(diagnostic), diagnostic)
+        return tuple(distinct[key] for key in sorted(distinct))
+
+
+def _identity(diagnostic: Diagnostic) -> tuple[str, int, int, str, str]:
+    return diagnostic.path, diagnostic.line, diagnostic.column, diagnostic.code, diagnostic.message
+
+
+def _once_for_all_members(diagnostics: Iterable[Diagnostic]) -> Iterator[Diagnostic]:
+    """Yields the diagnostics, with one that names the members in place of each that several members have."""
+    by_place: dict[tuple[object, ...], list[tuple[Member, Diagnostic]]] = {}
+    for diagnostic in diagnostics:
+        if member := diagnostic.span.source.member:
+            by_place.setdefault((str(member.loop), *_identity(diagnostic)[:-1]), []).append((member, diagnostic))
+        else:
+            yield diagnostic
+    for found in by_place.values():
+        first, first_diagnostic = found[0]
+        if first.among > 1 and len({member.name for member, _ in found}) == first.among:
+            # The messages may differ, since each member's names may be in them.
+            note = Note(first.loop, f"this is for {quoted(first.name)}, and all {first.among:,} members have it")
+            yield from (_with_note(diagnostic, note) for member, diagnostic in found if member.name == first.name)
+        # A key that has an effect in some members is there for those.
+        elif first.among == 1 or first_diagnostic.code != "no-effect":
+            by_message: dict[str, list[tuple[Member, Diagnostic]]] = {}
+            for member, diagnostic in found:
+                by_message.setdefault(diagnostic.message, []).append((member, diagnostic))
+            for alike in by_message.values():
+                names = listing(quoted(member.name) for member, _ in alike)
+                yield _with_note(alike[0][1], Note(alike[0][0].span, f"this is for {names}"))
+
+
+def _with_note(diagnostic: Diagnostic, note: Note) -> Diagnostic:
+    return replace(diagnostic, notes=(*diagnostic.notes, note))

@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from dagspec.diagnostics import Mistake, Note, Report, quoted
-from dagspec.language.expand import Expander, validate_template
+from dagspec.diagnostics import Member, Mistake, Note, Report, quoted
+from dagspec.language.expand import Expander, has_broken_part, validate_template
 from dagspec.language.source.comments import report_cut_values
 from dagspec.language.source.folder import YAML_SUFFIXES, Folder
 from dagspec.language.source.inputs import mapping_or_mistake
+from dagspec.language.source.loops import LoopMember, members_of
 from dagspec.language.source.merge import merge, without_anchor_keys
 from dagspec.language.source.node import Broken, Node
-from dagspec.language.source.references import Substituter
+from dagspec.language.source.references import Bindings, Size, Substituter
 from dagspec.language.source.yaml_reader import read_documents
 
 _TEMPLATES = "_templates/"
-_REPLACED_WHOLE = ("schedule",)
+_REPLACED_WHOLE = ("schedule", "for_each", "enabled")
 
 
 class Document(NamedTuple):
-    """Holds one workflow's expanded YAML, and the name of the file that it is in."""
+    """Holds one workflow's expanded YAML, the name of the file that it is in, and its name in a `for_each`."""
 
     file: str
     node: Node
+    member: str = ""
 
 
 class Documents:
@@ -33,7 +36,7 @@ class Documents:
     def __init__(self, folder: Folder, report: Report) -> None:
         self._folder = folder
         self._report = report
-        self.files = list(folder.files())
+        self.files = folder.listing
         self.all_read = True
         self.settings: Node | None = None
         self._workflow_files: list[str] = []
@@ -47,13 +50,42 @@ class Documents:
     def workflows(self, variables: Node) -> Iterator[Document]:
         """Yields each workflow with its folder defaults, templates, repeats and references worked in."""
         for name in self._workflow_files:
-            folders = _folders_of(name)
-            for document in self._read(name) or ():
-                node = self._expanded(self._with_defaults(document, folders), folders, variables)
-                if node.value is Broken:
-                    self.all_read = False
-                else:
-                    yield Document(name, node)
+            for written in self._read(name) or ():
+                for document in self._workflows_in(written, name, {"vars": variables}):
+                    if document.node.value is Broken:
+                        self.all_read = False
+                    else:
+                        yield document
+
+    def _workflows_in(self, written: Node, file: str, bindings: Bindings) -> Iterator[Document]:
+        """Yields the one workflow of a YAML document, or one for each member of its `for_each`."""
+        folders = _folders_of(file)
+        merged = self._with_defaults(written, folders)
+        if not (for_each := merged.get("for_each")):
+            yield Document(file, self._expanded(merged, folders, bindings, Size()))
+            return
+        members = self._members_of(merged, bindings)
+        if not members:
+            yield Document(file, merged.broken())
+        for name, member in members.items():
+            source = replace(written.source, member=Member(name, member.name.span, for_each.key_span, len(members)))
+            merged = self._with_defaults(written.read_from(source), folders)
+            # Were all the members left in each, a spec would grow with the square of their number.
+            body = merged.value | {"for_each": member.name.with_value(name).under(for_each.key)}
+            node = self._expanded(merged.with_value(body), folders, member.bindings, size := Size(len(members)))
+            yield Document(file, node, name)
+            if size.is_exceeded:
+                return
+
+    def _members_of(self, document: Node, bindings: Bindings) -> dict[str, LoopMember]:
+        """Returns the members of a workflow's `for_each`, or none after a mistake."""
+        loop = document.with_value({key: node for key, node in document.value.items() if key in {"for_each", "as"}})
+        try:
+            loop = Substituter(self._folder, self._report).substitute(loop, bindings)
+            return {} if has_broken_part(loop) else members_of(loop.value["for_each"], loop.get("as"), bindings)
+        except Mistake as mistake:
+            self._report.record(mistake)
+            return {}
 
     def _classify(self, name: str) -> None:
         """Reads a settings, defaults or template file now, and notes a workflow file for later."""
@@ -119,10 +151,10 @@ class Documents:
                 merged = merge(defaults.reached_by(used), merged, _REPLACED_WHOLE)
         return merged
 
-    def _expanded(self, node: Node, folders: list[str], variables: Node) -> Node:
+    def _expanded(self, node: Node, folders: list[str], bindings: Bindings, size: Size) -> Node:
         templates = {name: template for folder in folders for name, template in self._templates.get(folder, {}).items()}
-        expander = Expander(Substituter(self._folder, self._report), templates, self._report)
-        return expander.workflow(node, {"vars": variables})
+        expander = Expander(Substituter(self._folder, self._report, size), templates, self._report)
+        return expander.workflow(node, bindings)
 
 
 def _folders_of(name: str) -> list[str]:

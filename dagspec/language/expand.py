@@ -1,14 +1,20 @@
-"""Turns `use` and `for_each` into plain groups, substituting references on the way down."""
+"""Turns `use` and `for_each` into plain groups, substituting references on the way down.
+
+A disabled step is cut down to what other steps depend on, so that the rest of it need not make sense.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
 from dagspec.diagnostics import Mistake, Note, Report, quoted, suggest
+from dagspec.language.source.enabled import is_enabled
 from dagspec.language.source.inputs import bind_inputs, mapping_or_mistake
+from dagspec.language.source.loops import members_of
 from dagspec.language.source.merge import merge
 from dagspec.language.source.node import Broken, Node
-from dagspec.language.source.references import Bindings, Substituter, TooLarge
+from dagspec.language.source.references import Bindings, Substituter, TooLarge, file_key_of
+from dagspec.language.spec.readers import is_id, items_of
 from dagspec.language.spec.task import TaskSpec
 from dagspec.language.spec.walk import Holds, keys_holding
 from dagspec.support import limits
@@ -29,12 +35,28 @@ class Expander:
         self._depth = 0
 
     def workflow(self, document: Node, bindings: Bindings) -> Node:
-        """Returns the expanded document, or a broken node if it grows past a limit."""
+        """Returns the expanded document, or a broken node if it grows past a limit or its `enabled` has a mistake.
+
+        Of a disabled one, only `id` and `enabled` are left.
+        """
         try:
-            return self._body(document, bindings)
-        except TooLarge as mistake:
+            is_on = self._is_enabled(document, bindings)
+            if is_on is None:
+                return document.broken()
+            kept = (
+                {key: node for key, node in document.value.items() if key in {"id", "enabled"}} if not is_on else None
+            )
+            return self._body(document.with_value(kept) if kept else document, bindings)
+        except Mistake as mistake:
             self._report.record(mistake)
             return document.broken()
+
+    def _is_enabled(self, node: Node, bindings: Bindings) -> bool | None:
+        """Returns what the node's `enabled` says, or None if a reference in that has a mistake."""
+        if not (written := node.get("enabled")):
+            return True
+        value = self._substituter.substitute(written, bindings)
+        return None if has_broken_part(value) else is_enabled(value)
 
     def _body(self, node: Node, bindings: Bindings) -> Node:
         """Expands the keys of a workflow, a task or a template, and goes down into those that hold tasks."""
@@ -46,6 +68,8 @@ class Expander:
                 body[key] = self._tasks(value, bindings)
             elif key in _KEYS_WITH_CASES:
                 body[key] = self._each_entry(value, bindings, self._tasks)
+            elif key == "tests":
+                body[key] = self._tests(value, bindings)
             else:
                 body[key] = self._substituter.substitute(value, bindings)
         return node.with_value(body)
@@ -53,9 +77,16 @@ class Expander:
     def _tasks(self, node: Node, bindings: Bindings) -> Node:
         return self._each_entry(node, bindings, self._task)
 
+    def _tests(self, node: Node, bindings: Bindings) -> Node:
+        """Substitutes in the tests that are enabled, and leaves out the others."""
+        if isinstance(node.value, dict):
+            tests = node.value.items()
+            node = node.with_value({name: test for name, test in tests if self._is_enabled(test, bindings)})
+        return self._substituter.substitute(node, bindings)
+
     def _each_entry(self, node: Node, bindings: Bindings, expand: Callable[[Node, Bindings], Node]) -> Node:
         """Applies `expand` to each value of a mapping, and substitutes the references in its keys."""
-        if not isinstance(node.value, dict):
+        if not isinstance(node.value, dict) or file_key_of(node):
             return self._substituter.substitute(node, bindings)
         entries = self._substituter.with_names(node, bindings)
         return node.with_value({name: expand(inner, bindings) for name, inner in entries.items()})
@@ -69,6 +100,9 @@ class Expander:
         try:
             if node.get("for_each"):
                 return self._repeat(node, bindings)
+            is_on = self._is_enabled(node, bindings)
+            if not is_on:
+                return node.broken() if is_on is None else self._disabled(node, bindings)
             return self._use(node, bindings) if node.get("use") else self._body(node, bindings)
         except TooLarge:
             raise
@@ -78,19 +112,31 @@ class Expander:
         finally:
             self._depth -= 1
 
+    def _disabled(self, node: Node, bindings: Bindings) -> Node:
+        """Returns the outline of a disabled step. Only a mistake in its own `needs` is reported."""
+        if needs := node.get("needs"):
+            self._substituter.substitute(needs, bindings)
+        unheard = Report()
+        quiet = Expander(self._substituter.reporting_to(unheard), self._templates, unheard)
+        quiet._depth, quiet._templates_in_use = self._depth - 1, self._templates_in_use
+        expanded = quiet._task(
+            node.with_value({key: inner for key, inner in node.value.items() if key != "enabled"}), bindings
+        )
+        return _outline(quiet._body(node, bindings) if expanded.value is Broken else expanded, node.value["enabled"])
+
     def _repeat(self, node: Node, bindings: Bindings) -> Node:
         """Turns a task with `for_each` into a group that has one copy of the task per member."""
         group = {
             key: self._substituter.substitute(node.value[key], bindings)
-            for key in ("for_each", "serial")
+            for key in ("for_each", "as", "serial")
             if node.get(key)
         }
-        if any(inner.value is Broken for inner in group["for_each"].walk()):
+        if has_broken_part(node.with_value(group)):
             return node.broken()
         body = node.with_value({key: value for key, value in node.value.items() if key not in group})
         members = {
-            name: self._task(body.under(named_at), {**bindings, "each": each})
-            for name, (named_at, each) in _members(group["for_each"]).items()
+            name: self._task(body.under(member.name), member.bindings)
+            for name, member in members_of(group["for_each"], group.get("as"), bindings).items()
         }
         return node.with_value(group | {"tasks": group["for_each"].with_value(members)})
 
@@ -145,22 +191,26 @@ def validate_template(document: Node) -> None:
         raise Mistake(document.span, "missing-key", "a template needs 'tasks'")
 
 
-def _members(for_each: Node) -> dict[str, tuple[Node, Node]]:
-    """Returns each member's name, with the node where that name is written and the value of `each`."""
-    members: dict[str, tuple[Node, Node]] = {}
-    if isinstance(for_each.value, dict):
-        for name, value in for_each.value.items():
-            members[name] = (value.key, value.with_value(name) if value.value is None else value)
-    elif for_each.value is not None:
-        for item in for_each.value if isinstance(for_each.value, list) else [for_each]:
-            if not item.is_scalar:
-                advice = "to give each member fields, write a mapping: for_each: {name: {field: value}}"
-                raise Mistake(item.span, "wrong-type", f"'for_each' lists names, but got {item.describe()}", advice)
-            if item.text in members:
-                raise Mistake(item.span, "duplicate-key", f"'for_each' lists {quoted(item.text)} twice")
-            members[item.text] = (item, item)
-    if not members:
-        raise Mistake(for_each.span, "invalid-value", "'for_each' needs at least one member")
-    if len(members) > limits.FOR_EACH_MEMBERS:
-        raise Mistake(for_each.key_span, "limit", f"'for_each' has more than {limits.FOR_EACH_MEMBERS:,} members")
-    return members
+def has_broken_part(node: Node) -> bool:
+    return any(inner.value is Broken for inner in node.walk())
+
+
+def _outline(step: Node, enabled: Node) -> Node:
+    """Returns a step as a disabled one that has only its members and its needs, those from outputs included."""
+    keys = step.value if isinstance(step.value, dict) else {}
+    needs = [name for key in ("needs", "teardown_for") if key in keys for name in items_of(keys[key])]
+    arms: list[Node] = []
+    for key, value in keys.items():
+        if key in _KEYS_WITH_TASKS or key in _KEYS_WITH_CASES:
+            arms += [value] if key in _KEYS_WITH_TASKS else value.children()
+        else:
+            needs += filter(None, (inner.get("$output") for inner in value.walk()))
+    outline = {
+        "enabled": enabled.with_value(False),
+        "needs": step.with_value([name for name in needs if name.is_scalar]),
+    }
+    members = {name: member for arm in arms if isinstance(arm.value, dict) for name, member in arm.value.items()}
+    if members := {name: _outline(member, enabled) for name, member in members.items() if is_id(name)}:
+        outline["tasks"] = step.with_value(members)
+        outline |= {key: keys[key] for key in ["for_each"] if key in keys}
+    return step.with_value(outline)

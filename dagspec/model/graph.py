@@ -90,6 +90,7 @@ class Task(NamedTuple):
     program: Value = None
     # For a task whose id is too long to read: names for its variable in the DAG file, the briefest first.
     labels: tuple[str, ...] = ()
+    # The id of the `TaskGroup` that it is in.
     group: str = ""
     trigger_rule: TriggerRule = TriggerRule.ALL_SUCCESS
     comment: str = ""
@@ -97,6 +98,10 @@ class Task(NamedTuple):
     setups: tuple[str, ...] = ()
     # Airflow's `all_success` skips a task at the first skipped parent. With this, it does so only once all are over.
     waits_for_all: bool = False
+    # The id of the expanded group in which it runs once for each item, if it is inside one.
+    per_item: str = ""
+    # Set if it stands for all the tasks of a `TaskGroup` that the author's Python makes.
+    is_foreign_group: bool = False
 
     @property
     def written_trigger_rule(self) -> TriggerRule:
@@ -117,9 +122,10 @@ Tasks = Mapping[str, Task]
 
 
 class Group(NamedTuple):
-    """Describes one Airflow `TaskGroup`. Its id begins with those of the groups around it."""
+    """Describes one Airflow `TaskGroup`. `parent` is the id of the group around it, if there is one."""
 
     id: str
+    parent: str
     arguments: Arguments
     origin: Node
 

@@ -118,6 +118,7 @@ def sensor_id(
     wait: Wait,
     *,
     upstream_dag: str,
+    target: str | None,
     rule: Rule,
     unusual_if_none: str | None,
     conditions: Iterable[str],
@@ -128,7 +129,7 @@ def sensor_id(
     The id spells out what is waited for. The rest, such as the poll interval and the pool, goes into a hash.
     """
     run = f"delta_{show_duration(rule.delta)}" if rule.run == "delta" else rule.run
-    words = ["wait", upstream_dag, wait.task, run] if wait.task else ["wait", upstream_dag, run]
+    words = ["wait", upstream_dag, target, run] if target else ["wait", upstream_dag, run]
     choices = {
         "back": rule.back or None,
         "count": None if rule.count == 1 else rule.count,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -31,7 +31,10 @@ class Need(NamedTuple):
 class Step(NamedTuple):
     """Holds a task, group or branch as the author wrote it."""
 
+    # Its name, behind those of its groups. Specs and messages go by this.
     id: str
+    # Its id in Airflow, which is the same unless it or a group around it has an `id`.
+    task_id: str
     spec: TaskSpec
     parent: str | None
     arm: str
@@ -61,7 +64,7 @@ class Step(NamedTuple):
     def sensed_id(self) -> str:
         """Returns the id of the unexpanded task whose success shows a wait that this step has succeeded."""
         is_plain = self.arms is None and not self.spec.done_if and not self.spec.expand
-        return self.id if is_plain else ids.task_id(self.id, ids.Role.END)
+        return self.task_id if is_plain else ids.task_id(self.task_id, ids.Role.END)
 
 
 class StepEvent(NamedTuple):
@@ -102,6 +105,13 @@ class Workflow:
     # Ids whose task was refused. Nothing more is said about them or their members.
     unread: frozenset[str]
     is_broken: bool
+    # The steps that are left out, each with the `enabled` that says so.
+    disabled: Mapping[str, Node]
+
+    @cached_property
+    def task_ids(self) -> frozenset[str]:
+        """Returns the ids that the author's own tasks and groups have in Airflow."""
+        return frozenset(step.task_id for step in self.steps.values())
 
     def may_be_unread(self, task_id: str) -> bool:
         """Tells whether the id may be that of a task that could not be read."""
@@ -127,6 +137,13 @@ class Workflow:
         return by_mark
 
 
+def enclosing_steps(step: Step, steps: Mapping[str, Step]) -> Iterator[Step]:
+    """Yields the groups and branches around a step, the nearest first."""
+    while step.parent:
+        step = steps[step.parent]
+        yield step
+
+
 def is_within(task_id: str, ids: Container[str]) -> bool:
     """Tells whether the task is one of `ids` or is inside one. The empty id stands for the whole workflow."""
     parts = task_id.split(".")
@@ -150,6 +167,8 @@ class Project:
     target: Target
     workflows: Mapping[str, Workflow]
     external: Mapping[str, ExternalDag]
+    # The workflows that are left out, each with the `enabled` that says so.
+    disabled: Mapping[str, Node]
     # The user's Python that goes into the output, by its path there.
     code: Mapping[str, bytes]
     catalog: Catalog

@@ -5,6 +5,9 @@ NESTING = 64
 GROUP_NESTING = 32
 VALUES_PER_WORKFLOW = 500_000
 TEXT_PER_WORKFLOW = 20_000_000
+# For all the members of a workflow's `for_each` together. Each has an equal share, so the first shows any excess.
+VALUES_PER_SPEC = 5_000_000
+TEXT_PER_SPEC = 200_000_000
 FOR_EACH_MEMBERS = 5_000
 TASKS_PER_WORKFLOW = 20_000
 RUNS_PER_WAIT = 10_000

@@ -6,7 +6,7 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from numbers import Number
 from pathlib import Path
@@ -93,26 +93,49 @@ def _matches(base: Path, parts: tuple[str, ...]) -> bool:
 
 
 def _s3(check: Check, context: Context) -> bool:
-    """Tells whether an object has this key, matches it, or lies in this folder."""
     from airflow.providers.amazon.aws.hooks.s3 import S3Hook
 
-    if not check["s3"].startswith("s3://"):
-        raise CheckError(f"{check['s3']!r} is not an s3:// URI")
-    bucket, _, key = check["s3"].removeprefix("s3://").partition("/")
-    if conn := check.get("conn"):
+    def names_from(bucket: str, prefix: str) -> Iterator[str]:
+        client = S3Hook(aws_conn_id=check.get("conn") or "aws_default").get_conn()
+        listing = client.get_paginator("list_objects_v2")
+        for page in listing.paginate(Bucket=bucket, Prefix=prefix):
+            yield from (entry["Key"] for entry in page.get("Contents", ()))
+
+    return _has_object(check["s3"], "s3://", check.get("conn"), names_from)
+
+
+def _gcs(check: Check, context: Context) -> bool:
+    from airflow.providers.google.cloud.hooks.gcs import GCSHook
+
+    def names_from(bucket: str, prefix: str) -> Iterator[str]:
+        hook = GCSHook(gcp_conn_id=check.get("conn") or "google_cloud_default")
+        return (blob.name for blob in hook.get_conn().list_blobs(bucket, prefix=prefix))
+
+    return _has_object(check["gcs"], "gs://", check.get("conn"), names_from)
+
+
+def _has_object(
+    uri: str,
+    scheme: str,
+    conn: str | None,
+    names_from: Callable[[str, str], Iterator[str]],
+) -> bool:
+    """Tells whether an object has this key, matches it, or lies in this folder.
+
+    `names_from` lists, in order, the keys of a bucket that have a prefix. A listing
+    tells a missing bucket from a missing key, which asking for the object does not.
+    """
+    if not uri.startswith(scheme):
+        raise CheckError(f"{uri!r} is no {scheme} URI")
+    bucket, _, key = uri.removeprefix(scheme).partition("/")
+    if conn:
         # The hook would fall back on the machine's own credentials.
         BaseHook.get_connection(conn)
-    client = S3Hook(aws_conn_id=conn or "aws_default").get_conn()
     pattern = key + "*" if key.endswith("/") or not key else key
-    # A listing tells a missing bucket from a missing key; a HEAD request does not.
-    listing = client.get_paginator("list_objects_v2")
-    for page in listing.paginate(Bucket=bucket, Prefix=_WILDCARD.split(pattern)[0]):
-        names = [entry["Key"] for entry in page.get("Contents", ())]
-        if any(name == key or fnmatchcase(name, pattern) for name in names):
-            return True
-        if not _WILDCARD.search(pattern):
-            break
-    return False
+    names = names_from(bucket, _WILDCARD.split(pattern)[0])
+    if not _WILDCARD.search(pattern):
+        return next(names, None) == key
+    return any(name == key or fnmatchcase(name, pattern) for name in names)
 
 
 def _http(check: Check, context: Context) -> bool:
@@ -200,6 +223,7 @@ def _sensor(check: Check, context: Context) -> bool:
 _KINDS: dict[str, Callable[[Check, Context], Any]] = {
     "file": _file,
     "s3": _s3,
+    "gcs": _gcs,
     "http": _http,
     "sql": _sql,
     "bash": _bash,

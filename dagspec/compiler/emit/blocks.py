@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from dagspec.language.values import Output, parts_of
-from dagspec.model.graph import Task, Tasks
+from dagspec.model.graph import Group, Task, Tasks
 
 # Python allows 20 blocks within each other, and well before that the lines have no room left.
 _DEEPEST_BLOCK = 5
@@ -27,20 +27,23 @@ class Block(NamedTuple):
                 yield member
 
 
-def as_blocks(tasks: Tasks, group_ids: Collection[str]) -> Block | None:
+def as_blocks(tasks: Tasks, groups: Mapping[str, Group]) -> Block | None:
     """Returns the DAG as its outermost block, or None if it cannot be written with blocks.
 
     It cannot if groups nest too deeply, if a dotted name makes a group that holds only another, which linters object
     to, or if a task would stand before one whose `.output` it names.
     """
-    if any(group_id.count(".") >= _DEEPEST_BLOCK for group_id in group_ids):
+    depths = {"": 0}
+    for group in groups.values():
+        depths[group.id] = depths[group.parent] + 1
+    if max(depths.values()) > _DEEPEST_BLOCK:
         return None
     blocks = {"": Block("", [])}
 
     def block_of(group_id: str) -> Block:
         if group_id not in blocks:
             blocks[group_id] = Block(group_id, [])
-            block_of(group_id.rpartition(".")[0]).members.append(blocks[group_id])
+            block_of(groups[group_id].parent).members.append(blocks[group_id])
         return blocks[group_id]
 
     # Going backwards puts a group where its last member is, and so after the sensors that its members wait for.
@@ -51,7 +54,7 @@ def as_blocks(tasks: Tasks, group_ids: Collection[str]) -> Block | None:
         if all(isinstance(member, Block) for member in block.members):
             return None
     outermost = blocks[""]
-    if group_ids and _names_an_output_too_early(outermost):
+    if groups and _names_an_output_too_early(outermost):
         return None
     return outermost
 

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from dagspec.compiler.emit.blocks import Block, as_blocks
 from dagspec.compiler.emit.edges import edge_lines
+from dagspec.compiler.emit.group_names import GroupNames
 from dagspec.compiler.emit.literals import Printer, escaped
 from dagspec.compiler.emit.names import INDENT, WIDTH, Names
 from dagspec.language.spec.trigger_rules import TriggerRule
@@ -36,6 +37,7 @@ class DagFile:
     def __init__(self, dag: Dag, target: Target) -> None:
         self._dag = dag
         self._names = Names(target)
+        self._group_names = GroupNames(dag)
         self._printer = printer = Printer(self._names, target)
         self.statements: list[tuple[str, str]] = []
         opening = printer.statement("with ", Call(dag.constructor, (), dag.arguments), "", " as dag:", spread=True)
@@ -100,7 +102,7 @@ class DagFile:
 
         groups = []
         for group_id, variable in variables.items():
-            call = self._group(group_id, placement("parent_group", group_id.rpartition(".")[0]))
+            call = self._group(group_id, placement("parent_group", self._dag.groups[group_id].parent))
             groups.append(self._printer.statement(f"{variable} = ", call, INDENT))
             self.statements.append((group_id, groups[-1]))
         members = [self._task(task, placement("task_group", task.group), INDENT) for task in tasks.values()]
@@ -108,13 +110,13 @@ class DagFile:
 
     def _group(self, group_id: str, placement: Arguments) -> Call:
         """Makes the `TaskGroup(...)` call. `placement` names the group around it where no `with` block does."""
-        name = group_id.rpartition(".")[2]
-        return Call(_TASK_GROUP, (), {"group_id": name, **placement, **self._dag.groups[group_id].arguments})
+        naming = self._group_names.arguments_of(group_id)
+        return Call(_TASK_GROUP, (), {**naming, **placement, **self._dag.groups[group_id].arguments})
 
     def _task(self, task: Task, placement: Arguments, indent: str) -> str:
         """Writes the statement that makes a task and assigns it to its variable, below the task's comment."""
         printer = self._printer
-        arguments = {"task_id": task.id.removeprefix(f"{task.group}."), **placement, **task.arguments}
+        arguments = {"task_id": self._group_names.name_of(task.id, task.group), **placement, **task.arguments}
         if task.written_trigger_rule not in _RULES_THAT_NEED_NO_ARGUMENT:
             arguments["trigger_rule"] = task.written_trigger_rule.value
         assignment = f"{printer.variables[task.id]} = "

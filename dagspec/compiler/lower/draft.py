@@ -9,7 +9,6 @@ from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import Note, Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.readers import LONGEST_ID
-from dagspec.language.values import Arguments
 from dagspec.model.graph import Group, Task, Tasks
 
 _LONGEST_GROUP_ID = 200
@@ -35,6 +34,8 @@ class Draft:
         self.parents_gained: dict[str, tuple[str, ...]] = {}
         # For `first_wiring`: by task, the further parents that its children have only in the first wiring.
         self.lost_beside: dict[str, tuple[str, ...]] = {}
+        # Without those that are only there for a dot in a name.
+        self._written_groups: dict[str, Group] = {}
         self._sensors_named_after: dict[str, frozenset[str]] = {}
         # Conditions decide only which sensors are shared, and what they are called.
         self._has_waits = has_waits
@@ -76,17 +77,21 @@ class Draft:
             message = f"the id {quoted(task.id)} is longer than {LONGEST_ID} characters"
             self._report.add(task.origin.key_span, "invalid-id", message, "shorten its name or those of its groups")
 
-    def add_group(self, group_id: str, arguments: Arguments, origin: Node) -> None:
+    def add_group(self, group: Group) -> None:
         """Adds a group. Airflow allows no dot in a group's name, so a dotted name becomes groups within groups."""
-        parts = group_id.split(".")
-        if len(group_id) > _LONGEST_GROUP_ID:
+        if len(group.id) > _LONGEST_GROUP_ID:
             message = f"a group's id, with those around it, is longer than {_LONGEST_GROUP_ID} characters"
-            self._report.add(origin.key_span, "invalid-id", message)
-        for level in (".".join(parts[:depth]) for depth in range(1, len(parts) + 1)):
+            self._report.add(group.origin.key_span, "invalid-id", message)
+        prefix, parent = f"{group.parent}." if group.parent else "", group.parent
+        names = group.id.removeprefix(prefix).split(".") if group.id.startswith(prefix) else []
+        for level in (prefix + ".".join(names[:depth]) for depth in range(1, len(names))):
             if level in self.tasks:
-                self._report_clash(level, origin, self.tasks[level].origin)
-            if level == group_id or level not in self.groups:
-                self.groups[level] = Group(level, arguments if level == group_id else {}, origin)
+                self._report_clash(level, group.origin, self.tasks[level].origin)
+            self.groups.setdefault(level, Group(level, parent, {}, group.origin))
+            parent = level
+        if holder := self.tasks.get(group.id) or self._written_groups.get(group.id):
+            self._report_clash(group.id, group.origin, holder.origin)
+        self.groups[group.id] = self._written_groups[group.id] = group._replace(parent=parent)
 
     def add_sensor(self, sensor: Task, plan: PlannedWait) -> str:
         """Adds a sensor and returns its id.
@@ -109,6 +114,9 @@ class Draft:
     def _report_clash(self, clashing_id: str, origin: Node, other_origin: Node) -> None:
         message = f"the id {quoted(clashing_id)} is needed twice"
         advice = "rename one; a group takes its id too, and ids with '__' in them may be generated"
+        if origin.get("id") or other_origin.get("id"):
+            advice = "an 'id' has no prefix, so it must differ in each member of a loop and each use of a template"
+            origin, other_origin = origin.at("id"), other_origin.at("id")
         self._report.add(
             origin.key_span, "duplicate-id", message, advice, (Note(other_origin.key_span, "the other one"),)
         )

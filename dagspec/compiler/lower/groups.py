@@ -18,14 +18,11 @@ from dagspec.compiler.lower.ends import Start, StepEnds
 from dagspec.compiler.lower.patterns.assets import outlets
 from dagspec.compiler.lower.patterns.branch import arm_name
 from dagspec.compiler.lower.patterns.context import StepContext
-from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.language.spec.trigger_rules import HANDLER_RULES, TriggerRule
 from dagspec.model.graph import RULES_THAT_PASS_FAILURE_ON, Task
 from dagspec.model.ids import Role
 from dagspec.model.project import Step
 from dagspec.support.ordering import reachable
-
-# Tasks under these rules are skipped when all goes well, which must not skip the group.
-_HANDLER_RULES = (TriggerRule.ONE_FAILED, TriggerRule.ALL_FAILED, TriggerRule.ALL_SKIPPED)
 
 
 def close_container(
@@ -139,7 +136,7 @@ def _handlers_among(members: list[Step]) -> set[str]:
         if member.trigger_rule == TriggerRule.ALL_SUCCESS:
             for need in member.needs:
                 followers.setdefault(need.id, []).append(member.id)
-    by_rule = [member.id for member in members if member.trigger_rule in _HANDLER_RULES]
+    by_rule = [member.id for member in members if member.trigger_rule in HANDLER_RULES]
     return set(reachable(by_rule, lambda member_id: followers.get(member_id, ())))
 
 

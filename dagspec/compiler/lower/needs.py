@@ -118,11 +118,11 @@ def _signs_of_failure(needed: Needed, is_guarded: bool, context: StepContext, dr
 
     `one_done` overlooks upstream_failed, which is all that the end of a group shows of a member's failure.
     """
-    parents = [need.id for need, ends in needed if ends.true_state_task == need.id]
+    parents = [ends.true_state_task for need, ends in needed if ends.true_state_task == context.task_id_of(need.id)]
     end_tasks = [
         task
         for need, ends in needed
-        if ends.true_state_task != need.id
+        if ends.true_state_task not in parents
         for task in _tasks_for(TriggerRule.ONE_DONE, ends, is_guarded)
     ]
     if end_tasks:

@@ -6,7 +6,7 @@ an `OutputOf`, which adds no edge, and `expand` gets a task of its own that retu
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 
 from dagspec.analysis.outcomes.ancestry import Ancestry
 from dagspec.compiler.lower.patterns.context import StepContext
@@ -31,13 +31,15 @@ def wire_outputs(tasks: Tasks, context_of: Callable[[str], StepContext]) -> Iter
         sources = [context.workflow.steps[source] for source in context.step.outputs.values()]
         # Where the source has succeeded anyway, an edge from it changes nothing.
         sure_to_have_succeeded = {
-            source.id
+            source.task_id
             for source in sources
             if task.trigger_rule == context.step.trigger_rule == TriggerRule.ALL_SUCCESS
-            and ancestry.runs_only_after(task.id, source.id)
+            and ancestry.runs_only_after(task.id, source.task_id)
         }
         # Airflow's own reference would give an expanded task's results as a lazy sequence, and not as a list.
-        unexpanded_parents = {source.id for source in sources if source.id in task.upstream and not source.spec.expand}
+        unexpanded_parents = {source.task_id for source in sources if not source.spec.expand}.intersection(
+            task.upstream
+        )
         task = _with_references(task, context, sure_to_have_succeeded & unexpanded_parents)
         lists = _lists_from_outputs(task, context).values()
         if all(output.task in sure_to_have_succeeded and not output.key for output in lists):
@@ -59,7 +61,7 @@ def _with_references(task: Task, context: StepContext, direct: set[str]) -> Task
     """Keeps Airflow's own reference only for the sources in `direct`, and for whole lists to expand over."""
 
     def without_edge(output: Output) -> Value:
-        return output_without_edge(context.workflow.steps[output.task], output.key)
+        return output_without_edge(context.source_of(output), output.key)
 
     def reference(output: Output) -> Value:
         return output if output.task in direct and not output.key else without_edge(output)
@@ -88,7 +90,7 @@ def _behind_items_tasks(task: Task, context: StepContext, staying: Container[str
     upstream = [parent for parent in task.upstream if parent not in staying]
     trigger_rule = task.trigger_rule
     source_ids = list(dict.fromkeys(output.task for output in outputs.values()))
-    if _may_start_before(source_ids, context):
+    if _may_start_before(outputs.values(), context):
         if trigger_rule != TriggerRule.ALL_SUCCESS:
             start = context.placeholder(Role.START, upstream, trigger_rule)
             added.append(start)
@@ -110,10 +112,10 @@ def _behind_items_tasks(task: Task, context: StepContext, staying: Container[str
     return [*added, *items_tasks.values(), expanded]
 
 
-def _may_start_before(source_ids: list[str], context: StepContext) -> bool:
-    """Tells whether the step's trigger rule can be met while one of these tasks is still running."""
+def _may_start_before(outputs: Iterable[Output], context: StepContext) -> bool:
+    """Tells whether the step's trigger rule can be met while the source of one of these outputs is still running."""
     trigger_rule = context.step.trigger_rule
     if trigger_rule in _RULES_THAT_RUN_AFTER_FAILURE:
         # An expanded task counts as failed as soon as one member has failed.
-        return any(context.workflow.steps[source_id].spec.expand for source_id in source_ids)
+        return any(context.source_of(output).spec.expand for output in outputs)
     return trigger_rule in _EARLY_RULES

@@ -13,6 +13,7 @@ from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.compiler.lower.tasks import lower_task
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.model.graph import Group
 from dagspec.model.ids import Role
 from dagspec.model.project import Workflow
 
@@ -52,7 +53,8 @@ def _open_container(
 ) -> dict[str, Scope]:
     """Adds what stands before the members of a group or a branch, and returns the scope of each arm."""
     step, spec = context.step, context.step.spec
-    draft.add_group(step.id, {"tooltip": spec.doc} if spec.doc else {}, spec.where)
+    arguments = {"tooltip": spec.doc} if spec.doc else {}
+    draft.add_group(Group(step.task_id, context.task_id_of(step.parent), arguments, spec.where))
     is_group = spec.tasks is not None
     if is_group and not (spec.done_if or waits or spec.requires) and step.trigger_rule == TriggerRule.ALL_SUCCESS:
         # A plain group needs no task to begin it: its members take over its needs.

@@ -49,7 +49,7 @@ def lower_task(
         through=worked,
         worked=worked,
         true_state_task=true_state_task,
-        everything=(step.id,),
+        everything=(step.task_id,),
         done_ifs=start.done_ifs,
         runs_only_with=start.runs_only_with,
     )
@@ -70,9 +70,9 @@ def _teardown_start(context: StepContext, scope: Scope, ends: Mapping[str, StepE
     step = context.step
     validate_teardown(context, scope.gate.upstream, ends)
     of_needs = [task for need in step.needs for task in ends[need.id].everything]
-    own_parents = [*(setup.id for setup in step.setups), *of_needs]
+    own_parents = [*_setups_of(context), *of_needs]
     of_group = [task for need in group_needs_of(step, scope, context.workflow) for task in ends[need.id].everything]
-    draft.parents_gained[step.id] = tuple(task for task in of_group if task not in own_parents)
+    draft.parents_gained[step.task_id] = tuple(task for task in of_group if task not in own_parents)
     return Start(tuple(dict.fromkeys([*own_parents, *of_group])))
 
 
@@ -80,7 +80,7 @@ def _add_end_of_members(context: StepContext, may_fail: bool, draft: Draft) -> s
     """Adds the one task that says how all the members of an expanded task ended, and returns its id."""
     role = Role.WORKED if context.step.spec.done_if else Role.END
     comment = "One state for all members, for needs and waits to look at."
-    end = context.placeholder(role, [context.step.id], comment=comment)
+    end = context.placeholder(role, [context.step.task_id], comment=comment)
     return draft.add(end._replace(behaviour=end.behaviour._replace(failure_allowed=may_fail)))
 
 
@@ -107,7 +107,7 @@ def _add_allowance(context: StepContext, true_state_task: str, upstream: tuple[s
 
 
 def _setups_of(context: StepContext) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(setup.id for setup in context.step.setups))
+    return tuple(dict.fromkeys(context.task_id_of(setup.id) for setup in context.step.setups))
 
 
 def _any_setup_succeeded(context: StepContext, draft: Draft) -> str:

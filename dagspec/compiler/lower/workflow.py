@@ -53,7 +53,11 @@ def draft_workflow(
 
     def context_of(step_id: str) -> StepContext:
         step = workflow.steps[step_id]
-        step_values = values._replace(outputs=step.outputs) if step.outputs else values
+        step_values = values
+        if step.outputs:
+            step_values = values._replace(
+                outputs={name: workflow.steps[source] for name, source in step.outputs.items()}
+            )
         return StepContext(project=project, workflow=workflow, step=step, values=step_values, report=report)
 
     draft = Draft(report, has_waits=bool(plans))

@@ -12,6 +12,7 @@ from dagspec.compiler.resolve.timing import timing_of
 from dagspec.compiler.resolve.user_code import collect_code
 from dagspec.diagnostics import Mistake, Note, Report, quoted, suggest
 from dagspec.language.documents import Document, Documents
+from dagspec.language.source.enabled import is_enabled
 from dagspec.language.source.folder import Folder
 from dagspec.language.source.merge import merge
 from dagspec.language.source.node import Broken, Node
@@ -43,13 +44,18 @@ def load_project(folder: Folder, target: Target | None, environment: str | None,
     taken = {_folded(name): dag.spec.where.key or dag.spec.where for name, dag in external.items()}
     is_complete = not context.refused
     workflows: dict[str, Workflow] = {}
+    disabled: dict[str, Node] = {}
     for document in documents.workflows(variables):
+        if (enabled := document.node.get("enabled")) and not is_enabled(enabled):
+            written_id = document.node.get("id")
+            disabled[written_id.text if written_id else _default_id(document)] = enabled
+            continue
         workflow = _resolve_workflow(document, target, report)
         if workflow and _is_first_with_its_id(workflow, taken, report):
             workflows[workflow.id] = workflow
         if workflow is None:
             is_complete = False
-    if not workflows and not report.error_count:
+    if not (workflows or disabled) and not report.error_count:
         advice = "name the folder that holds the specs; 'dagspec init' makes a starter"
         report.add(folder.span(), "no-specs", "this folder holds no workflow", advice)
     code = collect_code(workflows, folder, documents.files, report)
@@ -59,6 +65,7 @@ def load_project(folder: Folder, target: Target | None, environment: str | None,
         target=target,
         workflows=workflows,
         external=external,
+        disabled=disabled,
         code=code,
         catalog=Catalog(target, project_catalog(folder, documents.files, target, report), code),
         is_complete=is_complete and documents.all_read,
@@ -115,11 +122,11 @@ def _resolve_workflow(document: Document, target: Target, report: Report) -> Wor
     spec = context.attempt(WorkflowSpec.read, document.node)
     if spec is Broken:
         return None
-    dag_id = context.attempt(lambda *_: _id_of(spec, document.file), document.node)
+    dag_id = context.attempt(lambda *_: _id_of(spec, document), document.node)
     if not spec.tasks and document.node not in context.refused and spec.where.at("tasks") not in context.refused:
         report.add(spec.where.at("tasks").key_span, "missing-key", "a workflow needs at least one task under 'tasks'")
     timing = timing_of(spec, target, context)
-    steps, order, unread = resolve_steps(spec, context)
+    steps, order, unread, disabled = resolve_steps(spec, context)
     if not isinstance(dag_id, str):
         return None
     return Workflow(
@@ -132,17 +139,23 @@ def _resolve_workflow(document: Document, target: Target, report: Report) -> Wor
         refs=tuple(context.refs),
         unread=unread,
         is_broken=bool(context.refused) or report.error_count > errors_before,
+        disabled=disabled,
     )
 
 
-def _id_of(spec: WorkflowSpec, file: str) -> str | None:
+def _default_id(document: Document) -> str:
+    # macOS hands out Korean and Japanese file names decomposed.
+    stem = unicodedata.normalize("NFC", PurePosixPath(document.file).stem)
+    return f"{stem}_{document.member}" if document.node.get("for_each") else stem
+
+
+def _id_of(spec: WorkflowSpec, document: Document) -> str | None:
     """Returns the DAG id, from `id` or else from the file's name. It is None if the written `id` was refused."""
     if spec.has("id") and spec.id is None:
         return None
     where = spec.where.at("id")
-    # macOS hands out Korean and Japanese file names decomposed.
-    stem = unicodedata.normalize("NFC", PurePosixPath(file).stem)
-    dag_id = spec.id or validate_id(stem, where, "a DAG id, which the file's name gives when there is no 'id'")
+    givers = "the names of the file and the member give" if spec.for_each else "the file's name gives"
+    dag_id = spec.id or validate_id(_default_id(document), where, f"a DAG id, which {givers} when there is no 'id'")
     if dag_id.casefold() in {RUNTIME, USER_CODE, "__init__"}:
         raise Mistake(where.span, "invalid-id", f"{quoted(dag_id)} is reserved in the output folder")
     if len(f"{dag_id}.py".encode()) > _LONGEST_FILE_NAME_BYTES:
@@ -161,8 +174,11 @@ def _is_first_with_its_id(workflow: Workflow, taken: dict[str, Node], report: Re
         message = (
             f"the DAG ids {quoted(workflow.id)} and {quoted(first.text)} differ only by case, so their files clash"
         )
-    notes = (Note(first.span, "the other one"),)
-    report.add(where.span, "duplicate-id", message, "give one of them another 'id'", notes)
+    notes: tuple[Note, ...] = (Note(first.span, "the other one"),)
+    advice = "give one of them another 'id'"
+    if workflow.spec.for_each and str(first.span) == str(where.span):
+        advice, notes = "each member needs an id of its own, so put its name into 'id', or leave 'id' out", ()
+    report.add(where.span, "duplicate-id", message, advice, notes)
     return False
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.folder import YAML_SUFFIXES, Folder
 from dagspec.language.source.node import Node
+from dagspec.language.spec.readers import items_of
 from dagspec.language.spec.walk import Entry, Holds
 from dagspec.model.project import Step, Workflow
 
@@ -25,10 +26,10 @@ def report_named_files(workflows: Iterable[Workflow], folder: Folder, files: lis
     """Warns of each `sql` that is only a file's name, and of each `bash` that runs or reads one of `files`."""
     non_yaml_files = frozenset(name for name in files if not name.endswith(YAML_SUFFIXES))
     for workflow in workflows:
-        for _, entry in workflow.entries(Holds.SQL):
-            if entry.node.is_scalar and _SQL_FILE.fullmatch(name := entry.node.text.strip()):
+        for statement in (node for _, entry in workflow.entries(Holds.SQL) for node in items_of(entry.node)):
+            if statement.is_scalar and _SQL_FILE.fullmatch(name := statement.text.strip()):
                 message = f"the database would get the name {quoted(name)}, not the statement in that file"
-                report.add(entry.node.span, "file-not-read", message, f"write sql: {{$file: {name}}}")
+                report.add(statement.span, "file-not-read", message, f"write sql: {{$file: {name}}}")
         for step, entry in workflow.entries(Holds.SHELL):
             if non_yaml_files and entry.node.is_scalar and not _has_working_folder(entry, step, workflow):
                 _report_files_in_command(entry.node, folder, non_yaml_files, report)

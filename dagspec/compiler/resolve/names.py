@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dagspec.compiler.resolve.disabled import names_a_disabled
 from dagspec.diagnostics import Mistake, closest, quoted, suggest
 from dagspec.language.source.node import Node
 from dagspec.language.spec.model import AlreadyReported
@@ -12,6 +13,8 @@ def find_dag(project: Project, dag_id: str, where: Node, asked_by: Workflow) -> 
     """Returns the workflow or external DAG with this id, or raises a mistake that guesses what was meant."""
     if dag := project.dag(dag_id):
         return dag
+    if dag_id in project.disabled:
+        raise names_a_disabled(dag_id, where, project.disabled[dag_id], "it has no runs")
     if not project.is_complete:
         raise AlreadyReported
     known = [*project.workflows, *project.external]
@@ -32,8 +35,13 @@ def find_task(dag: Workflow | ExternalDag, task_id: str, where: Node) -> Step | 
     if isinstance(dag, Workflow):
         if task_id in dag.steps:
             return dag.steps[task_id]
+        if task_id in dag.disabled:
+            raise names_a_disabled(f"{dag.id}/{task_id}", where, dag.disabled[task_id], "this wait would never end")
         if dag.may_be_unread(task_id):
             raise AlreadyReported
+        if named := next((step for step in dag.steps.values() if step.task_id == task_id), None):
+            message = f"{quoted(task_id)} is the 'id' of a task of {quoted(dag.id)}, and not its name"
+            raise Mistake(where.span, "unknown-task", message, f"write {quoted(named.id)}")
         known = list(dag.steps)
     else:
         if dag.spec.tasks is None or task_id in dag.spec.tasks:

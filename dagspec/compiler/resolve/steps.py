@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
+from dagspec.compiler.resolve.disabled import disabled_steps, without_disabled
 from dagspec.compiler.resolve.order import order_steps
 from dagspec.compiler.resolve.teardowns import with_needs_of_teardowns
 from dagspec.diagnostics import Note, Report, closest, quoted, suggest
@@ -17,10 +19,17 @@ from dagspec.model.project import Need, Step, StepEvent, is_within
 from dagspec.support import limits
 
 
-def resolve_steps(
-    spec: WorkflowSpec, context: ParseContext
-) -> tuple[dict[str, Step], tuple[StepEvent, ...], frozenset[str]]:
-    """Returns the steps, the order in which they can be lowered, and the ids of those that could not be read."""
+class ResolvedSteps(NamedTuple):
+    """Holds the parts of a `Workflow` that follow from its `tasks`."""
+
+    steps: Mapping[str, Step]
+    order: tuple[StepEvent, ...]
+    unread: frozenset[str]
+    disabled: Mapping[str, Node]
+
+
+def resolve_steps(spec: WorkflowSpec, context: ParseContext) -> ResolvedSteps:
+    """Returns the steps with their needs, and the order in which they can be lowered."""
     table = _StepTable(context)
     table.add(spec.tasks or {}, parent=None, arm="", inherited=_laid_over({}, spec.defaults))
     if spec.tasks is None:
@@ -28,9 +37,15 @@ def resolve_steps(
     if len(table.steps) > limits.TASKS_PER_WORKFLOW:
         message = f"the workflow has more than {limits.TASKS_PER_WORKFLOW:,} tasks"
         context.report.add(spec.where.at("tasks").key_span, "limit", message)
-        return {}, (), frozenset([""])
+        return ResolvedSteps({}, (), frozenset([""]), {})
     steps = table.linked()
-    return steps, order_steps(steps, context.report), frozenset(table.unread)
+    if table.disabled:
+        steps = without_disabled(steps, table.disabled, context.report)
+        if not (steps or table.unread):
+            message, advice = "every task of the workflow is disabled", "put 'enabled' on the workflow itself"
+            context.report.add(spec.where.at("tasks").key_span, "missing-key", message, advice)
+    steps = with_needs_of_teardowns(steps)
+    return ResolvedSteps(steps, order_steps(steps, context.report), frozenset(table.unread), table.disabled)
 
 
 def _laid_over(inherited: Mapping[str, Any], own: TaskSettings | None) -> Mapping[str, Any]:
@@ -77,9 +92,13 @@ class _StepTable:
         self.steps: dict[str, Step] = {}
         self.unread: set[str] = set()
 
+    @cached_property
+    def disabled(self) -> dict[str, Node]:
+        return disabled_steps(self.steps)
+
     def add(self, tasks: TaskSpecs, parent: str | None, arm: str, inherited: Mapping[str, Any]) -> None:
         """Adds these tasks, and all tasks inside them, as members of one arm of `parent`."""
-        prefix = f"{parent}." if parent else ""
+        prefix, airflow_prefix = (f"{parent}.", f"{self.steps[parent].task_id}.") if parent else ("", "")
         for name, task in tasks.items():
             step_id = prefix + name
             if task is None:
@@ -97,6 +116,7 @@ class _StepTable:
                 members = {key: tuple(f"{step_id}.{member}" for member in arms[key]) for key in arms}
             self.steps[step_id] = Step(
                 id=step_id,
+                task_id=task.id or airflow_prefix + name,
                 spec=task,
                 parent=parent,
                 arm=arm,
@@ -122,7 +142,7 @@ class _StepTable:
         return first is not None
 
     def linked(self) -> dict[str, Step]:
-        """Returns the steps with all their needs: those written, and those from `$output`, `serial` and teardowns."""
+        """Returns the steps with all their needs: those written, and those from `$output` and `serial`."""
         steps = {step.id: self._link(step) for step in self.steps.values()}
         for step in list(steps.values()):
             if step.spec.serial:
@@ -130,7 +150,7 @@ class _StepTable:
                     if before in steps and member in steps:
                         needs = (*steps[member].needs, Need(before, step.spec.where.at("serial")))
                         steps[member] = steps[member]._replace(needs=needs)
-        return with_needs_of_teardowns(steps)
+        return steps
 
     def _link(self, step: Step) -> Step:
         """Returns the step with the names in its `needs`, its `teardown_for` and each `$output` looked up."""
@@ -141,7 +161,7 @@ class _StepTable:
             for need in self._look_up_needs(step, (name,)):
                 outputs[name.text] = need.id
                 needs += (need,)
-                if self.steps[need.id].arms is not None:
+                if self.steps[need.id].arms is not None and need.id not in self.disabled:
                     message = f"{quoted(need.id)} is a group, which has no output"
                     self.report.add(name.span, "invalid-output", message, "name one of its tasks")
         return step._replace(needs=needs, setups=self._look_up_needs(step, spec.teardown_for), outputs=outputs)
@@ -152,7 +172,7 @@ class _StepTable:
         for name in names:
             if step_id := self._look_up(step, name.text):
                 needs.append(Need(step_id, name))
-            elif not any(is_within(prefix + name.text, self.unread) for prefix in self._scopes(step)):
+            elif not any(is_within(step_id, self.unread) for step_id in self._meanings(step, name.text)):
                 advice = self._advice_for_unknown_task(step, name)
                 self.report.add(name.span, "unknown-task", f"there is no task {quoted(name.text)}", advice)
         return tuple(needs)
@@ -163,12 +183,16 @@ class _StepTable:
         If it names itself or a group around it, it means an outer step of that name, provided that there is one.
         """
         itself = None
-        for prefix in self._scopes(step):
-            if (step_id := prefix + name) in self.steps:
+        for step_id in self._meanings(step, name):
+            if step_id in self.steps:
                 if step_id != step.id and not step.id.startswith(step_id + "."):
                     return step_id
                 itself = itself or step_id
         return itself
+
+    def _meanings(self, step: Step, name: str) -> list[str]:
+        """Returns the ids that a name could stand for, the nearest first. With `/` before it, it has only one."""
+        return [name[1:]] if name.startswith("/") else [prefix + name for prefix in self._scopes(step)]
 
     def _scopes(self, step: Step) -> Iterator[str]:
         """Yields the id prefixes under which a step's needs are looked for, the nearest first."""
@@ -180,6 +204,10 @@ class _StepTable:
         yield ""
 
     def _advice_for_unknown_task(self, step: Step, name: Node) -> str:
+        if name.text.startswith("/"):
+            return suggest(name.text, (f"/{other}" for other in self.steps))
+        if named := next((other for other in self.steps.values() if other.task_id == name.text), None):
+            return f"needs go by the names written, so write {quoted(named.id)}"
         if "/" in name.text:
             return f"to wait for another DAG's task, write waits_for: {name.text}"
         words = name.text.replace(",", " ").split()

@@ -5,10 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.compiler.rules.places import enclosing_steps
 from dagspec.diagnostics import Report
 from dagspec.language.source.node import Node
-from dagspec.model.project import Project, Step, Workflow
+from dagspec.model.project import Project, Step, Workflow, enclosing_steps
 
 
 class DatelessRuns(NamedTuple):
@@ -56,6 +55,6 @@ def lint(lowered: LoweredProject, report: Report) -> None:
 
 def _where_it_is_set(step: Step, workflow: Workflow) -> Node:
     """Returns the `depends_on_past` that applies to a step: its own, or that of the nearest `defaults`."""
-    defaults = [*(group.spec.defaults for group in enclosing_steps(step, workflow)), workflow.spec.defaults]
+    defaults = [*(group.spec.defaults for group in enclosing_steps(step, workflow.steps)), workflow.spec.defaults]
     nearest = next(holder for holder in (step.spec, *defaults) if holder and holder.has("depends_on_past"))
     return nearest.where.at("depends_on_past")

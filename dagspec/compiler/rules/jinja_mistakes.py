@@ -12,6 +12,9 @@ from dagspec.compiler.rules.dateless_runs import dateless_runs
 from dagspec.compiler.rules.jinja_texts import JinjaText, jinja_texts
 from dagspec.compiler.rules.jinja_usage import FILTERS, TESTS, Usage, Use, usage_of
 from dagspec.diagnostics import Report, Span, quoted, suggest
+from dagspec.language.source.references import BUILT_IN_NAMES
+from dagspec.language.spec.task import TaskSpec
+from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.model.project import Project, Workflow
 from dagspec.runtime.runs import Run
 from dagspec.support.durations import show_moment
@@ -124,7 +127,11 @@ class _JinjaLinter:
     def _advice_for_undefined(self, use: Use, macros: list[str]) -> str:
         if use.name == "period":
             return "give the workflow a 'period'"
-        if use.name in {"vars", "inputs", "each"}:
+        specs: list[WorkflowSpec | TaskSpec] = [
+            self._workflow.spec,
+            *(step.spec for step in self._workflow.steps.values()),
+        ]
+        if use.name in BUILT_IN_NAMES or any(use.name in spec.as_ for spec in specs):
             return f"build-time values have a dollar: ${{{{ {_dotted(use)} }}}}"
         if use.name in (self._workflow.spec.params or ()):
             return f"write params.{use.name}"

@@ -146,7 +146,8 @@ def _lint_requirements(step: Step, report: Report) -> None:
 
 def _lint_members(step: Step, workflow: Workflow, report: Report) -> None:
     for name, member in items_of_mapping(step.spec.where.get("for_each")):
-        is_its_action = name in {*ACTIONS, "use"} and _does_nothing(workflow.steps[f"{step.id}.{name}"])
+        made = workflow.steps.get(f"{step.id}.{name}")
+        is_its_action = name in {*ACTIONS, "use"} and made is not None and _does_nothing(made)
         is_its_flag = name == "serial" and member.text.lower() in BOOLEAN_WORDS
         if name in _NEVER_VALUES or is_its_action or is_its_flag:
             _report(member, "a member of 'for_each'", report, "indent it like 'for_each'")

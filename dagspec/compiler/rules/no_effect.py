@@ -9,14 +9,13 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.compiler.rules.places import enclosing_steps
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Action
 from dagspec.language.spec.schedule import TimedSpec
 from dagspec.language.spec.task import SETTING_ARGUMENTS, Defaults
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.model.project import Step, Workflow
+from dagspec.model.project import Step, Workflow, enclosing_steps
 
 
 class _IdleKey(NamedTuple):
@@ -56,6 +55,9 @@ def _idle_in_workflow(workflow: Workflow) -> Iterator[_IdleKey]:
     if not (spec.schedule.is_set or spec.start or spec.end or spec.period):
         reason = "there is no schedule, date or period"
         yield _IdleKey(spec.where, "timezone", reason, "add a 'schedule', or remove it")
+    # What is idle now may be there for a disabled step.
+    if workflow.disabled:
+        return
     if spec.period and not any(step.spec.requires for step in workflow.steps.values()):
         reason = "it only makes an unmet requirement fail, and no task has 'requires'"
         yield _IdleKey(spec.period.where, "overdue_after", reason, "add the 'requires', or remove it")
@@ -102,7 +104,7 @@ def _idle_in_step(step: Step, workflow: Workflow) -> Iterator[_IdleKey]:
 def _has_needs(step: Step, workflow: Workflow) -> bool:
     """Tells whether the step, or a group around it, comes after anything that a trigger rule could look at."""
     # With `serial`, the one written rule has needs in every member but the first.
-    levels = [step, *enclosing_steps(step, workflow)]
+    levels = [step, *enclosing_steps(step, workflow.steps)]
     return any(level.needs or level.setups or level.spec.serial for level in levels)
 
 

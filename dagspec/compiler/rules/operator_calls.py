@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from dagspec.compiler.rules.places import enclosing_steps, items_of_mapping
+from dagspec.compiler.rules.places import items_of_mapping
 from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Action, Check
 from dagspec.language.spec.model import Model
@@ -14,7 +14,7 @@ from dagspec.language.spec.task import Defaults, TaskSpec
 from dagspec.language.spec.wait import Wait
 from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Ref
-from dagspec.model.project import Project, Step, Workflow
+from dagspec.model.project import Project, Step, Workflow, enclosing_steps
 from dagspec.targets.catalog.facts import Operator
 
 # The stock class behind each action, by its name in `Target.paths`. The empty action is a task that does nothing.
@@ -88,7 +88,10 @@ def _from_defaults(step: Step, workflow: Workflow) -> dict[str, Node]:
     """Returns the arguments that a task gets from the `defaults` around it, the nearest winning."""
     arguments: dict[str, Node] = {}
     if given := step.defaults.get("with_"):
-        for defaults in (*(outer.spec.defaults for outer in enclosing_steps(step, workflow)), workflow.spec.defaults):
+        for defaults in (
+            *(outer.spec.defaults for outer in enclosing_steps(step, workflow.steps)),
+            workflow.spec.defaults,
+        ):
             written = items_of_mapping(defaults.where.get("with")) if defaults else ()
             arguments = {name: node for name, node in written if name in given} | arguments
     return arguments

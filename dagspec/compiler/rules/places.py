@@ -1,4 +1,4 @@
-"""Finds the parts of a workflow that several lint rules look at: its arguments, and the groups around a step."""
+"""Finds the parts of a workflow that several lint rules look at: its mappings and its arguments."""
 
 from __future__ import annotations
 
@@ -6,20 +6,13 @@ from collections.abc import Iterator
 
 from dagspec.language.source.node import Node
 from dagspec.language.spec.walk import Holds
-from dagspec.model.project import Step, Workflow
+from dagspec.model.project import Workflow
 
 
 def items_of_mapping(node: Node | None) -> Iterator[tuple[str, Node]]:
     """Yields a mapping's keys and nodes, and nothing if the node is absent or is no mapping."""
     if node and isinstance(node.value, dict):
         yield from node.value.items()
-
-
-def enclosing_steps(step: Step, workflow: Workflow) -> Iterator[Step]:
-    """Yields the groups and branches around a step, the nearest first."""
-    while step.parent:
-        step = workflow.steps[step.parent]
-        yield step
 
 
 def task_arguments(workflow: Workflow) -> Iterator[tuple[str, Node]]:

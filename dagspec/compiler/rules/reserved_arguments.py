@@ -10,7 +10,7 @@ from dagspec.language.spec.task import SETTING_ARGUMENTS
 
 # Each table maps a reserved argument to the advice on what to write instead.
 OF_A_TASK = {
-    "task_id": "a task's id is its key under 'tasks'",
+    "task_id": "a task's id is its key under 'tasks', unless it has an 'id'",
     "dag": "a task belongs to the workflow that it is written in",
     "task_group": "nest the task under a group's 'tasks'",
     "trigger_rule": "write 'trigger_rule' on the task itself",

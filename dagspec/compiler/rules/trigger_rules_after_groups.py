@@ -6,10 +6,9 @@ To a rule each of those is one need: failed if any member failed, or else skippe
 from __future__ import annotations
 
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.compiler.rules.places import enclosing_steps
 from dagspec.diagnostics import Report, listing, quoted
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.model.project import Step, Workflow
+from dagspec.model.project import Step, Workflow, enclosing_steps
 
 # Each rule that counts, with what it does after such a need, and the rule that probably was meant.
 _COUNTING_RULES = {
@@ -37,7 +36,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
 
 
 def _lint_step(step: Step, workflow: Workflow, report: Report) -> None:
-    needs = next((level.needs for level in (step, *enclosing_steps(step, workflow)) if level.needs), ())
+    needs = next((level.needs for level in (step, *enclosing_steps(step, workflow.steps)) if level.needs), ())
     needed = [workflow.steps[need_id] for need_id in dict.fromkeys(need.id for need in needs)]
     if len(needed) == 1:
         suspects = [needed_step for needed_step in needed if _has_several_members(needed_step, workflow)]

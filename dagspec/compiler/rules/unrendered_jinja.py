@@ -8,8 +8,7 @@ from dagspec.compiler.rules.jinja_texts import NEVER_PARSED, is_rendered
 from dagspec.compiler.rules.jinja_usage import usage_of
 from dagspec.compiler.rules.operator_calls import OperatorCall, operator_calls
 from dagspec.diagnostics import Report, listing, quoted
-from dagspec.language.source.node import Node
-from dagspec.language.source.references import FileText
+from dagspec.language.source.node import FileText, Node
 from dagspec.language.spec.readers import items_of
 from dagspec.language.spec.walk import Holds
 from dagspec.targets.catalog.lookup import Catalog

@@ -135,6 +135,10 @@ def _unknown(name: str, node: Node, parts: Parts, known: Iterable[str]) -> Mista
     """Makes the mistake for a name that is none of the known ones, with the best advice that there is."""
     names = list(dict.fromkeys(known))
     step_id = name.partition("/")[0]
+    if step_id in parts.workflow.disabled:
+        return Mistake(
+            node.key_span, "invalid-test", f"{quoted(step_id)} is disabled", "give the test the same 'enabled'"
+        )
     within = [other for other in names if other.startswith((f"{name}/", f"{name}."))]
     ending_so = [other for other in names if other.endswith((f".{name}", f"/{name}"))]
     if candidates := within or ending_so:

@@ -7,6 +7,7 @@ import posixpath
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from dagspec.diagnostics import Mistake, Report, Source, Span, quoted, suggest
@@ -24,6 +25,11 @@ class Folder(ABC):
     def __init__(self, shown_as: str) -> None:
         self._shown_as = shown_as
         self._sources: dict[str, Source] = {}
+
+    @cached_property
+    def listing(self) -> list[str]:
+        """Returns what `files` yields, and asks for that only once."""
+        return list(self.files())
 
     @abstractmethod
     def files(self) -> Iterator[str]:
@@ -62,12 +68,17 @@ class Folder(ABC):
             self._sources[name] = decode(self.read_bytes(name, named_at), self.shown(name))
         return self._sources[name]
 
-    def read_beside(self, written: str, named_at: Span) -> Source:
-        """Reads the file that a spec names by a path relative to itself."""
+    def name_beside(self, written: str, named_at: Span) -> str:
+        """Returns the name for a path that a spec gives relative to itself. It is a mistake if that leads outside."""
         folder = posixpath.dirname(self.name_of(named_at.source))
         name = posixpath.normpath(posixpath.join(folder, written.replace("\\", "/")))
         if "\0" not in name and (posixpath.isabs(name) or not self._is_inside(name)):
             raise _outside(named_at, written)
+        return name
+
+    def read_beside(self, written: str, named_at: Span) -> Source:
+        """Reads the file that a spec names by a path relative to itself."""
+        name = self.name_beside(written, named_at)
         if not self._exists(name):
             otherwise = "the path is relative to the file that it is written in"
             advice = suggest(posixpath.basename(name), self._names_beside(name), otherwise)

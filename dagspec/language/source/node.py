@@ -111,7 +111,7 @@ class Node:
 
     def under(self, key: Node | None) -> Node:
         """Returns a copy that stands under another key."""
-        return Node(self.value, self.source, self.start, self.end, self.plain, key)
+        return type(self)(self.value, self.source, self.start, self.end, self.plain, key)
 
     def broken(self) -> Node:
         """Returns a broken node at the same position."""
@@ -119,7 +119,10 @@ class Node:
 
     def reached_by(self, note: Note) -> Node:
         """Returns a deep copy whose diagnostics also show the note, which points at the place that used it."""
-        source = Source(self.source.path, self.source.text, (note, *note.span.source.via))
+        return self.read_from(self.source.used_at(note))
+
+    def read_from(self, source: Source) -> Node:
+        """Returns a deep copy that stands in `source`, which has the same text as its own."""
 
         def copy(node: Node) -> Node:
             value = node.value
@@ -164,3 +167,24 @@ class Node:
         if self.is_scalar:
             return f"the number {self.text}"
         return "a list" if isinstance(self.value, list) else "a mapping"
+
+
+class FileText(Node):
+    """Holds the text of a `$file`. Its positions point into that file."""
+
+    __slots__ = ()
+
+
+class FilePath(Node):
+    """Holds a path that `$files` has found. It keeps the position of the glob, to whose file it is relative."""
+
+    __slots__ = ()
+
+
+class Data(Node):
+    """Holds a mapping from a `$json` file that has keys such as `$ref`, which are not special there."""
+
+    __slots__ = ()
+
+    def get(self, key: str) -> Node | None:
+        return None if key.startswith("$") else super().get(key)

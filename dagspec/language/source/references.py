@@ -1,52 +1,69 @@
-"""Replaces `${{ vars.x }}`, `${{ inputs.x }}`, `${{ each }}` and `{$file: path}` at build time."""
+"""Replaces `${{ vars.x }}`, `${{ inputs.x }}`, the names of loops, and `$file` and its kin at build time."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping
 
-from dagspec.diagnostics import Mistake, Note, Report, Source, Span, quoted, suggest
+from dagspec.diagnostics import Mistake, Note, Report, Source, Span, closest, quoted, suggest
+from dagspec.language.source.file_values import files_matching, json_value
 from dagspec.language.source.folder import Folder
-from dagspec.language.source.node import Broken, Node
+from dagspec.language.source.node import Broken, Data, FilePath, FileText, Node
 from dagspec.support import limits
 
 Bindings = Mapping[str, Node]
 
 _REFERENCE = re.compile(r"\$\$\{\{|\$\{\{([^{}]*)\}\}|\$\{\{")
-_PATH = re.compile(r"\s*((?:vars|inputs)(?:\.[\w-]+)+|each(?:\.[\w-]+)*)\s*")
-_WHERE_DEFINED = {
+_PATH = re.compile(r"\s*([\w-]+(?:\.[\w-]+)*)\s*")
+FILE_KEYS = ("$file", "$files", "$json")
+BUILT_IN_NAMES = {
     "vars": "define it under 'vars' in dagspec.yaml",
     "inputs": "'inputs' exists only in a template that declares them",
-    "each": "'each' exists only in a task that has 'for_each'",
+    "each": "'each' exists only in a task or a workflow that has 'for_each'",
 }
-
-
-class FileText(Node):
-    """Holds the text of a `$file`. Its positions point into that file."""
-
-    __slots__ = ()
 
 
 class TooLarge(Mistake):
     """Ends the expansion of a whole workflow, whereas any other mistake abandons only one value."""
 
 
-class Substituter:
-    """Substitutes within one workflow, and keeps count of how large that has grown."""
+class Size:
+    """Keeps count of how large one workflow has grown. One of the `among` members of a `for_each` has a share."""
 
-    def __init__(self, folder: Folder, report: Report) -> None:
-        self._folder = folder
-        self._report = report
+    def __init__(self, among: int = 1) -> None:
         self._values = 0
         self._characters = 0
+        self._among = among
+        self._most_values = min(limits.VALUES_PER_WORKFLOW, limits.VALUES_PER_SPEC // among)
+        self._most_characters = min(limits.TEXT_PER_WORKFLOW, limits.TEXT_PER_SPEC // among)
+
+    @property
+    def is_exceeded(self) -> bool:
+        return self._values > self._most_values or self._characters > self._most_characters
 
     def spend(self, node: Node, values: int, characters: int = 0) -> None:
-        """Adds to the workflow's size, and raises `TooLarge` at this node once the size passes a limit."""
+        """Adds to the size, and raises `TooLarge` at this node once the size passes a limit."""
         self._values += values
         self._characters += characters
-        if self._values > limits.VALUES_PER_WORKFLOW or self._characters > limits.TEXT_PER_WORKFLOW:
-            sizes = f"{limits.VALUES_PER_WORKFLOW:,} values or {limits.TEXT_PER_WORKFLOW:,} characters"
-            raise TooLarge(node.span, "limit", f"the workflow expands to more than {sizes}")
+        if self._values > self._most_values or self._characters > self._most_characters:
+            sizes = f"{self._most_values:,} values or {self._most_characters:,} characters"
+            is_a_share = self._most_values < limits.VALUES_PER_WORKFLOW
+            share = f", which is its share as one of {self._among:,} members" if is_a_share else ""
+            raise TooLarge(node.span, "limit", f"the workflow expands to more than {sizes}{share}")
+
+
+class Substituter:
+    """Substitutes within one workflow."""
+
+    def __init__(self, folder: Folder, report: Report, size: Size | None = None) -> None:
+        self._folder = folder
+        self._report = report
+        self._size = size or Size()
+        self.spend = self._size.spend
+
+    def reporting_to(self, report: Report) -> Substituter:
+        """Returns a substituter for the same workflow, whose mistakes go elsewhere."""
+        return Substituter(self._folder, report, self._size)
 
     def substitute(self, node: Node, bindings: Bindings) -> Node:
         """Returns the node with every reference and `$file` in it replaced. A value with a mistake becomes broken."""
@@ -57,11 +74,12 @@ class Substituter:
                 return self._text(node, bindings) if "${{" in value else node
             if isinstance(value, list):
                 return node.with_value([self.substitute(item, bindings) for item in value])
-            if isinstance(value, dict) and "$file" in value:
-                return self._file(node, bindings)
             if isinstance(value, dict):
+                if kind := file_key_of(node):
+                    return self._from_file(kind, node, bindings)
                 entries = self.with_names(node, bindings).items()
-                return node.with_value({name: self.substitute(inner, bindings) for name, inner in entries})
+                mapping = {name: self.substitute(inner, bindings) for name, inner in entries}
+                return type(node)(mapping, node.source, node.start, node.end, None, node.key)
         except TooLarge:
             raise
         except Mistake as mistake:
@@ -112,19 +130,21 @@ class Substituter:
             level, depth = [child for node in level for child in node.children()], depth + 1
         if depth > limits.NESTING:
             raise TooLarge(place.span, "limit", f"values are nested more than {limits.NESTING} deep")
-        if isinstance(referenced, FileText):
-            return FileText(referenced.value, referenced.source, referenced.start, referenced.end, None, place.key)
-        return Node(referenced.value, place.source, place.start, place.end, referenced.plain, place.key)
+        if isinstance(referenced, (FileText, FilePath)):
+            return referenced.under(place.key)
+        return type(referenced)(referenced.value, place.source, place.start, place.end, referenced.plain, place.key)
 
     @staticmethod
     def _look_up(node: Node, match: re.Match[str], bindings: Bindings) -> Node:
         """Returns the value that one matched reference names."""
         path = _PATH.fullmatch(match[1] or "")
-        if not path:
+        root, *fields = path[1].split(".") if path else [""]
+        if not (path and (root in bindings or root in BUILT_IN_NAMES)) or (root in {"vars", "inputs"} and not fields):
             advice = "write ${{ vars.NAME }}, ${{ inputs.NAME }} or ${{ each }}; $${{ writes the characters themselves"
+            if meant := closest(root, bindings.keys() - BUILT_IN_NAMES.keys()):
+                advice = f"did you mean {quoted(meant)}?"
             raise Mistake(node.span_of(match[0]), "invalid-reference", f"{quoted(match[0])} is not a reference", advice)
-        root, *fields = path[1].split(".")
-        current, advice = bindings.get(root), _WHERE_DEFINED[root]
+        current, advice = bindings.get(root), BUILT_IN_NAMES.get(root, f"{quoted(root)} is empty")
         for field in fields:
             if current is None or current.value is Broken:
                 break
@@ -138,16 +158,33 @@ class Substituter:
             raise Mistake(node.span_of(match[0]), "unknown-variable", f"{quoted(path[1])} is not defined", advice)
         return current
 
-    def _file(self, node: Node, bindings: Bindings) -> Node:
-        """Returns the text of the file that `{$file: PATH}` names, with its references replaced."""
+    def _from_file(self, kind: str, node: Node, bindings: Bindings) -> Node:
+        """Returns the value of a mapping with one of `FILE_KEYS`. References in a file's content are replaced."""
         for name, extra in node.value.items():
-            if name != "$file":
-                raise Mistake(extra.key_span, "unknown-key", f"'$file' stands alone, but has {quoted(name)} beside it")
-        path = self.substitute(node.value["$file"], bindings)
+            if name != kind:
+                raise Mistake(extra.key_span, "unknown-key", f"'{kind}' stands alone, but has {quoted(name)} beside it")
+        path = self.substitute(node.value[kind], bindings)
         if path.value is Broken:
             return node.broken()
         if not path.is_scalar:
-            raise Mistake(path.span, "wrong-type", f"'$file' must be a path, but is {path.describe()}")
-        source = self._folder.read_beside(path.text, path.span)
-        source = Source(source.path, source.text, (Note(path.span, "read here"), *path.source.via))
+            raise Mistake(path.span, "wrong-type", f"'{kind}' must be a path, but is {path.describe()}")
+        if kind == "$files":
+            paths = files_matching(path, self._folder)
+            self.spend(node, len(paths))
+            return node.with_value(paths)
+        source = self._read(path)
+        if kind == "$json":
+            return self.substitute(json_value(source, node), bindings)
         return self.substitute(FileText.whole_file(Span(source), source.text, node.key), bindings)
+
+    def _read(self, path: Node) -> Source:
+        return self._folder.read_beside(path.text, path.span).used_at(Note(path.span, "read here"))
+
+
+def file_key_of(mapping: Node) -> str:
+    """Returns the one of `FILE_KEYS` that a mapping has, or "" if it is an ordinary one."""
+    entries = mapping.value
+    if entries.keys().isdisjoint(FILE_KEYS) or isinstance(mapping, Data):
+        return ""
+    # An operator may have a `$json` of its own, which then holds data.
+    return next((key for key in FILE_KEYS if key in entries and not (key == "$json" and entries[key].children())), "")

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from dagspec.diagnostics import Mistake, quoted, suggest
 from dagspec.language.source.inputs import BOOLEAN_WORDS
-from dagspec.language.source.node import Broken, Node
+from dagspec.language.source.node import Broken, Data, Node
 from dagspec.language.spec.misreads import report_lost_digits, report_split_values
 from dagspec.language.spec.model import AlreadyReported, Model, ParseContext, Reader, key, schema_ref
 from dagspec.language.spec.readers import DOTTED_NAME, TEXT, duration, items_or_mistake, list_of, read_text, wrong_type
@@ -29,7 +29,8 @@ def read_value(node: Node, context: ParseContext) -> Value:
     if isinstance(value, list):
         return [context.attempt(read_value, item) for item in value]
     if isinstance(value, dict):
-        if special := next((name for name in value if name.startswith("$") and _is_special(name)), None):
+        special = next((name for name in value if name.startswith("$") and _is_special(name)), None)
+        if special and not isinstance(node, Data):
             return _read_special(special, node, context)
         report_split_values(node, context.report)
         return {name: context.attempt(read_value, inner) for name, inner in value.items()}
@@ -70,7 +71,7 @@ def _read_special(kind: str, node: Node, context: ParseContext) -> Value:
 
 def _read_mapping(node: Node, context: ParseContext) -> dict[str, Value]:
     for name, inner in items_or_mistake(node):
-        if name in SPECIAL_KEYS:
+        if name in SPECIAL_KEYS and not isinstance(node, Data):
             raise Mistake(inner.key_span, "wrong-type", f"a mapping of names to values goes here, not {quoted(name)}")
     report_split_values(node, context.report)
     return {name: context.attempt(read_value, inner) for name, inner in items_or_mistake(node)}

@@ -7,8 +7,7 @@ from datetime import timedelta
 from typing import Annotated
 
 from dagspec.diagnostics import Mistake, quoted
-from dagspec.language.source.node import Node
-from dagspec.language.source.references import FileText
+from dagspec.language.source.node import FileText, Node
 from dagspec.language.spec.arguments import ARGUMENTS, read_value
 from dagspec.language.spec.misreads import report_items_in_one_text, report_items_not_in_lines
 from dagspec.language.spec.model import Model, ParseContext, Reader, key, schema_ref

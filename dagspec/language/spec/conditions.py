@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar
 from dagspec.diagnostics import Mistake, listing, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import ARGUMENTS, ENVIRONMENT, REF
-from dagspec.language.spec.model import Model, Reader, key, nested, schema_ref
+from dagspec.language.spec.model import Model, ParseContext, Reader, key, nested, schema_ref
 from dagspec.language.spec.readers import DURATION, FILLED_TEXT, duration, whole_number
 from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Arguments, Ref
@@ -50,6 +50,7 @@ class Check(OneOf):
     companions = {
         "file": (),
         "s3": ("conn",),
+        "gcs": ("conn",),
         "http": ("conn",),
         "sql": ("conn",),
         "bash": ("env",),
@@ -61,6 +62,7 @@ class Check(OneOf):
 
     file: Annotated[str | None, FILLED_TEXT, Holds.JINJA] = key("Yes if this path or glob matches on the worker.")
     s3: Annotated[str | None, FILLED_TEXT, Holds.JINJA] = key("Yes if this `s3://` URI or glob matches an object.")
+    gcs: Annotated[str | None, FILLED_TEXT, Holds.JINJA] = key("Yes if this `gs://` URI or glob matches an object.")
     http: Annotated[str | None, FILLED_TEXT, Holds.JINJA] = key(
         "Yes if a GET of this path gives 2xx; no for 404 or 410."
     )
@@ -77,7 +79,7 @@ class Check(OneOf):
         Check | None, Reader(lambda node, context: Check.read(node, context), "check", schema_ref("Check"))
     ] = key("The opposite of another check. An error stays an error.", name="not")
     conn: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key(
-        "The Airflow connection for `s3`, `http` or `sql`."
+        "The Airflow connection for `s3`, `gcs`, `http` or `sql`."
     )
     env: Annotated[Arguments | None, ENVIRONMENT, Holds.JINJA, Holds.OUTPUTS] = key("Environment variables for `bash`.")
     args: Annotated[Arguments | None, ARGUMENTS, Holds.JINJA, Holds.OUTPUTS] = key("Keyword arguments for `python`.")
@@ -97,10 +99,24 @@ class Check(OneOf):
 
     def validate_together(self) -> None:
         super().validate_together()
-        if self.s3 and not self.s3.startswith(("s3://", "{{")):
-            raise Mistake(self.where.at("s3").span, "invalid-value", "'s3' must look like s3://bucket/key")
+        for kind, uri, scheme in (("s3", self.s3, "s3://"), ("gcs", self.gcs, "gs://")):
+            if uri and not uri.startswith((scheme, "{{")):
+                raise Mistake(self.where.at(kind).span, "invalid-value", f"'{kind}' must look like {scheme}bucket/key")
         if self.http and not self.conn and not self.http.startswith(("http://", "https://")):
             raise Mistake(self.where.at("http").key_span, "missing-key", "'http' needs 'conn', or a whole URL")
+
+
+def _read_statements(node: Node, context: ParseContext) -> str | list[str]:
+    if not isinstance(node.value, list):
+        return str(FILLED_TEXT(node, context))
+    if not node.value:
+        raise Mistake(node.span, "invalid-value", "'sql' needs at least one statement")
+    return [FILLED_TEXT(item, context) for item in node.value]
+
+
+_STATEMENTS = Reader(
+    _read_statements, "text, or a list", {"anyOf": [FILLED_TEXT.schema, {"type": "array", "items": FILLED_TEXT.schema}]}
+)
 
 
 class Action(Model):
@@ -114,7 +130,9 @@ class Action(Model):
         "A function, as package.module.name. It is imported when the task runs."
     )
     args: Annotated[Arguments | None, ARGUMENTS, Holds.JINJA, Holds.OUTPUTS] = key("Keyword arguments for `python`.")
-    sql: Annotated[str | None, FILLED_TEXT, Holds.JINJA, Holds.SQL] = key("A SQL statement.")
+    sql: Annotated[str | list[str] | None, _STATEMENTS, Holds.JINJA, Holds.SQL] = key(
+        "A SQL statement, or a list of them to run in order."
+    )
     conn: Annotated[str | None, FILLED_TEXT, Holds.PLAIN_TEXT] = key("The Airflow connection for `sql`.")
     operator: Annotated[Ref | None, REF, Holds.OPERATOR] = key(
         "Any operator or sensor class, or a function that returns an operator."

@@ -8,7 +8,9 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from dagspec.diagnostics import Mistake, listing, quoted, suggest
+from dagspec.language.source.enabled import is_enabled
 from dagspec.language.source.inputs import BOOLEAN_WORDS, WHOLE_NUMBER
+from dagspec.language.source.loops import loop_names
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.spec.dates import parse_moment, why_no_moment
 from dagspec.language.spec.model import AlreadyReported, ParseContext, Reader
@@ -228,3 +230,19 @@ ZONE = Reader(_read_zone, "time zone", {"type": "string", "examples": ["UTC", "A
 DOTTED_NAME = Reader(read_dotted_name, "dotted name", {"type": "string"})
 AS_WRITTEN = Reader(lambda node, context: node, "list or mapping", {})
 NAME = Reader(_read_name, "name", _SCALAR)
+_EQUAL = {"type": "array", "minItems": 2, "maxItems": 2}
+ENABLED = Reader(
+    lambda node, context: is_enabled(node),
+    "boolean, `{equal: [A, B]}` or `{not: …}`",
+    {
+        "anyOf": [
+            FLAG.schema,
+            {"type": "object", "properties": {"equal": _EQUAL, "not": {}}, "additionalProperties": False},
+        ]
+    },
+)
+LOOP_NAMES = Reader(
+    lambda node, context: tuple(name.text for name in loop_names(node)),
+    "name, or two",
+    {"type": ["string", "array"], "items": {"type": "string"}, "minItems": 1, "maxItems": 2},
+)

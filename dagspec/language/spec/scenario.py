@@ -12,7 +12,7 @@ from typing import Annotated
 from dagspec.diagnostics import Mistake, suggest
 from dagspec.language.source.node import Node
 from dagspec.language.spec.model import Model, ParseContext, Reader, key, keys_of, nested
-from dagspec.language.spec.readers import MOMENT, choice, items_of, mapping_of, wrong_type
+from dagspec.language.spec.readers import ENABLED, MOMENT, choice, items_of, mapping_of, wrong_type
 
 STATES = ("success", "failed", "skipped", "upstream_failed")
 _WORD = {"type": ["string", "boolean", "number"]}
@@ -79,6 +79,7 @@ class Scenario(Model):
     given: Annotated[
         Mapping[str, Node] | None, mapping_of(_words("result", ("fails", "skips", "yes", "no", "error")))
     ] = key("What tasks, checks and waits do.", if_omitted="All goes well")
+    enabled: Annotated[bool, ENABLED] = key("Whether the workflow has this test, for a task that it may lack.", True)
     expect: Annotated[Expectation | None, nested(Expectation)] = key("What must come of that.")
 
     @classmethod

@@ -25,12 +25,15 @@ from dagspec.language.spec.model import Model, ParseContext, Reader, key, keys_o
 from dagspec.language.spec.readers import (
     AS_WRITTEN,
     DURATION,
+    ENABLED,
     FILLED_TEXT,
     FLAG,
+    LOOP_NAMES,
     NAME,
     PROSE,
     TEXT,
     duration,
+    identifier,
     is_id,
     items_or_mistake,
     list_of,
@@ -78,7 +81,7 @@ ACTIONS = {
 _GOES_WITH = {
     name: [action for action, keys in ACTIONS.items() if name in keys] for keys in ACTIONS.values() for name in keys
 }
-_GOES_WITH |= {"inputs": ["use"], "serial": ["for_each"]}
+_GOES_WITH |= {"inputs": ["use"], "serial": ["for_each"], "as": ["for_each"]}
 # The keys of a task that hold a mapping, with its model. A key of that model may slip out to the task's indent.
 _PARTS_WITH_KEYS: dict[str, type[Model]] = {
     "waits_for": Wait,
@@ -258,10 +261,14 @@ class TaskSpec(TaskSettings, Action):
         "outlets": "produces",
         "poke_interval": "poll",
         "description": "doc",
-        "task_id": "a task's id is its key under 'tasks'",
+        "task_id": "a task's id is its key under 'tasks', unless it has an 'id'",
         "task_group_name": "nest the task under a group's own 'tasks'",
     }
 
+    id: Annotated[str | None, identifier("a task id"), Holds.PLAIN_TEXT] = key(
+        "Its exact id in Airflow, with no prefix.", if_omitted="Its name, behind the id of its group"
+    )
+    enabled: Annotated[bool, ENABLED] = key("Whether to build it at all. If not, what needs it needs its needs.", True)
     wait_until: Annotated[Check | None, nested(Check)] = key("Poll, holding no worker slot, until the check says yes.")
     poll: Annotated[timedelta, DURATION, Holds.POLL] = key("The time between pokes.", timedelta(minutes=1))
     give_up_after: Annotated[timedelta, DURATION] = key("How long to poll.", timedelta(hours=12))
@@ -280,7 +287,9 @@ class TaskSpec(TaskSettings, Action):
     cases: Annotated[Mapping[str, TaskSpecs] | None, mapping_of(_CASE), Holds.CASES] = key(
         "The tasks per value; `default` takes the rest."
     )
-    needs: Annotated[tuple[Node, ...], list_of(NAME)] = key("What must succeed first: siblings, then outer scopes.", ())
+    needs: Annotated[tuple[Node, ...], list_of(NAME)] = key(
+        "What must succeed first: siblings, then outer scopes, or `/NAME` at the top.", ()
+    )
     waits_for: Annotated[tuple[Wait, ...], WAITS] = key("Tasks in other runs that must succeed first.", ())
     done_if: Annotated[Check | None, nested(Check)] = key("If yes, the work is skipped but counts as done.")
     requires: Annotated[Mapping[str, Requirement] | None, mapping_of(_REQUIREMENT)] = key(
@@ -289,6 +298,9 @@ class TaskSpec(TaskSettings, Action):
     teardown_for: Annotated[tuple[Node, ...], list_of(NAME)] = key("Makes it the clean-up of these tasks.", ())
     produces: Annotated[tuple[Value, ...], list_of(ASSET)] = key("The assets that its success updates.", ())
     for_each: Annotated[Node | None, AS_WRITTEN] = key("Repeat it at build time, per name or per name and value.")
+    as_: Annotated[tuple[str, ...], LOOP_NAMES] = key(
+        "What references call the value of `for_each`, or its name and its value.", (), name="as"
+    )
     serial: Annotated[bool, FLAG] = key("Run the members of `for_each` one after another.", False)
     expand: Annotated[Arguments | None, _EXPAND, Holds.JINJA, Holds.OUTPUTS] = key(
         "Repeat it at run time over these arguments' lists, with Airflow's dynamic mapping."
@@ -322,6 +334,8 @@ class TaskSpec(TaskSettings, Action):
             raise Mistake(keys[actions[1]].key_span, "conflicting-keys", message, "split it into two tasks")
         action = actions[0] if actions else ""
         for name, node in keys.items():
+            if name == "as" and self.fan_out and not self.for_each:
+                raise Mistake(node.key_span, "unknown-key", "'as' is a key of the fan-out", "indent it under 'fan_out'")
             if name in _GOES_WITH and keys.keys().isdisjoint(_GOES_WITH[name]):
                 advice = "repeat a group with 'for_each'" if name == "expand" and action in _CONTAINERS else ""
                 message = f"{quoted(name)} goes with {listing(map(quoted, _GOES_WITH[name]), 'or')}"

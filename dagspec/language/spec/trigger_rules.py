@@ -33,3 +33,5 @@ class TriggerRule(str, Enum):
 TRIGGER_RULES = tuple(rule.value for rule in TriggerRule if rule is not TriggerRule.ALL_DONE_SETUP_SUCCESS)
 _NAME = choice(*TRIGGER_RULES)
 TRIGGER_RULE = Reader(lambda node, context: TriggerRule(_NAME(node, context)), "trigger rule", _NAME.schema)
+# Tasks under these rules are skipped when all goes well.
+HANDLER_RULES = (TriggerRule.ONE_FAILED, TriggerRule.ALL_FAILED, TriggerRule.ALL_SKIPPED)

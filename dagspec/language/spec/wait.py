@@ -25,6 +25,7 @@ from dagspec.language.values import Arguments
 from dagspec.support import limits
 
 RUN_CHOICES = ("latest", "previous", "same_day", "same_logical_day")
+_TASK_ID = identifier("a task id")
 _NUMBER_OF_RUNS = whole_number(1, limits.RUNS_PER_WAIT)
 
 
@@ -32,6 +33,12 @@ def _read_count(node: Node, context: ParseContext) -> int | str:
     if isinstance(node.value, str) and node.value != "all" and not WHOLE_NUMBER.fullmatch(node.value):
         raise wrong_type(node, "a whole number or 'all'")
     return "all" if node.value == "all" else int(_NUMBER_OF_RUNS(node, context))
+
+
+def _read_sensor_id(node: Node, context: ParseContext) -> str:
+    if isinstance(node.value, str) and node.value.startswith("/"):
+        return f"/{_TASK_ID(node.with_value(node.value[1:]), context)}"
+    return str(_TASK_ID(node, context))
 
 
 class Wait(Model):
@@ -74,8 +81,9 @@ class Wait(Model):
         "What to do if no run lies between the upstream's `start` and `end`.",
         if_omitted="`fail`; on this workflow, `pass`",
     )
-    id: Annotated[str | None, identifier("a task id"), Holds.PLAIN_TEXT] = key(
-        "The sensor's task id.", if_omitted="A generated id"
+    id: Annotated[str | None, Reader(_read_sensor_id, _TASK_ID.type_name, _TASK_ID.schema), Holds.PLAIN_TEXT] = key(
+        "The sensor's task id, behind that of the task's group. With `/` before it, it has no prefix.",
+        if_omitted="A generated id",
     )
     pool: Annotated[str | None, FILLED_TEXT, Holds.UNRENDERED] = key("The sensor's pool.")
     with_: Annotated[Arguments | None, FIXED_ARGUMENTS, Holds.OPERATOR_ARGUMENTS] = key(

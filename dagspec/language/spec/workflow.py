@@ -12,8 +12,11 @@ from dagspec.language.spec.arguments import CALLBACKS, FIXED_ARGUMENTS, Callback
 from dagspec.language.spec.model import ParseContext, Reader, key, keys_of, nested
 from dagspec.language.spec.params import PARAMS, Param
 from dagspec.language.spec.readers import (
+    AS_WRITTEN,
     DURATION,
+    ENABLED,
     FILLED_TEXT,
+    LOOP_NAMES,
     PROSE,
     TEXT,
     identifier,
@@ -70,8 +73,13 @@ class WorkflowSpec(TimedSpec):
     }
 
     id: Annotated[str | None, identifier("a DAG id")] = key(
-        "The DAG id.", if_omitted="The file's name without its suffix"
+        "The DAG id.", if_omitted="The file's name without its suffix; with `for_each`, then `_` and the member's name"
     )
+    for_each: Annotated[Node | None, AS_WRITTEN] = key("Make one DAG per name, or per name and value.")
+    as_: Annotated[tuple[str, ...], LOOP_NAMES] = key(
+        "What references call the value of `for_each`, or its name and its value.", (), name="as"
+    )
+    enabled: Annotated[bool, ENABLED] = key("Whether to build it at all.", True)
     description: Annotated[str | None, PROSE] = key("One line that Airflow shows beside the DAG.")
     doc: Annotated[str | None, PROSE] = key("Markdown that Airflow shows on the DAG's page.")
     owner: Annotated[str | None, FILLED_TEXT] = key("The owner of every task.")
@@ -103,6 +111,11 @@ class WorkflowSpec(TimedSpec):
     tests: Annotated[Mapping[str, Scenario] | None, mapping_of(nested(Scenario)), Holds.PLAIN_TEXT] = key(
         "Each name with a test for `dagspec test`. They change nothing in the DAG."
     )
+
+    def validate_together(self) -> None:
+        super().validate_together()
+        if self.as_ and not self.for_each:
+            raise Mistake(self.where.at("as").key_span, "conflicting-keys", "'as' goes with 'for_each'")
 
     @classmethod
     def advice_for(cls, word: str) -> str:

@@ -32,7 +32,7 @@ _NEED_OLDER_PYTHON = ("2.10", "2.11", "3.0")
 # Under these, a provider's name has two parts.
 _FAMILIES = "apache|atlassian|cncf|common|dbt|microsoft"
 _PROVIDER = re.compile(rf"\b{re.escape(PROVIDERS)}\.((?:(?:{_FAMILIES})\.)?[a-z0-9_]+)")
-_OF_CHECKS = {"s3": "amazon", "http": "http"}
+_OF_CHECKS = {"s3": "amazon", "gcs": "google", "http": "http"}
 _OF_CONNECTION_TYPES = {"postgresql": "postgres", "aws": "amazon", "mssql": "microsoft.mssql", "https": "http"}
 
 

@@ -63,7 +63,7 @@ def tasks_for(step_id: str, workflow: Workflow, dag: Dag) -> list[str]:
     own = [task.id for task in dag.tasks.values() if task.step and is_within(task.step, [step_id])]
     needed = set(reachable(own, lambda task_id: dag.tasks[task_id].upstream))
     for step in workflow.steps.values():
-        if setups := [setup.id for setup in step.setups if setup.id in needed]:
+        if setups := [setup.id for setup in step.setups if workflow.steps[setup.id].task_id in needed]:
             # Generated tasks may stand in for a setup towards its teardown.
             needed |= {task.id for task in dag.tasks.values() if task.step in (step.id, *setups)}
     return [task_id for task_id in dag.tasks if task_id in needed]
@@ -120,7 +120,7 @@ def passing_tasks(dag_id: str, lowered: LoweredProject) -> list[str]:
     """Returns the tasks that cannot work in a scratch Airflow: the waits, and those that start an external DAG."""
     steps = lowered.project.workflows[dag_id].steps.values()
     starters = [
-        step.id
+        step.task_id
         for step in steps
         if (child := step.spec.trigger or step.spec.fan_out) and child.dag in lowered.project.external
     ]

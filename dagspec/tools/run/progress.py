@@ -144,7 +144,7 @@ class Progress:
             self._say(f"  {name}: it is expanded over an output, so its members are not known")
             return
         shown = {field: value for field, value in fields.items() if value not in (None, "", [], {})}
-        step = self._planned[-1].workflow.steps.get(event["task"])
+        step = self._planned[-1].workflow.steps.get(name or "")
         child = step and (step.spec.trigger or step.spec.fan_out)
         self._say(f"  {name}: it starts {child.dag}" if child else f"  {name}")
         for field, value in shown.items():

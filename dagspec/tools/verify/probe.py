@@ -16,7 +16,11 @@ from runpy import run_path
 from typing import Any
 
 Failure = dict[str, Any]
-_HOOKS = {"s3": "airflow.providers.amazon.aws.hooks.s3", "http": "airflow.providers.http.hooks.http"}
+_HOOKS = {
+    "s3": "airflow.providers.amazon.aws.hooks.s3",
+    "gcs": "airflow.providers.google.cloud.hooks.gcs",
+    "http": "airflow.providers.http.hooks.http",
+}
 
 
 def main(request_file: str, answer_file: str) -> None:
@@ -129,7 +133,7 @@ def _try_check(check: Any) -> None:
         sensor: Any = _look_up(check["sensor"])
         sensor(task_id="check", **check.get("with", {}))
     for kind, hook in _HOOKS.items():
-        if isinstance(check, dict) and kind in check and (kind == "s3" or "conn" in check):
+        if isinstance(check, dict) and kind in check and (kind != "http" or "conn" in check):
             import_module(hook)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from dagspec.compiler.lower.patterns.assets import outlets
@@ -43,13 +44,16 @@ def operator_call(action: Action, context: StepContext) -> tuple[Symbol | Call, 
         if not conn:
             message = "'sql' needs 'conn', an Airflow connection id"
             context.report.add(action.where.at("sql").key_span, "missing-key", message)
-        statement = _not_a_file(action.sql, (".sql", ".json"), " ")
-        return airflow("SQLExecuteQueryOperator"), {"conn_id": conn, "sql": statement}
+        padded = partial(_not_a_file, suffixes=(".sql", ".json"), padding=" ")
+        statements = padded(action.sql) if isinstance(action.sql, str) else list(map(padded, action.sql))
+        return airflow("SQLExecuteQueryOperator"), {"conn_id": conn, "sql": statements}
     return (values.symbol(action.operator), {}) if action.operator else None
 
 
 def program_of(action: Action) -> str | None:
     """Returns the command, the statement or the function's name."""
+    if isinstance(action.sql, list):
+        return "\n".join(action.sql)
     return action.python.name if action.python else action.bash or action.sql
 
 
@@ -62,10 +66,10 @@ def _environment_value(value: Any, context: StepContext) -> Value:
     """Returns an environment variable's value in a form that reaches the shell as text, whatever a task returned."""
     if not isinstance(value, Output):
         return _not_a_file(value, (".sh", ".bash"), "{{ '' }}")
-    source = context.workflow.steps[context.values.task_of(value)]
+    source = context.values.source_of(value)
     if value.key or source.spec.expand:
         return output_without_edge(source, value.key, as_text=True)
-    return f"{{{{ ti.xcom_pull(task_ids={source.id!r}) }}}}"
+    return f"{{{{ ti.xcom_pull(task_ids={source.task_id!r}) }}}}"
 
 
 def work(context: StepContext, upstream: Iterable[str], trigger_rule: TriggerRule) -> Task:

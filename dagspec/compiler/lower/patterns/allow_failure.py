@@ -16,8 +16,8 @@ def after_a_plain_task(context: StepContext, upstream: tuple[str, ...]) -> list[
     `upstream` is what has to succeed for the author's task to run.
     """
     if not upstream:
-        return [context.placeholder(Role.END, [context.step.id], TriggerRule.ONE_DONE, _RAN)]
-    ran = context.placeholder(Role.RAN, [context.step.id], TriggerRule.ONE_DONE, _RAN)
+        return [context.placeholder(Role.END, [context.step.task_id], TriggerRule.ONE_DONE, _RAN)]
+    ran = context.placeholder(Role.RAN, [context.step.task_id], TriggerRule.ONE_DONE, _RAN)
     # `one_done` takes upstream_failed for a skip. The edges from further up make it a failure again.
     return [ran, context.placeholder(Role.END, [ran.id, *upstream])]
 
@@ -27,7 +27,9 @@ def after_an_expanded_task(context: StepContext, end: str, upstream: tuple[str, 
 
     They go below its `end`, which keeps the members' true state for waits to see.
     """
-    ran = context.placeholder(Role.RAN, [context.step.id], TriggerRule.ALL_DONE, "Succeeds once every member is over.")
+    ran = context.placeholder(
+        Role.RAN, [context.step.task_id], TriggerRule.ALL_DONE, "Succeeds once every member is over."
+    )
     unskipped = context.placeholder(Role.UNSKIPPED, [end], TriggerRule.NONE_SKIPPED)
     # These two rules also forgive a failure from further up. The edges from there bring it back.
     return [ran, unskipped, context.placeholder(Role.PASSED, [ran.id, unskipped.id, *upstream])]

@@ -27,8 +27,8 @@ class ValueTranslator(NamedTuple):
     """Turns the spec's values into ones that can be printed."""
 
     user_modules: frozenset[str]
-    # The full id behind each name in an `$output`.
-    outputs: Mapping[str, str] | None = None
+    # The step behind each name in an `$output`.
+    outputs: Mapping[str, Step] | None = None
 
     def __call__(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -40,11 +40,11 @@ class ValueTranslator(NamedTuple):
         if isinstance(value, Call):
             return Call(self(value.function), tuple(self(list(value.args))), self(value.kwargs))
         if isinstance(value, Output):
-            return Output(self.task_of(value), value.key, value.where)
+            return Output(self.source_of(value).task_id, value.key, value.where)
         return value
 
-    def task_of(self, output: Output) -> str:
-        """Returns the full id of the task that an `$output` names."""
+    def source_of(self, output: Output) -> Step:
+        """Returns the step that an `$output` names, as it is written."""
         return (self.outputs or {})[output.task]
 
     def symbol(self, ref: Ref) -> Symbol | Call:
@@ -96,7 +96,15 @@ class StepContext(NamedTuple):
 
     def id_of(self, role: Role, name: str = "") -> str:
         """Returns the id of the task that plays this role for the step."""
-        return ids.task_id(self.step.id, role, name, self.workflow.steps)
+        return ids.task_id(self.step.task_id, role, name, self.workflow.task_ids)
+
+    def task_id_of(self, step_id: str | None) -> str:
+        """Returns the id that a step of this workflow has in Airflow, or "" for no step."""
+        return self.workflow.steps[step_id].task_id if step_id else ""
+
+    def source_of(self, output: Output) -> Step:
+        """Returns the step whose task a translated `$output` refers to."""
+        return next(source for source in (self.values.outputs or {}).values() if source.task_id == output.task)
 
     def task(
         self,
@@ -124,7 +132,7 @@ class StepContext(NamedTuple):
             role=role,
             subject=name,
             program=program,
-            group=self.step.parent or "",
+            group=self.task_id_of(self.step.parent),
             trigger_rule=trigger_rule,
             comment=comment,
         )

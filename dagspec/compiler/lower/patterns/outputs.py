@@ -21,7 +21,7 @@ def output_without_edge(source: Step, key: str | None, as_text: bool = False) ->
     options: dict[str, Value] = {"expanded": True} if source.spec.expand else {}
     if as_text:
         options["as_text"] = True
-    return Call(runtime("outputs", "OutputOf"), (source.id, key) if key else (source.id,), options)
+    return Call(runtime("outputs", "OutputOf"), (source.task_id, key) if key else (source.task_id,), options)
 
 
 def items_task(
@@ -31,7 +31,7 @@ def items_task(
 
     Airflow can expand a task only over the whole output of a direct parent.
     """
-    arguments = {"source": output_without_edge(context.workflow.steps[output.task], output.key), **context.inherited()}
+    arguments = {"source": output_without_edge(context.source_of(output), output.key), **context.inherited()}
     origin = context.step.spec.where.at("expand", argument)
     operator = runtime("outputs", "ItemsOf")
     return context.task(

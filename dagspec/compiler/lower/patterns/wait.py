@@ -31,12 +31,12 @@ def sensor(context: StepContext, plan: PlannedWait, upstream: tuple[str, ...], c
     skips = [case for case in ("if_failed", "if_skipped", "if_none") if generated.get(case) == "skip"]
     answers = (SUCCEEDS, Answer(AnswerKey.WAIT_SKIPS, skips=True)) if skips else ()
     # An id of the author's stands behind its groups' names. A generated one is shared by the whole DAG.
-    if wait.id:
-        group = context.step.parent or ""
+    if wait.id and not wait.id.startswith("/"):
+        group = context.task_id_of(context.step.parent)
         task_id = f"{group}.{wait.id}" if group else wait.id
     else:
         group = ""
-        task_id = _sensor_id(context, plan, conditions)
+        task_id = wait.id[1:] if wait.id else _sensor_id(context, plan, conditions)
     return Task(
         id=task_id,
         operator=runtime("waits", "WaitForRuns"),
@@ -96,6 +96,7 @@ def _sensor_id(context: StepContext, plan: PlannedWait, conditions: frozenset[st
     return ids.sensor_id(
         plan.wait,
         upstream_dag=plan.upstream.id,
+        target=plan.target.task_id if plan.target else plan.wait.task,
         rule=plan.pairing.rule,
         unusual_if_none=None if plan.if_none == usual_if_none else plan.if_none,
         conditions=conditions,
@@ -108,7 +109,7 @@ def _group_with_own_defaults(context: StepContext) -> str | None:
     step: Step | None = context.step
     while step:
         if step.spec.defaults and any(map(step.spec.defaults.has, FOR_GENERATED_TASKS)):
-            return step.id
+            return step.task_id
         step = context.workflow.steps.get(step.parent or "")
     return None
 

@@ -1,0 +1,49 @@
+"""Works out the value of `enabled`: a boolean, `{equal: [A, B]}` or `{not: ...}`."""
+
+from __future__ import annotations
+
+from dagspec.diagnostics import Mistake, quoted, suggest
+from dagspec.language.source.inputs import BOOLEAN_WORDS
+from dagspec.language.source.node import Node
+
+_FORMS = "write true, false, {equal: [A, B]} or {not: ...}"
+
+
+def is_enabled(node: Node) -> bool:
+    """Returns what the value says. Its references have to be replaced already."""
+    if node.is_scalar and node.text.lower() in BOOLEAN_WORDS:
+        return BOOLEAN_WORDS[node.text.lower()]
+    if not isinstance(node.value, dict):
+        advice = _FORMS
+        if isinstance(node.value, str) and "{{" in node.value:
+            advice = "the build decides this, so write ${{ }}; to decide in each run, write 'if' or 'requires'"
+        raise Mistake(
+            node.span, "wrong-type", f"'enabled' needs true or false here, but gets {node.describe()}", advice
+        )
+    for name, inner in node.value.items():
+        if name not in {"equal", "not"}:
+            advice = suggest(name, ("equal", "not"))
+            raise Mistake(inner.key_span, "unknown-key", f"'enabled' has no key {quoted(name)}", advice)
+    if len(node.value) != 1:
+        raise Mistake(node.span, "invalid-value", "'enabled' takes one of 'equal' and 'not'", _FORMS)
+    if negated := node.get("not"):
+        return not is_enabled(negated)
+    sides = node.at("equal")
+    if not isinstance(sides.value, list) or len(sides.value) != 2:
+        raise Mistake(sides.span, "wrong-type", "'equal' takes a list of two values")
+    for side in sides.value:
+        if isinstance(side.value, str) and "{{" in side.value:
+            message = "the build compares these, and renders no Jinja"
+            raise Mistake(side.span, "invalid-value", message, "write ${{ }}; to decide in each run, write 'if'")
+    return _comparable(sides.value[0]) == _comparable(sides.value[1])
+
+
+def _comparable(node: Node) -> object:
+    """Returns a value with each scalar as its text, so that quotes make no difference."""
+    if isinstance(node.value, dict):
+        return {name: _comparable(inner) for name, inner in node.value.items()}
+    if isinstance(node.value, list):
+        return [_comparable(item) for item in node.value]
+    if isinstance(node.value, bool):
+        return str(node.value).lower()
+    return None if node.value is None else node.text
