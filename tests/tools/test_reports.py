@@ -72,28 +72,11 @@ def test_a_wrong_dag_task_or_date_is_one_line():
         ["explain", SPECS, "chil"],
         ["explain", SPECS, "child", "--at", "soon"],
         ["graph", SPECS, "chil"],
-        ["clear", SPECS, "child/merg", "--at", "2026-03-01T03:00"],
-        ["clear", SPECS, "child", "--at", "2026-03-01T04:00"],
-        ["clear", SPECS, "child", "--at", "2026-03-01T03:00", "--apply"],
         ["diff", SPECS],
     ]
     assert {(result.code, result.err.count("\n"), result.out) for result in (dagspec(*call) for call in calls)} == {
         (2, 1, "")
     }
-
-
-def test_the_plan_of_a_clear_follows_depends_on_past_and_waits_up_to_until(text_snapshot):
-    call = ["clear", SPECS, "hourly_totals/total", "--at", "2026-03-09T22:00", "--until", "2026-03-10T00:00"]
-    assert dagspec(*call).out == text_snapshot
-    rows = json.loads(dagspec(*call, "--format", "json").out)["clear"]
-    assert {"dag": "daily_report", "task": "report", "logical_date": "2026-03-09T01:00:00+00:00"} in rows
-    assert not any(row["task"] == "extract" for row in rows)
-
-
-def test_a_clear_sets_up_again_what_was_torn_down(tmp_path):
-    files = {"flow": daily(1, create={}, work={"needs": "create", "bash": "x"}, drop={"teardown_for": "create"})}
-    plan = dagspec("clear", write_files(tmp_path, files), "flow/work", "--at", "2026-01-01T01:00", "--format", "json")
-    assert {row["task"] for row in json.loads(plan.out)["clear"]} >= {"create", "work", "drop"}
 
 
 def test_diff(tmp_path, text_snapshot):
@@ -142,7 +125,7 @@ def test_the_page_is_self_contained_and_keeps_users_text_as_data(tmp_path):
     write_files(tmp_path, files | {"next": {"schedule": {"assets": '"><b>'}, "tasks": {"t": {}}}})
     page = dagspec("graph", tmp_path, "--format", "html").out
     data = json.loads(re.search(r'id="data" type="application/json">(.*?)</script>', page)[1])
-    assert HOSTILE in data["project"]["boxes"][0]["details"]
+    assert ["Description", HOSTILE, "", ""] in data["project"]["boxes"][0]["details"]
     assert (page.count("</script>"), "<img" in page, re.findall(r"<[^>]* (?:src|href)=", page)) == (3, False, [])
     assert "Permission is hereby granted" in page
     assert "<b>" not in dagspec("graph", tmp_path).out

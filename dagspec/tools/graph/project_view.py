@@ -1,0 +1,78 @@
+"""Draws the DAGs of a project, with the waits, child runs and assets between them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from dagspec.analysis.schedules.describe import describe_rule, describe_schedule
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.diagnostics import listing
+from dagspec.model.project import Project
+from dagspec.support.ordering import reachable
+from dagspec.tools.graph.assets import asset_uses
+from dagspec.tools.graph.views import Arrow, Box, Detail, View
+
+
+def project_view(lowered: LoweredProject) -> View:
+    """Returns a box for each DAG, and arrows for the waits, child runs and assets between them."""
+    return View(_dag_boxes(lowered.project), _arrows_between_dags(lowered))
+
+
+def reach_of(dag_id: str, project: View, *, upstream: bool, downstream: bool) -> View:
+    """Returns the part of the project's view that is upstream of the DAG, downstream of it, or either."""
+    kept = {dag_id}
+    if downstream:
+        kept.update(_reached(dag_id, ((arrow.source, arrow.target) for arrow in project.arrows)))
+    if upstream:
+        kept.update(_reached(dag_id, ((arrow.target, arrow.source) for arrow in project.arrows)))
+    return View(
+        [box for box in project.boxes if box.id in kept],
+        [arrow for arrow in project.arrows if arrow.source in kept and arrow.target in kept],
+    )
+
+
+def _reached(start: str, links: Iterable[tuple[str, str]]) -> list[str]:
+    following: dict[str, list[str]] = {}
+    for dag_id, next_id in links:
+        following.setdefault(dag_id, []).append(next_id)
+    return reachable([start], lambda dag_id: following.get(dag_id, ()))
+
+
+def _dag_boxes(project: Project) -> list[Box]:
+    boxes = []
+    for workflow in project.workflows.values():
+        spec = workflow.spec
+        facts = {"Description": spec.description, "Owner": spec.owner, "Written in": workflow.file}
+        details = tuple(Detail(heading, text) for heading, text in facts.items() if text)
+        boxes.append(
+            Box(id=workflow.id, kind="dag", title=workflow.id, subtitle=describe_schedule(spec), details=details)
+        )
+    for external in project.external.values():
+        subtitle = f"external, {describe_schedule(external.spec)}"
+        boxes.append(Box(id=external.id, kind="external", title=external.id, subtitle=subtitle))
+    return boxes
+
+
+def _arrows_between_dags(lowered: LoweredProject) -> list[Arrow]:
+    """Returns one arrow for all the links of one kind from one DAG to another, with their labels together."""
+    labels: dict[tuple[str, str, str], dict[str, None]] = {}
+
+    def link(source: str, target: str, kind: str, label: str) -> None:
+        labels.setdefault((source, target, kind), {})[label] = None
+
+    for plans in lowered.plans.values():
+        for plan in plans:
+            link(plan.upstream.id, plan.workflow.id, "wait", describe_rule(plan.pairing.rule))
+    for workflow in lowered.project.workflows.values():
+        for step in workflow.steps.values():
+            if started := step.spec.trigger or step.spec.fan_out:
+                link(workflow.id, started.dag, "child", "triggers" if step.spec.trigger else "fans out")
+    uses = asset_uses(lowered.project)
+    for consumer, names in uses.starting.items():
+        for name in names:
+            for producer, _ in uses.producers.get(name, ()):
+                link(producer, consumer, "asset", name)
+    return [
+        Arrow(source, target, kind, "\n".join(texts) if len(texts) < 4 else listing(texts, most=2))
+        for (source, target, kind), texts in labels.items()
+    ]

@@ -1,0 +1,95 @@
+// Holds the project's graphs, and answers what is visible in one and what a box reaches.
+
+const data = JSON.parse(byId("data").textContent);
+
+class Graph {
+  constructor(boxes, arrows) {
+    this.boxes = new Map(boxes.map((box) => [box.id, box]));
+    this.arrows = arrows.map(([source, target, kind, label]) => ({ source, target, kind, label }));
+    this.members = d3.group(boxes, (box) => box.parent);
+  }
+
+  // Returns the ids of the boxes around this one, the outermost first.
+  ancestors(id) {
+    const parent = this.boxes.get(id).parent;
+    return parent ? [...this.ancestors(parent), parent] : [];
+  }
+
+  // Returns the boxes inside this one at any depth, each after its parent. Without an id, it returns all.
+  inside(id) {
+    return (this.members.get(id) ?? []).flatMap((box) => [box, ...this.inside(box.id)]);
+  }
+
+  groups() {
+    return [...this.boxes.values()].filter((box) => box.kind === "group").map((box) => box.id);
+  }
+
+  // Returns the ids that are downstream or upstream of a box, each with its distance, and the arrows on the way.
+  reach(start, direction) {
+    const [from, to] = direction === "downstream" ? ["source", "target"] : ["target", "source"];
+    const leaving = d3.group(this.arrows, (arrow) => arrow[from]);
+    const withMembers = (id) => [id, ...this.inside(id).map((box) => box.id)];
+    const distances = new Map(withMembers(start).map((id) => [id, 0]));
+    const arrows = new Set();
+    for (const [id, distance] of distances) {
+      // An arrow at a group is one at each of its members.
+      for (const arrow of [id, ...this.ancestors(id)].flatMap((each) => leaving.get(each) ?? [])) {
+        if (arrows.has(arrow)) continue;
+        arrows.add(arrow);
+        for (const reached of withMembers(arrow[to])) if (!distances.has(reached)) distances.set(reached, distance + 1);
+      }
+    }
+    return { distances: new Map([...distances].filter(([, distance]) => distance)), arrows };
+  }
+
+  // Returns the id of the box that is drawn for this one: itself, or the outermost folded group around it.
+  shownAs(id, open) {
+    return this.ancestors(id).find((each) => this.boxes.get(each).kind === "group" && !open.has(each)) ?? id;
+  }
+
+  // Returns the boxes and arrows to draw when only these groups are open. Each arrow lists those it `standsFor`.
+  folded(open) {
+    const boxes = this.inside()
+      .filter((box) => this.shownAs(box.id, open) === box.id)
+      .map((box) => {
+        if (box.kind !== "group") return { ...box, isOpen: this.members.has(box.id) };
+        const size = plural(this.inside(box.id).filter((member) => member.kind === "task").length, "task");
+        return { ...box, isOpen: open.has(box.id), subtitle: [size, box.subtitle].filter(Boolean).join(", ") };
+      });
+    const arrows = new Map();
+    for (const arrow of this.arrows) {
+      const [source, target] = [this.shownAs(arrow.source, open), this.shownAs(arrow.target, open)];
+      if (source === target && arrow.source !== arrow.target) continue;
+      const key = JSON.stringify([source, target, arrow.kind]);
+      if (!arrows.has(key)) arrows.set(key, { ...arrow, source, target, standsFor: [] });
+      arrows.get(key).standsFor.push(arrow);
+    }
+    return { boxes, arrows: [...arrows.values()] };
+  }
+}
+
+const project = new Graph(data.project.boxes, data.project.arrows);
+const dags = new Map(data.dags);
+
+function graphOfTasks(dagId, withGenerated) {
+  const { boxes, written, generated } = dags.get(dagId);
+  if (withGenerated) return new Graph(boxes, generated);
+  return new Graph(boxes.filter((box) => box.kind !== "generated"), written);
+}
+
+// Returns the box of a DAG with this id, or else the one for the Airflow task with this id.
+function findBox(dagId, id) {
+  const { boxes } = dags.get(dagId);
+  return boxes.find((box) => box.id === id) ?? boxes.find((box) => box.task_ids?.includes(id));
+}
+
+// Returns the part of the project that one of the views `near`, `upstream`, `downstream` and `around` shows.
+function graphAround(dagId, view) {
+  const directions = view === "upstream" || view === "downstream" ? [view] : ["upstream", "downstream"];
+  const reached = directions.flatMap((direction) => [...project.reach(dagId, direction).distances]);
+  const kept = new Set([dagId, ...reached.filter(([, distance]) => view !== "near" || distance === 1).map(([id]) => id)]);
+  return new Graph(
+    data.project.boxes.filter((box) => kept.has(box.id)),
+    data.project.arrows.filter(([source, target]) => kept.has(source) && kept.has(target)),
+  );
+}
