@@ -64,7 +64,11 @@ ERRORS = {
     "airflow-load": "Airflow cannot load or serialize the generated DAG.",
     "invalid-test": "A test names something that the workflow does not have, or a result that it cannot give.",
     "test-failed": "A run would not go as a test expects.",
-    "import-failed": "A dag-factory file or DAG cannot be converted.",
+    "import-failed": "A hand-written DAG, or a dag-factory file or DAG, cannot be converted.",
+    "dag-file-failed": "A hand-written DAG file raises, exits or hangs when Airflow loads it.",
+    "sensor-misses": "A hand-written sensor asks for a run that does not exist, always or on some days.",
+    "marker-misses": "A hand-written marker leads to no run, or not to the run that waits.",
+    "external-differs": "An `external` entry does not give the runs that the real DAG has.",
 }
 
 WARNINGS = {
@@ -103,6 +107,12 @@ WARNINGS = {
     "output-not-rendered": "An `$output` stands in an argument that Airflow does not render.",
     "other-catalog": "The project's operator catalog is of an Airflow that the build is not for.",
     "not-carried-over": "The importer left something out or changed its meaning.",
+    "import-differs": "The DAG that an imported spec builds differs from the hand-written one.",
+    "target-outside": "A sensor, a marker or an `external` entry names a DAG that is not among those audited.",
+    "stale-run": "A hand-written sensor takes an older run although a newer one is due.",
+    "marker-ignored": "A hand-written DAG has markers, which Airflow 3 does not follow.",
+    "failure-ends-green": "A run of a hand-written DAG can end green although a task has failed.",
+    "not-evaluated": "The audit cannot tell whether a sensor, a marker or an `external` entry is right.",
 }
 
 CODES = ERRORS | WARNINGS

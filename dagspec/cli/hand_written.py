@@ -1,0 +1,74 @@
+"""Holds what the commands that load hand-written DAGs share."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, time, timezone
+from pathlib import Path
+
+from dagspec.cli import CommandError
+from dagspec.cli.common import add_python_argument, read_date
+from dagspec.client.dag_folder.process import AirflowProcess, airflow_process
+from dagspec.client.scripts import ScriptError
+from dagspec.diagnostics import Diagnostic, Report, quoted
+from dagspec.diagnostics.silence import is_silenced
+from dagspec.support.durations import parse_duration
+
+_DONE_BETWEEN_LINES = 100
+
+
+def add_loading_arguments(parser: argparse.ArgumentParser) -> None:
+    add_python_argument(parser)
+    parser.add_argument("--at", metavar="DATE", help="the first of the 400 days that are evaluated (default: today)")
+    parser.add_argument(
+        "--timeout",
+        metavar="DURATION",
+        default="30s",
+        help="how long one file or date function may take (default: 30s)",
+    )
+
+
+def first_day(arguments: argparse.Namespace) -> datetime:
+    if not arguments.at:
+        return datetime.combine(datetime.now(timezone.utc), time(), timezone.utc)
+    day = read_date(arguments.at, "UTC")
+    if not 1970 <= day.year <= 2200:
+        raise CommandError("--at must be between 1970 and 2200")
+    return day
+
+
+@contextmanager
+def users_airflow(arguments: argparse.Namespace, dags: Path) -> Iterator[AirflowProcess]:
+    """Starts the Airflow of --python for the block, once it is clear that there is something to load."""
+    seconds = parse_duration(arguments.timeout)
+    if not seconds or not 0 < seconds <= 86_400:
+        raise CommandError(
+            f"--timeout takes a duration of up to a day, such as 30s or 2m, not {quoted(arguments.timeout)}"
+        )
+    if not dags.exists():
+        raise CommandError(f"there is no {quoted(dags)}")
+    if not dags.is_dir() and dags.suffix != ".py":
+        raise CommandError(f"{quoted(dags)} is neither a folder nor a Python file")
+    try:
+        with airflow_process(arguments.python, seconds) as airflow:
+            yield airflow
+    except ScriptError as error:
+        raise CommandError(str(error)) from None
+    finally:
+        if sys.stderr.isatty():
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def show_progress(work: str, done: int, total: int) -> None:
+    """Keeps one line up to date on a terminal. Elsewhere it prints a line now and then."""
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{work}: {done:,} of {total:,}", end="", file=sys.stderr, flush=True)
+    elif done and not done % _DONE_BETWEEN_LINES:
+        print(f"{work}: {done:,} of {total:,}", file=sys.stderr, flush=True)
+
+
+def not_silenced(report: Report, project_wide: tuple[str, ...] = ()) -> list[Diagnostic]:
+    return [found for found in report.diagnostics() if not is_silenced(found, project_wide)]

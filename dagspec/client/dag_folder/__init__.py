@@ -1,0 +1,10 @@
+"""Loads a folder of hand-written DAGs in the user's Airflow, for `dagspec audit` and `dagspec import airflow`.
+
+| Module       | Its job                                                                              |
+|--------------|--------------------------------------------------------------------------------------|
+| `process`    | Starts the user's Python on `inside/`, and asks it about one file at a time          |
+| `reading`    | Loads every file, and reports those that fail                                        |
+| `outside`    | Finds the values that came from the environment, a Variable or a Connection          |
+| `model`      | The DAGs and tasks that were loaded                                                  |
+| `runs`       | A loaded DAG's runs, and the dates that its sensors and markers give for them        |
+"""

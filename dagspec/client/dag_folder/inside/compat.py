@@ -1,0 +1,34 @@
+"""Gives one name to what Airflow 2 and 3 keep in different places."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+IS_AIRFLOW_2 = import_module("airflow").__version__.startswith("2.")
+
+
+def _find(name: str, on_2: str, on_3: str) -> Any:
+    return getattr(import_module(on_2 if IS_AIRFLOW_2 else on_3), name)
+
+
+DAG = _find("DAG", "airflow.models.dag", "airflow.sdk")
+DagContext = _find("DagContext", "airflow.models.dag", "airflow.sdk.definitions._internal.contextmanager")
+BaseOperator = _find("BaseOperator", "airflow.models.baseoperator", "airflow.sdk")
+TaskGroup = _find("TaskGroup", "airflow.utils.task_group", "airflow.sdk")
+
+
+def is_a(value: object, *class_names: str) -> bool:
+    """Tells whether the value, or the class, extends a class of one of these names, wherever that is defined."""
+    kind = value if isinstance(value, type) else type(value)
+    return any(base.__name__ in class_names for base in kind.__mro__)
+
+
+def attribute(value: object, name: str, default: Any = None) -> Any:
+    """Returns an attribute that some versions keep behind an underscore."""
+    return getattr(value, name, getattr(value, f"_{name}", default))
+
+
+def class_of(task: Any) -> Any:
+    """Returns a task's operator class. A mapped task only stands for its operator."""
+    return task.operator_class if is_a(task, "MappedOperator") else type(task)

@@ -1,0 +1,141 @@
+"""Lists the runs of a timetable, and works out the dates that sensors and markers give for runs.
+
+A moment travels as seconds since 1970, and a run as its logical date and the moment at which it is due.
+"""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Callable
+from datetime import datetime
+from importlib import import_module
+from typing import Any
+
+import pendulum
+
+from .compat import IS_AIRFLOW_2, is_a
+from .outside import Reads, RefusedRead
+
+_DatesOf = Callable[[dict[str, Any]], list[Any]]
+# What only a real run has.
+_OF_A_REAL_RUN = (
+    *("ti", "task_instance", "var", "conn", "conf", "run_id", "triggering_asset_events", "triggering_dataset_events"),
+    *("prev_data_interval_start_success", "prev_data_interval_end_success", "prev_start_date_success"),
+    *("prev_end_date_success", "prev_execution_date_success"),
+)
+
+
+class _Unavailable:
+    """Stands in the context for a value that only a real run has. Any use of it ends the evaluation."""
+
+    def __init__(self, name: str, **known: Any) -> None:
+        vars(self).update(known, _name=name)
+
+    def _refuse(self, *_: Any) -> Any:
+        raise RefusedRead(f"reads {self._name!r}, which only a real run has")
+
+    __getattr__ = __getitem__ = __bool__ = __str__ = __add__ = __sub__ = _refuse
+
+
+def answer(dag: Any, request: dict[str, Any]) -> dict[str, Any]:
+    """Returns the DAG's runs if the request has none, and otherwise the dates of the tasks that it names."""
+    Reads.are_refused = True
+    if "runs" not in request:
+        return _attempt(lambda: {"runs": _runs(dag, *request["between"])}, request["seconds_each"])
+    contexts = [_context(dag, logical, due) for logical, due in request["runs"]]
+    known: dict[object, dict[str, Any]] = {}
+    answers = {}
+    for task_id in request["tasks"]:
+        task = dag.get_task(task_id)
+        text = _marker_date(task)
+        # A DAG's markers often share their text.
+        key = text if isinstance(text, str) and "task" not in text and "params" not in text else id(task)
+        if key not in known:
+            known[key] = _attempt(lambda task=task: _dates(task, contexts), request["seconds_each"])  # type: ignore[misc]
+        answers[task_id] = known[key]
+    return {"tasks": answers}
+
+
+def _attempt(work: Callable[[], dict[str, Any]], seconds: float) -> dict[str, Any]:
+    def give_up(*_: object) -> None:
+        raise RefusedRead(f"has not finished after {seconds:g}s")
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        return work()
+    except RefusedRead as refusal:
+        return {"unknown": str(refusal)}
+    except (Exception, SystemExit) as error:
+        first_line = str(error).strip().partition("\n")[0]
+        return {"unknown": f"raises {type(error).__name__}: {first_line}"}
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+
+
+def _runs(dag: Any, first: float, last: float) -> list[tuple[float, float]]:
+    timetable = dag.timetable
+    if not hasattr(timetable, "next_dagrun_info"):
+        timetable = import_module("airflow.serialization.encoders").coerce_to_core_timetable(timetable)
+    restriction = import_module("airflow.timetables.base").TimeRestriction
+    limits = restriction(pendulum.from_timestamp(first), pendulum.from_timestamp(last), True)
+    runs: list[tuple[float, float]] = []
+    previous = None
+    while run := timetable.next_dagrun_info(last_automated_data_interval=previous, restriction=limits):
+        logical, previous = run.logical_date.timestamp(), run.data_interval
+        if logical > last or (runs and logical <= runs[-1][0]):
+            break
+        runs.append((logical, run.run_after.timestamp()))
+    return runs
+
+
+def _context(dag: Any, logical_seconds: float, due_seconds: float) -> dict[str, Any]:
+    logical, due = pendulum.from_timestamp(logical_seconds), pendulum.from_timestamp(due_seconds)
+    dates = {"logical_date": logical, "data_interval_start": logical, "data_interval_end": due}
+    if IS_AIRFLOW_2:
+        dates["execution_date"] = logical
+    texts = {"ds": logical.date().isoformat(), "ts": logical.isoformat()}
+    context = {
+        **_UNAVAILABLE,
+        **dates,
+        **texts,
+        "ds_nodash": texts["ds"].replace("-", ""),
+        "dag": dag,
+        "dag_run": _Unavailable("dag_run", run_after=due, conf={}, **dates),
+        "macros": _MACROS,
+    }
+    if IS_AIRFLOW_2 and due > logical:
+        context |= {"next_execution_date": due, "next_ds": due.date().isoformat()}
+    return context
+
+
+def _marker_date(task: Any) -> Any:
+    if not is_a(task, "ExternalTaskMarker"):
+        return None
+    return task.execution_date if IS_AIRFLOW_2 else task.logical_date
+
+
+def _dates(task: Any, contexts: list[dict[str, Any]]) -> dict[str, Any]:
+    """Returns, for each run, the logical dates that a sensor asks for, or the one that a marker points at."""
+    dates_of: _DatesOf
+    if (text := _marker_date(task)) is None:
+        dates_of = task._get_dttm_filter
+    else:
+        template = task.dag.get_template_env().from_string(text)
+
+        def dates_of(context: dict[str, Any]) -> list[Any]:
+            return [pendulum.parse(str(template.render(context)).strip())]
+
+    of_task = {"task": task, "params": task.params.dump()}
+    return {"dates": [[_seconds(date) for date in dates_of(context | of_task)] for context in contexts]}
+
+
+def _seconds(date: Any) -> float:
+    if not isinstance(date, datetime) or date.tzinfo is None:
+        kind = "date without a time zone" if isinstance(date, datetime) else type(date).__name__
+        raise RefusedRead(f"gives a {kind}, where Airflow needs a datetime with a zone, or a list of them")
+    return date.timestamp()
+
+
+_UNAVAILABLE = {name: _Unavailable(name) for name in _OF_A_REAL_RUN}
+_MACROS = import_module("airflow.macros" if IS_AIRFLOW_2 else "airflow.sdk.execution_time.macros")

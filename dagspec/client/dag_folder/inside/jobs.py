@@ -1,0 +1,59 @@
+"""Executes one DAG file, and then does what the request asks with its DAGs."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from importlib.machinery import SourceFileLoader
+from importlib.util import module_from_spec, spec_from_loader
+from pathlib import Path
+from typing import Any
+
+from . import dates, outline, outside
+from .compat import DAG, DagContext
+from .recording import MAKINGS, Current
+
+# No module of the user's has this name, so a DAG file may be called as anything that it imports.
+_MODULE = "dagspec_dag_file"
+
+
+def serve(request: dict[str, Any]) -> dict[str, Any]:
+    """Returns the answer to a `describe` or a `dates` request, or the `failure` that prevents one."""
+    Current.file, Current.folder = request["file"], request["folder"].rstrip("/") + "/"
+    sys.path += request["paths"]
+    outside.watch(request.get("disguised", ()))
+    try:
+        dags = _execute(Current.file)
+        reads = list(outside.Reads.seen.values())
+        if request["job"] == "dates":
+            dag = next(dag for dag in dags if dag.dag_id == request["dag"])
+            return dates.answer(dag, request)
+        lines = sorted({making.line for making in MAKINGS.values()})
+        return {"dags": [outline.of_dag(dag, request["in_detail"]) for dag in dags], "reads": reads, "lines": lines}
+    except BaseException as error:
+        return {"failure": _described(error), "reads": list(outside.Reads.seen.values())}
+
+
+def _execute(path: str) -> list[Any]:
+    """Returns the DAGs that Airflow would find in the file, in the order in which they were made."""
+    loader = SourceFileLoader(_MODULE, path)
+    spec = spec_from_loader(_MODULE, loader)
+    assert spec
+    module = sys.modules[_MODULE] = module_from_spec(spec)
+    DagContext.current_autoregister_module_name = _MODULE
+    exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    found = {id(value) for value in [*vars(module).values(), *(dag for dag, _ in DagContext.autoregistered_dags)]}
+    dags = [making.made for key, making in MAKINGS.items() if key in found and isinstance(making.made, DAG)]
+    for dag in dags:
+        dag.fileloc = path
+        dag.validate()
+    return dags
+
+
+def _described(error: BaseException) -> dict[str, Any]:
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == Current.file]
+    if isinstance(error, SyntaxError) and error.filename == Current.file:
+        return {"line": error.lineno, "message": f"SyntaxError: {error.msg}"}
+    text = str(error).strip().partition("\n")[0]
+    message = f"it calls exit({text})" if isinstance(error, SystemExit) else f"{type(error).__name__}: {text}"
+    return {"line": lines[-1] if lines else 1, "message": message, "lacks_module": isinstance(error, ImportError)}

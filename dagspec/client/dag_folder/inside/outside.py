@@ -1,0 +1,187 @@
+"""Watches what a DAG file reads from the environment, from Variables and from Connections.
+
+A read can be disguised: it then gives a mark in place of its value. Whatever differs between a plain load and a
+disguised one came from that read. A Variable or Connection is looked for in the environment only, and one that is not
+there gives a stand-in, so that the file loads without a database.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from importlib import import_module
+from types import FrameType
+from typing import Any
+
+from .compat import IS_AIRFLOW_2
+from .recording import Current, line_in_file
+
+_NO_DEFAULT: Any = object()
+_CONNECTION_FIELDS = ("host", "login", "password", "schema", "port")
+_PLUMBING = ("os", "_collections_abc", "collections.abc", __name__)
+_look_up = type(os.environ).__getitem__
+
+
+class Reads:
+    """Holds the reads so far by their keys, such as `env:HOME`, and the keys to disguise."""
+
+    seen: dict[str, dict[str, Any]] = {}
+    disguised: Collection[str] = ()
+    # While a sensor's dates are worked out, a read is an error: its value would be another in production.
+    are_refused = False
+
+
+class _AnyKey(dict[str, Any]):
+    """Stands in for a JSON Variable that is not set. It has whatever key is asked for."""
+
+    def __init__(self, read: dict[str, Any]) -> None:
+        super().__init__()
+        self.read = read
+
+    def __missing__(self, key: str) -> Any:
+        return _give(self.read, _mark("unset", self.read["key"], key), [key])
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if default is None else _give(self.read, default, [key])
+
+
+def _mark(*parts: object) -> str:
+    return "x" + hashlib.sha256(repr(parts).encode()).hexdigest()[:11]
+
+
+def _from_environment(name: str) -> str | None:
+    try:
+        return _look_up(os.environ, name)
+    except KeyError:
+        return None
+
+
+def _note(kind: str, name: str, origin: str, default: Any = _NO_DEFAULT) -> dict[str, Any]:
+    """Enters a read. Its `origin` is "set", "default" if the file's own default held, or "missing"."""
+    if Reads.are_refused:
+        what = "the environment variable" if kind == "env" else f"the {kind}"
+        raise RefusedRead(f"reads {what} {name!r}")
+    key = f"{kind}:{name}"
+    read = {"key": key, "kind": kind, "name": name, "origin": origin, "line": line_in_file(), "parts": []}
+    if isinstance(default, (str, int, float, type(None))):
+        read["default"] = default
+    return Reads.seen.setdefault(key, read)
+
+
+class RefusedRead(BaseException):
+    """Ends a date function that reads an outside value. It is no `Exception`, so that the function cannot catch it."""
+
+
+def _give(read: dict[str, Any], value: Any, path: list[Any]) -> Any:
+    """Returns the value, or a disguise of the same shape. Each scalar in it is noted as a part of the read."""
+    if isinstance(value, dict):
+        return {key: _give(read, inner, [*path, key]) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_give(read, inner, [*path, index]) for index, inner in enumerate(value)]
+    mark: Any = _mark(read["key"], path)
+    if isinstance(value, bool):
+        mark = not value
+    elif isinstance(value, (int, float)):
+        mark = value + 1
+    elif isinstance(value, str) and value.isascii() and value.isdigit():
+        mark = str(int(value) + 1)
+    elif isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(ValueError):
+            disguise = json.dumps(_give(read, json.loads(value), [*path, None]))
+            return disguise if read["key"] in Reads.disguised else value
+    elif not isinstance(value, (str, type(None))):
+        return value
+    if (part := {"path": path, "value": value, "mark": mark}) not in read["parts"]:
+        read["parts"].append(part)
+    return mark if read["key"] in Reads.disguised else value
+
+
+def _callers() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        if frame.f_globals.get("__name__") not in _PLUMBING:
+            yield frame
+        frame = frame.f_back
+
+
+def _distance_to_user() -> int | None:
+    """Returns how many calls lie between the user's code and this read, or None if the read is Airflow's own.
+
+    What a library reads while it is imported is not the user's either.
+    """
+    for distance, frame in enumerate(_callers()):
+        if frame.f_code.co_filename.startswith(Current.folder):
+            return distance
+        if str(frame.f_globals.get("__name__")).startswith(("airflow", "importlib", "_frozen_importlib")):
+            return None
+    return None
+
+
+def _environment_get(environ: Any, key: str, default: Any = None) -> Any:
+    """Serves `os.environ.get(key)` and, with no default at all, `os.environ[key]`."""
+    try:
+        value = _look_up(environ, key)
+    except KeyError:
+        if environ is not os.environ or _distance_to_user() != 0:
+            if default is _NO_DEFAULT:
+                raise
+            return default
+        if default is _NO_DEFAULT:
+            return _give(_note("env", key, "missing"), _mark("unset", key), [])
+        return _give(_note("env", key, "default", default), default, [])
+    if environ is not os.environ or _distance_to_user() is None:
+        return value
+    return _give(_note("env", key, "set", default), value, [])
+
+
+def _variable_get(key: str, default: Any = _NO_DEFAULT, deserialize_json: bool = False, **others: Any) -> Any:
+    default = others.get("default_var", default)
+    text = _from_environment(f"AIRFLOW_VAR_{key.upper()}")
+    origin = "set" if text is not None else "missing" if default is _NO_DEFAULT else "default"
+    read = _note("Variable", key, origin, default)
+    read["is_json"] = deserialize_json
+    if text is not None:
+        return _give(read, json.loads(text) if deserialize_json else text, [])
+    if default is not _NO_DEFAULT:
+        return _give(read, default, [])
+    return _AnyKey(read) if deserialize_json else _give(read, _mark("unset", key), [])
+
+
+def _connection_get(conn_id: str, *_: Any, **__: Any) -> Any:
+    text = _from_environment(f"AIRFLOW_CONN_{conn_id.upper()}")
+    read = _note("Connection", conn_id, "set" if text else "missing")
+    kind = import_module("airflow.models.connection").Connection
+    fields: dict[str, Any] = {name: _mark("unset", conn_id, name) for name in _CONNECTION_FIELDS} | {"port": 54_321}
+    conn_type, extra = "generic", {}
+    if text:
+        real = kind.from_json(text, conn_id=conn_id) if text.startswith("{") else kind(conn_id=conn_id, uri=text)
+        fields = {name: value for name in _CONNECTION_FIELDS if (value := getattr(real, name)) is not None}
+        conn_type, extra = real.conn_type, real.extra_dejson
+    extra = json.dumps(_give(read, extra, ["extra_dejson"]))
+    return kind(conn_id=conn_id, conn_type=conn_type, extra=extra, **_give(read, fields, []))
+
+
+def watch(disguised: Collection[str]) -> None:
+    """Routes all reads of this process through this module."""
+    Reads.disguised = disguised
+    environ: Any = type(os.environ)
+    environ.get = _environment_get
+    environ.__getitem__ = lambda self, key: _environment_get(self, key, _NO_DEFAULT)
+    environ.__contains__ = lambda self, key: _environment_get(self, key) is not None
+    for kind in _VARIABLES:
+        kind.get = staticmethod(_variable_get)
+    for kind, method in _CONNECTION_GETTERS:
+        setattr(kind, method, staticmethod(_connection_get))
+
+
+_models = import_module("airflow.models")
+_VARIABLES = [_models.Variable]
+_CONNECTION_GETTERS = [(_models.Connection, "get_connection_from_secrets")]
+if not IS_AIRFLOW_2:
+    _sdk = import_module("airflow.sdk")
+    _VARIABLES.append(_sdk.Variable)
+    _CONNECTION_GETTERS.append((_sdk.Connection, "get"))

@@ -1,0 +1,117 @@
+"""Records where each DAG, group and task is made, and with which arguments.
+
+An operator's own record of its arguments has what its parents and `default_args` added. The outermost call has only
+what the author gave.
+"""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from dataclasses import dataclass, field
+from functools import wraps
+from types import FrameType
+from typing import Any
+
+from .compat import DAG, BaseOperator, TaskGroup
+
+
+@dataclass
+class Making:
+    """Describes how one object was made. It holds the object, so that no other can get its `id()`."""
+
+    made: Any
+    line: int
+    arguments: dict[str, Any] = field(default_factory=dict)
+    # Its attributes right afterwards.
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+    def changed_since(self) -> dict[str, Any]:
+        """Returns the attributes that were assigned to, or changed in place, after it was made."""
+        return {
+            name: value
+            for name, value in vars(self.made).items()
+            if self.attributes and (name not in self.attributes or not _is_same(value, self.attributes[name]))
+        }
+
+
+class Current:
+    """Says what this process is loading."""
+
+    file = ""
+    # Code below this folder is the user's.
+    folder = ""
+
+
+MAKINGS: dict[int, Making] = {}
+
+
+def making_of(made: object) -> Making:
+    return MAKINGS.get(id(made)) or Making(made, 1)
+
+
+def line_in_file() -> int:
+    """Returns the line of the DAG file that is being executed."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_code.co_filename != Current.file:
+        frame = frame.f_back
+    return frame.f_lineno if frame else 1
+
+
+def _copied(value: Any, depth: int = 0) -> Any:
+    """Copies the plain lists and dicts in a value, so that a later change in place shows."""
+    if type(value) is dict and depth < 8:
+        return {key: _copied(inner, depth + 1) for key, inner in value.items()}
+    return [_copied(inner, depth + 1) for inner in value] if type(value) is list and depth < 8 else value
+
+
+def _is_same(value: Any, earlier: Any) -> bool:
+    if value is earlier:
+        return True
+    if type(value) is dict and type(earlier) is dict:
+        return value.keys() == earlier.keys() and all(_is_same(value[key], earlier[key]) for key in value)
+    if type(value) is list and type(earlier) is list:
+        return len(value) == len(earlier) and all(map(_is_same, value, earlier))
+    return False
+
+
+def _record(made: object, arguments: dict[str, Any]) -> None:
+    MAKINGS[id(made)] = Making(made, line_in_file(), arguments, _copied(dict(vars(made))))
+
+
+def install() -> None:
+    """Makes Airflow's constructors record their calls."""
+    add_task = DAG.add_task
+
+    def make_operator(kind: type, *args: Any, **kwargs: Any) -> Any:
+        given = _copied(kwargs)
+        operator = type.__call__(kind, *args, **kwargs)
+        _record(operator, given)
+        return operator
+
+    @wraps(add_task)
+    def add_and_record(dag: Any, task: Any) -> None:
+        # This is how a mapped task gets its line.
+        MAKINGS.setdefault(id(task), Making(task, line_in_file()))
+        add_task(dag, task)
+
+    type(BaseOperator).__call__ = make_operator
+    DAG.add_task = add_and_record
+    _record_init(DAG)
+    _record_init(TaskGroup)
+    # On Airflow 3 a mapped group has a constructor of its own, which does not call its parent's.
+    for kind in TaskGroup.__subclasses__():
+        _record_init(kind)
+
+
+def _record_init(kind: Any) -> None:
+    init = kind.__init__
+    names = list(inspect.signature(init).parameters)[1:]
+
+    @wraps(init)
+    def init_and_record(self: Any, *args: Any, **kwargs: Any) -> None:
+        given = _copied(dict(zip(names, args, strict=False)) | kwargs)
+        init(self, *args, **kwargs)
+        _record(self, given)
+
+    kind.__init__ = init_and_record

@@ -1,0 +1,94 @@
+"""Starts the user's Python on `inside/`, in a scratch home, and asks it about DAG files."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from dagspec.client.scripts import ScriptError, cannot_start, scratch_environment
+from dagspec.diagnostics import quoted
+
+_PACKAGE = "dagspec_inside"
+
+
+@dataclass
+class AirflowProcess:
+    """Talks to one process that has imported the user's Airflow. `seconds` is how long one file may take."""
+
+    python: str
+    home: Path
+    seconds: float
+    _process: subprocess.Popen[str]
+    _log: IO[bytes]
+    version: str = ""
+
+    @property
+    def major(self) -> int:
+        return int(self.version.partition(".")[0])
+
+    @property
+    def minor_version(self) -> str:
+        """Returns the version as a build target names it, such as "3.3"."""
+        return ".".join(self.version.split(".")[:2])
+
+    def dag_files(self, folder: Path) -> list[Path]:
+        """Returns the files that Airflow would parse, by its `.airflowignore` files and its look for "airflow"."""
+        found = self._ask({"job": "list", "folder": str(folder.resolve())})
+        return sorted(folder / Path(name).relative_to(folder.resolve()) for name in found)
+
+    def about(self, file: Path, folder: Path, job: str, **details: Any) -> Any:
+        """Executes a file of the DAGs folder, and returns the answer to the job."""
+        root = folder.resolve()
+        # Airflow puts the DAGs folder and the plugins folder on the path, and they usually lie side by side.
+        paths = [str(root), str(root.parent / "plugins")]
+        place = {"file": str(root / file.relative_to(folder)), "folder": str(root), "paths": paths}
+        return self._ask({"job": job, "seconds": self.seconds, **place, **details})
+
+    def _ask(self, request: object) -> Any:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):
+            print(json.dumps(request), file=self._process.stdin, flush=True)
+        return self._answer()
+
+    def _answer(self) -> Any:
+        assert self._process.stdout
+        if line := self._process.stdout.readline():
+            return json.loads(line)
+        self._log.seek(0)
+        last_line = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        reason = last_line or f"exit code {self._process.wait()}"
+        raise ScriptError(
+            f"{quoted(self.python)} could not {'go on with' if self.version else 'start'} Airflow: {reason}"
+        )
+
+
+@contextmanager
+def airflow_process(python: str, seconds: float) -> Iterator[AirflowProcess]:
+    """Starts the process, and ends it with the block. It raises a ScriptError if that Python has no Airflow."""
+    with tempfile.TemporaryDirectory(prefix="dagspec-dags-") as scratch, tempfile.TemporaryFile() as log:
+        home = Path(scratch).resolve()
+        shutil.copytree(Path(__file__).with_name("inside"), home / "code" / _PACKAGE)
+        # With `-m`, the current folder would be on the path, and a module there could hide one of Airflow's.
+        starter = home / "code" / "dagspec_start.py"
+        starter.write_text(f"import runpy\nrunpy.run_module({_PACKAGE!r}, run_name='__main__')\n")
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
+        try:
+            process = subprocess.Popen([python, starter], env=scratch_environment(home), text=True, **pipes)
+        except OSError as error:
+            raise cannot_start(python, error) from None
+        with suppress(BrokenPipeError), process:
+            try:
+                airflow = AirflowProcess(python, home, seconds, process, log)
+                airflow.version = airflow._answer()["version"]
+                if not airflow.version:
+                    raise ScriptError(f"{quoted(python)} has no Airflow; name the Python that has it with --python")
+                yield airflow
+            finally:
+                process.terminate()

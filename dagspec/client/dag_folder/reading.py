@@ -1,0 +1,87 @@
+"""Loads every DAG file of a folder. A file that fails, hangs or exits is reported, and the rest go on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.util import decode_source
+from pathlib import Path
+
+from dagspec.client.dag_folder.model import LoadedDag, LoadedFile
+from dagspec.client.dag_folder.outside import Json, Read, in_words, mark_outside_values
+from dagspec.client.dag_folder.process import AirflowProcess
+from dagspec.diagnostics import Mistake, Note, Report, Source, quoted
+from dagspec.support.ordering import in_order
+
+# Is told what is being done, how much of that is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+_ADVICE_FOR_IMPORTS = "name the Python that has it with --python, or put its folder on PYTHONPATH"
+
+
+def load_dags(
+    airflow: AirflowProcess, path: Path, report: Report, progress: Progress, in_detail: bool = False
+) -> dict[str, LoadedDag]:
+    """Returns the DAGs of a folder or of one file, by their ids. Only an import needs them `in_detail`."""
+    folder, files = (path, airflow.dag_files(path)) if path.is_dir() else (path.parent, [path])
+    dags: dict[str, LoadedDag] = {}
+    for done, file in enumerate(files):
+        progress("Loading files", done, len(files))
+        try:
+            for dag in load_file(airflow, file, folder, in_detail):
+                first = dags.setdefault(dag.id, dag)
+                if first is not dag:
+                    notes = (Note(first.span, "this one is taken"),)
+                    report.add(dag.span, "duplicate-id", f"the DAG id {quoted(dag.id)} is used twice", notes=notes)
+        except Mistake as mistake:
+            report.record(mistake)
+    return dags
+
+
+def load_file(airflow: AirflowProcess, path: Path, folder: Path, in_detail: bool) -> list[LoadedDag]:
+    """Returns the DAGs of one file, or raises a mistake if it does not load."""
+    file = LoadedFile(path, folder, _source_of(path))
+    if path.suffix == ".zip":
+        raise Mistake(file.span(1), "dag-file-failed", "DAGs in a zip file are not read", "unpack it into a folder")
+
+    def load(disguised: list[str]) -> Json:
+        return airflow.about(path, folder, "describe", in_detail=in_detail, disguised=disguised)
+
+    answer = load([])
+    reads = [Read(facts) for facts in answer.get("reads", ())]
+    if "failure" in answer:
+        raise _failure(file, answer["failure"], reads)
+    deciding = mark_outside_values(answer["dags"], reads, file.source.text, lambda keys: load(keys).get("dags"))
+    file = replace(file, reads=tuple(reads), deciding_reads=tuple(deciding), making_lines=frozenset(answer["lines"]))
+    dags = [LoadedDag(facts, file) for facts in answer["dags"]]
+    for dag in dags:
+        if cycles := in_order(dag.tasks, lambda task_id, dag=dag: dag.tasks[task_id].upstream)[1]:  # type: ignore[misc]
+            message = f"Airflow cannot load this file: the task {quoted(cycles[0][0])} comes after itself"
+            raise Mistake(dag.tasks[cycles[0][0]].span, "dag-file-failed", message)
+    return dags
+
+
+def _source_of(path: Path) -> Source:
+    """Returns a Python file's text. What keeps it from being read keeps it from loading too, and is reported then."""
+    try:
+        text = decode_source(path.read_bytes()) if path.suffix != ".zip" else ""
+    except (OSError, SyntaxError, ValueError):
+        text = ""
+    return Source(path.as_posix(), text)
+
+
+def _failure(file: LoadedFile, failure: Json, reads: list[Read]) -> Mistake:
+    message, advice = failure["message"], ""
+    for read in reads:
+        for part in read.facts["parts"]:
+            # An error often quotes a value, and this message may end up in a CI's log.
+            if not read.took_default and len(str(part["value"])) > 3:
+                message = message.replace(str(part["value"]), "...")
+    if failure.get("lacks_module"):
+        advice = _ADVICE_FOR_IMPORTS
+    elif missing := [read for read in reads if read.facts["origin"] == "missing"]:
+        advice = (
+            f"it got a stand-in for {in_words(missing)}; set what it needs in the environment, "
+            "a Variable as AIRFLOW_VAR_NAME and a Connection as AIRFLOW_CONN_NAME"
+        )
+    span = file.span(failure.get("line") or 1)
+    return Mistake(span, "dag-file-failed", f"Airflow cannot load this file: {message}", advice)

@@ -1,0 +1,1 @@
+"""Checks the sensors, markers and graphs of hand-written DAGs, for `dagspec audit`."""

@@ -1,0 +1,114 @@
+"""Checks that each marker leads to a run, and to the run that waits."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from dagspec.client.dag_folder.model import LoadedDag, LoadedTask
+from dagspec.client.dag_folder.runs import Runs, UnknownDatesError
+from dagspec.diagnostics import Note, plural, quoted
+from dagspec.support.durations import show_moment
+from dagspec.tools.audit.advice import as_timedelta
+from dagspec.tools.audit.estate import Estate
+
+# From each logical date of the marker's DAG to the date that it points at.
+_Leads = dict[datetime, datetime]
+
+
+def audit_markers(dag: LoadedDag, estate: Estate, follows_markers: bool) -> None:
+    # dagspec's own markers were worked out by their build.
+    markers = [task for task in dag.tasks.values() if task.marker and not _is_dagspecs(task)]
+    if markers and not follows_markers:
+        message = f"Airflow 3 does not follow markers, so a clear stops at the {plural(len(markers), 'marker')} of {quoted(dag.id)}"
+        advice = "once both DAGs are specs, 'dagspec clear' follows their waits"
+        estate.report.add(estate.span_of(markers[0], dag), "marker-ignored", message, advice)
+    # One marker is one date, so several may share the work for one sensor.
+    by_target: dict[tuple[LoadedDag, tuple[str, ...]], dict[LoadedTask, _Leads]] = {}
+    for task in markers:
+        assert task.marker
+        estate.counts["marker"] += 1
+        if target := estate.target_of(task, dag):
+            try:
+                theirs, dates = estate.calendar.runs_of(target), estate.calendar.dates_of(task, dag)
+                leads = {run.logical: date for run, (date,) in dates.items() if theirs.can_judge(date)}
+                if not leads:
+                    raise UnknownDatesError(f"every date that it gives is before the runs of {quoted(target.id)}")
+                by_target.setdefault((target, task.marker.tasks), {})[task] = leads
+            except UnknownDatesError as reason:
+                estate.not_evaluated(task, dag, reason)
+    for (target, task_ids), leads_of in by_target.items():
+        sensor = target.tasks.get(task_ids[0]) if task_ids else None
+        _Markers(dag, target, sensor, leads_of, estate).check()
+
+
+def _is_dagspecs(marker: LoadedTask) -> bool:
+    return marker.file.is_generated and marker.id.startswith("marker__")
+
+
+class _Markers:
+    """Checks the markers of one DAG that aim at one task."""
+
+    def __init__(
+        self,
+        dag: LoadedDag,
+        target: LoadedDag,
+        sensor: LoadedTask | None,
+        leads_of: dict[LoadedTask, _Leads],
+        estate: Estate,
+    ) -> None:
+        self._dag, self._target, self._sensor, self._leads_of, self._estate = dag, target, sensor, leads_of, estate
+        self._own: Runs = estate.calendar.runs_of(dag)
+        self._theirs: Runs = estate.calendar.runs_of(target)
+        awaited = estate.dates_awaited(sensor, target, dag) if sensor else None
+        # For each of this DAG's logical dates, those of the runs that wait for it.
+        self._waiting: dict[datetime, list[datetime]] = {}
+        for run, dates in (awaited or {}).items():
+            for date in dates:
+                self._waiting.setdefault(date, []).append(run.logical)
+
+    def check(self) -> None:
+        for marker, leads in self._leads_of.items():
+            awaited = [date for date in leads if date in self._waiting and self._is_in_view(leads[date])]
+            if awaited:
+                is_useless = not any(leads[date] in self._waiting[date] for date in awaited)
+                self._report(marker, awaited if is_useless else list(filter(self._reaches_no_waiter, awaited)), awaited)
+                continue
+            missed = [date for date in leads if not self._theirs.at(leads[date])]
+            # A marker from a frequent DAG into a rarer one rightly hits on some runs only.
+            is_into_a_rarer = len(self._theirs.evaluated) < len(self._own.evaluated) - 1
+            if len(missed) == len(leads) or not (is_into_a_rarer or len(self._leads_of) > 1):
+                self._report(marker, missed, list(leads))
+
+    def _is_in_view(self, date: datetime) -> bool:
+        """Tells whether the date is among those of the target's evaluated runs, so that its waits are known."""
+        runs = self._theirs.evaluated
+        return len(runs) == 1 or runs[0].logical <= date <= runs[-1].logical
+
+    def _reaches_no_waiter(self, date: datetime) -> bool:
+        return not any(leads.get(date) in self._waiting[date] for leads in self._leads_of.values())
+
+    def _report(self, marker: LoadedTask, wrong: list[datetime], judged: list[datetime]) -> None:
+        if not wrong:
+            return
+        date, zone = wrong[0], self._theirs.clock.zone
+        reached, name = self._leads_of[marker][date], quoted(self._target.id)
+        how_often = "" if len(wrong) == len(judged) else f" in {len(wrong):,} of {len(judged):,} runs"
+        fault = "leads to a run that does not wait for it" if self._theirs.at(reached) else "leads to no run"
+        message = (
+            f"{quoted(marker.id)} {fault}{how_often}: from the run of {show_moment(date, self._own.clock.zone)} "
+            f"it points at {show_moment(reached, zone)} of {name}"
+        )
+        notes: tuple[Note, ...] = ()
+        if self._sensor and date in self._waiting:
+            advice = f"the run that waits is that of {show_moment(self._waiting[date][0], zone)}{self._right_date()}"
+            notes = (Note(self._estate.span_of(self._sensor, self._target), "this is the sensor"),)
+        else:
+            before = self._theirs.clock.at_or_before(reached)
+            advice = f"the nearest run before that is of {show_moment(before.logical, zone)}" if before else ""
+        self._estate.report.add(self._estate.span_of(marker, self._dag), "marker-misses", message, advice, notes)
+
+    def _right_date(self) -> str:
+        offsets = {waiting[0] - date for date, waiting in self._waiting.items() if self._own.at(date)}
+        if len(offsets) != 1:
+            return "\nno single offset fits every run; with waits_for in a spec, dagspec writes the markers"
+        return f'\nwrite "{{{{ (logical_date + macros.{as_timedelta(offsets.pop())}).isoformat() }}}}" as its date'

@@ -1,0 +1,162 @@
+"""Checks each sensor against the runs of the DAG that it waits for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from dagspec.client.dag_folder.model import Aim, LoadedDag, LoadedTask
+from dagspec.client.dag_folder.runs import Dates, Runs, UnknownDatesError
+from dagspec.diagnostics import Note, quoted
+from dagspec.runtime.runs import Run
+from dagspec.support.durations import show_duration, show_moment
+from dagspec.support.ordering import reachable
+from dagspec.tools.audit.advice import better_offset, which_days
+from dagspec.tools.audit.estate import Estate
+
+_LONG = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class _Sensor:
+    """Holds a sensor whose dates are known, with the runs on both sides."""
+
+    task: LoadedTask
+    aim: Aim
+    dag: LoadedDag
+    target: LoadedDag
+    own: Runs
+    upstream: Runs
+    dates: Dates
+
+    def own_date(self, moment: datetime) -> str:
+        return show_moment(moment, self.own.clock.zone)
+
+    def upstream_date(self, moment: datetime) -> str:
+        return show_moment(moment, self.upstream.clock.zone)
+
+    def taken(self) -> Iterator[tuple[Run, Run]]:
+        """Yields each run that finds what it asks for, with the newest of the upstream runs that it takes."""
+        for run, dates in self.dates.items():
+            if dates and (newest := self.upstream.at(max(dates))):
+                yield run, newest
+
+
+def audit_sensors(dag: LoadedDag, estate: Estate) -> None:
+    # Sensors on one target often share the work, each taking another of its runs.
+    by_target: dict[object, list[_Sensor]] = {}
+    for task in dag.tasks.values():
+        if task.sensor and (sensor := _evaluated(task, task.sensor, dag, estate)) and _finds_its_runs(sensor, estate):
+            _check_timeout(sensor, estate)
+            by_target.setdefault((sensor.aim.dag, sensor.aim.tasks, sensor.aim.group), []).append(sensor)
+    for sensors in by_target.values():
+        _check_freshness(sensors, estate)
+
+
+def _evaluated(task: LoadedTask, aim: Aim, dag: LoadedDag, estate: Estate) -> _Sensor | None:
+    estate.counts["sensor"] += 1
+    target, calendar = estate.target_of(task, dag), estate.calendar
+    if target is None:
+        return None
+    try:
+        own, upstream = calendar.runs_of(dag), calendar.runs_of(target)
+        dates = calendar.dates_of(task, dag)
+    except UnknownDatesError as reason:
+        estate.not_evaluated(task, dag, reason)
+        return None
+    judged = {run: asked for run, asked in dates.items() if all(map(upstream.can_judge, asked))}
+    if not judged:
+        estate.not_evaluated(task, dag, f"every date that it asks for is before the runs of {quoted(target.id)}")
+        return None
+    return _Sensor(task, aim, dag, target, own, upstream, judged)
+
+
+def _above(sensor: _Sensor) -> list[LoadedTask]:
+    tasks = sensor.dag.tasks
+    return [tasks[task_id] for task_id in reachable(sensor.task.upstream, lambda task_id: tasks[task_id].upstream)]
+
+
+def _finds_its_runs(sensor: _Sensor, estate: Estate) -> bool:
+    """Tells whether every date that the sensor asks for has a run, and reports it if not."""
+    missed = {
+        run: date for run, dates in sensor.dates.items() for date in reversed(dates) if not sensor.upstream.at(date)
+    }
+    if not missed:
+        return True
+    run, date = next(iter(missed.items()))
+    worked = (
+        f"the run of {sensor.own_date(run.logical)} asks {quoted(sensor.target.id)} "
+        f"for one of {sensor.upstream_date(date)}"
+    )
+    name, always = quoted(sensor.task.id), len(missed) == len(sensor.dates)
+    how_often = f"{len(missed):,} of {len(sensor.dates):,} runs{which_days(missed, sensor.own, sensor.upstream)}"
+    skipper = next((task for task in _above(sensor) if task.has("skips_others")), None)
+    if not always and (skipper or sensor.task.has("skips_itself")):
+        excuse = f"{quoted(skipper.id)} may skip it then" if skipper else "with soft_fail that may be meant"
+        estate.not_evaluated(sensor.task, sensor.dag, f"it finds no run in {how_often}, but {excuse}")
+        return False
+    message = f"{name} never finds a run: {worked}" if always else f"{name} finds no run in {how_often}: {worked}"
+    end = sensor.upstream.clock.schedule.end
+    if end and date > end:
+        advice = f"{quoted(sensor.target.id)} ends on {sensor.upstream_date(end)}"
+    else:
+        advice = better_offset(sensor.aim, sensor.own, sensor.upstream, run, is_self=sensor.target is sensor.dag)
+    estate.report.add(estate.span_of(sensor.task, sensor.dag), "sensor-misses", message, advice, _note(sensor, estate))
+    return False
+
+
+def _note(sensor: _Sensor, estate: Estate) -> tuple[Note, ...]:
+    span = estate.places.get((sensor.target.id, "")) or sensor.target.span
+    return (Note(span, f"{quoted(sensor.target.id)} is defined here"),)
+
+
+def _check_timeout(sensor: _Sensor, estate: Estate) -> None:
+    waits = ((newest.due - run.due, run, newest) for run, newest in sensor.taken())
+    longest = max(waits, key=lambda wait: wait[0], default=None)
+    if longest is None:
+        return
+    (forced, run, newest), timeout = longest, sensor.aim.timeout
+    span, name = estate.span_of(sensor.task, sensor.dag), quoted(sensor.task.id)
+    worked = (
+        f"the run of {sensor.own_date(run.logical)} to wait {show_duration(forced)}, "
+        f"until the run of {sensor.upstream_date(newest.logical)} of {quoted(sensor.target.id)} is due"
+    )
+    if timeout is not None and forced > timeout:
+        gives_up = f"gives up after {show_duration(timeout)}, but the schedules force {worked}"
+        if any(not task.has("is_empty") for task in _above(sensor)):
+            estate.not_evaluated(sensor.task, sensor.dag, f"it {gives_up}, unless the tasks before it take that long")
+        else:
+            advice = f"set a timeout of well over {forced.total_seconds():.0f} seconds, or take an earlier run"
+            estate.report.add(span, "gives-up-too-soon", f"{name} {gives_up}", advice)
+    elif forced >= _LONG:
+        advice = better_offset(sensor.aim, sensor.own, sensor.upstream, run, is_self=sensor.target is sensor.dag)
+        estate.report.add(span, "long-wait", f"at {name}, the schedules force {worked}", advice)
+
+
+def _check_freshness(sensors: list[_Sensor], estate: Estate) -> None:
+    """Reports the sensors on one target if none of them takes its newest run that is due."""
+    taken: dict[Run, tuple[Run, _Sensor]] = {}
+    for sensor in sensors:
+        for run, newest in sensor.taken():
+            if run not in taken or taken[run][0] < newest:
+                taken[run] = newest, sensor
+    stale = []
+    for run, (newest, sensor) in taken.items():
+        due = sensor.upstream.clock.newest_due(run.due)
+        # A run is not stale for want of its own.
+        if due and sensor.target is sensor.dag and due.logical >= run.logical:
+            due = sensor.upstream.clock.before(run)
+        if due and due.logical > newest.logical and sensor.upstream.at(due.logical):
+            stale.append((run, newest, due, sensor))
+    if not stale:
+        return
+    run, newest, due, sensor = stale[0]
+    how_often = "" if len(stale) == len(taken) else f" in {len(stale):,} of {len(taken):,} runs"
+    message = (
+        f"{quoted(sensor.task.id)} takes a stale run{how_often}: the run of {sensor.own_date(run.logical)} takes that "
+        f"of {sensor.upstream_date(newest.logical)} of {quoted(sensor.target.id)}, "
+        f"although that of {sensor.upstream_date(due.logical)} is due by then"
+    )
+    advice = better_offset(sensor.aim, sensor.own, sensor.upstream, run, is_self=sensor.target is sensor.dag)
+    estate.report.add(estate.span_of(sensor.task, sensor.dag), "stale-run", message, advice)
