@@ -42,6 +42,7 @@ def milliseconds(browser, page, address, from_overview):
     if from_overview:
         tab.wait_for_timeout(500)
         taken = tab.evaluate(UNTIL_DRAWN, address)
+    assert not tab.locator("#notice").is_visible(), tab.inner_text("#notice")
     tab.close()
     return taken
 

@@ -1,5 +1,6 @@
 // Says in the toolbar and the panel what a graph view shows, and what is selected in it.
 
+const STEP_KINDS = ["task", "group", "branch"];
 const REACH_HEADINGS = { near: "Next to", upstream: "Upstream of", downstream: "Downstream of", around: "Around" };
 const REACH_KEYS = [["upstream", "upstream of the selection"], ["downstream", "downstream of it"]];
 const ARROW_KINDS = [["line wait", "wait"], ["line child", "child run"], ["line asset", "asset"]];
@@ -70,24 +71,29 @@ function describeTasks() {
     actions(buttonLink({ view: "around", dag: dag.id, box: dag.id }, "DAGs around it"), timelineLink(dag.id)),
     detailSections(dag, placeOfDag),
     legend(["task", "written in a spec"], ["generated", "added by dagspec"], ["other", "in another run"], ...ARROW_KINDS, ...REACH_KEYS),
-    listSection("Tasks", tasks.map((task) => link(selecting(task.id), task.id))),
+    stepsSection(),
   );
 }
 
+// Lists the steps that are directly inside a box or, without one, at the top of the DAG.
+function stepsSection(id) {
+  const steps = graph.members.get(id).filter((box) => [...STEP_KINDS, "arm"].includes(box.kind));
+  return listSection("Steps", d3.sort(steps, (box) => box.title).map((box) => link(selecting(box.id), box.title)));
+}
+
 // Returns a box's full name. Its title leaves out the groups around it.
-const fullName = (box) => (["task", "group", "branch"].includes(box.kind) ? box.id : box.title);
+const fullName = (box) => (STEP_KINDS.includes(box.kind) ? box.id : box.title);
 
 function describeBox(box) {
   const placeOf = (dag, id) => (dag === place.dag && id ? selecting(id) : placeOfDag(dag, id));
   const entry = (id) => link(selecting(id), fullName(graph.boxes.get(id)));
-  const members = graph.inside(box.id).filter((member) => member.kind === "task");
   setPanel(
     fullName(box),
     [box.subtitle, box.note].filter(Boolean).join("\n"),
     box.kind === "group" && actions(button("toggle", openGroups.has(box.id) ? "Fold" : "Open", () => toggle(box.id))),
     box.leads_to && actions(buttonLink(placeOfDag(...box.leads_to), "Go there")),
     detailSections(box, placeOf),
-    members.length > 0 && listSection("Tasks", members.map((member) => entry(member.id))),
+    graph.members.has(box.id) && stepsSection(box.id),
     reachSections(graph, box.id, entry),
   );
 }

@@ -28,11 +28,14 @@ function graphOfPlace() {
 
 const openOption = (open) => (open.size > 1 && open.size === graph.groups().length ? "*" : [...open].sort().join(","));
 
-// Returns what to draw. Among many DAGs, a box has only its name and an arrow has no label.
+// Returns what to draw. Among many DAGs, a box is narrow and has only its name, and an arrow has no label.
 function visibleParts(open) {
   const { boxes, arrows } = graph.folded(open);
   if (place.view === "tasks" || boxes.length <= CROWDED) return { boxes, arrows };
-  return { boxes: boxes.map((box) => ({ ...box, subtitle: "" })), arrows: arrows.map((arrow) => ({ ...arrow, label: "" })) };
+  return {
+    boxes: boxes.map((box) => ({ ...box, subtitle: "", widest: WIDEST_LINE / 2 })),
+    arrows: arrows.map((arrow) => ({ ...arrow, label: "" })),
+  };
 }
 
 // Returns the layout with these groups open. It keeps the direction of the one with none open.
@@ -92,10 +95,13 @@ function position(before) {
     // A link from before the specs changed may point at nothing.
     if (before === drawing || [...drawing.boxes.values()].some(isOnScreen)) return;
   } else if (place.at) notify("The position in this link is malformed, so the drawing opens as usual.");
-  if (chosen && before === drawing && scale >= SMALLEST_READABLE) {
+  if (chosen && before === drawing && scale >= SMALLEST_LEGIBLE) {
     if (!isWhollyOnScreen(chosen)) reveal(chosen, scale);
-  } else if (fittingScale() >= SMALLEST_READABLE || (!chosen && place.view !== "tasks")) fit();
-  else reveal(chosen ?? busiestBox(), chosen ? 0.9 : SMALLEST_READABLE);
+  } else if (fittingScale() >= SMALLEST_LEGIBLE) fit();
+  else if (place.view === "tasks") reveal(chosen ?? busiestBox(), SMALLEST_READABLE);
+  // A reach is shown whole, since its size is what the reader asked for.
+  else if (place.dag && (!chosen || chosen.id === place.dag)) fit();
+  else reveal(chosen ?? busiestBox(), SMALLEST_LEGIBLE);
 }
 
 // Returns the box that most arrows leave, which is where a large drawing is best entered.

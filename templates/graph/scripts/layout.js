@@ -21,12 +21,12 @@ function widthOf(text, style) {
 }
 
 // A long name is wrapped and never shortened, since names often differ only in their middle.
-function wrapped(text, style) {
+function wrapped(text, style, widest = WIDEST_LINE) {
   const lines = [];
   for (const paragraph of text ? text.split("\n") : []) {
     let line = "";
     for (const word of paragraph.match(/[^ _./]{1,32}[ _./]*|[ _./]+/g) ?? []) {
-      if (line && widthOf(line + word, style) > WIDEST_LINE) {
+      if (line && widthOf(line + word, style) > widest) {
         lines.push(line);
         line = "";
       }
@@ -42,7 +42,7 @@ function sizeOf(lines) {
 }
 
 function elkNode(box, index) {
-  const lines = Object.keys(FONTS).flatMap((style) => wrapped(box[style], style));
+  const lines = Object.keys(FONTS).flatMap((style) => wrapped(box[style], style, box.widest));
   const text = sizeOf(lines);
   const width = Math.ceil(text.width) + 2 * PADDING.x + (box.kind === "group" ? HANDLE_WIDTH : 0);
   const height = text.height + 2 * PADDING.y;
@@ -57,14 +57,14 @@ function spacing(isCrowded) {
     "elk.spacing.nodeNode": isCrowded ? 6 : 16,
     "elk.spacing.edgeNode": 6,
     "elk.spacing.edgeEdge": isCrowded ? 4 : 8,
-    "elk.spacing.componentComponent": isCrowded ? 10 : 24,
+    "elk.spacing.componentComponent": isCrowded ? 18 : 24,
     "elk.layered.spacing.nodeNodeBetweenLayers": 32,
     "elk.layered.spacing.edgeNodeBetweenLayers": 14,
     "elk.layered.spacing.edgeEdgeBetweenLayers": 6,
     "elk.layered.thoroughness": isCrowded ? 1 : 7,
     // The simple placement bends more arrows, but leaves no gaps between boxes.
     "elk.layered.nodePlacement.strategy": isCrowded ? "SIMPLE" : "BRANDES_KOEPF",
-    "elk.layered.considerModelOrder.strategy": "PREFER_NODES",
+    "elk.layered.crossingMinimization.greedySwitch.type": isCrowded ? "OFF" : "TWO_SIDED",
     "elk.aspectRatio": isCrowded ? 0.7 : 1.4,
     "elk.json.shapeCoords": "ROOT",
     "elk.json.edgeCoords": "ROOT",

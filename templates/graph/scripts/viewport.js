@@ -1,6 +1,8 @@
 // Pans and zooms the drawing, with d3-zoom, and keeps the overview map and the address in step with it.
 
-const SMALLEST_READABLE = 0.75;
+// The scales at which every line of a box can be read, and at which its name still can.
+const SMALLEST_READABLE = 0.8;
+const SMALLEST_LEGIBLE = 0.65;
 const MARGIN = 24;
 const scene = byId("canvas").appendChild(svg("g", { id: "scene" }));
 const windowOnMap = svg("rect", { class: "window" });
@@ -54,7 +56,7 @@ function fittingScale() {
 const fit = () => lookAt([drawingSize.width / 2, drawingSize.height / 2], fittingScale());
 
 // Shows a box at a size that can be read, as near the middle as leaves no side of the window empty.
-function reveal(box, scale = SMALLEST_READABLE) {
+function reveal(box, scale) {
   const { clientWidth, clientHeight } = byId("stage");
   const along = (start, length, whole, pixels) => {
     const half = (pixels / 2 - MARGIN) / scale;
