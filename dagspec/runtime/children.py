@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from .child_conf import volatile_places
-from .child_ids import child_run_id, newest_numbers, numbered_id, runs_in
+from .child_ids import child_run_id, newest_numbers, numbered_id, parent_of, runs_in
 from .child_items import fault_in, json_or_stand_in
 from .child_launch import Launcher, refuse_paused
 from .compat import (
@@ -75,7 +75,8 @@ class ChildRuns(BaseSensorOperator, TriggerDagRunOperator):
         return None
 
     def poke(self, context: Context) -> Any:
-        parent = (self.dag_id, self.task_id, context["run_id"])
+        map_index = context["ti"].map_index
+        parent = parent_of(self.dag_id, self.task_id, context["run_id"], map_index)
         items = {child_run_id(parent, item): item for item in self.items()}
         child = metadata_of(context, self.child)
         pokes, first_poke = child.previous_pokes()

@@ -72,7 +72,8 @@ def _idle_in_timing(spec: TimedSpec) -> Iterator[_IdleKey]:
     if schedule.cron or schedule.every:
         return
     if schedule.timetable:
-        yield _IdleKey(spec.where, "timetable", "the schedule is a timetable of its own", "remove it")
+        for key in ("timetable", "was"):
+            yield _IdleKey(spec.where, key, "the schedule is a timetable of its own", "remove it")
         return
     if schedule.once:
         reason = "there is only one run"
@@ -80,7 +81,7 @@ def _idle_in_timing(spec: TimedSpec) -> Iterator[_IdleKey]:
         reason = "only assets start the runs"
     else:
         reason = "there is no 'schedule'"
-    for key in ("timetable", "catchup"):
+    for key in ("timetable", "catchup", "was"):
         yield _IdleKey(spec.where, key, reason, "schedule it by a cron or by {every: ...}, or remove the key")
 
 

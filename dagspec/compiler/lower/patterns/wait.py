@@ -68,15 +68,14 @@ def _labels(context: StepContext, plan: PlannedWait) -> tuple[str, ...]:
 def _arguments(plan: PlannedWait) -> dict[str, Value]:
     """Returns the sensor's arguments that follow from the wait itself."""
     wait, pairing = plan.wait, plan.pairing
-    choices = {"if_failed": wait.if_failed, "if_skipped": wait.if_skipped or "fail", "if_none": plan.if_none}
-    crosses_holes = plan.is_self and pairing.rule.run == "previous" and not plan.workflow.timing.catchup
+    choices = {f"if_{case}": choice for case, choice in plan.choices.items()}
     return {
         "external_dag_id": plan.upstream.id,
         **({"external_task_id": plan.sensed_id} if plan.sensed_id else {}),
         "rule": _rule_value(pairing.rule),
         "own": schedule_constant(pairing.own.schedule),
         "upstream": schedule_constant(pairing.upstream.schedule, None if plan.is_self else plan.upstream.id),
-        **({"cross_holes": True} if crosses_holes else {}),
+        **({"cross_holes": True} if plan.crosses_holes else {}),
         **{case: choice for case, choice in choices.items() if choice != "fail"},
         "poke_interval": wait.poll,
         "timeout": plan.give_up_after,
