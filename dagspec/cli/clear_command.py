@@ -1,101 +1,142 @@
 """Lists everything that must rerun after a task: what follows it in its run, the tasks of other DAGs and later
-runs that waited for it, and so on. With --apply it clears them through Airflow's REST API, upstream first.
+runs that waited for it, the runs that those started, and so on. With --apply it clears them, upstream first.
 
-A DATE is a logical date; without an offset it is in the DAG's zone. Credentials come from the environment:
-AIRFLOW_API_TOKEN, or AIRFLOW_API_USERNAME and AIRFLOW_API_PASSWORD.
+A DATE is a logical date; without an offset it is in the DAG's zone.
 
 examples:
   dagspec clear specs hourly_totals/total --at 2026-03-09T14:00
-  dagspec clear specs hourly_totals --at 2026-03-09T14:00 --url https://airflow.example.com --apply
+  dagspec clear specs hourly_totals --from 2026-03-09T14:00 --to 2026-03-09T18:00 --url URL --apply
 """
 
 from __future__ import annotations
 
 import argparse
 import json
-import os
-import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
 from datetime import datetime, timezone
+from typing import TYPE_CHECKING
 
 from dagspec.analysis.schedules.clock import clock_of
-from dagspec.cli import CommandError
-from dagspec.cli.common import add_project_arguments, find_workflow, project_without_errors, read_date
+from dagspec.cli import CommandError, live
+from dagspec.cli.common import add_project_arguments, project_without_errors, read_date
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.diagnostics import listing, plural, quoted, suggest
+from dagspec.diagnostics import plural, quoted
+from dagspec.diagnostics.render import printable
 from dagspec.model.ids import Role
 from dagspec.model.project import ExternalDag, Workflow
 from dagspec.runtime.runs import Run
-from dagspec.tools.clear.plan import Batch, Instance, plan_clearing, tasks_of
+from dagspec.tools.clear.plan import Batch, Instance, plan_clearing, starters_in, tasks_of
+
+if TYPE_CHECKING:
+    from dagspec.client.records import DagRun
+    from dagspec.client.rest_api import AirflowApi
+    from dagspec.tools.clear.started import Started
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
     parser.add_argument("target", metavar="DAG[/TASK]", help="a task, a group or a whole run")
-    parser.add_argument("--at", metavar="DATE", required=True, help="the logical date of the run to redo")
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("--at", metavar="DATE", help="the logical date of the run to redo")
+    which.add_argument("--from", dest="first", metavar="DATE", help="the first logical date of several runs to redo")
+    which.add_argument("--run", dest="run_id", metavar="ID", help="the id of a run off the schedule; needs --url")
+    parser.add_argument("--to", dest="last", metavar="DATE", help="with --from, the last logical date")
     parser.add_argument("--until", metavar="DATE", help="the last logical date of later runs to include (default: now)")
-    parser.add_argument("--url", help="Airflow's address, for --apply")
+    live.add_live_arguments(parser, "Airflow's address, for --apply and for finding the runs that tasks started")
     parser.add_argument("--apply", action="store_true", help="clear the tasks; without it nothing changes")
-    parser.add_argument("--format", choices=("text", "json"), default="text", help="how to print the plan")
+    parser.add_argument(
+        "--same-version", action="store_true", help="on Airflow 3, rerun the DAG version that each run had"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.apply and not arguments.url:
-        raise CommandError("--apply needs --url, the address of Airflow")
+    if (arguments.apply or arguments.run_id) and not arguments.url:
+        raise CommandError(f"{'--apply' if arguments.apply else '--run'} needs --url, the address of Airflow")
+    if arguments.first and not arguments.last:
+        raise CommandError("--from needs --to; for one run, write --at")
+    if arguments.last and not (arguments.first or arguments.at):
+        raise CommandError("--to needs --from")
     lowered = project_without_errors(arguments)
-    dag_id, _, task_id = arguments.target.partition("/")
-    dag = lowered.project.external.get(dag_id) or find_workflow(lowered, dag_id)
-    first = _run_at(dag, read_date(arguments.at, dag.spec.timezone))
-    until = read_date(arguments.until, dag.spec.timezone) if arguments.until else datetime.now(timezone.utc)
-    if arguments.until and until < first.logical:
-        raise CommandError("--until is before --at")
-    starts = [Instance(dag_id, first, task) for task in _named_tasks(lowered, dag, task_id)]
-    batches = plan_clearing(lowered, starts, until)
-    _print_plan(batches, lowered, arguments.format)
-    if arguments.apply:
-        _apply(batches, lowered, arguments.url)
-    else:
-        print("Nothing was changed. Add --url URL --apply to clear these.", file=sys.stderr)
+    dag_id, _, name = arguments.target.partition("/")
+    dag = live.find_dag(lowered, dag_id)
+    if isinstance(dag, ExternalDag) and not name:
+        raise CommandError(f"{quoted(dag.id)} is external, so name one of its tasks")
+    tasks = live.named_tasks(lowered, dag, name) if name else list(lowered.dags[dag.id].tasks)
+    with ExitStack() as stack:
+        api = stack.enter_context(live.connected(arguments.url, lowered)) if arguments.run_id else None
+        named_run = live.run_with_id(api, dag.id, arguments.run_id) if api else None
+        runs = _runs_to_redo(arguments, dag, named_run)
+        starts = [Instance(dag.id, its, task) for its in runs for task in tasks]
+        batches = plan_clearing(lowered, starts, _until(arguments, dag, runs))
+        starts_runs = any(starters_in(lowered, batch.dag, batch.tasks) for batch in batches)
+        if not (api or arguments.apply or (arguments.url and starts_runs)):
+            _print_plan(batches, [], lowered, arguments.format)
+            if starts_runs:
+                live.say("Some of these tasks start other runs, which only Airflow knows. With --url they are listed.")
+        else:
+            api = api or stack.enter_context(live.connected(arguments.url, lowered))
+            if _plan_and_apply(api, batches, starts, named_run, lowered, arguments):
+                return 1
+    if not arguments.apply:
+        live.say(f"Nothing was changed. Add {'' if arguments.url else '--url URL '}--apply to clear these.")
     return 0
 
 
-def _run_at(dag: Workflow | ExternalDag, date: datetime) -> Run:
-    """Returns the DAG's run of this logical date. If it has none, the error names the nearest runs."""
-    schedule = dag.timing.schedule
-    if not schedule:
-        return Run(date, date)
-    clock = clock_of(schedule)
-    exact = clock.at(date)
-    if exact and schedule.covers(exact):
-        return exact
-    around = [
-        clock.at_or_before(min(date, schedule.end or date)),
-        next(clock.between(max(date, schedule.start or date)), None),
-    ]
-    nearest = [near.logical.astimezone(clock.zone).isoformat() for near in around if near and schedule.covers(near)]
-    raise CommandError(f"{quoted(dag.id)} has no run of that logical date; the nearest: {listing(nearest) or 'none'}")
+def _runs_to_redo(arguments: argparse.Namespace, dag: Workflow | ExternalDag, named_run: DagRun | None) -> list[Run]:
+    if named_run:
+        scheduled = dag.timing.schedule and clock_of(dag.timing.schedule).at(named_run.date)
+        return [scheduled or Run(named_run.date, named_run.date)]
+    if arguments.last:
+        return live.scheduled_runs(dag, arguments.first or arguments.at, arguments.last)
+    return [live.scheduled_run(dag, arguments.at)]
 
 
-def _named_tasks(lowered: LoweredProject, dag: Workflow | ExternalDag, task_id: str) -> list[str]:
-    """Returns the ids of the tasks that `DAG/TASK` means: one task, those of a step, or all if `task_id` is empty."""
-    if isinstance(dag, ExternalDag):
-        if not task_id:
-            raise CommandError(f"{quoted(dag.id)} is external, so name one of its tasks")
-        return [task_id]
-    tasks = lowered.dags[dag.id].tasks
-    if task_id in tasks:
-        return [task_id]
-    if task_id and task_id not in dag.steps:
-        raise CommandError(f"{quoted(dag.id)} has no task {quoted(task_id)}; {suggest(task_id, dag.steps)}")
-    members = [member for member in tasks if not task_id or member.startswith(task_id + ".")]
-    return members or [dag.steps[task_id].sensed_id]
+def _until(arguments: argparse.Namespace, dag: Workflow | ExternalDag, runs: list[Run]) -> datetime:
+    if not arguments.until:
+        return datetime.now(timezone.utc)
+    until = read_date(arguments.until, dag.spec.timezone)
+    if until < runs[-1].logical:
+        raise CommandError(f"--until is before {'--to' if arguments.last else '--at'}")
+    return until
 
 
-def _print_plan(batches: list[Batch], lowered: LoweredProject, style: str) -> None:
+def _plan_and_apply(
+    api: AirflowApi,
+    batches: list[Batch],
+    starts: list[Instance],
+    named_run: DagRun | None,
+    lowered: LoweredProject,
+    arguments: argparse.Namespace,
+) -> list[str]:
+    """Prints the plan with the runs that only Airflow knows, applies it if asked to, and returns what is left."""
+    from dagspec.tools.clear.apply import Clearing
+
+    clearing = Clearing(api, lowered, batches, named_run, live.say, latest_version=not arguments.same_version)
+    _print_plan(batches, clearing.started, lowered, arguments.format)
+    if not any(clearing.run_of(start.dag, start.run.logical) for start in starts):
+        first = starts[0]
+        message = f"Airflow has no run of {quoted(first.dag)} on that date, so there is nothing to clear"
+        raise CommandError(f"{message}; 'dagspec backfill' makes runs", 1)
+    if not arguments.apply:
+        return []
+    with live.if_cut_off("The plan is half applied: run the same command again to finish it."):
+        clearing.apply()
+    live.say(f"Cleared {plural(clearing.count, 'task')}.")
+    if clearing.left:
+        live.say("This is left, and will not rerun by itself:")
+        for line in clearing.left:
+            live.say(f"  {line}")
+    return clearing.left
+
+
+def _print_plan(batches: list[Batch], started: Sequence[Started], lowered: LoweredProject, style: str) -> None:
     if style == "json":
         rows = [{"dag": dag, "task": task, "logical_date": date.isoformat()} for dag, date, task in tasks_of(batches)]
-        print(json.dumps({"clear": rows}, indent=2), flush=True)
+        others = [{"dag": its.run.dag_id, "run_id": its.run.id, "how": its.how.name.lower()} for its in started]
+        print(json.dumps({"clear": rows} | ({"started": others} if others else {}), indent=2), flush=True)
         return
-    width = max(len(batch.dag) for batch in batches)
+    width = max(map(len, [*(batch.dag for batch in batches), *(its.run.dag_id for its in started)]))
     for batch in batches:
         known = lowered.dags[batch.dag].tasks if batch.dag in lowered.dags else {}
         markers = [task for task in batch.tasks if task in known and known[task].role is Role.MARKER]
@@ -103,20 +144,8 @@ def _print_plan(batches: list[Batch], lowered: LoweredProject, style: str) -> No
         if markers:
             named.append(plural(len(markers), "marker"))
         print(f"{batch.dag:{width}}  {batch.logical_date.isoformat()}  {', '.join(named)}")
+    for its in started:
+        print(printable(f"{its.run.dag_id:{width}}  {its.run.id}  {its.describe()}"))
     runs = {(batch.dag, batch.logical_date) for batch in batches}
-    print(f"{plural(len(list(tasks_of(batches))), 'task')} in {plural(len(runs), 'run')}", flush=True)
-
-
-def _apply(batches: list[Batch], lowered: LoweredProject, url: str) -> None:
-    # These are imported late, because a plan alone needs no HTTP client.
-    from dagspec.client.rest_api import AirflowApi, ApiError
-    from dagspec.tools.clear.apply import apply_plan
-
-    try:
-        api = AirflowApi(url, lowered.project.target.major, os.environ)
-        cleared = apply_plan(batches, lowered, api, lambda line: print(line, file=sys.stderr, flush=True))
-    except ApiError as error:
-        raise CommandError(str(error), 1) from None
-    except KeyboardInterrupt:
-        raise CommandError("interrupted; run the same command again to finish", 130) from None
-    print(f"Cleared {plural(cleared, 'task')}.", file=sys.stderr)
+    total = f"{plural(len(list(tasks_of(batches))), 'task')} in {plural(len(runs), 'run')}"
+    print(f"{total}, and {plural(len(started), 'run')} that they started" if started else total, flush=True)

@@ -5,9 +5,11 @@ import itertools
 import json
 import os
 import secrets
+import shlex
 import shutil
 import signal
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -16,7 +18,7 @@ import httpx
 from tests.harness.installation import Installation
 from tests.harness.ports import free_port
 from tests.harness.postgresql import PostgreSQL
-from tests.harness.projects import REPOSITORY, build, write_files
+from tests.harness.projects import DAGSPEC, REPOSITORY, build, write_files
 
 FINISHED = ("success", "failed")
 NGINX = shutil.which("nginx") or shutil.which("nginx", path=REPOSITORY / ".envs" / "nginx" / "sbin")
@@ -49,10 +51,12 @@ def _settings(version, port, execution_port, parallelism, database):
         "CORE__EXECUTOR": "LocalExecutor",
         "CORE__PARALLELISM": str(parallelism),
         "CORE__DEFAULT_TASK_RETRY_DELAY": "1",
+        "CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL": "0",
+        "CORE__MIN_SERIALIZED_DAG_FETCH_INTERVAL": "1",
         "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.3",
     }
     on_2 = {
-        "API__AUTH_BACKENDS": "airflow.api.auth.backend.basic_auth",
+        "API__AUTH_BACKENDS": "airflow.api.auth.backend.basic_auth,airflow.api.auth.backend.session",
         "API__MAXIMUM_PAGE_LIMIT": "7",
         "SCHEDULER__DAG_DIR_LIST_INTERVAL": "1",
         "SCHEDULER__MIN_FILE_PROCESS_INTERVAL": "3600",
@@ -108,6 +112,8 @@ class Stack:
         self._date = "execution_date" if self.version == 2 else "logical_date"
         self._numbers = itertools.count()
         self._processes = {}
+        # A build takes over standard output, so threads must take turns.
+        self._building = threading.Lock()
 
     def __enter__(self):
         try:
@@ -192,7 +198,7 @@ class Stack:
                 self.client.headers["Authorization"] = f"Bearer {self.token}"
             return self.client.get("/dags").is_success
 
-    def wait_until(self, condition, what, seconds=180, pause=0.25):
+    def wait_until(self, condition, what, seconds=400, pause=0.25):
         """The limit only keeps a broken test from hanging."""
         deadline = time.monotonic() + seconds
         while not (result := condition()):
@@ -213,7 +219,8 @@ class Stack:
         """Builds the specs into the DAGs folder, waits until all are parsed, and returns the specs folder."""
         number, home = next(self._numbers), self.installation.home
         specs = files if isinstance(files, Path) else write_files(home / f"specs{number}", files)
-        built = build(specs, home / f"built{number}", self.installation.target)
+        with self._building:
+            built = build(specs, home / f"built{number}", self.installation.target)
         wanted = {path.stem for path in built.glob("*.py")}
         if zipped:
             built = Path(shutil.make_archive(built, "zip", built))
@@ -225,6 +232,27 @@ class Stack:
 
         self.wait_until(parsed, f"{wanted} to be parsed")
         return specs
+
+    def redeploy(self, specs, files):
+        """Rewrites some files of specs that `deploy` wrote, and waits until Airflow has those DAGs anew."""
+        newest = "select count(distinct dag_id) from serialized_dag where dag_id = any(%s) and last_updated > %s"
+        ((before,),) = self.query("select now()")
+        folder = self.installation.dags / specs.name.replace("specs", "team")
+        with self._building:
+            build(write_files(specs, files), folder, self.installation.target)
+        self.wait_until(lambda: self.query(newest, list(files), before) == [(len(files),)], f"{[*files]} to be parsed")
+
+    def command(self, *words, url=None, credentials=None, background=False):
+        """Runs a dagspec command against this Airflow."""
+        command = [*DAGSPEC, *map(str, words), "--airflow", str(self.version), "--url", url or self.url]
+        env = os.environ | {"no_proxy": "127.0.0.1"} | (credentials or self.credentials)
+        if background:
+            return subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        return subprocess.run(command, env=env, capture_output=True, text=True, check=False, timeout=1200)
+
+    def follow(self, advice):
+        """Runs the command at the end of a line of advice."""
+        return self.command(*shlex.split(advice.partition(": dagspec ")[2]))
 
     def unpause(self, *dag_ids, paused=False):
         for dag_id in dag_ids:

@@ -7,6 +7,7 @@ import re
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.spec.cron import WEEKDAYS
+from dagspec.language.spec.schedule import FormerSchedule, TimedSpec
 
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _NUMBERS = {name: number for names, first in ((WEEKDAYS, 0), (_MONTHS, 1)) for number, name in enumerate(names, first)}
@@ -18,7 +19,8 @@ _RANGE = re.compile(r"(?P<first>\d+|[A-Z]{3})(?:-(?P<last>\d+|[A-Z]{3}))?(?P<ste
 def lint(lowered: LoweredProject, report: Report) -> None:
     project = lowered.project
     dags = [*(dag.spec for dag in project.workflows.values()), *(dag.spec for dag in project.external.values())]
-    for spec in [*dags, *(former for dag in dags for former in dag.was)]:
+    specs: list[TimedSpec | FormerSchedule] = [*dags, *(former for dag in dags for former in dag.was)]
+    for spec in specs:
         cron = (spec.schedule and spec.schedule.cron) or ""
         for index, field in enumerate(cron.split()):
             if index == _DAY_OF_MONTH and "W" in field.upper():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -12,6 +13,7 @@ from dagspec.compiler.waits.choose_rule import choose_rule
 from dagspec.diagnostics import Mistake, Report, quoted
 from dagspec.language.spec.model import AlreadyReported
 from dagspec.language.spec.wait import Wait
+from dagspec.model.graph import Dag
 from dagspec.model.project import ExternalDag, Project, Step, Workflow
 from dagspec.runtime.schedules import Schedule
 from dagspec.support.durations import show_duration, show_moment
@@ -64,6 +66,11 @@ class PlannedWait:
     @property
     def give_up_after(self) -> timedelta:
         return self.wait.give_up_after or self.pairing.longest_possible_wait + DEFAULT_EXTRA_WAIT
+
+
+def is_chain(dag: Dag, plans: Iterable[PlannedWait]) -> bool:
+    """Tells whether the runs of a DAG with these waits wait for its own earlier runs."""
+    return any(task.behaviour.depends_on_past for task in dag.tasks.values()) or any(plan.is_self for plan in plans)
 
 
 def plan_waits(project: Project, report: Report) -> dict[str, list[PlannedWait]]:

@@ -1,119 +1,171 @@
-"""Carries out a plan for clearing, through Airflow's REST API.
-
-Clearing alone deadlocks a chain of runs: later ones hold every slot of `max_active_runs` while they wait for the
-cleared one, which stays queued. Airflow starts cleared runs oldest first, so such a DAG is paused for a moment, its
-later runs are stopped and cleared too, and the chain then starts again in order.
-"""
+"""Carries out a plan for clearing through Airflow's REST API, and checks that Airflow did what it was asked."""
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import groupby
 
-from dagspec.client.rest_api import AirflowApi, DagRun
+from dagspec.client.connection import ApiError
+from dagspec.client.deployed import airflow_ids
+from dagspec.client.records import ACTIVE, DagRun, TaskInstance
+from dagspec.client.rest_api import AirflowApi, how_to_run_ignored
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.diagnostics import plural
+from dagspec.compiler.waits.plan import is_chain
+from dagspec.diagnostics import listing, plural
+from dagspec.model.ids import Role
 from dagspec.tools.clear.plan import Batch
+from dagspec.tools.clear.slots import Chain, stop
+from dagspec.tools.clear.started import How, Started, started_by
 
-# Stands in a run's note while its DAG is paused, so that an apply that was killed can be finished.
-PAUSED_MARK = "[paused by dagspec clear]"
-
-
-@dataclass
-class _LiveDag:
-    """Holds the state of one DAG as Airflow reports it, and what the clear has done to it so far."""
-
-    id: str
-    runs: dict[datetime, DagRun]
-    is_paused: bool
-    slots: int
-    # The run whose note holds `PAUSED_MARK`.
-    marked: DagRun | None = None
-    # Runs that were stopped to free their slots, by logical date.
-    stopped: dict[datetime, DagRun] = field(default_factory=dict)
+_SECONDS_BETWEEN_LOOKS = 3
 
 
-def apply_plan(
-    batches: Sequence[Batch], lowered: LoweredProject, api: AirflowApi, progress: Callable[[str], None]
-) -> int:
-    """Clears the batches in order, and returns how many task instances were cleared.
+class Clearing:
+    """Holds a plan with the runs that Airflow has for it. Making it reads every DAG, and changes nothing.
 
-    Every DAG is read before anything is changed.
+    `named_run` is the run to start from, if that was named by its id. After `apply`, `count` is the number of tasks
+    cleared, and `left` has a line for each thing that will not rerun.
     """
-    dates: dict[str, set[datetime]] = {}
-    for batch in batches:
-        dates.setdefault(batch.dag, set()).add(batch.logical_date)
-    dags = {dag_id: _read_dag(dag_id, min(its_dates), api) for dag_id, its_dates in dates.items()}
-    for dag in dags.values():
-        if _is_chain(dag.id, lowered):
-            _free_slots(dag, dates[dag.id], api, progress)
-    cleared = 0
-    for number, batch in enumerate(batches, start=1):
-        run = dags[batch.dag].runs.get(batch.logical_date)
-        count = api.clear(batch.dag, run.id, batch.tasks) if run else 0
-        outcome = f"cleared {plural(count, 'task')}" if run else "no such run, nothing to clear"
-        progress(f"[{number}/{len(batches)}] {batch.dag} {batch.logical_date.isoformat()}: {outcome}")
-        cleared += count
-    for dag in dags.values():
-        _restart(dag, api, progress)
-    return cleared
 
+    def __init__(
+        self,
+        api: AirflowApi,
+        lowered: LoweredProject,
+        batches: Sequence[Batch],
+        named_run: DagRun | None,
+        progress: Callable[[str], None],
+        latest_version: bool,
+    ) -> None:
+        self._api, self._lowered, self._batches = api, lowered, batches
+        self._progress, self._latest_version = progress, latest_version
+        self.count = 0
+        self.left: list[str] = []
+        self._dates: dict[str, set[datetime]] = {}
+        for batch in batches:
+            self._dates.setdefault(batch.dag, set()).add(batch.logical_date)
+        self._dags = {dag_id: dag for dag_id in self._dates if (dag := api.dag(dag_id))}
+        self._runs = {dag_id: api.runs(dag_id, min(self._dates[dag_id])) for dag_id in self._dags}
+        if named_run:
+            self._runs[named_run.dag_id][named_run.date] = named_run
+        self._tasks: dict[tuple[str, datetime], list[str]] = {}
+        for batch in batches:
+            if self.run_of(batch.dag, batch.logical_date):
+                self._tasks.setdefault((batch.dag, batch.logical_date), []).extend(batch.tasks)
+        cleared = [(self._runs[dag_id][date], tasks) for (dag_id, date), tasks in self._tasks.items()]
+        self.started = started_by(api, lowered, cleared)
 
-def _read_dag(dag_id: str, first: datetime, api: AirflowApi) -> _LiveDag:
-    details = api.dag(dag_id)
-    runs = {run.logical_date: run for run in api.runs_from(dag_id, first)}
-    marked = next((run for run in runs.values() if PAUSED_MARK in run.note), None)
-    return _LiveDag(
-        id=dag_id,
-        runs=runs,
-        is_paused=bool(details.get("is_paused")),
-        slots=details.get("max_active_runs") or len(runs),
-        marked=marked,
-    )
+    def run_of(self, dag_id: str, date: datetime) -> DagRun | None:
+        return self._runs.get(dag_id, {}).get(date)
 
+    def apply(self) -> None:
+        api = self._api
+        if api.version == 3 and self._latest_version and not api.can_rerun_latest_version:
+            self._progress("Airflow 3.0 cannot rerun the latest version of a DAG: each run keeps the one that it had.")
+        self.left += [f"{dag_id}: Airflow has no such DAG" for dag_id in self._dates if dag_id not in self._dags]
+        consumers = [(its, self._producers_of(its)) for its in self.started if its.how is How.AFTER_ASSET]
+        chains = [
+            Chain(api, dag, self._runs[dag.id], self._progress) for dag in self._dags.values() if self._is_chain(dag.id)
+        ]
+        for chain in chains:
+            self.left += chain.free_slots(self._dates[chain.dag.id])
+        self._fail_children()
+        for number, batch in enumerate(self._batches, start=1):
+            run = self.run_of(batch.dag, batch.logical_date)
+            outcome = self._clear(run, batch.tasks) if run else "no such run, nothing to clear"
+            self._progress(f"[{number}/{len(self._batches)}] {batch.dag} {batch.logical_date.isoformat()}: {outcome}")
+        for chain in chains:
+            chain.restart(self._latest_version)
+        self._check_end_state()
+        self._clear_after_producers(consumers)
 
-def _is_chain(dag_id: str, lowered: LoweredProject) -> bool:
-    """Tells whether the DAG's runs wait for its own earlier runs."""
-    tasks = lowered.dags[dag_id].tasks.values() if dag_id in lowered.dags else ()
-    waits = lowered.plans.get(dag_id, ())
-    return any(task.arguments.get("depends_on_past") for task in tasks) or any(plan.is_self for plan in waits)
+    def _is_chain(self, dag_id: str) -> bool:
+        return dag_id in self._lowered.dags and is_chain(self._lowered.dags[dag_id], self._lowered.plans[dag_id])
 
+    def _fail_children(self) -> None:
+        """Marks the child runs failed. The task that started a child clears a failed one, when its turn has come."""
+        children = [its.run for its in self.started if its.how is How.BY_PARENT and its.run.state != "failed"]
+        for number, child in enumerate(children, start=1):
+            if stop(self._api, child):
+                self._progress(f"[{number}/{len(children)}] {child.name}: marked failed, for its parent to rerun it")
+            else:
+                self.left.append(f"{child.name}: Airflow did not mark it failed, so its parent will keep it")
 
-def _free_slots(dag: _LiveDag, planned: set[datetime], api: AirflowApi, progress: Callable[[str], None]) -> None:
-    """Pauses the DAG and stops its later runs, if they could keep a cleared run from getting a slot.
+    def _clear(self, run: DagRun, tasks: Sequence[str]) -> str:
+        """Clears the tasks, notes those that Airflow did not, and returns the outcome in words."""
+        dag = self._lowered.dags.get(run.dag_id)
+        wanted = airflow_ids(self._api, dag, tasks)
+        try:
+            cleared = self._api.clear(run, wanted, latest_version=self._latest_version)
+        except ApiError as error:
+            if error.status not in {400, 404, 409}:
+                raise
+            self.left.append(f"{run.name}: {error}")
+            return "refused"
+        self.count += len(cleared)
+        deployed = self._api.edges(run.dag_id) if cleared != set(wanted) else {}
+        markers = {task.id for task in dag.tasks.values() if task.role is Role.MARKER} if dag else set()
+        missed = [task for task in wanted if task not in cleared and task not in markers]
+        if unknown := [task for task in missed if task not in deployed]:
+            self.left.append(f"{run.name}: the deployed DAG has no {listing(unknown)}; use the specs that are deployed")
+        elif missed and not (cleared and self._latest_version):
+            # In a run that starts again on the latest version, Airflow adds the tasks that are new since.
+            self.left.append(f"{run.name}: this run has no {listing(missed)}; clear the whole run")
+        return f"cleared {plural(len(cleared), 'task')}"
 
-    A run that is marked already shows that an earlier clear was killed halfway, and this one takes over its work.
-    """
-    active = [run for run in dag.runs.values() if run.logical_date in planned or run.state in {"queued", "running"}]
-    if dag.marked:
-        dag.stopped = {
-            date: run for date, run in dag.runs.items() if run.state == "failed" and date > dag.marked.logical_date
-        }
-    elif len(active) <= dag.slots or all(run.state in {"success", "failed"} for run in active[1:]):
-        return
-    first = dag.marked or active[0]
-    if not dag.is_paused:
-        if not dag.marked:
-            dag.marked = first
-            api.set_note(dag.id, dag.marked.id, f"{dag.marked.note} {PAUSED_MARK}".strip())
-        api.set_paused(dag.id, True)
-    # Read again: until the pause, the scheduler may have started another.
-    for run in api.runs_from(dag.id, first.logical_date)[1:]:
-        if run.state == "running":
-            progress(f"{dag.id} {run.logical_date.isoformat()}: stopping it, to free its slot for an earlier run")
-            api.mark_failed(dag.id, run.id)
-            dag.stopped[run.logical_date] = run
-        dag.runs[run.logical_date] = run
+    def _check_end_state(self) -> None:
+        """Notes each run of the plan that is not on its way, and says which DAGs are paused."""
+        for dag_id in dict.fromkeys(dag_id for dag_id, _ in self._tasks):
+            dag, now = self._api.dag(dag_id), self._api.runs(dag_id, min(self._dates[dag_id]))
+            if dag is None or dag.is_stale:
+                self.left.append(f"{dag_id}: its file is gone or does not load, so Airflow runs nothing of it")
+            elif dag.is_paused:
+                self._progress(f"{dag_id} is paused: nothing of it reruns until it is unpaused")
+            runs = [now[date] for date in sorted(self._dates[dag_id]) if date in now]
+            for is_ignored, group in groupby(runs, self._api.is_ignored_by_scheduler):
+                first, *later = group
+                if is_ignored:
+                    others = f" and {plural(len(later), 'later run')}" if later else ""
+                    self.left.append(f"{first.name}{others}: {how_to_run_ignored(first, [first, *later][-1])}")
+            ended = {run.id: run for run in runs if run.state not in ACTIVE}
+            tasks = {task for run in ended.values() for task in self._tasks.get((dag_id, run.date), ())}
+            instances = self._api.instances(dag_id, list(ended), sorted(tasks))
+            for run_id in dict.fromkeys(task.run_id for task in instances if task.state is None):
+                self.left.append(
+                    f"{ended[run_id].name}: it is {ended[run_id].state}, with cleared tasks that never ran"
+                )
 
+    def _producers_of(self, consumer: Started) -> list[TaskInstance]:
+        """Returns the instances, as they are now, of the tasks whose assets started this run."""
+        return [task for run, its in consumer.by for task in self._api.instances(run.dag_id, [run.id], [its.id])]
 
-def _restart(dag: _LiveDag, api: AirflowApi, progress: Callable[[str], None]) -> None:
-    """Clears what the stopped runs did not finish, and unpauses the DAG if a clear paused it."""
-    for _, run in sorted(dag.stopped.items()):
-        if tasks := api.unsuccessful_tasks(dag.id, run.id):
-            api.clear(dag.id, run.id, tasks)
-    if dag.marked:
-        api.set_paused(dag.id, False)
-        api.set_note(dag.id, dag.marked.id, dag.marked.note.replace(PAUSED_MARK, "").strip())
-    elif dag.is_paused:
-        progress(f"{dag.id} is paused: nothing of it reruns until it is unpaused")
+    def _clear_after_producers(self, consumers: list[tuple[Started, list[TaskInstance]]]) -> None:
+        """Waits until the tasks that started a run by their assets have succeeded again, and then clears that run."""
+        if consumers:
+            self._progress(f"Waiting to clear {plural(len(consumers), 'run')} that assets started, after their tasks")
+        while consumers:
+            # This is asked first, so that a task which ends in between is not taken for one that never will.
+            is_moving, waiting = self._is_any_run_under_way(), []
+            for consumer, before in consumers:
+                if all(task.state == "success" and task not in before for task in self._producers_of(consumer)):
+                    run = consumer.run
+                    self._progress(f"{run.name}: {self._clear(run, list(self._api.edges(run.dag_id)))}")
+                    is_moving = True
+                else:
+                    waiting.append((consumer, before))
+            if not is_moving:
+                self.left += [f"{its.run.name}: the task that started it has not succeeded again" for its, _ in waiting]
+                return
+            consumers = waiting
+            time.sleep(_SECONDS_BETWEEN_LOOKS if consumers else 0)
+
+    def _is_any_run_under_way(self) -> bool:
+        touched = {(dag_id, self._runs[dag_id][date].id) for dag_id, date in self._tasks}
+        touched |= {(its.run.dag_id, its.run.id) for its in self.started}
+        for dag_id in {dag_id for dag_id, _ in touched}:
+            dag = self._api.dag(dag_id)
+            active = self._api.active_runs(dag_id) if dag and not (dag.is_paused or dag.is_stale) else []
+            if any((dag_id, run.id) in touched and not self._api.is_ignored_by_scheduler(run) for run in active):
+                return True
+        return False

@@ -7,10 +7,10 @@ from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
-from dagspec.analysis.outcomes.ancestry import Ancestry
-from dagspec.analysis.outcomes.trigger_rules import setups_around
+from dagspec.analysis.outcomes.reruns import with_setups
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.compiler.lower.project import LoweredProject, Sensor
+from dagspec.model.graph import Task
 from dagspec.model.ids import Role
 from dagspec.runtime.runs import Run
 from dagspec.support.ordering import in_order, reachable
@@ -53,26 +53,21 @@ def plan_clearing(lowered: LoweredProject, starts: list[Instance], until: dateti
 
 
 def _with_setups(lowered: LoweredProject, dag_id: str, tasks: list[str]) -> tuple[str, ...]:
-    """Returns the tasks, preceded by the setups that have to rerun for them.
-
-    What has been torn down has to be set up again before a task that uses it reruns.
-    """
     dag = lowered.dags.get(dag_id)
-    teardowns = [dag.tasks[task] for task in tasks if dag.tasks[task].setups] if dag else []
-    if not (dag and teardowns):
-        return tuple(tasks)
-    ancestry, rerunning = Ancestry(dag.tasks), set(tasks)
-    around = setups_around(dag.tasks)
-    added: set[str] = set()
-    for teardown in teardowns:
-        for setup in lowered.project.workflows[dag_id].steps[teardown.step].setups:
-            for user in ancestry.between(setup.id, teardown.id):
-                if user.id in rerunning and not user.setups:
-                    added.add(setup.id)
-                    # Where Airflow does not hold the task to the setup, the tasks between them have to.
-                    if setup.id not in around.get(user.id, ()):
-                        added.update(task.id for task in ancestry.between(setup.id, user.id))
-    return (*(task for task in dag.tasks if task in added and task not in rerunning), *tasks)
+    return with_setups(lowered.project.workflows[dag_id], dag, tasks) if dag else tuple(tasks)
+
+
+def starters_in(lowered: LoweredProject, dag_id: str, task_ids: Iterable[str]) -> list[Task]:
+    """Returns those of the tasks that start other runs: by a `trigger`, a `fan_out`, or the assets that they update."""
+    if dag_id not in lowered.dags:
+        return []
+    steps, tasks = lowered.project.workflows[dag_id].steps, map(lowered.dags[dag_id].tasks.__getitem__, task_ids)
+    return [
+        task
+        for task in tasks
+        if "outlets" in task.arguments
+        or (task.role is Role.WORK and (steps[task.step].spec.trigger or steps[task.step].spec.fan_out))
+    ]
 
 
 class _Dependents:
@@ -103,6 +98,8 @@ class _Dependents:
         return [
             Instance(sensor.plan.workflow.id, taker, sensor.id)
             for sensor in self._sensing.get((dag_id, task_id), ())
+            # A run between two scheduled ones is taken by no wait.
+            if sensor.plan.pairing.upstream.at(run.logical)
             for taker in sensor.plan.pairing.runs_waiting_for(run, self._until)
         ]
 

@@ -1,0 +1,162 @@
+"""Plans the runs of a DAG for past dates, with the runs that they wait for or that wait for them. With --url it leaves
+out what has succeeded. With --apply it makes or clears the rest, each after what it waits for, until all are over.
+
+A DATE is a logical date; without an offset it is in the DAG's zone. If the command is cut off, run it again.
+
+examples:
+  dagspec backfill specs daily_report --from 2026-03-01 --to 2026-03-03 --upstream
+  dagspec backfill specs daily_report --from 2026-03-01 --to 2026-03-03 --upstream --url URL --apply
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime, timezone
+from typing import TYPE_CHECKING
+
+from dagspec.analysis.schedules.describe import describe_runs
+from dagspec.cli import CommandError, live
+from dagspec.cli.common import add_project_arguments, find_workflow, project_without_errors
+from dagspec.compiler.emit.dag_file import DagFile
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.diagnostics import listing, plural, quoted
+from dagspec.runtime.runs import Run
+from dagspec.support.zones import zone
+from dagspec.tools.backfill.plan import Plan, PlannedRun, TooManyRunsError, plan_backfill
+
+if TYPE_CHECKING:
+    from dagspec.client.records import LiveDag
+    from dagspec.client.rest_api import AirflowApi
+    from dagspec.tools.backfill.survey import Action
+
+_PATIENCE_SECONDS = 600
+_MOST_NAMED = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_project_arguments(parser)
+    parser.add_argument("dag", metavar="DAG", help="the DAG's id")
+    parser.add_argument("--from", dest="first", metavar="DATE", required=True, help="the first logical date")
+    parser.add_argument("--to", dest="last", metavar="DATE", required=True, help="the last logical date, included")
+    parser.add_argument("--upstream", action="store_true", help="add the runs that these wait for")
+    parser.add_argument("--downstream", action="store_true", help="add the runs that wait for these")
+    live.add_live_arguments(parser, "Airflow's address, to leave out what has succeeded and for --apply")
+    parser.add_argument("--apply", action="store_true", help="make the runs; without it nothing changes")
+    parser.add_argument("--unpause", action="store_true", help="with --apply, unpause the DAGs that have runs to do")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.apply and not arguments.url:
+        raise CommandError("--apply needs --url, the address of Airflow")
+    lowered, now = project_without_errors(arguments), datetime.now(timezone.utc)
+    if arguments.dag in lowered.project.external:
+        raise CommandError(f"{quoted(arguments.dag)} is external; only this project's DAGs can be backfilled")
+    workflow = find_workflow(lowered, arguments.dag)
+    asked = [PlannedRun(workflow.id, its) for its in live.scheduled_runs(workflow, arguments.first, arguments.last)]
+    try:
+        directions = {"upstream": arguments.upstream, "downstream": arguments.downstream}
+        plan = plan_backfill(lowered, asked, **directions, now=now, most=live.MOST_RUNS)
+    except TooManyRunsError:
+        raise CommandError(f"the plan has more than {live.MOST_RUNS:,} runs; take fewer dates at a time") from None
+    if not arguments.url:
+        _print_plan(plan, None, lowered, arguments.format)
+        _remark_on_outside(plan.outside.items(), "must have succeeded", lowered, arguments)
+        live.say("Nothing was changed. Add --url URL to leave out what has succeeded, and --apply to make the rest.")
+        return 0
+    with live.connected(arguments.url, lowered, _PATIENCE_SECONDS) as api:
+        return _with_airflow(api, plan, lowered, arguments, now)
+
+
+def _with_airflow(
+    api: AirflowApi, plan: Plan, lowered: LoweredProject, arguments: argparse.Namespace, now: datetime
+) -> int:
+    from dagspec.tools.backfill.apply import Backfill
+    from dagspec.tools.backfill.survey import Action, lacking_outside, survey
+
+    dags = [_deployed(api, dag_id, lowered) for dag_id in dict.fromkeys(its.dag for its in plan.runs)]
+    actions = survey(api, plan, now)
+    to_do = [its for its, action in actions.items() if action not in {Action.NONE, Action.LATER}]
+    _print_plan(plan._replace(runs=to_do), actions, lowered, arguments.format)
+    if to_do:
+        _remark_on_outside(lacking_outside(api, plan), "lack a success", lowered, arguments)
+    paused = [dag.id for dag in dags if dag.is_paused and any(its.dag == dag.id for its in to_do)]
+    if paused and not arguments.unpause:
+        message = f"Airflow runs nothing of a paused DAG: unpause {listing(paused)}, or add --unpause"
+        if arguments.apply:
+            raise CommandError(f"nothing was changed. {message}", 1)
+        live.say(f"{message}.")
+    if not arguments.apply:
+        live.say("Nothing was changed." + (" Add --apply to do these." if to_do else ""))
+        return 0
+    backfill = Backfill(api, lowered, plan, to_do, live.say)
+    with live.if_cut_off("The runs that were started go on. Run the same command again to finish the backfill."):
+        for dag_id in paused:
+            api.set_paused(dag_id, False)
+        backfill.apply()
+    live.say(f"{len(to_do) - len(backfill.failed) - len(backfill.held):,} of {plural(len(to_do), 'run')} succeeded.")
+    for title, reasons in (("Failed", backfill.failed), ("Not started", backfill.held)):
+        for its, reason in list(reasons.items())[:_MOST_NAMED]:
+            live.say(f"{title}: {its.name}" + ("" if reason == "failed" else f": {reason}"))
+        if len(reasons) > _MOST_NAMED:
+            live.say(f"{title}: {len(reasons) - _MOST_NAMED:,} more")
+    if first := next(iter(backfill.failed), None):
+        live.say(f"For the cause: {live.command_for(arguments)('why', first.dag, '--at', first.run.logical)}")
+    if backfill.failed or backfill.held:
+        live.say("Once that is mended, the same command does the rest.")
+    return 1 if backfill.failed or backfill.held else 0
+
+
+def _deployed(api: AirflowApi, dag_id: str, lowered: LoweredProject) -> LiveDag:
+    from dagspec.client.deployed import how_it_differs
+
+    dag = api.dag(dag_id)
+    if dag is None or dag.is_stale:
+        raise CommandError(f"Airflow has no DAG {quoted(dag_id)} that loads; deploy it first", 1)
+    built = lowered.dags[dag_id]
+    if difference := how_it_differs(api, dag, built, DagFile(built, lowered.project.target).text):
+        live.say(f"The deployed {dag_id} differs from the specs, which the plan goes by: {difference}.")
+    return dag
+
+
+def _print_plan(plan: Plan, actions: Mapping[PlannedRun, Action] | None, lowered: LoweredProject, style: str) -> None:
+    if style == "json":
+        rows = [
+            {"dag": its.dag, "logical_date": its.run.logical.isoformat()}
+            | ({"action": actions[its].name.lower()} if actions else {})
+            for its in plan.runs
+        ]
+        print(json.dumps({"runs": rows}, indent=2), flush=True)
+        return
+    by_dag: dict[str, list[PlannedRun]] = {}
+    for its in actions or plan.runs:
+        by_dag.setdefault(its.dag, []).append(its)
+    width = max(map(len, by_dag))
+    for dag_id, runs in by_dag.items():
+        line = describe_runs(sorted(its.run for its in runs), zone(lowered.project.workflows[dag_id].spec.timezone))
+        counts = Counter(actions[its].value for its in runs) if actions else Counter()
+        details = ", ".join(f"{count:,} {action}" for action, count in counts.items())
+        print(f"{dag_id:{width}}  {line.removeprefix('the ') if len(runs) > 1 else '1' + line[3:]}", end="")
+        print(f": {details}" if details else "")
+    print(f"{plural(len(plan.runs), 'run')}{' to do' if actions else ''}", flush=True)
+
+
+def _remark_on_outside(
+    outside: Iterable[tuple[PlannedWait, Sequence[Run]]],
+    state: str,
+    lowered: LoweredProject,
+    arguments: argparse.Namespace,
+) -> None:
+    """Names the runs that the plan waits for and does not make, and says how to get them."""
+    for wait, runs in outside:
+        if wait.upstream.id not in lowered.dags:
+            advice = "it is external"
+        elif wait.is_self or arguments.upstream:
+            advice = "an earlier --from includes earlier runs"
+        else:
+            advice = "--upstream adds such runs"
+        described = describe_runs(runs, wait.pairing.upstream.zone)
+        live.say(f"Not in the plan, and {state}: {wait.name} in {described}, for {wait.workflow.id}; {advice}.")

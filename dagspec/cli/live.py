@@ -1,0 +1,168 @@
+"""Holds what `why`, `backfill` and `clear` share: naming runs and tasks, and reaching a live Airflow."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import os
+import shlex
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, time
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from dagspec.analysis.schedules.clock import clock_of
+from dagspec.analysis.schedules.named_run import NoSuchRunError, run_named_by
+from dagspec.cli import CommandError
+from dagspec.cli.common import find_workflow, read_date
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.compiler.scenarios.parts import Parts
+from dagspec.diagnostics import plural, quoted, suggest
+from dagspec.diagnostics.render import printable
+from dagspec.model.ids import Role
+from dagspec.model.project import ExternalDag, Workflow
+from dagspec.runtime.periods import local_day, start_of_day
+from dagspec.runtime.runs import DAY, INSTANT, Run
+from dagspec.support.durations import show_moment
+
+if TYPE_CHECKING:
+    from dagspec.client.records import DagRun
+    from dagspec.client.rest_api import AirflowApi
+
+CREDENTIALS = """\
+Credentials come from the environment: AIRFLOW_API_TOKEN, or AIRFLOW_API_USERNAME and AIRFLOW_API_PASSWORD,
+or AIRFLOW_API_COOKIE. AIRFLOW_API_CA_FILE names the certificate of a private CA."""
+MOST_RUNS = 100_000
+_INTERRUPTED = 130
+
+
+def add_live_arguments(parser: argparse.ArgumentParser, url_help: str, needs_url: bool = False) -> None:
+    parser.epilog = CREDENTIALS
+    parser.add_argument("--url", required=needs_url, help=url_help)
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="how to print (default: text)")
+
+
+def say(line: str) -> None:
+    """Prints progress or a remark, which leaves standard output to the result."""
+    print(printable(line), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def connected(url: str, lowered: LoweredProject, patience: float = 60) -> Iterator[AirflowApi]:
+    """Gives the API, and ends the command with one line if that fails."""
+    # These are imported late, because a plan alone needs no HTTP client.
+    from dagspec.client.connection import ApiError, Connection
+    from dagspec.client.rest_api import AirflowApi
+
+    # A backfill can take days, which is too long to go without collecting garbage.
+    gc.enable()
+    try:
+        yield AirflowApi(Connection(url, lowered.project.target.major, os.environ, patience, say))
+    except ApiError as error:
+        raise CommandError(str(error), 1) from None
+
+
+@contextmanager
+def if_cut_off(advice: str) -> Iterator[None]:
+    """Adds the advice to the last line of a command that is interrupted or terminated, or loses the server."""
+    from dagspec.client.connection import ApiError
+
+    is_main = threading.current_thread() is threading.main_thread()
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler) if is_main else None
+    try:
+        yield
+    except ApiError as error:
+        raise CommandError(f"{str(error).rstrip('.')}. {advice}", 1) from None
+    except KeyboardInterrupt:
+        raise CommandError(f"interrupted. {advice}", _INTERRUPTED) from None
+    finally:
+        if usual is not None:
+            signal.signal(signal.SIGTERM, usual)
+
+
+def command_for(arguments: argparse.Namespace) -> Callable[..., str]:
+    """Returns a function that spells out another command, for the same specs and the same Airflow as this call."""
+    same = [
+        word
+        for name in ("airflow", "env", "url")
+        if (value := getattr(arguments, name))
+        for word in (f"--{name}", value)
+    ]
+
+    def spell(command: str, *words: str | datetime) -> str:
+        texts = [word.isoformat().replace(":00+00:00", "Z") if isinstance(word, datetime) else word for word in words]
+        return shlex.join(["dagspec", command, str(arguments.specs), *texts, *same])
+
+    return spell
+
+
+def find_dag(lowered: LoweredProject, dag_id: str) -> Workflow | ExternalDag:
+    return lowered.project.external.get(dag_id) or find_workflow(lowered, dag_id)
+
+
+def scheduled_run(dag: Workflow | ExternalDag, text: str) -> Run:
+    """Returns the run that a date on the command line names. If there is none, the error names the nearest."""
+    date = read_date(text, dag.spec.timezone)
+    try:
+        return run_named_by(date, dag.timing.schedule) if dag.timing.schedule else Run(date, date)
+    except NoSuchRunError as error:
+        hint = "" if dag.spec.was else ". If its schedule has moved since, say so with 'was'"
+        raise CommandError(f"{quoted(dag.id)} has {error}{hint}") from None
+
+
+def scheduled_runs(dag: Workflow | ExternalDag, first_text: str, last_text: str) -> list[Run]:
+    """Returns the runs of `--from` to `--to`. A last day that names no single run is included whole."""
+    schedule = dag.timing.schedule
+    if not schedule:
+        raise CommandError(f"the runs of {quoted(dag.id)} cannot be computed: it {dag.timing.why_not}")
+    clock = clock_of(schedule)
+    first, last = (read_date(text, dag.spec.timezone) for text in (first_text, last_text))
+    if last < first:
+        raise CommandError("--to is before --from")
+    end_of_day = start_of_day(local_day(last, clock.zone) + DAY, clock.zone) - INSTANT
+    is_bare_day = ":" not in last_text and last.astimezone(clock.zone).time() == time()
+    if is_bare_day and not clock.at(last):
+        last = end_of_day
+    elif is_bare_day and (later := [*filter(schedule.covers, clock.between(last + INSTANT, end_of_day))]):
+        whole_day = later[-1].logical.astimezone(clock.zone).strftime("%Y-%m-%dT%H:%M")
+        say(f"--to {last_text} means its midnight. For the {plural(len(later), 'later run')}, write --to {whole_day}")
+    dated = clock.between(max(first, schedule.start or first), min(last, schedule.end or last))
+    runs = list(islice(dated, MOST_RUNS + 1))
+    if len(runs) > MOST_RUNS:
+        raise CommandError(f"those dates hold more than {MOST_RUNS:,} runs; take fewer at a time")
+    if not runs:
+        try:
+            return [run_named_by(first, schedule)]
+        except NoSuchRunError as error:
+            raise CommandError(f"up to {show_moment(last, clock.zone)}, {quoted(dag.id)} has {error}") from None
+    return runs
+
+
+def run_with_id(api: AirflowApi, dag_id: str, run_id: str) -> DagRun:
+    run = api.run(dag_id, run_id) if api.dag(dag_id) else None
+    if run is None:
+        raise CommandError(f"Airflow has no run {quoted(run_id)} of {quoted(dag_id)}", 1)
+    return run
+
+
+def named_tasks(lowered: LoweredProject, dag: Workflow | ExternalDag, name: str) -> Sequence[str]:
+    """Returns the ids of the tasks that the TASK of `DAG/TASK` means: a step, a part of one, or an id in Airflow."""
+    if isinstance(dag, ExternalDag):
+        return [name]
+    tasks = lowered.dags[dag.id].tasks.values()
+    if step := dag.steps.get(name):
+        work = [task.id for task in tasks if task.step == name and task.role is Role.WORK]
+        inside = [task.id for task in tasks if task.step.startswith(f"{name}.") or task.group == step.task_id]
+        return work or inside or [step.sensed_id]
+    if name in lowered.dags[dag.id].tasks:
+        return [name]
+    parts = Parts(dag.id, lowered).by_name
+    if name in parts:
+        return [part.task.id for part in parts[name]]
+    raise CommandError(
+        f"{quoted(dag.id)} has no task {quoted(name)}; {suggest(name, parts if '/' in name else dag.steps)}"
+    )

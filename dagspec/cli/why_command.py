@@ -1,0 +1,62 @@
+"""Says why a run is waiting, skipped or red. It follows waits and child runs across DAGs to the first cause, and
+changes nothing.
+
+A DATE is a logical date; without an offset it is in the DAG's zone.
+
+examples:
+  dagspec why specs daily_report --url https://airflow.example.com
+  dagspec why specs hourly_totals/total --at 2026-03-09T14:00 --url https://airflow.example.com
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+
+from dagspec.cli import CommandError, live
+from dagspec.cli.common import add_project_arguments, project_without_errors, read_date
+from dagspec.client.records import DagRun
+from dagspec.diagnostics import quoted
+from dagspec.model.project import ExternalDag, Workflow
+from dagspec.runtime.runs import Run
+from dagspec.tools.why.findings import as_json, as_text
+from dagspec.tools.why.inquiry import Inquiry
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_project_arguments(parser)
+    parser.add_argument("target", metavar="DAG[/TASK]", help="a task, a group or a whole run")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--at", metavar="DATE", help="the run's logical date (default: the latest run)")
+    which.add_argument("--run", dest="run_id", metavar="ID", help="the id of a run off the schedule")
+    live.add_live_arguments(parser, "Airflow's address", needs_url=True)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    lowered = project_without_errors(arguments)
+    dag_id, _, name = arguments.target.partition("/")
+    dag = live.find_dag(lowered, dag_id)
+    tasks = live.named_tasks(lowered, dag, name) if name else ()
+    if arguments.at:
+        # A date that is none is refused before Airflow is asked.
+        read_date(arguments.at, dag.spec.timezone)
+    with live.connected(arguments.url, lowered) as api:
+        inquiry = Inquiry(api, lowered, live.command_for(arguments))
+        findings = inquiry.answer(dag.id, _asked_run(inquiry, dag, arguments), tasks, name)
+    print(json.dumps(as_json(findings), indent=2) if arguments.format == "json" else as_text(findings))
+    return 0
+
+
+def _asked_run(inquiry: Inquiry, dag: Workflow | ExternalDag, arguments: argparse.Namespace) -> DagRun | Run:
+    api = inquiry.api
+    if arguments.run_id:
+        return live.run_with_id(api, dag.id, arguments.run_id)
+    if arguments.at:
+        date = read_date(arguments.at, dag.spec.timezone)
+        exact = api.runs(dag.id, date, date).get(date) if api.dag(dag.id) else None
+        return exact or live.scheduled_run(dag, arguments.at)
+    if latest := inquiry.latest_run(dag):
+        return latest
+    if not api.dag(dag.id):
+        return Run(inquiry.now, inquiry.now)
+    raise CommandError(f"{quoted(dag.id)} has no run yet, and none is due: it {dag.timing.why_not}", 1)

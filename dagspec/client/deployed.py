@@ -1,0 +1,135 @@
+"""Relates a compiled DAG to the deployed one and its runs: its tasks, its children, and what its tasks look back at."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timezone
+from itertools import islice, zip_longest
+
+from dagspec.analysis.schedules.pairing import Pairing
+from dagspec.client.records import DagRun, LiveDag, TaskInstance
+from dagspec.client.rest_api import AirflowApi
+from dagspec.diagnostics import listing, quoted
+from dagspec.model.graph import Dag, Task
+from dagspec.model.project import Step
+from dagspec.runtime.child_ids import child_run_id, parent_of
+from dagspec.runtime.moves import MovedClock
+from dagspec.runtime.picking import pick
+from dagspec.runtime.runs import Run
+from dagspec.runtime.verdicts import NO_RUN, state_of_target
+from dagspec.support.ordering import reachable
+
+
+def airflow_ids(api: AirflowApi, dag: Dag | None, task_ids: Iterable[str]) -> list[str]:
+    """Returns the ids with the members of each `group: dotted.name` in its place. Only Airflow knows those."""
+    ids: list[str] = []
+    for task_id in task_ids:
+        is_group = dag and task_id in dag.tasks and dag.tasks[task_id].is_foreign_group
+        ids += (_members(api, dag, task_id) if dag and is_group else None) or [task_id]
+    return ids
+
+
+def _members(api: AirflowApi, dag: Dag, group_id: str) -> list[str]:
+    edges = api.edges(dag.id)
+    foreign = [task for task in edges if task not in dag.tasks]
+    if prefixed := [task for task in foreign if task.startswith(f"{group_id}.")]:
+        return prefixed
+
+    # A group without `prefix_group_id` shows only by its edges.
+    def onwards(task: str) -> list[str]:
+        return [] if task in dag.tasks else edges[task]
+
+    after = dag.downstream[group_id]
+    return [task for task in foreign if set(after).issubset(reachable([task], onwards))]
+
+
+def how_it_differs(api: AirflowApi, live: LiveDag, dag: Dag, source: str) -> str | None:
+    """Says how the deployed DAG differs from the compiled one, whose file is `source`, or returns None."""
+    deployed = api.source(live)
+    # Airflow 3 puts a notice in place of a file that the user may not read.
+    is_known = deployed is not None and "DAG(" in deployed
+    if deployed is not None and deployed.split() == source.split():
+        return None
+    edges, built = api.edges(dag.id), airflow_ids(api, dag, dag.tasks)
+    lacking, extra = [task for task in built if task not in edges], sorted(edges.keys() - set(built))
+    differences = [
+        f"it {verb} {listing(ids, most=3)}" for verb, ids in (("lacks", lacking), ("also has", extra)) if ids
+    ]
+    if differences or deployed is None or not is_known:
+        return "; ".join(differences) or None
+    pairs = zip_longest(*([line.strip() for line in text.splitlines()] for text in (deployed, source)), fillvalue="")
+    has, wanted = next(pair for pair in pairs if pair[0] != pair[1])
+    return f"its file has {quoted(has)} where they give {quoted(wanted)}"
+
+
+def runs_taken(api: AirflowApi, pairing: Pairing, upstream_id: str, run: Run, crosses_holes: bool) -> list[Run]:
+    """Returns the runs that a sensor takes, given those that Airflow has. `wait_poke` does the same in a task."""
+    rule, clock = pairing.rule, pairing.upstream
+    if crosses_holes:
+        scheduled = (clock.at(earlier.date) for earlier in api.runs_before(upstream_id, run.logical))
+        chain = (its for its in scheduled if its and clock.schedule.covers(its))
+        return list(islice(chain, rule.back, rule.back + (rule.count if isinstance(rule.count, int) else 1)))[::-1]
+    taken = pairing.taken_by(run)
+    if not isinstance(clock, MovedClock):
+        return taken
+
+    def existing(dates: list[datetime]) -> set[datetime]:
+        return api.runs(upstream_id, dates[0], dates[-1]).keys() & dates if dates else set()
+
+    return pick(rule, run, pairing.own, clock.as_it_moved(taken, existing, datetime.now(timezone.utc)))
+
+
+def states_of_target(
+    api: AirflowApi, dag_id: str, task_id: str | None, taken: Sequence[Run]
+) -> dict[Run, tuple[str, DagRun | None]]:
+    """Returns what a sensor would find in each run that it takes: its target's state, and the run if there is one."""
+    runs = api.runs(dag_id, taken[0].logical, taken[-1].logical) if taken else {}
+    found = {run: runs.get(run.logical) for run in taken}
+    if not task_id:
+        return {run: (live.state if live else NO_RUN, live) for run, live in found.items()}
+    states = task_states(api, dag_id, [task_id], [live for live in found.values() if live])
+    return {run: (states.get(live.id, "missing") if live else NO_RUN, live) for run, live in found.items()}
+
+
+def task_states(api: AirflowApi, dag_id: str, task_ids: Sequence[str], runs: Sequence[DagRun]) -> dict[str, str]:
+    """Sums up the tasks' instances in each run that has any, by the run's id."""
+    states: dict[str, list[str | None]] = {}
+    for instance in api.instances(dag_id, [run.id for run in runs], task_ids):
+        states.setdefault(instance.run_id, []).append(instance.state)
+    return {run_id: state_of_target(its) for run_id, its in states.items()}
+
+
+def runs_looked_back_at(api: AirflowApi, dag_id: str, date: datetime, catchup: bool) -> Iterable[DagRun]:
+    """Yields the earlier runs that `depends_on_past` sees, newest first. With catchup it is blind to manual ones."""
+    return (run for run in api.runs_before(dag_id, date) if not (catchup and run.run_type == "manual"))
+
+
+def tasks_looked_back_at(dag: Dag, task: Task) -> list[str]:
+    """Returns the tasks that must have succeeded or been skipped in the previous run for this one to start."""
+    return [task.id, *(dag.downstream[task.id] if task.arguments.get("wait_for_downstream") else ())]
+
+
+def child_runs(api: AirflowApi, parent: DagRun, instances: Sequence[TaskInstance], step: Step) -> list[DagRun]:
+    """Returns the newest run of each item that these instances of a `trigger` or a `fan_out` started, oldest first."""
+    started = step.spec.fan_out or step.spec.trigger
+    assert started
+    starters = [parent_of(parent.dag_id, its.task_id, parent.id, its.map_index) for its in instances]
+    if not (starters and api.dag(started.dag)):
+        return []
+    # Only the item and the digest at the end tell the children of one run apart.
+    prefix = child_run_id(starters[0], None).rpartition("__")[0]
+    newest: dict[str, tuple[int, DagRun]] = {}
+    for run in api.runs_asked_for_since(started.dag, parent.date, prefix):
+        item = run.conf.get(step.spec.fan_out.as_) if step.spec.fan_out else started.dag
+        for first_id in (child_run_id(starter, item) for starter in starters if run.id.startswith(prefix)):
+            number = run.id.removeprefix(first_id).removeprefix("__") or "1"
+            if run.id.startswith(first_id) and number.isdigit() and int(number) > newest.get(first_id, (0,))[0]:
+                newest[first_id] = (int(number), run)
+    return sorted((run for _, run in newest.values()), key=lambda run: run.date)
+
+
+def by_task(instances: Iterable[TaskInstance]) -> dict[str, list[TaskInstance]]:
+    grouped: dict[str, list[TaskInstance]] = {}
+    for instance in instances:
+        grouped.setdefault(instance.task_id, []).append(instance)
+    return grouped

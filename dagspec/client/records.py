@@ -1,0 +1,103 @@
+"""Defines what Airflow reports of DAGs, runs and task instances, in one form for both of its APIs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from dagspec.runtime.runs import utc
+
+ACTIVE = ("queued", "running")
+FAILED = ("failed", "upstream_failed")
+FINISHED = ("success", "skipped", *FAILED)
+
+Json = Mapping[str, Any]
+
+
+class LiveDag(NamedTuple):
+    """A DAG as Airflow reports it."""
+
+    id: str
+    is_paused: bool
+    # Its file is gone, or no longer loads.
+    is_stale: bool
+    slots: int | None
+    # The logical date of the run that the scheduler makes next.
+    next_run: datetime | None
+    # What the API takes in exchange for the text of its file.
+    source_key: str
+
+    @classmethod
+    def read(cls, dag: Json) -> LiveDag:
+        return cls(
+            id=dag["dag_id"],
+            is_paused=bool(dag["is_paused"]),
+            is_stale=bool(dag.get("is_stale") or dag.get("has_import_errors") or not dag.get("is_active", True)),
+            slots=dag.get("max_active_runs"),
+            next_run=_moment(dag.get("next_dagrun") or dag.get("next_dagrun_logical_date")),
+            source_key=dag["file_token"] if "is_active" in dag else dag["dag_id"],
+        )
+
+
+class DagRun(NamedTuple):
+    """A run as Airflow reports it."""
+
+    dag_id: str
+    id: str
+    # On Airflow 3, runs that assets or a task started may have none.
+    logical_date: datetime | None
+    # The logical date, or without one the moment at which the run was asked for.
+    date: datetime
+    state: str
+    run_type: str
+    note: str
+    conf: Json
+
+    @classmethod
+    def read(cls, run: Json) -> DagRun:
+        logical_date = _moment(run["logical_date"])
+        date = logical_date or _moment(run["run_after"])
+        assert date
+        return cls(
+            dag_id=run["dag_id"],
+            id=run["dag_run_id"],
+            logical_date=logical_date,
+            date=date,
+            state=run["state"],
+            run_type=run["run_type"],
+            note=run.get("note") or "",
+            conf=run.get("conf") or {},
+        )
+
+    @property
+    def name(self) -> str:
+        return f"{self.dag_id} {self.logical_date.isoformat() if self.logical_date else self.id}"
+
+
+class TaskInstance(NamedTuple):
+    """One task in one run, or one item of an expanded task, as Airflow reports it."""
+
+    run_id: str
+    task_id: str
+    map_index: int
+    state: str | None
+    tries: int
+    ended: datetime | None
+    pool: str
+
+    @classmethod
+    def read(cls, task: Json) -> TaskInstance:
+        return cls(
+            run_id=task["dag_run_id"],
+            task_id=task["task_id"],
+            map_index=task["map_index"],
+            state=task["state"],
+            tries=task["try_number"],
+            ended=_moment(task["end_date"]),
+            pool=task["pool"],
+        )
+
+
+def _moment(text: str | None) -> datetime | None:
+    return utc(datetime.fromisoformat(text.replace("Z", "+00:00"))) if text else None

@@ -1,0 +1,194 @@
+"""Carries out a backfill: it starts each run when those that it waits for are over and its DAG has a free slot.
+
+It keeps no record of its own. All that it goes by is in Airflow, so a second call goes on where a first one ended.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+
+from dagspec.client.connection import ApiError
+from dagspec.client.records import ACTIVE, DagRun, LiveDag
+from dagspec.client.rest_api import AirflowApi, how_to_run_ignored
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.runtime.runs import EPOCH
+from dagspec.tools.backfill.obstacles import obstacles
+from dagspec.tools.backfill.plan import Plan, PlannedRun
+from dagspec.tools.backfill.start import NOTE, SlotLender, clear_failures
+
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 10.0
+_SECONDS_BETWEEN_REMINDERS = 60
+
+
+class Backfill:
+    """Does the runs in `to_do`. After `apply`, `failed` and `held` say why each of those has not succeeded."""
+
+    def __init__(
+        self,
+        api: AirflowApi,
+        lowered: LoweredProject,
+        plan: Plan,
+        to_do: Iterable[PlannedRun],
+        progress: Callable[[str], None],
+    ) -> None:
+        self._api, self._lowered, self._plan, self._progress = api, lowered, plan, progress
+        # The runs that are not over, in order, each with what it was last seen to wait for.
+        self._open = dict.fromkeys(to_do, "")
+        self._total = len(self._open)
+        self._planned = set(plan.runs)
+        self._started: set[PlannedRun] = set()
+        self._lender = SlotLender(api, lowered)
+        self.failed: dict[PlannedRun, str] = {}
+        self.held: dict[PlannedRun, str] = {}
+
+    def apply(self) -> None:
+        pause, reminded = _SHORTEST_PAUSE, time.monotonic()
+        while self._open:
+            before = len(self._open), len(self._started)
+            for dag_id in dict.fromkeys(its.dag for its in self._open):
+                self._advance(dag_id)
+            if before != (len(self._open), len(self._started)):
+                pause, reminded = _SHORTEST_PAUSE, time.monotonic()
+                continue
+            if time.monotonic() - reminded > _SECONDS_BETWEEN_REMINDERS:
+                its = next(iter(self._open))
+                self._report(its, f"{self._open[its]}; 'dagspec why' tells more")
+                reminded = time.monotonic()
+            time.sleep(pause)
+            pause = min(pause * 1.2, _LONGEST_PAUSE)
+
+    def _advance(self, dag_id: str) -> None:
+        """Notes which of the DAG's runs have ended, and starts those that can start."""
+        ready = [its for its in self._open if its.dag == dag_id and self._is_ready(its)]
+        if not ready:
+            return
+        dag = self._api.dag(dag_id)
+        if dag is None or dag.is_stale:
+            for its in ready:
+                self._end(its, self.held, "its DAG is gone, or does not load")
+            return
+        active = self._api.active_runs(dag_id)
+        by_date = {run.logical_date: run for run in active}
+        has_room = True
+        for its in ready:
+            run = by_date.get(its.run.logical)
+            if its in self._started:
+                self._watch(its, run or self._read(its), dag, active)
+            elif has_room or run:
+                has_room = self._try_to_start(its, dag, active) and has_room
+
+    def _is_ready(self, its: PlannedRun) -> bool:
+        return not any(other in self._open for other in reversed(self._plan.after[its]))
+
+    def _read(self, its: PlannedRun) -> DagRun | None:
+        return self._api.runs(its.dag, its.run.logical, its.run.logical).get(its.run.logical)
+
+    def _watch(self, its: PlannedRun, run: DagRun | None, dag: LiveDag, active: list[DagRun]) -> None:
+        if run is None or run.state == "failed":
+            self._end(its, self.failed, "failed" if run else "was deleted")
+        elif run.state == "success":
+            self._end(its, None, "succeeded")
+        else:
+            self._open[its] = f"still {run.state}" + (", and its DAG is paused" if dag.is_paused else "")
+            if run.state == "queued" and (lender := self._lender_for(its, dag, active)):
+                self._borrow_slot(lender)
+
+    def _try_to_start(self, its: PlannedRun, dag: LiveDag, active: list[DagRun]) -> bool:
+        """Starts the run if nothing is in its way, and adds it to `active`. It returns False if no later one can."""
+        run = self._read(its)
+        if run and run.state == "success":
+            self._end(its, None, "succeeded")
+            return True
+        if run and run.state != "running" and self._api.is_ignored_by_scheduler(run):
+            self._end(its, self.held, how_to_run_ignored(run, run))
+            return True
+        needs_slot = not (run and run.state in ACTIVE)
+        is_full = needs_slot and len(active) >= (dag.slots or len(active) + 1)
+        lender = self._lender_for(its, dag, active) if is_full else None
+        if is_full and not lender:
+            self._open[its] = "waiting for a free run slot"
+            return False
+        if not self._is_way_clear(its):
+            return its not in self._open
+        if run is None and self._is_left_to_scheduler(its, dag):
+            self._open[its] = "waiting for the scheduler, which is catching up, to make it"
+            return False
+        if self._start(its, run) and needs_slot:
+            active[:] = self._api.active_runs(its.dag)
+            if lender:
+                self._borrow_slot(lender)
+        return not lender
+
+    def _is_way_clear(self, its: PlannedRun) -> bool:
+        """Tells whether the run's waits will pass. If they never will, it gives the run up."""
+        after = self._plan.after[its]
+        unsuccessful = [other for other in after if other in self.failed or other in self.held]
+        earlier = max((other for other in unsuccessful if other.dag == its.dag), default=None)
+        if held := next((other for other in unsuccessful if other in self.held and not self._read(other)), None):
+            self._end(its, self.held, f"it waits for {held.name}, which was not started")
+            return False
+        fine = _Fine(self._planned, set(unsuccessful))
+        found = list(obstacles(self._api, self._lowered, its, earlier and self._read(earlier), fine))
+        if lasting := next((obstacle for obstacle in found if obstacle.lasts), None):
+            self._end(its, self.held, lasting.reason)
+        elif found:
+            self._open[its] = found[0].reason
+        return not found
+
+    def _is_left_to_scheduler(self, its: PlannedRun, dag: LiveDag) -> bool:
+        """Tells whether the scheduler is going to make this run of a chain.
+
+        With catchup, `depends_on_past` sees only the scheduler's runs, so one of ours among them would break the chain.
+        """
+        timing = self._lowered.project.workflows[its.dag].timing
+        looks_back = any(task.behaviour.depends_on_past for task in self._lowered.dags[its.dag].tasks.values())
+        moved = (
+            max((former.until or EPOCH for former in timing.schedule.was), default=EPOCH) if timing.schedule else EPOCH
+        )
+        return bool(timing.catchup and looks_back and dag.next_run and max(dag.next_run, moved) <= its.run.logical)
+
+    def _start(self, its: PlannedRun, run: DagRun | None) -> bool:
+        try:
+            if run is None:
+                self._api.create_run(its.dag, its.run, NOTE)
+            elif run.state == "failed" and not clear_failures(self._api, self._lowered, run):
+                self._end(its, self.failed, "failed, and Airflow cleared none of its tasks")
+                return False
+        except ApiError as error:
+            if error.status not in {400, 404, 422}:
+                raise
+            self._end(its, self.held, f"Airflow refused it: {error}")
+            return False
+        self._started.add(its)
+        self._report(its, "created" if run is None else "cleared" if run.state == "failed" else "under way already")
+        return True
+
+    def _lender_for(self, its: PlannedRun, dag: LiveDag, active: list[DagRun]) -> DagRun | None:
+        """Returns a run that can lend its slot, if later runs hold them all."""
+        running = [run for run in active if run.state == "running"]
+        is_first = all(run.date >= its.run.logical for run in active)
+        return self._lender.among(running) if is_first and dag.slots and len(running) >= dag.slots else None
+
+    def _borrow_slot(self, lender: DagRun) -> None:
+        self._progress(f"{lender.name}: only waits, so it is queued again and an earlier run gets its slot")
+        self._api.set_state(lender, "queued")
+
+    def _end(self, its: PlannedRun, record: dict[PlannedRun, str] | None, outcome: str) -> None:
+        del self._open[its]
+        if record is not None:
+            record[its] = outcome
+        self._report(its, f"not started: {outcome}" if record is self.held else outcome)
+
+    def _report(self, its: PlannedRun, text: str) -> None:
+        self._progress(f"[{self._total - len(self._open)}/{self._total}] {its.name}: {text}")
+
+
+class _Fine:
+    """Holds the runs that a ready run need not ask about: those of the plan, unless they have not succeeded."""
+
+    def __init__(self, planned: set[PlannedRun], unsuccessful: set[PlannedRun]) -> None:
+        self._planned, self._unsuccessful = planned, unsuccessful
+
+    def __contains__(self, its: object) -> bool:
+        return its in self._planned and its not in self._unsuccessful

@@ -1,0 +1,72 @@
+"""Finds out, before a run is started, whether it would only fail on a wait or hang in one."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Container, Iterator
+from datetime import datetime, timezone
+from typing import NamedTuple
+
+from dagspec.client.deployed import runs_looked_back_at, runs_taken, states_of_target, task_states, tasks_looked_back_at
+from dagspec.client.records import ACTIVE, DagRun
+from dagspec.client.rest_api import AirflowApi
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.runtime.runs import Run
+from dagspec.runtime.verdicts import ENDED, NO_RUN, deciding_state
+from dagspec.tools.backfill.plan import PlannedRun, waits_of
+
+
+class Obstacle(NamedTuple):
+    """Says what a run waits for. One that `lasts` will not go away by itself."""
+
+    reason: str
+    lasts: bool
+
+
+def obstacles(
+    api: AirflowApi, lowered: LoweredProject, its: PlannedRun, earlier: DagRun | None, fine: Container[PlannedRun]
+) -> Iterator[Obstacle]:
+    """Yields what keeps the run from starting. It does not ask about the runs that are known to be `fine`.
+
+    `earlier` is the run before it in the plan, if that has not succeeded.
+    """
+    for wait in waits_of(lowered, its.dag):
+        if wait.pairing.rule.run != "same_period":
+            yield from _of_wait(api, wait, its.run, fine)
+    dag, catchup = lowered.dags[its.dag], lowered.project.workflows[its.dag].timing.catchup
+    tasks = [task for task in dag.tasks.values() if task.behaviour.depends_on_past]
+    needed = [task_id for task in tasks for task_id in tasks_looked_back_at(dag, task)]
+    # With catchup, Airflow would look past a run that a backfill made.
+    previous = next(iter(runs_looked_back_at(api, its.dag, its.run.logical, catchup)), None) if tasks else None
+    for run in (earlier, previous):
+        if tasks and run and run.state != "success":
+            state = task_states(api, its.dag, needed, [run]).get(run.id, "missing")
+            if state not in {"success", "skipped"}:
+                lasts = state == "failed" or run.state not in ACTIVE
+                yield Obstacle(f"it depends on the past, and {run.name} is {run.state}", lasts)
+
+
+def _of_wait(api: AirflowApi, wait: PlannedWait, run: Run, fine: Container[PlannedRun]) -> Iterator[Obstacle]:
+    upstream_id = wait.upstream.id
+    if all(PlannedRun(upstream_id, taken) in fine for taken in wait.pairing.taken_by(run)):
+        return
+    dag = api.dag(upstream_id)
+    if dag is None:
+        yield Obstacle(f"it waits for {upstream_id}, which Airflow does not have", lasts=True)
+        return
+    taken = runs_taken(api, wait.pairing, upstream_id, run, wait.crosses_holes)
+    unknown = [its for its in taken if PlannedRun(upstream_id, its) not in fine]
+    found = states_of_target(api, upstream_id, wait.sensed_id, unknown)
+    verdict = deciding_state(Counter(state for state, _ in found.values()), wait.choices)
+    if verdict and wait.choices.get(verdict) != "fail":
+        return
+    now = datetime.now(timezone.utc)
+    for its, (state, live) in found.items():
+        if state == "success" or (state in ENDED and wait.choices[state] in {"pass", "skip"}):
+            continue
+        is_coming = state == NO_RUN and its.due <= now and bool(dag.next_run and dag.next_run <= its.logical)
+        is_moving = live.state in ACTIVE and state not in ENDED if live else is_coming
+        words = "has no run" if state == NO_RUN else f"is {state}"
+        reason = f"it waits for {wait.name} of {its.logical.isoformat()}, which {words}"
+        yield Obstacle(reason, lasts=not is_moving or dag.is_paused or dag.is_stale)

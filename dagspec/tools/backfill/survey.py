@@ -1,0 +1,57 @@
+"""Compares a plan with what Airflow has, to say what a backfill would do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime
+from enum import Enum
+
+from dagspec.client.deployed import states_of_target
+from dagspec.client.records import ACTIVE, DagRun
+from dagspec.client.rest_api import AirflowApi
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.runtime.runs import Run
+from dagspec.runtime.verdicts import NO_RUN
+from dagspec.tools.backfill.plan import Plan, PlannedRun
+
+
+class Action(Enum):
+    """Says what a backfill does about a run. The value is for counting such runs."""
+
+    CREATE = "to create"
+    CLEAR = "to clear"
+    WAIT = "under way"
+    NONE = "succeeded already"
+    LATER = "not due yet"
+
+
+def action_for(run: DagRun | None) -> Action:
+    if run is None:
+        return Action.CREATE
+    return Action.WAIT if run.state in ACTIVE else Action.NONE if run.state == "success" else Action.CLEAR
+
+
+def survey(api: AirflowApi, plan: Plan, now: datetime) -> dict[PlannedRun, Action]:
+    """Returns what is to be done about each run, in the plan's order. One that waits for a later one is left too."""
+    dates: dict[str, list[datetime]] = {}
+    for its in plan.runs:
+        dates.setdefault(its.dag, []).append(its.run.logical)
+    runs = {dag_id: api.runs(dag_id, min(its), max(its)) for dag_id, its in dates.items()}
+    actions: dict[PlannedRun, Action] = {}
+    for its in plan.runs:
+        action = action_for(runs[its.dag].get(its.run.logical))
+        is_early = its.run.due > now or any(actions[other] is Action.LATER for other in plan.after[its])
+        actions[its] = Action.LATER if is_early and action is not Action.NONE else action
+    return actions
+
+
+def lacking_outside(api: AirflowApi, plan: Plan) -> Iterator[tuple[PlannedWait, list[Run]]]:
+    """Yields each wait with the runs outside the plan that it takes, and that are missing or have failed."""
+    for wait, taken in plan.outside.items():
+        if not api.dag(wait.upstream.id):
+            yield wait, taken
+            continue
+        bad = {NO_RUN, *(state for state, choice in wait.choices.items() if choice in {"fail", "wait"})}
+        found = states_of_target(api, wait.upstream.id, wait.sensed_id, taken)
+        if lacking := [run for run, (state, _) in found.items() if state in bad]:
+            yield wait, lacking

@@ -1,0 +1,105 @@
+"""Finds the runs that the tasks of a plan started, by a `trigger`, a `fan_out` or an asset.
+
+Such a run has no sensor, so if it were cleared with the plan it would rerun at once, on the stale data.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from enum import Enum
+from typing import NamedTuple
+
+from dagspec.client.deployed import child_runs
+from dagspec.client.records import DagRun
+from dagspec.client.rest_api import AirflowApi
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.language.spec.assets import Assets
+from dagspec.language.values import Value
+from dagspec.model.graph import Task
+from dagspec.model.ids import Role
+from dagspec.tools.clear.plan import starters_in
+
+
+class How(Enum):
+    """Says how a started run comes to be done again. `{}` is the task that started it."""
+
+    BY_PARENT = "whole run, when {} reruns"
+    AFTER_ASSET = "whole run, once {} has succeeded again"
+    NEW_RUN = "stays, since {} will start a new run"
+
+
+class Starter(NamedTuple):
+    """A task in the run in which it started another."""
+
+    run: DagRun
+    task: Task
+
+
+class Started(NamedTuple):
+    run: DagRun
+    how: How
+    by: list[Starter]
+
+    def describe(self) -> str:
+        return self.how.value.format(f"{self.by[0].run.dag_id}/{self.by[0].task.step}")
+
+
+def started_by(
+    api: AirflowApi, lowered: LoweredProject, cleared: Sequence[tuple[DagRun, Collection[str]]]
+) -> list[Started]:
+    """Returns the runs that these tasks of these runs started, then those that they started, and so on."""
+    found: dict[tuple[str, str], Started] = {}
+    in_plan = {(run.dag_id, run.id) for run, _ in cleared}
+    updated: list[Value] = []
+    pending = list(cleared)
+    while pending:
+        fresh = []
+        for run, tasks in pending:
+            for task in starters_in(lowered, run.dag_id, tasks):
+                updated += lowered.project.workflows[run.dag_id].steps[task.step].spec.produces
+                for other, how in _started_by_task(api, lowered, Starter(run, task), tasks):
+                    key = (other.dag_id, other.id)
+                    if key not in found and key not in in_plan:
+                        found[key] = Started(other, how, [])
+                        fresh.append(key)
+                    if key in found:
+                        found[key].by.append(Starter(run, task))
+        pending = []
+        for key in fresh:
+            started = found[key]
+            if _is_replaced(started, lowered, updated):
+                found[key] = started._replace(how=How.NEW_RUN)
+            elif started.run.dag_id in lowered.dags:
+                pending.append((started.run, lowered.dags[started.run.dag_id].tasks))
+    return list(found.values())
+
+
+def _started_by_task(
+    api: AirflowApi, lowered: LoweredProject, starter: Starter, cleared: Collection[str]
+) -> Iterator[tuple[DagRun, How]]:
+    run, task = starter
+    step = lowered.project.workflows[run.dag_id].steps[task.step]
+    if task.role is Role.WORK and (step.spec.trigger or step.spec.fan_out):
+        # To clear only a task that has not succeeded is to retry it, for which the children that did are still good.
+        has_new_input = any(parent in cleared for parent in task.upstream)
+        instances = api.instances(run.dag_id, [run.id], [task.id])
+        redoes_all = has_new_input or all(instance.state == "success" for instance in instances)
+        children = child_runs(api, run, instances, step)
+        yield from ((child, How.BY_PARENT) for child in children if redoes_all or child.state == "failed")
+    if "outlets" in task.arguments:
+        consumers = (api.run(*key) for key in api.runs_started_by_assets(run, task.id))
+        yield from ((consumer, How.AFTER_ASSET) for consumer in consumers if consumer)
+
+
+def _is_replaced(started: Started, lowered: LoweredProject, updated: list[Value]) -> bool:
+    """Tells whether the updated assets start a new run by themselves. A red run is cleared even so."""
+    consumer = lowered.project.dag(started.run.dag_id)
+    assets = consumer and consumer.spec.schedule.assets
+    is_replaceable = started.how is How.AFTER_ASSET and started.run.state != "failed"
+    return bool(is_replaceable and assets and _is_met(assets, updated))
+
+
+def _is_met(condition: Value, updated: list[Value]) -> bool:
+    if not isinstance(condition, Assets):
+        return condition in updated
+    return (all if condition.quantifier == "all" else any)(_is_met(member, updated) for member in condition.members)

@@ -1,0 +1,189 @@
+"""Follows a task to the other runs that it hangs on: by a wait, by `depends_on_past`, or as their parent."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from dagspec.client.deployed import (
+    child_runs,
+    runs_looked_back_at,
+    runs_taken,
+    states_of_target,
+    task_states,
+    tasks_looked_back_at,
+)
+from dagspec.client.records import ACTIVE, FINISHED, DagRun
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.diagnostics import listing, plural
+from dagspec.runtime.runs import Run
+from dagspec.runtime.verdicts import ENDED, NO_RUN
+from dagspec.support.durations import show_duration
+from dagspec.tools.why.findings import Finding, Kind
+from dagspec.tools.why.view import RunView, Seen, show_date, show_run
+
+_MOST_CHILDREN_FOLLOWED = 3
+_RUNS_PER_LOOK = 50
+
+
+def about_wait(view: RunView, seen: Seen) -> Finding:
+    """Explains a sensor that is waiting, has failed or has skipped itself."""
+    context, state = view.context, seen.instance.state
+    wait = next(plan for plan, sensor_id in view.parts.plans.items() if sensor_id == seen.task.id)
+    subject, upstream_id = f"{view.dag.id} {view.when}", wait.upstream.id
+    acting = wait.pairing.own.acting_run(view.run.logical_date, view.run.date)
+    verb = {"failed": "failed waiting for", "skipped": "was skipped waiting for"}.get(state or "", "waits for")
+    if not context.api.dag(upstream_id):
+        return view.finding(Kind.WAIT, f"{subject} {verb} {wait.name}", seen, *context.about(upstream_id, acting))
+    taken = runs_taken(context.api, wait.pairing, upstream_id, acting, wait.crosses_holes)
+    if not taken and wait.if_none != "pass":
+        text = f"{subject} {verb} {wait.name}, which has no run for it within its start and end"
+        return view.finding(Kind.WAIT, f"{text} (if_none: {wait.if_none})", seen)
+    found = states_of_target(context.api, upstream_id, wait.sensed_id, taken)
+    blocking = _blocking(wait, found, state)
+    if not blocking:
+        return _no_longer_blocked(view, seen, wait)
+    if wait.pairing.rule.run == "same_period":
+        what = f"any of the period's {plural(len(taken), 'run')} of {wait.name}"
+    else:
+        what = f"{len(blocking):,} of {len(taken):,} runs of {wait.name}" if len(taken) > 1 else wait.name
+    because = _follow(view, wait, {run: found[run] for run in blocking}, has_ended=state in FINISHED)
+    return view.finding(Kind.WAIT, f"{subject} {verb} {what}", seen, *because)
+
+
+def _blocking(wait: PlannedWait, found: dict[Run, tuple[str, DagRun | None]], state: str | None) -> list[Run]:
+    """Returns the taken runs that keep the sensor waiting, or that made it end as it did."""
+    states = {run: its for run, (its, _) in found.items()}
+    if wait.pairing.rule.run == "same_period":
+        if "success" in states.values():
+            return []
+        # The last run that was made says why the period is not built, and the one after it what is hoped for.
+        made = [run for run, its in states.items() if its != NO_RUN][-1:]
+        return [*made, *[run for run in states if not made or run > made[0]][:1]]
+    ending = {"failed": "fail", "skipped": "skip"}.get(state or "")
+    deciding = [run for run, its in states.items() if ending and wait.choices.get(its) == ending]
+    return deciding or [
+        run for run, its in states.items() if its not in ENDED or wait.choices.get(its) in {"wait", "fail"}
+    ]
+
+
+def _follow(
+    view: RunView, wait: PlannedWait, blocking: dict[Run, tuple[str, DagRun | None]], has_ended: bool
+) -> list[Finding]:
+    """Explains the oldest blocking run of each state."""
+    context, upstream_id = view.context, wait.upstream.id
+    tasks = [wait.sensed_id] if wait.sensed_id else []
+    by_state: dict[str, list[Run]] = {}
+    for run, (state, _) in blocking.items():
+        by_state.setdefault(state, []).append(run)
+    findings = []
+    for runs in by_state.values():
+        live = blocking[runs[0]][1]
+        if live and wait.is_self and tasks:
+            earlier = context.api.runs_before(upstream_id, live.date)
+            findings += _along_chain(view, live, earlier, tasks, good={"success", *_passing(wait)})
+            continue
+        for finding in context.about(upstream_id, live or runs[0], tasks):
+            if finding.kind is Kind.NEVER_MADE:
+                last = max(run.logical for run in runs if run.due <= context.now)
+                words = ["--from", runs[0].logical, "--to", last, "--upstream", *["--downstream"] * has_ended]
+                advice = f"To make what is missing: {context.command('backfill', upstream_id, *words)} --apply"
+                finding = finding._replace(advice=finding.advice and advice)
+            findings.append(finding)
+    return findings
+
+
+def _passing(wait: PlannedWait) -> list[str]:
+    return [state for state, choice in wait.choices.items() if choice == "pass"]
+
+
+def _no_longer_blocked(view: RunView, seen: Seen, wait: PlannedWait) -> Finding:
+    subject = f"{view.dag.id} {view.when}"
+    if seen.instance.state not in FINISHED:
+        text = f"{subject} waits for {wait.name}, which is ready: the next poke will see it"
+        return view.finding(Kind.UNDER_WAY, f"{text} (poll: {show_duration(wait.wait.poll)})", seen)
+    text = f"{subject} {seen.instance.state} waiting for {wait.name}, which is ready by now; its log says what it found"
+    advice = view.clearing("To let it look again", seen.task)
+    return view.finding(Kind.FAILED, text, seen)._replace(log=view.log_of(seen), advice=advice)
+
+
+def about_past(view: RunView, seen: Seen) -> Finding | None:
+    """Explains a task that `depends_on_past` holds back, or returns None if it does not."""
+    api, run = view.context.api, view.run
+    earlier = iter(runs_looked_back_at(api, run.dag_id, run.date, view.workflow.timing.catchup))
+    previous = next(earlier, None) if run.logical_date else None
+    tasks = tasks_looked_back_at(view.dag, seen.task)
+    if not previous or task_states(api, run.dag_id, tasks, [previous]).get(previous.id) in {"success", "skipped"}:
+        return None
+    text = f"{view.subject(seen, seen.task.step)} is held by depends_on_past"
+    because = _along_chain(view, previous, earlier, tasks, good={"success", "skipped"}, ends_at_failure=True)
+    finding = view.finding(Kind.DEPENDS_ON_PAST, text, seen, *because)
+    return finding._replace(place=finding.place._replace(task=seen.task.step))
+
+
+def _along_chain(
+    view: RunView,
+    previous: DagRun,
+    earlier: Iterable[DagRun],
+    tasks: Sequence[str],
+    good: set[str],
+    ends_at_failure: bool = False,
+) -> list[Finding]:
+    """Explains the previous run of a chain. Where many runs in a row are held up, it goes straight to the first.
+
+    With `ends_at_failure`, a run in which the tasks failed was not held up itself.
+    """
+    context, dag_id = view.context, view.dag.id
+    row: list[DagRun] = []
+    runs, some = iter(earlier), [previous]
+    while some:
+        states = task_states(context.api, dag_id, tasks, some)
+        for run in some:
+            if row and states.get(run.id, "success") in good:
+                break
+            row.append(run)
+            if ends_at_failure and states.get(run.id) == "failed":
+                break
+        else:
+            some = list(islice(runs, _RUNS_PER_LOOK))
+            continue
+        break
+    because = context.about(dag_id, row[-1], tasks)
+    if len(row) == 1 or not because:
+        return because
+    dates = f"{show_date(view.workflow, row[-2].date)} to {show_date(view.workflow, previous.date)}"
+    held = (
+        f"the {len(row) - 1:,} runs from {dates} are"
+        if len(row) > 2
+        else f"{dag_id} {show_run(view.workflow, previous)} is"
+    )
+    return [view.finding(Kind.HELD, f"{held} not through either", None, *because)]
+
+
+def about_children(view: RunView, seen: Seen) -> Finding | None:
+    """Explains a `trigger` or `fan_out` by its child runs, or returns None if those do not explain it."""
+    context, step = view.context, view.workflow.steps[seen.task.step]
+    started = step.spec.trigger or step.spec.fan_out
+    assert started
+    children = child_runs(context.api, view.run, [seen.instance], step)
+    has_ended = seen.instance.state in FINISHED
+    failed = [child for child in children if child.state == "failed"] if has_ended else []
+    troubled = failed or [child for child in children if child.state in ACTIVE]
+    if not troubled or (step.spec.trigger and not step.spec.trigger.wait):
+        child = context.api.dag(started.dag)
+        if has_ended and not (child and not child.is_paused):
+            text = f"{view.subject(seen)} failed, and {started.dag} is {'paused' if child else 'not in Airflow'}"
+            finding = view.finding(Kind.PAUSED if child else Kind.NOT_DEPLOYED, text, seen)
+            return finding._replace(log=view.log_of(seen), advice=view.clearing("After mending that", seen.task))
+        return None
+    share = f"{len(troubled):,} of {plural(len(children), 'child run')} of {started.dag}"
+    words = f"failed, as {share} failed" if failed else f"{'gave up on' if has_ended else 'waits for'} {share}"
+    if step.spec.fan_out:
+        words += f" ({listing((str(child.conf.get(step.spec.fan_out.as_)) for child in troubled), most=5)})"
+    followed = troubled[: _MOST_CHILDREN_FOLLOWED if failed else 1]
+    because = [finding for child in followed for finding in context.about(started.dag, child)]
+    finding = view.finding(Kind.CHILDREN, f"{view.subject(seen)} {words}", seen, *because)
+    # A clear of the parent reruns its failed children too.
+    return (
+        finding.without_advice()._replace(advice=view.clearing("After mending it", seen.task)) if has_ended else finding
+    )

@@ -1,0 +1,101 @@
+"""Walks up the edges of one run, from tasks that did not succeed to those at which the trouble began."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from dagspec.analysis.outcomes.trigger_rules import Booleans, KnownEnding, apply_trigger_rule
+from dagspec.client.records import FAILED, FINISHED
+from dagspec.model.graph import Task
+from dagspec.model.ids import Role
+from dagspec.support.ordering import reachable
+from dagspec.tools.why.view import RunView, Seen
+
+
+def origins(view: RunView, starts: Iterable[Seen]) -> list[Seen]:
+    """Returns the instances, among the starts and above them, whose state no parent explains. Failures come first."""
+    order = {task_id: number for number, task_id in enumerate(view.dag.tasks)}
+    by_key = {_key(seen): seen for seen in starts}
+    start_keys = list(by_key)
+    explained_by: dict[tuple[str, int], list[tuple[str, int]]] = {}
+
+    def step_up(key: tuple[str, int]) -> list[tuple[str, int]]:
+        parents = _explaining_parents(view, by_key[key])
+        by_key.update((_key(parent), parent) for parent in parents)
+        explained_by[key] = [_key(parent) for parent in parents]
+        return explained_by[key]
+
+    found = [by_key[key] for key in reachable(start_keys, step_up) if not explained_by[key]]
+    return sorted(found, key=lambda seen: (seen.instance.state != "failed", order[seen.task.id]))
+
+
+def _key(seen: Seen) -> tuple[str, int]:
+    return seen.instance.task_id, seen.instance.map_index
+
+
+def _explaining_parents(view: RunView, seen: Seen) -> list[Seen]:
+    state, parents = seen.instance.state, view.parents(seen)
+    if seen.task.is_foreign_group and state != "failed":
+        # The edges inside it are not known here, so a member that failed or is at work explains the others.
+        members = view.seen(seen.task.id)
+        telling = [its for its in members if its.instance.state not in {None, "success", "skipped", "upstream_failed"}]
+        if state in {None, "upstream_failed"} and telling:
+            return telling
+    if state == "upstream_failed" or (state == "failed" and seen.task.role is Role.RUN_END):
+        # A setup need not be a direct parent.
+        return _in_state(parents, FAILED) or [its for its in failures(view) if its.task.id != seen.task.id]
+    if state is None:
+        return [parent for parent in parents if parent.instance.state not in FINISHED]
+    if state != "skipped" or branch_above(view, seen) or rule_is_met(view, seen):
+        return []
+    skipped = _in_state(parents, ("skipped",))
+    # At a join, the ways not taken are no reason if the way that was taken was skipped too.
+    on_the_way = [parent for parent in skipped if not _is_off_the_way(view, parent, seen)]
+    return on_the_way or skipped
+
+
+def failures(view: RunView) -> list[Seen]:
+    """Returns the failed instances whose failure is not allowed."""
+    tasks = [task for task in view.dag.tasks.values() if not task.behaviour.failure_allowed]
+    return [seen for task in tasks for seen in _in_state(view.seen(task.id), ("failed",))]
+
+
+def branch_above(view: RunView, seen: Seen) -> Seen | None:
+    """Returns the check that has chosen another way than this skipped task's, if there is one."""
+    succeeded = _in_state(view.parents(seen), ("success",))
+    return next((parent for parent in succeeded if parent.task.chooses_an_arm), None)
+
+
+def rule_is_met(view: RunView, seen: Seen) -> bool:
+    """Tells whether the task's trigger rule lets it run, as its parents have ended."""
+    setups = [its for task_id in seen.task.setups for its in view.seen(task_id, seen)]
+    endings = [[_ending(its) for its in group] for group in (view.parents(seen), setups)]
+    return bool(apply_trigger_rule(seen.task.trigger_rule, endings[0], endings[1], Booleans()).runs)
+
+
+def _is_off_the_way(view: RunView, parent: Seen, join: Seen) -> bool:
+    """Tells whether the parent lies in an arm that the join's own check did not take."""
+    if not join.task.step:
+        return False
+
+    def skipped_parents(task_id: str) -> list[str]:
+        above = (its for seen in view.seen(task_id, join) for its in view.parents(seen))
+        return [its.task.id for its in _in_state(above, ("skipped",))]
+
+    above = (seen for task_id in reachable([parent.task.id], skipped_parents) for seen in view.seen(task_id, join))
+    return any((branch := branch_above(view, seen)) and _joins_at(branch.task, join.task) for seen in above)
+
+
+def _joins_at(branch: Task, join: Task) -> bool:
+    if branch.role is Role.REQUIRES:
+        return join.role is Role.MET and (branch.step, branch.subject) == (join.step, join.subject)
+    return branch.step == join.step and join.role in {Role.END, Role.WORKED}
+
+
+def _in_state(instances: Iterable[Seen], states: tuple[str, ...]) -> list[Seen]:
+    return [seen for seen in instances if seen.instance.state in states]
+
+
+def _ending(seen: Seen) -> KnownEnding:
+    state = seen.instance.state
+    return KnownEnding(state == "success", state == "skipped", state == "failed", state in FAILED)

@@ -1,0 +1,123 @@
+"""Shows one live run in the terms of its spec: its tasks by the author's names, each with its state."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from datetime import datetime, time
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+from dagspec.analysis.schedules.clock import clock_of
+from dagspec.analysis.schedules.horizon import runs_per_day
+from dagspec.client.deployed import airflow_ids, by_task
+from dagspec.client.records import DagRun, TaskInstance
+from dagspec.client.rest_api import AirflowApi
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.compiler.scenarios.parts import Parts
+from dagspec.model.graph import Task
+from dagspec.model.project import ExternalDag, Workflow
+from dagspec.runtime.runs import Run
+from dagspec.support.durations import show_moment
+from dagspec.support.zones import zone
+from dagspec.tools.why.findings import Finding, Kind, Place
+
+
+class Context(Protocol):
+    """Is what the parts of an inquiry need of the whole."""
+
+    api: AirflowApi
+    lowered: LoweredProject
+    now: datetime
+    # Spells out a dagspec command for this project and this Airflow.
+    command: Callable[..., str]
+
+    def about(self, dag_id: str, run: DagRun | Run, task_ids: Sequence[str] = ()) -> list[Finding]: ...
+
+
+def show_date(dag: Workflow | ExternalDag, date: datetime) -> str:
+    """Shows a logical date in the DAG's zone, as briefly as still names the run."""
+    schedule, local = dag.timing.schedule, zone(dag.spec.timezone)
+    if schedule and runs_per_day(schedule) <= 1 and date.astimezone(local).time() == time():
+        return date.astimezone(local).date().isoformat()
+    return show_moment(date, local).removesuffix(" UTC")
+
+
+def show_run(dag: Workflow | ExternalDag, run: DagRun | Run) -> str:
+    """Returns the words that follow a DAG's or a task's name: "of DATE" or, off the schedule, "in the run ID"."""
+    if isinstance(run, Run):
+        return f"of {show_date(dag, run.logical)}"
+    return f"of {show_date(dag, run.date)}" if is_scheduled(dag, run) else f"in the run {run.id}"
+
+
+def is_scheduled(dag: Workflow | ExternalDag, run: DagRun) -> bool:
+    """Tells whether the run has a logical date of its DAG's schedule."""
+    schedule = dag.timing.schedule
+    scheduled = clock_of(schedule).at(run.logical_date) if schedule and run.logical_date else None
+    return bool(schedule and scheduled and schedule.covers(scheduled))
+
+
+def words_for_run(dag: Workflow | ExternalDag, run: DagRun) -> tuple[str, str | datetime]:
+    """Returns the option that names the run on a command line."""
+    return ("--at", run.date) if is_scheduled(dag, run) else ("--run", run.id)
+
+
+class Seen(NamedTuple):
+    """Pairs a task of the compiled DAG with one of its instances."""
+
+    task: Task
+    instance: TaskInstance
+
+
+class RunView:
+    """Holds a run of one of the project's workflows, with its task instances."""
+
+    def __init__(self, context: Context, run: DagRun) -> None:
+        self.context, self.run = context, run
+        self.workflow = context.lowered.project.workflows[run.dag_id]
+        self.dag = context.lowered.dags[run.dag_id]
+        self.when = show_run(self.workflow, run)
+        self.instances = by_task(context.api.instances(run.dag_id, [run.id]))
+
+    @cached_property
+    def parts(self) -> Parts:
+        return Parts(self.dag.id, self.context.lowered)
+
+    def seen(self, task_id: str, beside: Seen | None = None) -> list[Seen]:
+        """Returns the task's instances. Within an expanded group, `beside` narrows them to the same item."""
+        task = self.dag.tasks[task_id]
+        members = airflow_ids(self.context.api, self.dag, [task_id])
+        instances = [instance for member in members for instance in self.instances.get(member, ())]
+        if beside and task.per_item and task.per_item == beside.task.per_item and beside.instance.map_index >= 0:
+            instances = [instance for instance in instances if instance.map_index == beside.instance.map_index]
+        return [Seen(task, instance) for instance in instances]
+
+    def parents(self, seen: Seen) -> list[Seen]:
+        return [parent for task_id in seen.task.upstream for parent in self.seen(task_id, seen)]
+
+    def part_name(self, task: Task) -> str:
+        """Returns the name by which a command takes the task: the author's, unless dagspec alone made it."""
+        part = self.parts.by_task.get(task.id)
+        return part.name if part else task.id
+
+    def subject(self, seen: Seen, name: str | None = None) -> str:
+        """Returns such words as "clicks/load of 2026-03-09", for the task or for another `name` in its item."""
+        task, instance = seen
+        detail = f" (item {instance.map_index})" if instance.map_index >= 0 else ""
+        if task.is_foreign_group:
+            detail = f" (its task {instance.task_id}){detail}"
+        return f"{self.dag.id}/{name or self.part_name(task)}{detail} {self.when}"
+
+    def finding(self, kind: Kind, text: str, seen: Seen | None = None, *because: Finding) -> Finding:
+        place = Place(self.dag.id, self.run.logical_date, self.run.id)
+        if seen:
+            origin = seen.task.origin
+            place = place._replace(task=self.part_name(seen.task), span=origin.key_span)
+        return Finding(kind, text, place, because)
+
+    def log_of(self, seen: Seen) -> str:
+        return self.context.api.log_link(self.dag.id, seen.instance)
+
+    def clearing(self, lead: str, task: Task | None) -> str:
+        """Returns the advice to clear the task, or the whole run, with the command that does it."""
+        target = f"{self.dag.id}/{self.part_name(task)}" if task else self.dag.id
+        return f"{lead}: {self.context.command('clear', target, *words_for_run(self.workflow, self.run))} --apply"
