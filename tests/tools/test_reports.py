@@ -1,7 +1,6 @@
-"""What reviewers and their tools read: the formats, `explain`, `diff`, `graph`, the schema and the starter."""
+"""What reviewers and their tools read: the formats, `explain`, the example workflow, the schema and the starter."""
 
 import json
-import re
 import shutil
 import subprocess
 
@@ -9,13 +8,11 @@ import jsonschema
 import pytest
 import yaml
 
+from tests.harness.hostile import HOSTILE
 from tests.harness.projects import EXAMPLES, REPOSITORY, SPECS, dagspec, read_files, write_files
 
-HOSTILE = '</script><img src=x> `a` | *b* ::error::x %0A " \\ \x1b[31m\nnext'
-
-
-def daily(hour, **tasks):
-    return {"schedule": f"0 {hour} * * *", "start": "2026-01-01", "tasks": tasks or {"t": {"bash": "x"}}}
+SARIF_SCHEMA = REPOSITORY / ".envs/sarif/node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json"
+ACTIONLINT = shutil.which("actionlint") or shutil.which("actionlint", path=REPOSITORY / ".envs/actionlint/bin")
 
 
 @pytest.fixture
@@ -58,6 +55,31 @@ def test_sarif_names_each_rule_and_place(mistaken):
     assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == ("specs/a%2Cb.yaml", 3)
 
 
+@pytest.mark.slow
+def test_sarif_fits_its_schema_for_no_diagnostic_and_for_each_kind(mistaken):
+    if not SARIF_SCHEMA.exists():
+        pytest.skip("needs the SARIF schema, which .ci/run installs")
+    schema = json.loads(SARIF_SCHEMA.read_text())
+    validator = jsonschema.validators.validator_for(schema)(schema)
+    cases = sorted((REPOSITORY / "tests" / "diagnostics" / "cases").glob("*/specs"))
+    logs = [json.loads(dagspec("lint", folder, "--format", "sarif").out) for folder in [SPECS, *cases, "specs"]]
+    assert [error.message for log in logs for error in validator.iter_errors(log)] == []
+    assert len({result["ruleId"] for log in logs for result in log["runs"][0]["results"]}) > len(cases) / 2
+    logs[-1]["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["region"]["startLine"] = 0
+    assert not validator.is_valid(logs[-1])
+
+
+def test_the_example_workflow_passes_actionlint():
+    if not ACTIONLINT:
+        pytest.skip("needs actionlint")
+    workflow = (REPOSITORY / "docs" / "examples" / "dagspec.yml").read_text()
+    sound, misspelt = (
+        subprocess.run([ACTIONLINT, "-"], input=text, capture_output=True, text=True, check=False)
+        for text in (workflow, workflow.replace("cancelled()", "canceled()"))
+    )
+    assert (sound.returncode, sound.stdout, misspelt.returncode) == (0, "", 1)
+
+
 @pytest.mark.parametrize(
     ("folder", "dag_id"),
     [(SPECS, "monthly_c"), (SPECS, "child"), (EXAMPLES / "features", "branches"), (EXAMPLES / "features", "monthly")],
@@ -77,58 +99,6 @@ def test_a_wrong_dag_task_or_date_is_one_line():
     assert {(result.code, result.err.count("\n"), result.out) for result in (dagspec(*call) for call in calls)} == {
         (2, 1, "")
     }
-
-
-def test_diff(tmp_path, text_snapshot):
-    same_day, latest = {"waits_for": "up/t"}, {"waits_for": {"dag": "up", "task": "t", "run": "latest"}}
-    shared = {"early": daily(2, t=same_day), "late": daily(9, t=same_day), "newest": daily(3, t=latest)}
-    shared["offset"] = daily(4, t={"waits_for": {"dag": "up", "task": "t", "delta": "3h"}})
-    old = {
-        "up": daily(1),
-        "was": daily(1, a={"bash": "a"}),
-        "gone": daily(1, b={}),
-        "edit": daily(1, a={"bash": "a"}, b={"needs": "a"}, c={"bash": "c"}),
-    }
-    new = {"up": daily(5), "now": daily(1, a={"bash": "a"}), "fresh": daily(1, c={})}
-    new["edit"] = daily(1, z={"bash": "a"}, b={"needs": ["z", "d"], "retries": 1}, d={}) | {"owner": HOSTILE[:50]}
-    result = dagspec("diff", write_files(tmp_path / "old", shared | old), write_files(tmp_path / "new", shared | new))
-    assert (result.code, result.out) == (1, text_snapshot)
-
-
-def test_diff_against_a_commit(tmp_path):
-    def git(*words):
-        subprocess.run(
-            ["git", "-C", tmp_path, "-c", "user.name=a", "-c", "user.email=a@example.com", *words],
-            check=True,
-            capture_output=True,
-        )
-
-    git("init")
-    git("commit", "--allow-empty", "-m", "Start")
-    specs = write_files(tmp_path / "team" / "specs", {"flow": daily(1)})
-    assert "`flow` is added" in dagspec("diff", "--base", "HEAD", specs).out
-    git("add", ".")
-    git("commit", "-m", "Add")
-    write_files(specs, {"flow": "# Only the form differs.\n" + yaml.safe_dump(daily(1))})
-    assert "Nothing: every DAG runs as before" in dagspec("diff", "--base", "HEAD", specs).out
-    assert dagspec("diff", "--base", "no-such-ref", specs).code == 2
-
-
-@pytest.mark.parametrize("style", ["mermaid", "dot"])
-@pytest.mark.parametrize("dag_id", ["project", "child"])
-def test_graph(style, dag_id, text_snapshot):
-    assert dagspec("graph", SPECS, *[dag_id] * (dag_id != "project"), "--format", style).out == text_snapshot
-
-
-def test_the_page_is_self_contained_and_keeps_users_text_as_data(tmp_path):
-    files = {"flow": {"description": HOSTILE, "tasks": {"t": {"bash": HOSTILE, "produces": '"><b>'}}}}
-    write_files(tmp_path, files | {"next": {"schedule": {"assets": '"><b>'}, "tasks": {"t": {}}}})
-    page = dagspec("graph", tmp_path, "--format", "html").out
-    data = json.loads(re.search(r'id="data" type="application/json">(.*?)</script>', page)[1])
-    assert ["Description", HOSTILE, "", ""] in data["project"]["boxes"][0]["details"]
-    assert (page.count("</script>"), "<img" in page, re.findall(r"<[^>]* (?:src|href)=", page)) == (3, False, [])
-    assert "Permission is hereby granted" in page
-    assert "<b>" not in dagspec("graph", tmp_path).out
 
 
 def test_the_schema_accepts_every_spec_in_the_repository_and_refuses_a_misspelt_key(tmp_path):

@@ -3,69 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import timedelta
 
 from dagspec.analysis.schedules.describe import describe_runs
 from dagspec.analysis.schedules.horizon import runs_per_day
 from dagspec.analysis.schedules.pairing import Pairing
-from dagspec.compiler.lower.project import LoweredProject
-from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import plural
 from dagspec.runtime.periods import local_day, start_of_day
 from dagspec.runtime.runs import Run
 from dagspec.support.caches import cached
 from dagspec.support.durations import show_duration
-from dagspec.tools.diff.markdown import code, codes
+from dagspec.tools.diff.changes import Change, Kind, Place
+from dagspec.tools.diff.markdown import code
+from dagspec.tools.diff.matching import WorkflowPair
 
-_EVERY_WORKFLOW = 10_000
 
+def wait_changes(pair: WorkflowPair) -> Iterator[Change]:
+    """Yields the changes to a workflow's waits.
 
-def wait_changes(old: LoweredProject, new: LoweredProject) -> Iterator[str]:
-    """Yields the Markdown lines about waits that change.
-
-    They are grouped by upstream and effect, because one moved schedule can reach a hundred workflows.
+    They name the upstream DAG and no task, because one moved schedule can reach a hundred workflows.
     """
-    before, after = _by_place(old), _by_place(new)
-    groups: dict[str, dict[tuple[int, timedelta, str], set[str]]] = {}
-    for place in before.keys() & after.keys():
-        if effect := _effect(before[place].pairing, after[place].pairing):
-            groups.setdefault(after[place].upstream.id, {}).setdefault(effect, set()).add(after[place].workflow.id)
-    for upstream, effects in sorted(groups.items()):
-        affected = plural(len(set().union(*effects.values())), "workflow")
-        yield from ["", f"Waits for {code(upstream)} change in {affected}:", ""]
-        for (_, _, words), workflows in sorted(effects.items()):
-            yield f"- **{words}**: {codes(sorted(workflows), _EVERY_WORKFLOW)}"
-
-
-def _by_place(lowered: LoweredProject) -> dict[tuple[str, str, str, int], PlannedWait]:
-    """Returns the waits by workflow, step and target, and by a number that tells apart those that share all three."""
-    by_place: dict[tuple[str, str, str, int], PlannedWait] = {}
-    for plan in (plan for plans in lowered.plans.values() for plan in plans):
-        place = (plan.workflow.id, plan.step.id, plan.name)
-        number = 0
-        while (*place, number) in by_place:
-            number += 1
-        by_place[(*place, number)] = plan
-    return by_place
+    for old, new in pair.waits:
+        if effect := _effect(old.pairing, new.pairing):
+            gravity, words = effect
+            text = f"the wait for {code(new.upstream.id)} {words}."
+            yield Change(Kind.WAIT, [Place(pair.new.id)], text, facts={"upstream": new.upstream.id}, gravity=gravity)
 
 
 @cached
-def _effect(old: Pairing, new: Pairing) -> tuple[int, timedelta, str] | None:
-    """Says in words how the wait changes, or returns None if it does not.
+def _effect(old: Pairing, new: Pairing) -> tuple[tuple[float, float], str] | None:
+    """Says how grave the change to the wait is and what it is, or returns None if there is none.
 
-    Two values come before the words, so that sorting puts the gravest change first: taking other runs, and then the
-    greatest growth of the wait.
+    Taking other runs is gravest, and then the greatest growth of the wait.
     """
     (was, _), (now, _) = old.longest_forced_wait, new.longest_forced_wait
     other_runs = "" if old is new else _other_runs(old, new)
-    effects = [other_runs] if other_runs else []
-    rank = 0 if other_runs else 1
+    effects = [f"**{other_runs}**"] if other_runs else []
     if was != now:
-        new_wait = show_duration(now) if now else "no longer"
-        old_wait = show_duration(was) if was else "no wait"
-        effects.append(f"waits {new_wait} (was {old_wait})")
-    text = "; ".join(effects)
-    return (rank, was - now, text[0].upper() + text[1:]) if text else None
+        lasts = f"**lasts {show_duration(now)}**" if now else "no longer holds it up"
+        effects.append(f"{lasts} (was {show_duration(was) if was else 'no wait'})")
+    return ((bool(other_runs), (now - was).total_seconds()), ", and ".join(effects)) if effects else None
 
 
 def _other_runs(old: Pairing, new: Pairing) -> str:
@@ -83,7 +59,7 @@ def _other_runs(old: Pairing, new: Pairing) -> str:
                 return f"takes a run {plural(abs(days.days), 'day')} {direction} than before"
             waiting = describe_runs([run], new.own.zone)
             takes, took = describe_runs(now, new.upstream.zone), describe_runs(was, old.upstream.zone)
-            return f"{waiting} takes {takes} (was {took})"
+            return f"takes {takes} for {waiting} (was {took})"
     return ""
 
 

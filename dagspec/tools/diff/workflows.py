@@ -1,138 +1,82 @@
-"""Describes the changes to the workflows themselves: their schedules, settings and steps."""
+"""Finds the changes to what is written in a workflow: its keys, its steps, their needs and their values."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TypeVar
+from pathlib import PurePath
 
-from dagspec.analysis.schedules.describe import describe_schedule
-from dagspec.diagnostics import plural
-from dagspec.language.source.node import Node
-from dagspec.language.spec.schedule import TimedSpec
-from dagspec.language.spec.task import TaskSpec
-from dagspec.language.spec.walk import Holds, keys_holding
-from dagspec.model.project import Project, Step, Workflow
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.language.source.node import FileText, Node
+from dagspec.model.project import Step
+from dagspec.tools.diff.changes import Change, Kind, Place
 from dagspec.tools.diff.markdown import code, codes
-
-T = TypeVar("T")
-_LOSES_HISTORY = "Airflow keeps history by id, so **this loses its history**"
-# A change under these keys is told as a change to the members.
-_NESTED = (*keys_holding(TaskSpec, Holds.TASKS, Holds.CASES), "for_each")
-_IN_THE_SCHEDULE = ("schedule", "timezone", "timetable", "id")
+from dagspec.tools.diff.matching import WorkflowPair
+from dagspec.tools.diff.schedules import KEYS_ABOUT_DATES
+from dagspec.tools.diff.values import differences, plain, value_change, without, written_keys
 
 
-def workflow_changes(old: Project, new: Project) -> Iterator[str]:
-    """Yields the Markdown list of what changes in the workflows, the external DAGs, the code and the settings."""
-    before, after = old.workflows, new.workflows
-    old_shapes = {name: _shape(workflow) for name, workflow in before.items()}
-    new_shapes = {name: _shape(workflow) for name, workflow in after.items()}
-    renamed = _renames(old_shapes, new_shapes)
-    for was, name in renamed.items():
-        yield f"- {code(was)} is renamed to {code(name)}. {_LOSES_HISTORY}."
-    for name in sorted(after.keys() - before.keys() - set(renamed.values())):
-        size = plural(len(after[name].steps), "task")
-        yield f"- {code(name)} is added: {size}, {code(describe_schedule(after[name].spec))}."
-    # While a file cannot be read, its workflows only seem to be gone.
-    if new.is_complete:
-        for name in sorted(before.keys() - after.keys() - renamed.keys()):
-            yield f"- {code(name)} is removed."
-    for name in sorted(before.keys() & after.keys()):
-        lines = [*_timing_changes(before[name].spec, after[name].spec), *_task_changes(before[name], after[name])]
-        yield from _item(code(name), lines)
-    for name in sorted(old.external.keys() & new.external.keys()):
-        lines = list(_timing_changes(old.external[name].spec, new.external[name].spec))
-        yield from _item(f"{code(name)} (external)", lines)
-    if changed := sorted(path for path in old.code.keys() & new.code.keys() if old.code[path] != new.code[path]):
-        yield f"- Code that tasks run changes: {codes(changed)}."
-    if old.target.name != new.target.name:
-        yield f"- The output is for Airflow {new.target.name}; it was for Airflow {old.target.name}."
-    if old.settings.markers != new.settings.markers:
-        yield f"- Markers are switched {'on' if new.settings.markers else 'off'}."
+def written_changes(pair: WorkflowPair, specs: PurePath) -> Iterator[Change]:
+    """Yields the changes to a workflow and to the steps that it keeps, and the steps that it gains."""
+    old, new = pair.old, pair.new
+    before, after = (without(KEYS_ABOUT_DATES, written_keys(workflow.spec.where)) for workflow in (old, new))
+    yield from _value_changes(Place(new.id), before, after, new.spec.where, specs)
+    waits: dict[str, list[tuple[PlannedWait, PlannedWait]]] = {}
+    for old_wait, new_wait in pair.waits:
+        waits.setdefault(new_wait.step.id, []).append((old_wait, new_wait))
+    for was, name in pair.steps.items():
+        old_step, new_step, place = old.steps[was], new.steps[name], Place(new.id, name)
+        yield from _wiring_changes(place, old_step, new_step, pair.steps)
+        before, after = written_keys(old_step.spec.where), written_keys(new_step.spec.where)
+        if pair.has_all_waits:
+            yield from _wait_changes(place, old_step, new_step, waits.get(name, []))
+            before, after = without(["waits_for"], before), without(["waits_for"], after)
+        yield from _value_changes(place, before, after, new_step.spec.where, specs)
+    kept = set(pair.steps.values())
+    for step in (step for step in new.steps.values() if step.id not in kept):
+        state = "switched on" if step.id in old.disabled else "added"
+        yield Change(Kind.TASK_ADDED, [Place(new.id, step.id)], "", state=state)
 
 
-def _item(title: str, lines: list[str]) -> list[str]:
-    """Returns a list item with one line beside its title or several below it. No lines give no item."""
-    if len(lines) < 2:
-        return [f"- {title}: {line}" for line in lines]
-    return [f"- {title}:", *(f"  - {line}" for line in lines)]
+def _value_changes(
+    place: Place, before: Mapping[str, object], after: Mapping[str, object], where: Node, specs: PurePath
+) -> Iterator[Change]:
+    for difference in differences(before, after):
+        files = (node for node in where.at(difference.key.split(".")[0].split("[")[0]).walk() if type(node) is FileText)
+        source = next((node.source for node in files if node.value == difference.new), None)
+        file = PurePath(source.path).relative_to(specs).as_posix() if source else ""
+        yield value_change(Kind.VALUE, [place], difference, file)
 
 
-def _timing_changes(old: TimedSpec, new: TimedSpec) -> Iterator[str]:
-    """Yields a sentence for a change of schedule, and one for each other top-level key that changes."""
-    was, now = describe_schedule(old), describe_schedule(new)
-    if was != now:
-        yield f"the schedule changes from {code(was)} to {code(now)}."
-    elif old.schedule != new.schedule:
-        yield f"{code('schedule')} changes."
-    for key in _changed_keys(old.where, new.where, (*_IN_THE_SCHEDULE, "tests")):
-        nodes = old.where.get(key), new.where.get(key)
-        if all(node is None or (node.is_scalar and len(node.text) <= 60) for node in nodes):
-            before, after = (code(node.text) if node else "its default" for node in nodes)
-            yield f"{code(key)} changes from {before} to {after}."
-        else:
-            yield f"{code(key)} changes."
+def _wiring_changes(place: Place, old: Step, new: Step, new_names: Mapping[str, str]) -> Iterator[Change]:
+    old_needs, new_needs = {new_names.get(need.id, need.id) for need in old.needs}, {need.id for need in new.needs}
+    if gained := sorted(new_needs - old_needs):
+        yield Change(Kind.NEEDS, [place], f"now needs {codes(gained)}.", facts={"new": gained})
+    if lost := sorted(old_needs - new_needs):
+        yield Change(Kind.NEEDS, [place], f"no longer needs {codes(lost)}.", facts={"old": lost})
+    if (old.parent and new_names.get(old.parent, old.parent), old.arm) != (new.parent, new.arm):
+        yield Change(Kind.NEEDS, [place], f"moves from {_position(old)} to {_position(new)}.")
 
 
-def _task_changes(old: Workflow, new: Workflow) -> Iterator[str]:
-    """Yields sentences about steps that are renamed, added, removed or changed. Equal changes share one."""
-    before, after = ({name: _body(step) for name, step in workflow.steps.items()} for workflow in (old, new))
-    renamed = _renames(before, after)
-    for was, name in renamed.items():
-        yield f"the task {code(was)} is renamed to {code(name)}. {_LOSES_HISTORY}."
-    if added := [name for name in after if name not in before and name not in renamed.values()]:
-        yield f"{'a task is' if len(added) == 1 else 'tasks are'} added: {codes(added)}."
-    if removed := [
-        name for name in before if name not in after and name not in renamed and not new.may_be_unread(name)
-    ]:
-        yield f"{'a task is' if len(removed) == 1 else 'tasks are'} removed: {codes(removed)}."
-    by_change: dict[str, list[str]] = {}
-    for name in (name for name in after if name in before):
-        for change in _step_changes(old.steps[name], new.steps[name], renamed):
-            by_change.setdefault(change, []).append(name)
-    yield from (f"{codes(names)}: {change}." for change, names in by_change.items())
+def _position(step: Step) -> str:
+    if not step.parent:
+        return "the top level"
+    return f"the arm {code(step.arm)} of {code(step.parent)}" if step.arm else f"the group {code(step.parent)}"
 
 
-def _step_changes(old: Step, new: Step, renamed: Mapping[str, str]) -> Iterator[str]:
-    old_needs, new_needs = {renamed.get(need.id, need.id) for need in old.needs}, {need.id for need in new.needs}
-    if new_needs - old_needs:
-        yield f"now needs {codes(sorted(new_needs - old_needs))}"
-    if old_needs - new_needs:
-        yield f"no longer needs {codes(sorted(old_needs - new_needs))}"
-    if old.arm != new.arm:
-        yield f"moves to the arm {code(new.arm)}"
-    if keys := _changed_keys(old.spec.where, new.spec.where, ("needs",)):
-        yield f"{codes(keys)} {'changes' if len(keys) == 1 else 'change'}"
+def _wait_changes(place: Place, old: Step, new: Step, kept: list[tuple[PlannedWait, PlannedWait]]) -> Iterator[Change]:
+    """Yields the waits that come and go, and the changed keys of the others, under `waits_for[TARGET]`."""
+    for step, index, words in ((new, 1, "now waits for"), (old, 0, "no longer waits for")):
+        for wait in step.spec.waits_for:
+            if not any(plans[index].wait is wait for plans in kept):
+                target = "/".join(filter(None, [wait.dag or place.dag, wait.task]))
+                options = [f"{key}: {value}" for key, value in _options(wait.where).items()]
+                text = f"{words} {code(target)}{f', with {codes(options)}' if options else ''}."
+                yield Change(Kind.NEEDS, [place], text, facts={("old", "new")[index]: plain(wait.where)})
+    for old_wait, new_wait in kept:
+        key = f"waits_for[{new_wait.name}]"
+        for difference in differences(_options(old_wait.wait.where), _options(new_wait.wait.where), key):
+            yield value_change(Kind.VALUE, [place], difference)
 
 
-def _changed_keys(old: Node, new: Node, apart_from: tuple[str, ...]) -> list[str]:
-    keys = dict.fromkeys([*(new.value or ()), *(old.value or ())])
-    return [key for key in keys if key not in _NESTED + apart_from and _plain(old.get(key)) != _plain(new.get(key))]
-
-
-def _plain(node: Node | None) -> object:
-    """Returns the node's value as plain data to compare, in which a single value and a list of it are the same."""
-    if node and isinstance(node.value, dict):
-        return {key: _plain(inner) for key, inner in node.value.items()}
-    if node and isinstance(node.value, list):
-        return [_plain(item) for item in node.value] if len(node.value) != 1 else _plain(node.value[0])
-    return node.value if node else None
-
-
-def _body(step: Step) -> object:
-    """Returns what is written in a step, apart from its needs, so that it can be recognized after a rename."""
-    return {key: _plain(node) for key, node in (step.spec.where.value or {}).items() if key != "needs"}
-
-
-def _shape(workflow: Workflow) -> object:
-    """Returns the workflow's steps as plain data, so that it can be recognized after a rename."""
-    return {name: _body(step) for name, step in workflow.steps.items()}
-
-
-def _renames(before: Mapping[str, T], after: Mapping[str, T]) -> dict[str, str]:
-    """Maps each name that is gone to a new name with the same content, if there is one."""
-    added, renamed = [name for name in after if name not in before], {}
-    for was in (name for name in before if name not in after):
-        if name := next((name for name in added if after[name] == before[was]), None):
-            renamed[was] = name
-            added.remove(name)
-    return renamed
+def _options(wait: Node) -> dict[str, object]:
+    return without(["dag", "task"], written_keys(wait))

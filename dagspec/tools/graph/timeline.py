@@ -42,6 +42,7 @@ def timeline(lowered: LoweredProject, day: date) -> dict[str, object]:
     days = [first_day + number * DAY for number in range((end_day - first_day).days + 1)]
     starts = {each.isoformat(): start_of_day(each, zone(zone_name)) for each in days}
     start, end = min(starts.values()), max(starts.values())
+    dags: list[Workflow | ExternalDag] = [*project.workflows.values(), *project.external.values()]
     waits: dict[tuple[str, str, Pairing], dict[str, None]] = {}
     for plan in (plan for plans in lowered.plans.values() for plan in plans):
         waits.setdefault((plan.workflow.id, plan.upstream.id, plan.pairing), {})[plan.name] = None
@@ -50,7 +51,7 @@ def timeline(lowered: LoweredProject, day: date) -> dict[str, object]:
         "opensAt": day.isoformat(),
         # The last is there only to end the one before it.
         "days": [(name, _seconds(moment)) for name, moment in starts.items()],
-        "lanes": [_lane(dag, start, end) for dag in (*project.workflows.values(), *project.external.values())],
+        "lanes": [_lane(dag, start, end) for dag in dags],
         "waits": [
             {
                 "dag": dag_id,

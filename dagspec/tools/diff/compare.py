@@ -1,0 +1,158 @@
+"""Compares the old specs with the new in each environment."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from pathlib import PurePath
+
+from dagspec.analysis.schedules.describe import describe_schedule
+from dagspec.compiler import Compilation
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.diagnostics import plural
+from dagspec.model.project import Project, Workflow
+from dagspec.tools.diff.changes import Change, Environment, Kind, Place, Report, merged
+from dagspec.tools.diff.generated import generated_changes
+from dagspec.tools.diff.ids import id_changes
+from dagspec.tools.diff.markdown import code, codes
+from dagspec.tools.diff.matching import WorkflowPair, pair_workflows
+from dagspec.tools.diff.schedules import runs_to_catch_up, timing_changes
+from dagspec.tools.diff.user_code import code_changes
+from dagspec.tools.diff.values import differences, value_change
+from dagspec.tools.diff.waits import wait_changes
+from dagspec.tools.diff.workflows import written_changes
+
+Compiler = Callable[[Environment], Compilation]
+
+
+def compare(old: Compiler, new: Compiler, chosen: str | None, specs: PurePath, now: datetime) -> Report:
+    """Compares the `chosen` environment, or all, for a deployment at `now`. `specs` is the folder of the new specs."""
+    first = old(chosen), new(chosen)
+    had, has = (list(side.lowered.project.settings.environments or ()) for side in first)
+    found: dict[Environment, list[Change]] = {}
+    # Where only the environments define some variable, nobody builds without --env.
+    if chosen is None and (not has or any(side.ok for side in first)):
+        found[None] = _changes(*first, specs, now)
+    for name in [chosen] if chosen is not None else has:
+        after = first[1] if chosen is not None else new(name)
+        if name in had:
+            found[name] = _changes(first[0] if chosen is not None else old(name), after, specs, now)
+        elif first[0].lowered.project.workflows:
+            found[name] = list(_errors(after) if after.errors else _added_environment(name, after.lowered.project, now))
+        else:
+            found[name] = _changes(first[0], after, specs, now)
+    # While the settings cannot be read, their environments only seem to be gone.
+    if chosen is None and first[1].lowered.project.is_complete:
+        for name in (name for name in had if name not in has):
+            found[name] = [Change(Kind.ENVIRONMENT_REMOVED, [], f"The environment {code(name)} is removed.")]
+    return merged(found)
+
+
+def _added_environment(name: str, project: Project, now: datetime) -> Iterator[Change]:
+    text = f"The environment {code(name)} is added, with {plural(len(project.workflows), 'DAG')}."
+    yield Change(Kind.ENVIRONMENT_ADDED, [], text)
+    for workflow in project.workflows.values():
+        yield from runs_to_catch_up(None, workflow, now)
+
+
+def _changes(old: Compilation, new: Compilation, specs: PurePath, now: datetime) -> list[Change]:
+    before, after = old.lowered, new.lowered
+    pairs, waiting = pair_workflows(before, after), _waiting_dags(after.project)
+    changes = [
+        *_errors(new),
+        *_settings_changes(before.project, after.project),
+        *_added_dags(pairs, before.project, after.project, now),
+        *_removed_dags(pairs, before, after.project),
+        # The markers of a DAG with mistakes only seem to be gone.
+        *(change for change in id_changes(pairs, before, after) if new.ok or change.kind is not Kind.MARKER_REMOVED),
+    ]
+    if any(error.code not in ("no-specs", "unknown-environment") for error in old.errors):
+        changes.append(Change(Kind.INCOMPLETE, [], "The old specs have errors, so this may be incomplete."))
+    for name, external in after.project.external.items():
+        if was := before.project.dag(name):
+            changes += timing_changes(was, external, waiting.get(name, ()), now)
+    generated = {}
+    for pair in pairs:
+        changes += [*timing_changes(pair.old, pair.new, waiting.get(pair.new.id, ()), now), *wait_changes(pair)]
+        if (old_dag := before.dags.get(pair.old.id)) and (new_dag := after.dags.get(pair.new.id)):
+            generated[pair.new.id] = list(generated_changes(old_dag, new_dag))
+            if not generated[pair.new.id] and old_dag.tasks.keys() <= new_dag.tasks.keys():
+                # Its spec may be written differently, but Airflow gets the same.
+                continue
+        changes += written_changes(pair, specs)
+    # No DAG changes without a word. Where the specs' words have not named one, Airflow's must.
+    named = {place.dag for change in changes if change.kind is not Kind.MARKER_REMOVED for place in change.places}
+    named.update(dag_id for change in changes for dag_id in change.lists.get("waiting_dags", ()))
+    changes += [change for dag_id, found in generated.items() if dag_id not in named for change in found]
+    return [*changes, *code_changes(before, after)]
+
+
+def _waiting_dags(project: Project) -> dict[str, list[str]]:
+    """Returns the ids of the DAGs that wait for each DAG, also by a wait that no longer builds."""
+    waiting: dict[str, set[str]] = {}
+    for workflow in project.workflows.values():
+        for wait in (wait for step in workflow.steps.values() for wait in step.spec.waits_for):
+            waiting.setdefault(wait.dag or workflow.id, set()).add(workflow.id)
+    return {dag_id: sorted(names) for dag_id, names in waiting.items()}
+
+
+def _added_dags(pairs: Sequence[WorkflowPair], old: Project, new: Project, now: datetime) -> Iterator[Change]:
+    # Under a new id, a DAG has no runs to go on from.
+    for workflow in (pair.new for pair in pairs if pair.old.id != pair.new.id):
+        yield from runs_to_catch_up(None, workflow, now)
+    kept = {pair.new.id for pair in pairs}
+    for workflow in (workflow for workflow in new.workflows.values() if workflow.id not in kept):
+        state = "switched on" if workflow.id in old.disabled else "added"
+        text = f"{plural(_task_count(workflow), 'task')}, {code(describe_schedule(workflow.spec))}."
+        yield Change(Kind.DAG_ADDED, [Place(workflow.id)], text, state)
+        yield from runs_to_catch_up(None, workflow, now)
+
+
+def _removed_dags(pairs: Sequence[WorkflowPair], old: LoweredProject, new: Project) -> Iterator[Change]:
+    # While a file cannot be read, its workflows only seem to be gone.
+    if not new.is_complete:
+        return
+    for name in sorted(old.project.workflows.keys() - {pair.old.id for pair in pairs}):
+        task_ids = old.dags[name].tasks if name in old.dags else sorted(old.project.workflows[name].task_ids)
+        lists = {"lost_ids": [str(Place(name, task_id)) for task_id in task_ids]}
+        yield Change(
+            Kind.DAG_REMOVED, [Place(name)], "", "switched off" if name in new.disabled else "removed", lists=lists
+        )
+
+
+def _task_count(workflow: Workflow) -> int:
+    return sum(step.arms is None for step in workflow.steps.values())
+
+
+def _settings_changes(old: Project, new: Project) -> Iterator[Change]:
+    if not old.workflows or not new.is_complete:
+        return
+    for difference in differences(_settings(old), _settings(new)):
+        change = value_change(Kind.SETTING, [], difference)
+        yield Change(Kind.SETTING, [], f"In `dagspec.yaml`, {change.text}", facts=change.facts)
+    for name in old.external.keys() ^ new.external.keys():
+        state = "now listed under `external`" if name in new.external else "no longer listed under `external`"
+        yield Change(Kind.SETTING, [Place(name)], "", state)
+
+
+def _settings(project: Project) -> dict[str, object]:
+    settings = project.settings
+    return {
+        "airflow": project.target.name,
+        "markers": settings.markers,
+        "out": settings.out,
+        "ignore": list(settings.ignore),
+    }
+
+
+def _errors(new: Compilation) -> Iterator[Change]:
+    """Yields one change for each kind of error in the new specs."""
+    workflows = new.lowered.project.workflows.values()
+    per_file = Counter(workflow.spec.where.source.path for workflow in workflows)
+    names = {path: workflow.id for workflow in workflows if per_file[path := workflow.spec.where.source.path] == 1}
+    for kind in dict.fromkeys(error.code for error in new.errors):
+        alike = [error for error in new.errors if error.code == kind]
+        places = dict.fromkeys(names.get(error.path, error.path) for error in alike)
+        text = f"{code(kind)} in {codes(places, most=100)}. The first: {code(alike[0].message)}"
+        yield Change(Kind.ERROR, [], text, facts={"code": kind, "errors": len(alike)})

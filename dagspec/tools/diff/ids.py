@@ -1,0 +1,154 @@
+"""Finds every id that goes or changes, and the `id` that would keep it. Airflow keeps history by id."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.language.source.node import Node
+from dagspec.model.graph import Task
+from dagspec.model.ids import Role
+from dagspec.model.project import Project, Step
+from dagspec.tools.diff.changes import Change, Kind, Place
+from dagspec.tools.diff.markdown import code, yaml_text
+from dagspec.tools.diff.matching import WorkflowPair
+from dagspec.tools.diff.values import without, written_keys
+
+_IS_SHARED = " A loop or a template uses those lines for others too, so make the value with `${{ }}` where it differs."
+
+
+def id_changes(pairs: Sequence[WorkflowPair], old: LoweredProject, new: LoweredProject) -> Iterator[Change]:
+    """Yields the changes to the ids of the DAGs that stay, and of their tasks."""
+    shared = _shared_positions(new.project)
+    for pair in pairs:
+        if pair.old.id != pair.new.id:
+            advice = _advice(pair.old.id, "at the top of its spec", _position(pair.new.spec.where) in shared)
+            text = f"the DAG id changes from {code(pair.old.id)} to {code(pair.new.id)}. {advice}"
+            yield Change(Kind.DAG_ID, [Place(pair.new.id)], text, facts=_facts(pair.old.id, pair.new.id, pair.old.id))
+        yield from _IdsOfOneDag(pair, old, new, shared).changes()
+
+
+class _IdsOfOneDag:
+    """Names each id that goes once: with the change that explains it or, if there is none, by itself."""
+
+    def __init__(self, pair: WorkflowPair, old: LoweredProject, new: LoweredProject, shared: set[object]) -> None:
+        self._pair, self._old, self._new, self._shared = pair, old, new, shared
+        # The Airflow tasks that go and are not yet named. A workflow with mistakes has no tasks to compare.
+        self._gone: dict[str, Task] = {}
+        if pair.old.id in old.dags and pair.new.id in new.dags and pair.has_all_waits:
+            kept = new.dags[pair.new.id].tasks
+            self._gone = {task.id: task for task in old.dags[pair.old.id].tasks.values() if task.id not in kept}
+
+    def changes(self) -> Iterator[Change]:
+        yield from self._renamed_steps()
+        yield from self._removed_steps()
+        yield from self._renamed_sensors()
+        for task in self._gone.values():
+            place = [Place(self._pair.new.id, task.id)]
+            if task.role is Role.MARKER:
+                yield Change(Kind.MARKER_REMOVED, place, "a marker follows its wait, and does no work.", "removed")
+            else:
+                yield Change(Kind.GENERATED_REMOVED, place, "generated, and no longer needed under this id.", "removed")
+
+    def _take_tasks_of(self, steps: Sequence[Step]) -> list[str]:
+        """Returns the ids that go and belong to these old steps, and counts them as named."""
+        names = {step.id for step in steps}
+        taken = [task.id for task in self._gone.values() if task.step in names]
+        for task_id in taken:
+            del self._gone[task_id]
+        return taken
+
+    def _renamed_steps(self) -> Iterator[Change]:
+        """Yields advice for as few steps as will do: the `id` of a group brings back those of its members."""
+        old, new = self._pair.old, self._pair.new
+        old_steps = {name: old.steps[was] for was, name in self._pair.steps.items()}
+        # For each step: the id that it has once the advice is taken, and the step whose `id` gives it that.
+        mended: dict[str, tuple[str, str]] = {}
+        mended_by: dict[str, list[Step]] = {}
+        for step in sorted(new.steps.values(), key=lambda step: step.id.count(".")):
+            task_id, cause = step.task_id, ""
+            if step.parent and not step.spec.id:
+                group_id, cause = mended[step.parent]
+                task_id = group_id + step.id.removeprefix(step.parent)
+            was = old_steps.get(step.id)
+            if was and was.task_id != task_id:
+                task_id, cause = was.task_id, step.id
+            mended[step.id] = task_id, cause
+            if was and cause:
+                mended_by.setdefault(cause, []).append(was)
+            elif was and was.id != step.id and (step.spec.id or was.spec.id):
+                text = f"was called {code(was.id)} in the spec, and keeps its id {code(task_id)}."
+                yield Change(Kind.RENAMED, [Place(new.id, step.id)], text, facts={"old": was.id, "new": step.id})
+        for name, members in mended_by.items():
+            step, was_id = new.steps[name], old_steps[name].task_id
+            advice = _advice(was_id, "on it", _position(step.spec.where) in self._shared)
+            yield Change(
+                Kind.TASK_ID,
+                [Place(new.id, name)],
+                f"its id changes from {code(was_id)} to {code(step.task_id)}. {advice}",
+                facts=_facts(was_id, step.task_id, was_id),
+                lists={"lost_ids": [task_id for task_id in self._take_tasks_of(members) if task_id != was_id]},
+            )
+
+    def _removed_steps(self) -> Iterator[Change]:
+        old, new = self._pair.old, self._pair.new
+        for step in old.steps.values():
+            if step.id not in self._pair.steps and not new.may_be_unread(step.id):
+                self._gone.pop(step.task_id, None)
+                state = "switched off" if step.id in new.disabled else "removed"
+                yield Change(Kind.TASK_REMOVED, [Place(new.id, step.task_id)], "", state)
+
+    def _renamed_sensors(self) -> Iterator[Change]:
+        """Yields a change for each sensor whose waits stay but now have another."""
+        successors: dict[str, dict[str, list[tuple[PlannedWait, PlannedWait]]]] = {}
+        for old_wait, new_wait in self._pair.waits if self._gone else ():
+            was, now = self._old.sensor_ids[old_wait], self._new.sensor_ids[new_wait]
+            if was in self._gone:
+                successors.setdefault(was, {}).setdefault(now, []).append((old_wait, new_wait))
+        for was, by_new_id in successors.items():
+            del self._gone[was]
+            # If the waits that shared it are no longer equal, only some can keep it.
+            now, waits = max(by_new_id.items(), key=lambda item: len(item[1]))
+            places = [Place(self._pair.new.id, new_wait.step.id) for _, new_wait in waits]
+            old_wait, new_wait = waits[0]
+            text = f"the id of a sensor changes from {code(was)} to {code(now)}"
+            if _only_follows_its_target(old_wait, new_wait):
+                text += f". It follows that of {code(new_wait.name)}, so keeping that keeps this."
+                yield Change(Kind.SENSOR_ID, [Place(self._pair.new.id)], text, facts={"old": was, "new": now})
+                continue
+            # Without the slash, the id would stand behind that of the step's group.
+            written = f"/{was}" if any(wait.step.parent for _, wait in waits) else was
+            is_shared = any(_position(wait.step.spec.where) in self._shared for _, wait in waits)
+            advice = _advice(written, f"in the wait for {code(new_wait.name)}", is_shared)
+            yield Change(Kind.SENSOR_ID, places, f"{text}. {advice}", facts=_facts(was, now, written))
+
+
+def _only_follows_its_target(old: PlannedWait, new: PlannedWait) -> bool:
+    """Tells whether the wait is as it was, but for the id of the DAG or the task that it waits for."""
+    old_target, new_target = ((plan.upstream.id, plan.target and plan.target.task_id) for plan in (old, new))
+    old_keys, new_keys = (without(["dag", "task"], written_keys(plan.wait.where)) for plan in (old, new))
+    is_the_same = (old_keys, old.wait.id, old.pairing.rule) == (new_keys, new.wait.id, new.pairing.rule)
+    return is_the_same and not new.wait.id and old_target != new_target
+
+
+def _advice(written_id: str, where: str, is_shared: bool) -> str:
+    line = code(f"id: {yaml_text(written_id)}")
+    return f"To keep its history, write {line} {where}.{_IS_SHARED if is_shared else ''}"
+
+
+def _facts(old_id: str, new_id: str, written_id: str) -> dict[str, object]:
+    return {"old": old_id, "new": new_id, "keep": f"id: {yaml_text(written_id)}"}
+
+
+def _position(node: Node) -> object:
+    return node.source.path, node.start.line, node.start.column
+
+
+def _shared_positions(project: Project) -> set[object]:
+    """Returns the places in the files from which more than one workflow or step is made."""
+    counts: Counter[object] = Counter()
+    for workflow in project.workflows.values():
+        counts.update(map(_position, [workflow.spec.where, *(step.spec.where for step in workflow.steps.values())]))
+    return {position for position, count in counts.items() if count > 1}

@@ -1,0 +1,161 @@
+"""Finds the changes to when a DAG runs: a moved schedule with the `was` that it needs, and runs to catch up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime, tzinfo
+from itertools import islice, takewhile
+
+from dagspec.analysis.schedules.clock import clock_of
+from dagspec.analysis.schedules.describe import describe_schedule
+from dagspec.diagnostics import plural
+from dagspec.language.spec.schedule import TimedSpec
+from dagspec.model.project import ExternalDag, Workflow
+from dagspec.runtime.periods import local_day, start_of_day
+from dagspec.runtime.runs import INSTANT, Run
+from dagspec.runtime.schedules import CronSchedule, EverySchedule, OnceSchedule, Schedule
+from dagspec.support.durations import show_duration, show_moment
+from dagspec.support.zones import zone
+from dagspec.tools.diff.changes import Change, Kind, Place
+from dagspec.tools.diff.markdown import code, yaml_text
+from dagspec.tools.diff.values import differences, only, value_change, written_keys
+
+_KEYS_OF_THE_SCHEDULE = ("schedule", "timezone", "timetable")
+KEYS_ABOUT_DATES = (*_KEYS_OF_THE_SCHEDULE, "start", "end", "catchup", "was")
+MOST_RUNS_COUNTED = 100_000
+
+Dag = Workflow | ExternalDag
+
+
+def timing_changes(old: Dag, new: Dag, waiting: Sequence[str], now: datetime) -> Iterator[Change]:
+    """Yields the changes to a DAG's dates, if it is deployed `now`. `waiting` has the DAGs that wait for it."""
+    place, lists = [Place(new.id)], {"waiting_dags": waiting}
+    was, becomes = describe_schedule(old.spec), describe_schedule(new.spec)
+    before, after = _dates_as_written(old.spec), _dates_as_written(new.spec)
+    advice, line = _advice_on_was(old.timing.schedule, new.timing.schedule, now)
+    facts: dict[str, object] = {"add": line} if line else {}
+    if was != becomes:
+        text = f"the schedule changes from {code(was)} to {code(becomes)}. {advice}".strip()
+        yield Change(Kind.SCHEDULE, place, text, facts={"old": was, "new": becomes} | facts, lists=lists)
+    elif line:
+        text = f"`was` no longer has all the dates of its past runs. {advice}"
+        yield Change(Kind.SCHEDULE, place, text, facts=facts, lists=lists)
+    for difference in differences(before, after):
+        # The words for a schedule do not name its assets or its own timetable's arguments.
+        if was == becomes or difference.key.startswith(("start", "end", "catchup", "was", "schedule.assets")):
+            change = value_change(Kind.DATES, place, difference)
+            yield replace(change, lists=lists) if was == becomes and difference.key != "catchup" else change
+    if isinstance(new, Workflow):
+        yield from runs_to_catch_up(old, new, now)
+
+
+def _dates_as_written(spec: TimedSpec) -> dict[str, object]:
+    """Returns the keys about dates, with those that can be spelt in several ways in one spelling."""
+    read = {
+        "timezone": spec.timezone,
+        "timetable": spec.timetable,
+        "catchup": spec.catchup,
+        **{key: show_moment(at, zone(spec.timezone)) for key, at in (("start", spec.first), ("end", spec.last)) if at},
+    }
+    is_in_words = not (spec.schedule.assets or spec.schedule.timetable)
+    return only(["was"] if is_in_words else ["was", "schedule"], written_keys(spec.where)) | read
+
+
+def runs_to_catch_up(old: Dag | None, new: Workflow, now: datetime) -> Iterator[Change]:
+    """Yields a change if `catchup` now covers past dates that it did not. `old` is None for a new DAG."""
+    schedule, covered = new.timing.schedule, old.timing.schedule if old and old.spec.catchup else None
+    if not (new.spec.catchup and new.spec.schedule.is_set) or isinstance(schedule, OnceSchedule):
+        return
+    if schedule is None:
+        if (
+            not (old and old.spec.catchup)
+            and new.timing.why_not
+            and (new.spec.schedule.is_timed or new.spec.schedule.timetable)
+        ):
+            text = f"`catchup` is on. Its runs cannot be counted, since it {new.timing.why_not}."
+            yield Change(Kind.EXTRA_RUNS, [Place(new.id)], text)
+        return
+    assert schedule.start
+    last = min(now, schedule.end or now)
+    stretches = [(schedule.start, last)]
+    if covered and covered.start:
+        stretches = [(schedule.start, min(last, covered.start - INSTANT))]
+        stretches += [(max(schedule.start, covered.end + INSTANT), last)] if covered.end else []
+    clock = clock_of(schedule)
+    due = (run for dates in stretches for run in takewhile(lambda run: run.due <= now, clock.between(*dates)))
+    runs = list(islice(due, MOST_RUNS_COUNTED + 1))
+    if not runs:
+        return
+    count = min(len(runs), MOST_RUNS_COUNTED)
+    amount = f"more than {count:,} runs" if len(runs) > count else plural(count, "run")
+    text = (
+        f"with `catchup`, this makes **{amount}** for past dates, from {show_moment(runs[0].logical, clock.zone)} on."
+    )
+    if old:
+        text += (
+            " Airflow goes on from the DAG's latest scheduled run, so it makes all of them only where there is none."
+        )
+    yield Change(Kind.EXTRA_RUNS, [Place(new.id)], text, facts={"runs": count}, gravity=(count,))
+
+
+def _advice_on_was(old: Schedule | None, new: Schedule | None, now: datetime) -> tuple[str, str]:
+    """Returns a sentence about the dates of past runs, and the line that keeps them if the new spec loses some."""
+    if old is None or new is None or isinstance(old, OnceSchedule) or isinstance(new, OnceSchedule):
+        return "", ""
+    latest = _latest_run(old, now)
+    if latest is None or (new.start and new.start > latest.logical):
+        return "", ""
+    present_zone = zone(new.timezone)
+    eras = [era for era in old.was if era.until and era.until <= latest.logical]
+    eras = [era for era in eras if not new.start or (era.until and new.start < era.until)]
+    is_moved = _times(_era_at(latest.logical, old)) != _times(_era_at(latest.logical, new))
+    # Entries may be added for moves that are long past, so those that the old spec lacks are no fault.
+    kept = {(_times(era), era.until) for era in new.was}
+    if not is_moved and all((_times(era), era.until) in kept for era in eras):
+        return ("Its `was` keeps the dates of past runs." if new.was else ""), ""
+    if _times(_era_at(latest.logical, old)) != _times(new):
+        eras.append(_era_at(latest.logical, old).but(until=_end_of_era(latest, old, present_zone)))
+    line = f"was: [{', '.join(_entry(era, new, present_zone) for era in eras)}]"
+    verb = "write this in place of its `was`" if new.was else "add this line"
+    return f"So that waits and reruns of old dates find their runs, {verb}:", line
+
+
+def _latest_run(schedule: Schedule, now: datetime) -> Run | None:
+    """Returns the last run that the schedule has made by now."""
+    clock = clock_of(schedule)
+    run = clock.newest_due(now)
+    if run and schedule.end and run.logical > schedule.end:
+        run = clock.at_or_before(schedule.end)
+    return run if run and schedule.covers(run) else None
+
+
+def _era_at(logical: datetime, schedule: Schedule) -> Schedule:
+    """Returns the entry of `was` that gives this date, or else the schedule itself."""
+    return next((era for era in schedule.was if era.until and logical < era.until), schedule)
+
+
+def _end_of_era(latest: Run, schedule: Schedule, present_zone: tzinfo) -> datetime:
+    """Returns the date of the first run that the schedule has not made, or its day if no run was made on that."""
+    following = clock_of(schedule).after(latest)
+    assert following
+    day = start_of_day(local_day(following.logical, present_zone), present_zone)
+    return day if day > latest.logical else following.logical
+
+
+def _times(schedule: Schedule) -> tuple[str, str, str]:
+    """Returns the values of `schedule`, `timezone` and `timetable`, as they are written in YAML."""
+    assert isinstance(schedule, (CronSchedule, EverySchedule))
+    when = f'"{schedule.cron}"' if isinstance(schedule, CronSchedule) else f"{{every: {show_duration(schedule.every)}}}"
+    return when, yaml_text(schedule.timezone), schedule.timetable
+
+
+def _entry(era: Schedule, present: Schedule, present_zone: tzinfo) -> str:
+    """Writes one entry of `was`. What it leaves out is as in the present schedule."""
+    assert era.until
+    values = zip(_KEYS_OF_THE_SCHEDULE, _times(era), _times(present), strict=True)
+    parts = [f"{key}: {was}" for key, was, now in values if was != now or key == "schedule"]
+    local = era.until.astimezone(present_zone)
+    is_midnight = era.until == start_of_day(local.date(), present_zone)
+    until = local.date().isoformat() if is_midnight else f'"{local.isoformat()}"'
+    return f"{{{', '.join(parts)}, until: {until}}}"

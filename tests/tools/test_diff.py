@@ -1,0 +1,244 @@
+"""`dagspec diff`: what it finds, in which environments, and how it prints that."""
+
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from tests.harness.diffs import changes, daily, diff
+from tests.harness.hostile import HOSTILE
+from tests.harness.projects import dagspec, write_files
+
+POD = "airflow.providers.cncf.kubernetes.operators.pod.KubernetesPodOperator"
+
+
+def values(old, new, *options):
+    return [
+        (change["places"], change["key"], change.get("old"), change.get("new"))
+        for change in changes(old, new, *options)
+    ]
+
+
+def test_diff(text_snapshot):
+    same_day, latest = {"waits_for": "up/t"}, {"waits_for": {"dag": "up", "task": "t", "run": "latest"}}
+    shared = {"early": daily(2, t=same_day), "late": daily(9, t=same_day), "newest": daily(3, t=latest)}
+    shared["offset"] = daily(4, t={"waits_for": {"dag": "up", "task": "t", "delta": "3h"}})
+    old = {
+        "up": daily(1),
+        "was": daily(1, a={"bash": "a"}),
+        "gone": daily(1, b={}),
+        "edit": daily(1, a={"bash": "a"}, b={"needs": "a"}, c={"bash": "c"}),
+    }
+    new = {"up": daily(5), "now": daily(1, a={"bash": "a"}), "fresh": daily(1, c={})}
+    new["edit"] = daily(1, z={"bash": "a"}, b={"needs": ["z", "d"], "retries": 1}, d={}) | {"owner": HOSTILE[:50]}
+    result = diff(shared | old, shared | new)
+    assert (result.code, result.out) == (1, text_snapshot)
+
+
+def test_diff_against_a_commit(tmp_path):
+    def git(*words):
+        identity = ["-c", "user.name=a", "-c", "user.email=a@example.com"]
+        subprocess.run(["git", "-C", tmp_path, *identity, *words], check=True, capture_output=True)
+
+    git("init")
+    git("commit", "--allow-empty", "-m", "Start")
+    specs = write_files(tmp_path / "team" / "specs", {"flow": daily(1), "dagspec": {"environments": {"prod": {}}}})
+    for options in ([], ["--env", "prod"]):
+        assert dagspec("diff", "--base", "HEAD", specs, *options).out.endswith(
+            "`flow` is added: 1 task, `0 1 * * * UTC`.\n"
+        )
+    git("add", ".")
+    git("commit", "-m", "Add")
+    write_files(specs, {"flow": "# Only the form differs.\n" + yaml.safe_dump(daily(1))})
+    assert "Nothing: every DAG runs as before" in dagspec("diff", "--base", "HEAD", specs).out
+    assert dagspec("diff", "--base", "no-such-ref", specs).code == 2
+
+
+def with_images(default, **environments):
+    settings = {"environments": {name: {"vars": {"image": image}} for name, image in environments.items()}}
+    task = {"operator": POD, "with": {"image": "${{ vars.image }}"}}
+    return {"dagspec": settings | ({"vars": {"image": default}} if default else {}), "flow": daily(run=task)}
+
+
+def test_a_change_to_one_environment_is_found_without_env_and_says_so():
+    old, new = with_images("job:1", dev="job:1", prod="job:1"), with_images("job:1", dev="job:1", prod="job:2")
+    assert "- **Only in `prod`:** `flow/run`: `with.image` changes from `job:1` to `job:2`." in diff(old, new).out
+    assert [change["environments"] for change in changes(old, new)] == [["prod"]]
+    assert changes(old, new, "--env", "dev") == []
+
+
+def test_a_change_to_every_environment_stands_once_and_names_none():
+    old, new = with_images("job:1", dev="job:1", prod="job:1"), with_images("job:2", dev="job:2", prod="job:2")
+    assert (diff(old, new).out.count("job:2"), "Only" in diff(old, new).out) == (1, False)
+
+
+def test_a_project_that_builds_only_with_env_is_compared_only_so():
+    assert values(with_images(None, prod="a"), with_images(None, prod="b")) == [(["flow/run"], "with.image", "a", "b")]
+
+
+def test_an_environment_that_comes_goes_or_breaks():
+    old = with_images("a", prod="a", test="a")
+    found = changes(old, with_images("a", prod="a", stage="b"))
+    assert [(change["kind"], change["environments"]) for change in found] == [
+        ("environment-removed", ["test"]),
+        ("environment-added", ["stage"]),
+    ]
+    broken = diff(old, with_images("a", prod="${{ vars.missing }}", test="a"))
+    assert (broken.code, "**Only in `prod`:** `unknown-variable`" in broken.out) == (1, True)
+    assert diff(old, old, "--env", "nowhere").code == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ({"a": {"b": 1, "c": 2}}, {"a": {"c": 3, "b": 1}}, [("args.a.c", 2, 3)]),
+        ({"a": 1}, {"a": True}, [("args.a", 1, True)]),
+        ({"a": 1}, {"a": "1"}, [("args.a", 1, "1")]),
+        ({"a": "x"}, {"a": ["x"]}, [("args.a", "x", ["x"])]),
+        ({"a": 1}, {"b": {"c": 2}}, [("args.b.c", None, 2), ("args.a", 1, None)]),
+        (
+            {"a": [{"n": 1}, {"n": 2}]},
+            {"a": [{"n": 0}, {"n": 1}, {"n": 3}]},
+            [("args.a[0].n", None, 0), ("args.a[2].n", 2, 3)],
+        ),
+    ],
+)
+def test_values_are_shown_down_to_the_argument(old, new, expected):
+    projects = ({"flow": daily(t={"python": "installed.job", "args": args})} for args in (old, new))
+    assert values(*projects) == [(["flow/t"], *change) for change in expected]
+
+
+def test_a_long_line_is_shown_where_it_differs():
+    old, new = ({"flow": daily(t={"bash": f"run {'a' * 900} --limit {n} {'z' * 900}"})} for n in (10, 99))
+    (line,) = [line for line in diff(old, new).out.splitlines() if line.startswith("- ")]
+    assert ("--limit 10 z" in line, "--limit 99 z" in line, len(line) < 300) == (True, True, True)
+
+
+def test_another_spelling_of_the_same_is_no_change():
+    old = {"flow": daily(0, a={"timeout": "5m"}, b={"needs": "a", "waits_for": "up/t"}), "up": daily(0)}
+    tasks = {"b": {"waits_for": [{"task": "t", "dag": "up"}], "needs": ["a"]}, "a": {"timeout": "300s"}}
+    assert changes(old, {"moved/flow": daily(**tasks) | {"schedule": "@daily"}, "up": daily(0)}) == []
+
+
+def test_sql_from_a_file_is_shown_once_with_the_tasks_that_read_it():
+    def project(day):
+        task = {"sql": {"$file": "sql/load.sql"}, "conn": "db"}
+        return {
+            "a": daily(load=task, other={}),
+            "b": daily(fill=task),
+            "sql/load.sql": f"select *\nfrom t\nwhere {day}\n",
+        }
+
+    (change,) = changes(project("today"), project("yesterday"))
+    assert (change["places"], change["file"]) == (["a/load", "b/fill"], "sql/load.sql")
+    assert change["diff"] == " select *\n from t\n-where today\n+where yesterday"
+
+
+JOBS = {
+    "jobs/__init__.py": "",
+    "jobs/etl.py": """
+        from . import rates
+        LIMIT = 1
+        def _clean(): return 1
+        def load(): return _clean()
+        def send(): return 2
+    """,
+    "jobs/rates.py": "def rate(): return 1\n",
+    "jobs/rates.csv": "1\n",
+    "alerts.py": "def page(context): return 1\n",
+    "flow": daily(
+        load={"python": "jobs.etl.load"},
+        send={"python": "jobs.etl.send", "on_failure": "alerts.page"},
+        rate={"bash": "x", "done_if": {"python": "jobs.rates.rate"}},
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "users"),
+    [
+        ("jobs/etl.py", "return 2", "return 3", "send"),
+        ("jobs/etl.py", "return 1", "return 3", "load"),
+        ("jobs/etl.py", "LIMIT = 1", "LIMIT = 3", "load send"),
+        ("jobs/rates.py", "return 1", "return 3", "load rate send"),
+        ("jobs/rates.csv", "1", "3", "load rate send"),
+        ("alerts.py", "return 1", "return 3", "send"),
+    ],
+)
+def test_python_is_shown_with_the_tasks_that_can_reach_what_changed(file, old, new, users):
+    (change,) = changes(JOBS, JOBS | {file: JOBS[file].replace(old, new)})
+    assert (change["file"], change["places"]) == (file, [f"flow/{task}" for task in users.split()])
+    assert [new in line for line in change["diff"].splitlines() if line.startswith("+")] == [True]
+
+
+def test_a_dag_that_changes_only_because_of_another_is_named():
+    old = {"child": {"tasks": {"t": {}}}, "parent": daily(t={})}
+    found = changes(old, old | {"parent": daily(t={"trigger": "child"})}, kind="generated")
+    assert [(change["places"], change["key"]) for change in found] == [(["child"], "Airflow's is_paused_upon_creation")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "runs"),
+    [
+        # The run of 9 March is the last that is due at noon on the 10th.
+        ({}, {"catchup": True}, [31 + 28 + 9]),
+        ({"catchup": True}, {"catchup": True, "start": "2025-12-01"}, [31]),
+        ({"catchup": True, "end": "2026-03-01"}, {"catchup": True}, [9]),
+        ({}, {"catchup": True, "schedule": "* * * * *", "start": "2020-01-01"}, [100_000]),
+        ({}, {"start": "2025-12-01"}, []),
+        ({}, {"catchup": True, "start": "2027-01-01"}, []),
+        ({"catchup": True}, {"catchup": True, "owner": "me"}, []),
+    ],
+)
+def test_catchup_and_an_earlier_start_count_their_runs(old, new, runs):
+    found = changes({"flow": daily() | old}, {"flow": daily() | new}, kind="extra-runs")
+    assert [change["runs"] for change in found] == runs
+
+
+def test_a_dag_that_is_new_to_airflow_counts_its_runs_too():
+    flow = daily() | {"catchup": True}
+    (change,) = changes({"flow": flow}, {"renamed": flow, "added": flow | {"tasks": {"u": {}}}}, kind="extra-runs")
+    assert (change["places"], change["runs"]) == (["added", "renamed"], 68)
+
+
+def test_the_members_of_a_loop_and_what_is_switched_off():
+    def project(members, retries, is_on):
+        tasks = {"t": {"bash": "load ${{ each }}", "retries": retries}, "extra": {"enabled": is_on}}
+        looped = daily(**tasks) | {"for_each": members, "id": "load_${{ each }}"}
+        return {"loads": looped, "other": daily() | {"enabled": is_on}}
+
+    found = changes(project(["a", "b", "c"], 1, True), project(["a", "b", "d"], 2, False))
+    assert [change["summary"] for change in found] == [
+        "`load_c` is removed.",
+        "`other` is switched off.",
+        "`load_a/extra` and `load_b/extra` are switched off.",
+        "`load_a/t` and `load_b/t`: `retries` changes from `1` to `2`.",
+        "`load_d` is added: 1 task, `0 1 * * * UTC`.",
+    ]
+
+
+def test_users_text_stays_inside_code():
+    old, new = (
+        {"flow": daily(t={"bash": f"```\n::error::x\n{text}"}) | {"owner": text[:50]}} for text in ("a", HOSTILE)
+    )
+    lines = diff(old, new).out.splitlines()
+    assert [line.strip() for line in lines if line.strip().startswith("````")] == ["````diff", "````"]
+    assert not any(line.strip().startswith("::") or "\x1b" in line for line in lines)
+
+
+@pytest.mark.slow
+def test_a_change_to_thousands_of_tasks_fits_a_comment_with_the_risky_part_first():
+    def project(version, last):
+        flows = {
+            f"flow_{n}": daily(**{f"t{m}": {"bash": f"job {n} {m} {version}"} for m in range(10)}) for n in range(200)
+        }
+        return flows | {"zoo": daily(**{last: {"bash": "x"}})}
+
+    old, new = project(1, "before"), project(2, "after")
+    text = diff(old, new).out
+    assert len(text) < 65_536
+    assert (
+        text.index("`id: before`") < text.index("job 0 0 2") < text.index("more changes") < text.index("--format json")
+    )
+    assert len(json.loads(diff(old, new, "--format", "json").out)["changes"]) == 2001
