@@ -10,7 +10,7 @@ from dagspec.analysis.schedules.clock import clock_of, first_stall
 from dagspec.analysis.schedules.inverse import inverse_of
 from tests.harness.installation import Installation
 from tests.harness.projects import compiled
-from tests.harness.schedules import first_runs, random_pairs
+from tests.harness.schedules import first_runs, random_pairs, with_moves
 from tests.harness.stepper import Stepper
 
 pytestmark = pytest.mark.usefixtures("with_caches")
@@ -53,7 +53,43 @@ def compare(airflow, tmp_path, files, days):
 
 def test_random_schedules_have_airflows_runs_and_the_same_picks_on_the_worker(airflow, tmp_path):
     lowered, runs = compare(airflow, tmp_path, random_pairs(random.Random(1), PAIRS), days=12)
+    compare_markers(airflow, lowered, runs)
 
+
+def test_random_moves_have_airflows_runs_and_the_same_picks_and_markers_on_the_worker(airflow, tmp_path):
+    rng = random.Random(18)
+    files = with_moves(rng, random_pairs(rng, PAIRS // 2))
+    lowered = compiled(tmp_path, files, airflow.installation.target).lowered
+    airflow.deploy(files, store=False)
+    schedules = {name: workflow.timing.schedule for name, workflow in lowered.project.workflows.items()}
+    runs = {name: first_runs(clock_of(schedule), 12) for name, schedule in schedules.items()}
+    asked = {name: some[:: len(some) // 25 + 1] for name, some in runs.items()}
+
+    def era(schedule, end):
+        every = getattr(schedule, "every", None)
+        timing = {"cron": getattr(schedule, "cron", None), "every": every and every.total_seconds()}
+        until = min(schedule.until.timestamp() if schedule.until else end, end)
+        return timing | {"timezone": schedule.timezone, "timetable": schedule.timetable, "until": until}
+
+    request = {
+        name: {
+            "eras": [era(its, runs[name][-1].logical.timestamp() + 1) for its in (*schedule.was, schedule)],
+            "dates": [run.logical.timestamp() for run in asked[name]],
+        }
+        for name, schedule in schedules.items()
+    }
+    theirs = airflow.script("moved_runs.py", request)
+    stalled = [name for name in runs if len(theirs[name]["runs"]) < len(runs[name])]
+    assert len(stalled) <= len(runs) // 20
+    for name, some in runs.items():
+        ours = [[run.logical.timestamp(), run.due.timestamp()] for run in some]
+        assert theirs[name]["runs"] == ours[: len(theirs[name]["runs"])], files[name]
+        picks = [plan.pairing.taken_by(run) for plan in lowered.plans[name] for run in asked[name]]
+        assert theirs[name]["picks"] == [[run.logical.timestamp() for run in taken] for taken in picks], files[name]
+    compare_markers(airflow, lowered, runs)
+
+
+def compare_markers(airflow, lowered, runs):
     dates = {name: [run.logical for run in some[:: len(some) // 40 + 1]] for name, some in runs.items() if "up" in name}
     rendered = airflow.script(
         "marker_dates.py", {name: [one.timestamp() for one in some] for name, some in dates.items()}
