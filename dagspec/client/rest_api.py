@@ -136,16 +136,18 @@ class AirflowApi:
         path = _path(run.dag_id, "dagRuns", run.id, "taskInstances", task.task_id, *item)
         self._call("PATCH", path, json={"new_state": "failed"} | ({"dry_run": False} if self.version == 2 else {}))
 
-    def create_run(self, dag_id: str, run: Run, note: str) -> None:
-        """Makes a run with the dates of this scheduled one, unless its logical date has a run already."""
+    def create_run(self, dag_id: str, run: Run, note: str) -> DagRun | None:
+        """Makes a run with the dates of this scheduled one. It returns None if the logical date has a run already."""
         logical, due = run.logical.isoformat(), run.due.isoformat()
         body = {"dag_run_id": f"manual__{logical}", "logical_date": logical, "note": note}
         body |= {"data_interval_start": logical, "data_interval_end": due}
+        body |= {"run_after": due} if self.version == 3 else {}
         try:
-            self._call("POST", _path(dag_id, "dagRuns"), json=body | ({"run_after": due} if self.version == 3 else {}))
+            return DagRun.read(self._call("POST", _path(dag_id, "dagRuns"), json=body))
         except ApiError as error:
             if error.status != 409:
                 raise
+            return None
 
     def clear(self, run: DagRun, tasks: Sequence[str], *, latest_version: bool, only_failed: bool = False) -> set[str]:
         """Clears these tasks of one run, and returns the ids of those that Airflow says it has cleared."""

@@ -24,7 +24,8 @@ def side_by_side(*situations):
 
     @pytest.mark.parametrize("situation", situations, ids=lambda situation: situation.__name__)
     def test(under_way, situation):
-        under_way[situation].result()
+        if error := under_way[situation].exception():
+            raise error
 
     return under_way, test
 

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import secrets
 import shlex
 import shutil
@@ -228,7 +229,9 @@ class Stack:
 
         def parsed():
             assert self.query("select stacktrace from import_error") == []
-            return wanted <= {dag_id for (dag_id,) in self.query("select dag_id from serialized_dag")}
+            return wanted <= {
+                dag_id for (dag_id,) in self.query("select dag_id from serialized_dag join dag using (dag_id)")
+            }
 
         self.wait_until(parsed, f"{wanted} to be parsed")
         return specs
@@ -319,6 +322,15 @@ class Stack:
     @property
     def credentials(self):
         return {"AIRFLOW_API_USERNAME": "admin", "AIRFLOW_API_PASSWORD": self.password}
+
+    def session(self):
+        """Credentials of the other kind: on Airflow 2 the cookie of a login through the page, and on 3 a token."""
+        if self.version == 3:
+            return {"AIRFLOW_API_TOKEN": self.token}
+        with httpx.Client(base_url=self.url, timeout=120, trust_env=False) as browser:
+            csrf = re.search(r'name="csrf_token"[^>]* value="([^"]+)"', browser.get("/login/").text)[1]
+            browser.post("/login/", data={"username": "admin", "password": self.password, "csrf_token": csrf})
+            return {"AIRFLOW_API_COOKIE": browser.cookies["session"]}
 
     def log(self, dag_id, task_id):
         paths = sorted(self.installation.home.glob(f"logs/dag_id={dag_id}/*/task_id={task_id}/*.log"))

@@ -3,9 +3,13 @@
 import json
 import shlex
 import signal
+from itertools import count as counter
 from itertools import pairwise
 
+import httpx
+
 from tests.harness.situations import days, side_by_side, waiting
+from tests.harness.web import serving
 
 
 def dates(stack, dag_id):
@@ -16,6 +20,24 @@ def dates(stack, dag_id):
 
 def all_green(stack, dag_id, count):
     assert list(stack.finished(dag_id, count).values()) == ["success"] * count
+
+
+def unreliable_proxy(stack):
+    """Passes requests on. It loses the answer to the third run that is made, and then the server is away for a bit."""
+    made, away = counter(1), []
+
+    def answer(request):
+        if away:
+            return away.pop(), b""
+        headers = {name: value for name, value in request.headers.items() if name != "Host"}
+        reply = proxy.request(request.command, request.path, content=request.body, headers=headers)
+        if request.command == "POST" and request.path.endswith("/dagRuns") and next(made) == 3:
+            away.extend([502, 503])
+            return None
+        return reply.status_code, reply.content
+
+    proxy = httpx.Client(base_url=stack.url, timeout=120, trust_env=False)
+    return answer
 
 
 def three_days_from_nothing_and_killed_half_way(stack, folder):
@@ -33,12 +55,14 @@ def three_days_from_nothing_and_killed_half_way(stack, folder):
     call = ["backfill", specs, "bf_days", "--from", "2026-03-01", "--to", "2026-03-03", "--upstream", "--apply"]
     refused = stack.command(*call)
     assert (refused.returncode, "unpause bf_hours and bf_days" in refused.stderr) == (1, True)
-    with stack.command(*call, "--unpause", background=True) as killed:
+    with stack.command(*call, "--unpause", credentials=stack.session(), background=True) as killed:
         assert any("bf_hours 2026-03-02T12:00:00+00:00: created" in line for line in killed.stderr)
         killed.kill()
     rest = json.loads(stack.command(*call[:-1], "--format", "json").stdout)["runs"]
     assert sum(row["dag"] == "bf_hours" for row in rest) in range(30, 37)
-    assert stack.command(*call).returncode == 0
+    with serving(unreliable_proxy(stack)) as proxy:
+        finished = stack.command(*call, url=proxy, credentials=stack.session())
+    assert (finished.returncode, "trying again" in finished.stderr) == (0, True), finished.stderr
     all_green(stack, "bf_hours", 72)
     all_green(stack, "bf_days", 3)
     assert stack.query("select max(clear_number) from dag_run where dag_id = any(%s)", ["bf_hours", "bf_days"]) == [

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from dagspec.client.connection import ApiError
 from dagspec.client.records import ACTIVE, DagRun, LiveDag
@@ -38,40 +39,41 @@ class Backfill:
         self._total = len(self._open)
         self._planned = set(plan.runs)
         self._started: set[PlannedRun] = set()
+        # What holds for a whole DAG changes seldom, so it is read once in each period of time.
+        self._dag = lru_cache(lambda dag_id, period: api.dag(dag_id))
         self._lender = SlotLender(api, lowered)
         self.failed: dict[PlannedRun, str] = {}
         self.held: dict[PlannedRun, str] = {}
 
     def apply(self) -> None:
-        pause, reminded = _SHORTEST_PAUSE, time.monotonic()
+        pause, changed = _SHORTEST_PAUSE, time.monotonic()
         while self._open:
             before = len(self._open), len(self._started)
             for dag_id in dict.fromkeys(its.dag for its in self._open):
                 self._advance(dag_id)
             if before != (len(self._open), len(self._started)):
-                pause, reminded = _SHORTEST_PAUSE, time.monotonic()
-                continue
-            if time.monotonic() - reminded > _SECONDS_BETWEEN_REMINDERS:
+                pause, changed = _SHORTEST_PAUSE, time.monotonic()
+            elif time.monotonic() - changed > _SECONDS_BETWEEN_REMINDERS:
                 its = next(iter(self._open))
                 self._report(its, f"{self._open[its]}; 'dagspec why' tells more")
-                reminded = time.monotonic()
-            time.sleep(pause)
+                changed = time.monotonic()
+            time.sleep(pause if self._open else 0)
             pause = min(pause * 1.2, _LONGEST_PAUSE)
 
     def _advance(self, dag_id: str) -> None:
         """Notes which of the DAG's runs have ended, and starts those that can start."""
-        ready = [its for its in self._open if its.dag == dag_id and self._is_ready(its)]
-        if not ready:
+        its_runs = [its for its in self._open if its.dag == dag_id]
+        if not any(map(self._is_ready, its_runs)):
             return
-        dag = self._api.dag(dag_id)
+        dag = self._dag(dag_id, period=time.monotonic() // _LONGEST_PAUSE)
         if dag is None or dag.is_stale:
-            for its in ready:
+            for its in its_runs:
                 self._end(its, self.held, "its DAG is gone, or does not load")
             return
         active = self._api.active_runs(dag_id)
         by_date = {run.logical_date: run for run in active}
         has_room = True
-        for its in ready:
+        for its in filter(self._is_ready, its_runs):
             run = by_date.get(its.run.logical)
             if its in self._started:
                 self._watch(its, run or self._read(its), dag, active)
@@ -114,8 +116,8 @@ class Backfill:
         if run is None and self._is_left_to_scheduler(its, dag):
             self._open[its] = "waiting for the scheduler, which is catching up, to make it"
             return False
-        if self._start(its, run) and needs_slot:
-            active[:] = self._api.active_runs(its.dag)
+        if (started := self._start(its, run)) and needs_slot:
+            active.append(started._replace(state="queued"))
             if lender:
                 self._borrow_slot(lender)
         return not lender
@@ -148,21 +150,23 @@ class Backfill:
         )
         return bool(timing.catchup and looks_back and dag.next_run and max(dag.next_run, moved) <= its.run.logical)
 
-    def _start(self, its: PlannedRun, run: DagRun | None) -> bool:
+    def _start(self, its: PlannedRun, run: DagRun | None) -> DagRun | None:
+        """Makes or clears the run, unless it is under way. It returns the run, or None after a refusal."""
+        started = run
         try:
             if run is None:
-                self._api.create_run(its.dag, its.run, NOTE)
+                started = self._api.create_run(its.dag, its.run, NOTE) or self._read(its)
             elif run.state == "failed" and not clear_failures(self._api, self._lowered, run):
                 self._end(its, self.failed, "failed, and Airflow cleared none of its tasks")
-                return False
+                return None
         except ApiError as error:
             if error.status not in {400, 404, 422}:
                 raise
             self._end(its, self.held, f"Airflow refused it: {error}")
-            return False
+            return None
         self._started.add(its)
         self._report(its, "created" if run is None else "cleared" if run.state == "failed" else "under way already")
-        return True
+        return started
 
     def _lender_for(self, its: PlannedRun, dag: LiveDag, active: list[DagRun]) -> DagRun | None:
         """Returns a run that can lend its slot, if later runs hold them all."""
