@@ -69,6 +69,15 @@ class Output:
 
 
 @dataclass(frozen=True)
+class Item:
+    """Stands for the value of this name that an expanded group has for the current item, or for a key of that."""
+
+    name: str
+    key: str | None
+    where: Node = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True)
 class Constant:
     """Stands for a value that the DAG file defines once, above the DAG."""
 

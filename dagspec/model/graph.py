@@ -15,6 +15,15 @@ from dagspec.model.ids import Role
 
 # Under these rules, one failed parent is enough to make a task upstream_failed.
 RULES_THAT_PASS_FAILURE_ON = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_FAILED, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS)
+# In an expanded group, Airflow applies these rules to all items together, or before there are any. So a task there gets
+# a rule that only waits, and applies its true one when it runs.
+_WAITING_RULES = {
+    TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS: TriggerRule.NONE_FAILED,
+    TriggerRule.ONE_SUCCESS: TriggerRule.ALL_DONE,
+    TriggerRule.ONE_FAILED: TriggerRule.ALL_DONE,
+    TriggerRule.ONE_DONE: TriggerRule.ALL_DONE,
+    TriggerRule.ALL_DONE_MIN_ONE_SUCCESS: TriggerRule.ALL_DONE,
+}
 
 
 class AnswerKey(Enum):
@@ -94,7 +103,10 @@ class Task(NamedTuple):
     group: str = ""
     trigger_rule: TriggerRule = TriggerRule.ALL_SUCCESS
     comment: str = ""
+    # The lists that it is expanded over. Those of an expanded group are on its `ITEM` task.
     expand: Arguments | None = None
+    # Set if the one list in `expand` holds mappings of arguments.
+    expands_kwargs: bool = False
     setups: tuple[str, ...] = ()
     # Airflow's `all_success` skips a task at the first skipped parent. With this, it does so only once all are over.
     waits_for_all: bool = False
@@ -110,7 +122,12 @@ class Task(NamedTuple):
         A task with `waits_for_all` gets one that lets it start after a skip. It looks for a skipped parent when it
         runs.
         """
-        return TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS if self.waits_for_all else self.trigger_rule
+        rule = TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS if self.waits_for_all else self.trigger_rule
+        return _WAITING_RULES.get(rule, rule) if self.per_item else rule
+
+    def is_many_to(self, child: Task) -> bool:
+        """Tells whether one instance of the child comes after several of this task, which may end in different ways."""
+        return self.per_item != child.per_item if self.per_item else bool(self.expand)
 
     @property
     def chooses_an_arm(self) -> bool:
@@ -128,6 +145,7 @@ class Group(NamedTuple):
     parent: str
     arguments: Arguments
     origin: Node
+    is_expanded: bool = False
 
 
 @dataclass(frozen=True)
@@ -144,6 +162,11 @@ class Dag:
     arguments: Arguments
     tasks: Tasks
     groups: Mapping[str, Group]
+
+    @cached_property
+    def item_tasks(self) -> dict[str, Task]:
+        """Returns the task with which each item of an expanded group begins, by the group's id."""
+        return {task.per_item: task for task in self.tasks.values() if task.role is Role.ITEM}
 
     @cached_property
     def downstream(self) -> dict[str, list[str]]:

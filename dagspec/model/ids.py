@@ -35,6 +35,7 @@ class Role(Enum):
     RUN_END = "<run end>"
 
     START = "start"
+    BEGIN = "begin"
     READY = "ready"
     AFTER_WORK = "after_work"
     NEEDS_MET = "needs_met"
@@ -46,6 +47,7 @@ class Role(Enum):
 
     REQUIRES = "requires__{}"
     PRESENT = "requires__{}__present"
+    ABSENT = "requires__{}__absent"
     FETCHABLE = "requires__{}__fetchable"
     FETCH = "requires__{}__fetch"
     FETCHED = "requires__{}__fetched"
@@ -76,6 +78,8 @@ class Role(Enum):
 
     OVER = "over__{}"
     SOURCES = "sources"
+    ITEM = "item"
+    ITEM_WORKED = "item_worked"
 
     SET_UP = "set_up"
     AFTER_SETUP = "after__{}"
@@ -97,6 +101,9 @@ def task_id(owner: str, role: Role, name: str = "", authors_ids: Container[str] 
     """Returns the id of the task that plays this role for `owner`, which is a task, a group or a branch."""
     if role is Role.WORK:
         return owner
+    # This one is inside the group that it belongs to.
+    if role is Role.ITEM:
+        return f"{owner}.dagspec__item"
     generated = f"{owner}__{role.value.format(name)}"
     while role in _ROLES_THAT_GIVE_WAY and generated in authors_ids:
         generated += "_"

@@ -46,6 +46,8 @@ class Step(NamedTuple):
     arms: Mapping[str, tuple[str, ...]] | None
     # Its marked keys, with those of its checks, waits and so on, but not those of its members.
     entries: tuple[Entry, ...]
+    # The id of the expanded group that it is inside, if there is one.
+    per_item: str = ""
     needs: tuple[Need, ...] = ()
     setups: tuple[Need, ...] = ()
     # The full id behind each name in an `$output`.
@@ -61,9 +63,20 @@ class Step(NamedTuple):
         return [member for members in (self.arms or {}).values() for member in members]
 
     @property
+    def is_group_or_branch(self) -> bool:
+        """Tells whether it holds other tasks, be they steps or those that the Python under `group` makes."""
+        return self.arms is not None or self.spec.group is not None
+
+    def output_names(self) -> Iterator[Node]:
+        """Yields the task's name in each of its `$output`s."""
+        for entry in self.entries:
+            if Holds.OUTPUTS in entry.marks:
+                yield from (name for node in entry.node.walk() if (name := node.get("$output")) and name.is_scalar)
+
+    @property
     def sensed_id(self) -> str:
         """Returns the id of the unexpanded task whose success shows a wait that this step has succeeded."""
-        is_plain = self.arms is None and not self.spec.done_if and not self.spec.expand
+        is_plain = not (self.is_group_or_branch or self.spec.done_if or self.spec.lists)
         return self.task_id if is_plain else ids.task_id(self.task_id, ids.Role.END)
 
 

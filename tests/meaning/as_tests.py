@@ -2,7 +2,6 @@
 
 from dagspec import compile_project
 from dagspec.compiler.scenarios.parts import Parts
-from dagspec.model.ids import Role
 from tests.harness.projects import write_files
 from tests.meaning.graph_model import model_runs
 from tests.meaning.random_specs import files_of
@@ -41,6 +40,8 @@ def _states(run, parts):
     for task_id, part in parts.by_task.items():
         if task_id in run.tasks:
             states[part.name] = run.tasks[task_id]
-        elif part.task.role is Role.WORK:
+        elif not part.task.is_foreign_group:
             states[part.name] = [state for name, state in sorted(run.tasks.items()) if name.startswith(f"{task_id}[")]
+        else:
+            states[part.name] = run.tasks[f"{task_id}.work"]
     return states

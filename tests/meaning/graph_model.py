@@ -16,7 +16,7 @@ class OrderMattersError(AssertionError):
 def puppet_of(task):
     """The name under which a task's work or check stands in the script, if it has one."""
     if task.role is Role.WORK:
-        return task.id
+        return task.step
     arguments = task.arguments.get("op_kwargs") or task.arguments.get("check", {}).get("args", {})
     return arguments.get("name")
 
@@ -55,8 +55,12 @@ class _ModelRun:
             name, answer = puppet_of(task), self.answers[task.id]
             is_forced = task.role is Role.DONE_IF and self.situation.conf.get("force")
             if name and self.outcome.started(task.id) and task.id not in self.held and not is_forced:
-                _the_one([self.outcome.surely_started(task.id), True], f"whether {task.id} runs")
-                yield from [f"{name}[{index}]" for index in range(len(answer))] if task.expand else [name]
+                for item in [f"[{index}]" for index in range(len(answer))] if task.per_item else [""]:
+                    if self.outcome.started(task.id + item):
+                        _the_one([self.outcome.surely_started(task.id + item), True], f"whether {task.id}{item} runs")
+                        yield from (
+                            [f"{name}[{index}]" for index in range(len(answer))] if task.expand else [name + item]
+                        )
 
     def colour(self):
         colours = ["green"] * self.outcome.can_be_green + ["red"] * self.outcome.can_be_red
@@ -74,12 +78,16 @@ class _ModelRun:
             return HANGS
         if task.role is Role.WAIT:
             return self._verdict(task.arguments)
+        if task.expand or task.per_item:
+            count = self._length(self.dag.item_tasks.get(task.per_item, task))
+            return [self._answer_of_one(task, f"[{index}]") for index in range(count)]
+        return self._answer_of_one(task, "")
+
+    def _answer_of_one(self, task, item):
         name = puppet_of(task)
-        if task.expand:
-            return [self._work(f"{name}[{index}]", task) for index in range(self._length(task))]
         if task.role in (Role.WORK, Role.FETCH):
-            return self._work(name, task)
-        return self._check(name, task) if name else SUCCEEDS
+            return self._work(name + item, task)
+        return self._check(name, item, task) if name else SUCCEEDS
 
     def _work(self, name, task):
         does = self.situation.script.get(name, "ok")
@@ -87,11 +95,11 @@ class _ModelRun:
             does = "ok" if task.arguments.get("retries") else "fail"
         return HANGS if name in self.situation.late else _DOES[does]
 
-    def _check(self, name, task):
+    def _check(self, name, item, task):
         script, arguments = self.situation.script, task.arguments
         if task.role is Role.FETCHED:
-            return SUCCEEDS if script[f"{name}/fetch"] == "ok" else FAILS
-        says = False if task.role is Role.DONE_IF and self.situation.conf.get("force") else script[name]
+            return SUCCEEDS if script[f"{name}/fetch{item}"] == "ok" else FAILS
+        says = False if task.role is Role.DONE_IF and self.situation.conf.get("force") else script[name + item]
         if says == "fail":
             return FAILS
         if not task.chooses_an_arm:
@@ -109,9 +117,11 @@ class _ModelRun:
             source = self.dag.tasks[source.arguments["source"].args[0]]
         if not (self.outcome and SUCCESS in self.outcome.states[source.id]):
             return 0
+        if source.per_item:
+            return sum(self.outcome.states.get(f"{source.id}[{index}]") == {SUCCESS} for index in range(3))
         if source.expand:
             return self.answers[source.id].count(SUCCEEDS)
-        return len(self.situation.script[f"{source.id} gives"])
+        return len(self.situation.script[f"{source.step} gives"])
 
     def _verdict(self, sensor):
         choices = {"fail": FAILS, "skip": SKIPS, "pass": SUCCEEDS, "wait": HANGS}

@@ -104,12 +104,18 @@ class Run:
         self.situation, self.eager, self.previous, self.upstream = situation, eager, previous, upstream or {}
         self.ran = {}
         self.ending, self.entry, self.arm_taken = cache(self._ending), cache(self._entry), cache(self._arm_taken)
-        endings = [self.ending(step) for step in self.steps.values()]
+        self.items = cache(self._items)
+        endings = [self.ending(step) for step in self.steps.values() if not step.per_item]
+        endings += [item.ending(step) for step in steps.values() if step.per_item for item in self.items(step.per_item)]
         if any(ending.state in OPEN for ending in endings) or any(map(self.is_held, self.steps.values())):
             self.colour = "unfinished"
         else:
             is_red = any(ending.state == FAILED and not ending.failure_allowed for ending in endings)
             self.colour = "red" if is_red else "green"
+
+    def _named(self, name):
+        """What a task or a check is called in the script."""
+        return name
 
     def _patiently(self, state, *parts):
         return state if self.eager or set(parts).isdisjoint(OPEN) else UNFINISHED
@@ -167,10 +173,16 @@ class Run:
     def _is_over(self, step):
         if not self.eager and self.ending(step).state in OPEN:
             return False
+        if step.is_expanded_group:
+            members_are_over = all(item._is_over(member) for item in self.items(step) for member in step.members)
+            return members_are_over and self.ending(step).state != UNFINISHED
+        if step.per_item and not isinstance(self, Item):
+            is_known = self._items_are_known(step.per_item) != UNFINISHED
+            return is_known and all(item._is_over(step) for item in self.items(step.per_item))
         if step.kind != "task":
             return all(map(self._is_over, step.members)) and self.ending(step).state != UNFINISHED
         is_member_late = any(name.startswith(f"{step.id}[") and name in self.ran for name in self.situation.late)
-        return self.ending(step).state != UNFINISHED and not is_member_late
+        return self.ending(step).state != UNFINISHED and not (is_member_late and "expand" in step.spec)
 
     # Conditions
 
@@ -184,14 +196,14 @@ class Run:
         verdicts = [self._wait(wait) for wait in step.waits]
         if state == SUCCEEDED:
             state = self._all_of(*verdicts)
-        else:
+        elif verdicts:
             self._refuse_shared_waits(step, verdicts)
         for requirement in step.spec.get("requires", {}).values():
             state = self._require(requirement) if state == SUCCEEDED else state
         return Ending(state)
 
     def _ask(self, check):
-        name = check["args"]["name"]
+        name = self._named(check["args"]["name"])
         self.ran[name] = None
         return self.situation.script[name]
 
@@ -237,12 +249,18 @@ class Run:
     # Work
 
     def _ending(self, step):
+        if step.per_item and not isinstance(self, Item):
+            endings = [item.ending(step) for item in self.items(step.per_item)]
+            return Ending(self.ending(step.per_item).state, output=[one.output for one in endings if one.output])
         if step.setups:
             return self._work(step, self._teardown_entry(step))
         if step.is_plain_group:
             return self._container(step)
         entry = self.entry(step)
-        ending = self._work(step, entry.state) if step.kind == "task" else self._container(step)
+        if step.is_expanded_group:
+            ending = self._expanded_group(step)
+        else:
+            ending = self._work(step, entry.state) if step.kind == "task" else self._container(step)
         if "done_if" not in step.spec:
             return ending
         if entry.was_done_already and ending.state == SKIPPED:
@@ -251,10 +269,9 @@ class Run:
 
     def _teardown_entry(self, step):
         awaited = [*step.setups, *step.needs, *step.needs_taken_over, *step.users_of_its_setups]
-        if not all(map(self._is_over, awaited)):
-            return UNFINISHED
         endings = [self.ending(setup) for setup in step.setups]
-        return by_rule("one_success", [(SKIPPED if one.was_done_already else one.state, True) for one in endings])
+        state = by_rule("one_success", [(SKIPPED if one.was_done_already else one.state, True) for one in endings])
+        return state if (self.eager and state == FAILED) or all(map(self._is_over, awaited)) else UNFINISHED
 
     def is_held(self, step):
         """Whether `depends_on_past` holds it back."""
@@ -273,7 +290,7 @@ class Run:
         if state == SUCCEEDED and is_expanded and not all(map(self._is_over, step.sources_in("expand"))):
             state = UNFINISHED
         if state != SUCCEEDED:
-            return Ending(state, ran=is_expanded, output=[] if is_expanded else None)
+            return Ending(state, ran=is_expanded or "group" in step.spec, output=[] if is_expanded else None)
         if is_expanded:
             items = self._value(step.spec["expand"]["item"], step) or []
             members = [self._call(step, f"{step.id}[{index}]", item) for index, item in enumerate(items)]
@@ -281,20 +298,23 @@ class Run:
             state = UNFINISHED if (state := self._all_of(*states)) == WILL_NOT_RUN else state
             output = [output for state, output in members if state == SUCCEEDED]
         else:
-            state, output = self._call(step, step.id)
+            state, output = self._call(step, self._named(step.id), getattr(self, "value", None))
         is_allowed = state == FAILED and bool(step.setting("allow_failure"))
         has_new_work = step.follows_new_work and (state == SUCCEEDED or is_allowed)
         return Ending(state, True, failure_allowed=is_allowed, has_new_work=has_new_work, output=output)
 
     def _call(self, step, name, item=None):
-        if "python" not in step.spec:
+        if step.is_empty_task:
             self.ran[name] = None
             return SUCCEEDED, None
-        got = self._value(step.spec["args"].get("got"), step)
+        got = self._value(step.spec.get("args", {}).get("got"), step)
         # Under a rule that can fire before a source is over, it gets what is there by then.
         is_settled = step.rule in (*PASSING_RULES, "all_done") or not (
-            step.rule in EARLY_RULES or any("expand" in source.spec for source in step.sources_in("args"))
+            step.rule in EARLY_RULES
+            or any("expand" in source.spec or source.per_item for source in step.sources_in("args"))
         )
+        # An output from outside is a need of the expanded group, whose rule may fire early too.
+        is_settled &= not step.per_item or step.per_item.rule in PASSING_RULES
         self.ran[name] = [item, got if is_settled else ANY_VALUE]
         does = self.situation.script.get(name, "ok")
         if name in self.situation.late:
@@ -304,7 +324,7 @@ class Run:
         if item is not None:
             return SUCCEEDED, f"{name} of {item}"
         items = self.situation.script[f"{name} gives"]
-        return SUCCEEDED, {"items": items} if step.spec["args"].get("keyed") else items
+        return SUCCEEDED, {"items": items} if step.spec.get("args", {}).get("keyed") else items
 
     def _value(self, written, step):
         if not isinstance(written, dict):
@@ -322,6 +342,24 @@ class Run:
         arm = {True: "then", False: "else"}[answer] if isinstance(answer, bool) else answer
         arm = arm if arm in branch.arms else "default"
         return (SUCCEEDED, arm) if answer != "fail" and arm in branch.arms else (FAILED, None)
+
+    def _items_are_known(self, group):
+        state = self.entry(group).state
+        return UNFINISHED if state == SUCCEEDED and not all(map(self._is_over, group.sources_in("expand"))) else state
+
+    def _items(self, group):
+        if self._items_are_known(group) != SUCCEEDED:
+            return []
+        values = self._value(group.spec["expand"]["item"], group) or []
+        return [Item(self, group, index, value) for index, value in enumerate(values)]
+
+    def _expanded_group(self, group):
+        if (state := self._items_are_known(group)) != SUCCEEDED:
+            return Ending(state, True)
+        endings = [item._container(group) for item in self.items(group)] or [Ending(SKIPPED)]
+        state = self._all_of(*(ending.state for ending in endings))
+        state = UNFINISHED if state == WILL_NOT_RUN else state
+        return Ending(state, True, has_new_work=state == SUCCEEDED and any(ending.has_new_work for ending in endings))
 
     def _container(self, step):
         chosen, taken = self.arm_taken(step) if step.kind == "branch" else (SUCCEEDED, "")
@@ -355,3 +393,23 @@ class Run:
         if ending.failure_allowed:
             return SUCCEEDED if self._is_over(member) else UNFINISHED
         return ending.state
+
+
+class Item(Run):
+    """One item's way through an expanded group, which is like a run of the group's members."""
+
+    def __init__(self, run, group, index, value):
+        self.steps, self.situation, self.eager, self.ran, self.previous = (
+            run.steps,
+            run.situation,
+            run.eager,
+            run.ran,
+            None,
+        )
+        self.group, self.index, self.value = group, index, value
+        own_ending, own_entry, self.arm_taken = cache(self._ending), cache(self._entry), cache(self._arm_taken)
+        self.ending = lambda step: own_ending(step) if step.per_item is group else run.ending(step)
+        self.entry = lambda step: own_entry(step) if step.per_item is group else run.entry(step)
+
+    def _named(self, name):
+        return f"{name}[{self.index}]"

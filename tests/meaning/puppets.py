@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from dagspec_runtime.compat import AirflowSkipException
+from dagspec_runtime.compat import AirflowSkipException, EmptyOperator, PythonOperator, TaskGroup
 
 
 def _note(dag_run, name, got=None):
@@ -20,22 +20,33 @@ def _note(dag_run, name, got=None):
     return does, earlier
 
 
+def _of_its_item(name, ti):
+    return name if ti.map_index < 0 else f"{name}[{ti.map_index}]"
+
+
 def work(name, dag_run, ti, item=None, got=None, keyed=False):
-    if item is not None:
-        name = f"{name}[{ti.map_index}]"
+    name = _of_its_item(name, ti)
     _note(dag_run, name, [item, got])
     if item is not None:
         return f"{name} of {item}"
     items = dag_run.conf["script"][f"{name} gives"]
-    return {"items": items} if keyed else items
+    return {"items": items, "kwargs": [{"item": item} for item in items]} if keyed else items
 
 
-def fetch(name, dag_run):
-    _note(dag_run, name)
+def fetch(name, dag_run, ti):
+    _note(dag_run, _of_its_item(name, ti))
 
 
-def ask(name, dag_run):
-    answer, earlier = _note(dag_run, name)
-    if f"{name}/fetch" in earlier:
-        return dag_run.conf["script"][f"{name}/fetch"] == "ok"
+def ask(name, dag_run, ti):
+    answer, earlier = _note(dag_run, _of_its_item(name, ti))
+    if (fetched := _of_its_item(f"{name}/fetch", ti)) in earlier:
+        return dag_run.conf["script"][fetched] == "ok"
     return answer
+
+
+def group(group_id, name):
+    """Its last task succeeds when its first has failed, and is skipped when that has succeeded."""
+    with TaskGroup(group_id) as made:
+        first = PythonOperator(task_id="work", python_callable=work, op_kwargs={"name": name})
+        first >> EmptyOperator(task_id="alert", trigger_rule="one_failed")
+    return made

@@ -4,21 +4,25 @@ A project has the workflow `up`, and `down`, which waits for parts of it. Both m
 """
 
 import json
+import random
 from pathlib import Path
 
 from dagspec import compile_project
 from dagspec.language.spec.trigger_rules import TRIGGER_RULES
 from tests.harness.projects import write_files
 from tests.meaning.interpreter import Situation
-from tests.meaning.steps import read_steps
+from tests.meaning.spellings import respelt
+from tests.meaning.steps import FILES, read_steps
 
 PUPPETS = Path(__file__).with_name("puppets.py").read_text()
 DAILY = {"schedule": "@daily", "start": "2026-01-01", "catchup": True}
 # What a random spec may be refused for. Any other error is a fault.
 REFUSALS = {
     *("never-runs", "between-done-if", "conflicting-keys", "invalid-teardown", "invalid-output"),
-    *("skippable-target", "cycle"),
+    *("skippable-target", "cycle", "disabled-target", "not-per-item", "missing-key", "invalid-id"),
 }
+_LATER_KEYS = {"expanded group", "group"}
+_NOT_PER_ITEM = {*_LATER_KEYS, "teardown", "expand", "depends_on_past"}
 
 
 def puppet(function, name, **args):
@@ -28,22 +32,27 @@ def puppet(function, name, **args):
 class _Writer:
     """Writes one workflow. Each workflow draws its own chances, so that some have much of a key and some none."""
 
-    def __init__(self, rng, rules, upstream_ids):
-        self.rng, self.rules, self.upstream_ids = rng, rules, upstream_ids
+    def __init__(self, rng, rules, upstream_ids, as_released):
+        self.rng, self.rules, self.upstream_ids, self.as_released = rng, rules, upstream_ids, as_released
+        # The id of the expanded group that is being written, and those of the steps in any.
+        self.expanded_group, self.per_item = None, set()
         self.finished = {}
         self.waits = []
         self.count = 0
         self._weights = {}
 
     def chance(self, key, usual):
+        if (self.as_released and key in _LATER_KEYS) or (self.expanded_group and key in _NOT_PER_ITEM):
+            return False
         weight = self._weights.setdefault(key, self.rng.choice([0, 1, 1, 2.5]))
         return self.rng.random() < usual * weight
 
     def workflow(self, size):
         spec = {**DAILY, "tasks": self.tasks("", size, depth=0)}
         if self.chance("own past", 0.15):
-            holder = self.rng.choice([body for body in self.finished.values() if "teardown_for" not in body])
-            wait = {"task": self.rng.choice(list(self.finished)), **self.choices(names_a_task=True)}
+            steps = {name: body for name, body in self.finished.items() if name not in self.per_item}
+            holder = self.rng.choice([body for body in steps.values() if "teardown_for" not in body])
+            wait = {"task": self.rng.choice(list(steps)), **self.choices(names_a_task=True)}
             holder.setdefault("waits_for", []).append(wait | self.rng.choice([{}, {"if_none": "skip"}]))
         return spec
 
@@ -58,23 +67,51 @@ class _Writer:
     def step(self, step_id, siblings, depth):
         rng, earlier = self.rng, [*self.finished, *siblings, *siblings, *siblings]
         before = dict(self.finished)
+        if self.expanded_group:
+            self.per_item.add(step_id)
+            inside = [other for other in earlier if other.startswith(f"{self.expanded_group}.")]
+            earlier = inside if rng.random() < 0.9 else earlier
         needs = sorted({rng.choice(earlier) for _ in range(rng.choice([0, 1, 1, 1, 2, 2, 3]))}) if earlier else []
         # A sibling goes by its own name, as people write it.
         spec = {"needs": [need.rpartition(".")[2] if need in siblings else need for need in needs]} if needs else {}
         is_container = depth < 2 and rng.random() < 0.3 / (1 + depth)
-        setups = [other for other, body in before.items() if _can_be_setup(body)]
-        if is_container:
+        setups = [other for other, body in before.items() if _can_be_setup(body) and other not in self.per_item]
+        if depth < 2 and self.chance("expanded group", 0.14):
+            spec |= self.expanded(step_id, before) | self.conditions(step_id, 0.25 if needs else 0.05)
+        elif self.chance("group", 0.04):
+            spec |= {"group": "puppets.group", "with": {"name": step_id}} | self.conditions(
+                step_id, 0.25 if needs else 0
+            )
+        elif is_container:
             spec |= self.container(step_id, depth) | self.conditions(step_id, 0.25 if needs else 0.05)
         elif setups and self.chance("teardown", 0.12):
             chosen = sorted(set(rng.choices(setups, k=rng.choice([1, 1, 1, 2]))))
             spec = rng.choice([spec, {}]) | puppet("work", step_id) | {"teardown_for": chosen} | self.settings()
         elif self.chance("for_each", 0.05):
             spec |= {"for_each": ["a", "b"], "serial": rng.random() < 0.5}
-            spec |= puppet("work", step_id + ".${{ each }}") | self.settings() | self.rule(0.3)
+            spec |= self.work(step_id + ".${{ each }}") | self.settings() | self.rule(0.3)
         else:
             spec |= self.action(step_id, before) | self.settings() | self.conditions(step_id, 0.45 if needs else 0.2)
         self.finished[step_id] = spec
         return spec
+
+    def work(self, name, **args):
+        return puppet("work", name, **({"item": {"$item": "item"}} if self.expanded_group else args))
+
+    def expanded(self, step_id, before):
+        lists = {"item": self.items(before)}
+        self.expanded_group = step_id
+        members = self.tasks(f"{step_id}.", self.rng.choice([1, 2, 3, 3]), depth=0)
+        self.expanded_group = None
+        return {"expand": lists, "tasks": members}
+
+    def items(self, before):
+        is_written = not _sources_among(before) or self.rng.random() < 0.5
+        return ["x", "y", "z"][: self.rng.choice([0, 1, 2, 2, 3])] if is_written else self.output(before)
+
+    def output(self, before):
+        source = self.rng.choice(_sources_among(before))
+        return {"$output": source, **({"key": "items"} if before[source]["args"].get("keyed") else {})}
 
     def container(self, step_id, depth):
         def members():
@@ -97,19 +134,12 @@ class _Writer:
         rng = self.rng
         if self.chance("empty", 0.05):
             return {}
-        spec = puppet("work", step_id, **({"keyed": True} if rng.random() < 0.25 else {}))
-        sources = [other for other, body in before.items() if "python" in body and "for_each" not in body]
-
-        def output():
-            source = rng.choice(sources)
-            return {"$output": source, **({"key": "items"} if before[source]["args"].get("keyed") else {})}
-
+        spec = self.work(step_id, **({"keyed": True} if rng.random() < 0.25 else {}))
         if self.chance("expand", 0.15):
             spec["args"].pop("keyed", None)
-            is_written = not sources or rng.random() < 0.5
-            spec["expand"] = {"item": ["x", "y", "z"][: rng.choice([0, 1, 2, 2, 3])] if is_written else output()}
-        if sources and self.chance("output", 0.15):
-            spec["args"]["got"] = output()
+            spec["expand"] = {"item": self.items(before)}
+        if _sources_among(before) and self.chance("output", 0.15):
+            spec["args"]["got"] = self.output(before)
         return spec
 
     def settings(self):
@@ -118,13 +148,14 @@ class _Writer:
         return settings | ({"retries": 1, "retry_delay": "0s"} if self.chance("retries", 0.03) else {})
 
     def rule(self, usual):
-        return {"trigger_rule": self.rng.choice(self.rules)} if self.chance("trigger_rule", usual) else {}
+        rules = [rule for rule in self.rules if rule != "always" or not self.expanded_group]
+        return {"trigger_rule": self.rng.choice(rules)} if self.chance("trigger_rule", usual) else {}
 
     def conditions(self, step_id, chance_of_rule):
         spec = self.rule(chance_of_rule)
         if self.chance("done_if", 0.1):
             spec["done_if"] = puppet("ask", f"{step_id}/done_if")
-        if self.upstream_ids and self.rng.random() < 0.6:
+        if self.upstream_ids and not self.expanded_group and self.rng.random() < 0.6:
             spec["waits_for"] = [self.wait() for _ in range(self.rng.choice([1, 1, 1, 2]))]
         if self.chance("requires", 0.1):
             names = ["r", "s"][: self.rng.choice([1, 1, 1, 2])]
@@ -149,23 +180,30 @@ class _Writer:
         return choices | ({"if_skipped": self.rng.choice(["fail", "skip", "pass", "pass"])} if names_a_task else {})
 
 
+def _sources_among(steps):
+    return [other for other, body in steps.items() if "python" in body and "for_each" not in body]
+
+
 def _can_be_setup(spec):
     return "python" in spec and not spec.keys() & {"expand", "allow_failure", "teardown_for", "for_each"}
 
 
-def random_workflows(rng, airflow):
-    """Two specs by their ids, which the compiler may still refuse."""
+def random_workflows(rng, airflow, as_released=False):
+    """Two specs by their ids, which the compiler may still refuse. `as_released` keeps to the first release's keys."""
     rules = [rule for rule in TRIGGER_RULES if airflow == 3 or rule != "all_done_min_one_success"]
     rules += ["none_failed", "none_failed_min_one_success", "one_failed", "all_done"]
-    up = _Writer(rng, rules, []).workflow(rng.randint(3, 5))
-    steps = read_steps(up)
+    up = _Writer(rng, rules, [], as_released).workflow(rng.randint(3, 5))
+    steps = {name: step for name, step in read_steps(up).items() if not step.per_item}
     targets = [*steps, *(step.id for step in steps.values() if step.kind != "task" or "expand" in step.spec)]
-    down = _Writer(rng, rules, targets).workflow(rng.randint(1, 2))
-    return json.loads(json.dumps({"up": up, "down": down}))
+    down = _Writer(rng, rules, targets, as_released).workflow(rng.randint(1, 2))
+    text = json.dumps({"up": up, "down": down})
+    if as_released:
+        return json.loads(text)
+    return {dag_id: respelt(dag_id, spec, random.Random(dag_id + text)) for dag_id, spec in json.loads(text).items()}
 
 
 def files_of(workflows):
-    return {**workflows, "puppets.py": PUPPETS}
+    return {**workflows, **FILES, "puppets.py": PUPPETS}
 
 
 def random_project(rng, folder, airflow):
@@ -200,12 +238,14 @@ def random_situation(rng, steps):
             script[name] = "skip"
 
     for step in steps.values():
-        if "python" in step.spec:
+        items = [f"[{index}]" for index in range(3)]
+        if step.spec.keys() & {"python", "group"}:
             script[f"{step.id} gives"] = [f"{step.id}-{number}" for number in range(rng.choice([0, 1, 1, 2, 3]))]
-            for name in [f"{step.id}[{index}]" for index in range(3)] if "expand" in step.spec else [step.id]:
-                work(name, step)
+            for item in items if "expand" in step.spec or step.per_item else [""]:
+                work(step.id + item, step)
         for check, answers in _checks_of(step.spec):
-            script[check["args"]["name"]] = "fail" if rng.random() < 0.04 else rng.choice(answers)
+            for item in items if step.per_item else [""]:
+                script[check["args"]["name"] + item] = "fail" if rng.random() < 0.04 else rng.choice(answers)
     return Situation(script, {flag: True for flag in ("force", "skip_waits") if rng.random() < 0.03})
 
 

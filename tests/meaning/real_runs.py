@@ -37,13 +37,23 @@ class RealRuns:
         observed = {}
         for key, model in model_runs(scenario).items():
             last = [name for name, answer in _by_instance(model.answers) if is_last(answer)]
-            run = self._airflow.advance(key[1], self._ids[key], last=last, held=scenario.situations[key].late)
-            self.latest[key] = run
-            empty = [step.id for step in scenario.steps[key[1]].values() if step.is_empty_task]
-            ran = dict.fromkeys([*run.held, *run.having("success").intersection(empty)])
+            steps = scenario.steps[key[1]].values()
+            names = {step.airflow_id + (".work" if "group" in step.spec else ""): step.id for step in steps}
+            held = [
+                _renamed(name, {its: task for task, its in names.items()}) for name in scenario.situations[key].late
+            ]
+            run = self.latest[key] = self._airflow.advance(key[1], self._ids[key], last=last, held=held)
+            empty = [step.airflow_id for step in steps if step.is_empty_task]
+            done = [name for name in run.having("success") if name.partition("[")[0] in empty]
+            ran = dict.fromkeys(_renamed(name, names) for name in [*run.held, *done])
             ran |= dict(map(json.loads, self._ledgers[key].read_text().splitlines()))
             observed[key] = Observed(ran, _COLOURS[run.state])
         return observed
+
+
+def _renamed(instance, names):
+    task, bracket, index = instance.partition("[")
+    return names[task] + bracket + index
 
 
 def _by_instance(answers):

@@ -2,31 +2,45 @@
 
 import json
 from functools import cache, cached_property
+from pathlib import PurePosixPath
 
 PASSING_RULES = ("all_success", "none_failed", "none_failed_min_one_success")
 HANDLER_RULES = ("one_failed", "all_failed", "all_skipped")
 EARLY_RULES = ("one_success", "one_failed", "one_done", "always")
+# What `$files` and `$json` find.
+FILES = {"members/a.txt": "", "members/b.txt": "", "items.json": ["x", "y"]}
 
 
 def read_steps(workflow):
+    """The steps that are enabled. The others are there only for `find`."""
     steps = {}
 
     def read(tasks, parent, arm, defaults):
         members = []
         for name, spec in tasks.items():
-            step = Step(f"{parent.id}.{name}" if parent else name, _repeated(spec), parent, arm, defaults, steps)
+            step = Step(
+                f"{parent.id}.{name}" if parent else name,
+                _repeated(_with_plain_list(spec)),
+                parent,
+                arm,
+                defaults,
+                steps,
+            )
             steps[step.id] = step
             inner = defaults | step.spec.get("defaults", {})
-            step.arms = {arm: read(tasks, step, arm, inner) for arm, tasks in _arms_of(step.spec).items()}
+            step.arms = {arm: read(tasks, step, arm, inner) for arm, tasks in arms_of(step.spec).items()}
             members.append(step)
         return members
 
     read(workflow["tasks"], None, "", workflow.get("defaults", {}))
+    enabled = {step.id: step for step in steps.values() if step.is_enabled}
+    for step in enabled.values():
+        step.arms = {arm: [member for member in members if member.is_enabled] for arm, members in step.arms.items()}
     # In the order written, since of two teardowns only one can wait for what follows the other.
-    for step in steps.values():
+    for step in enabled.values():
         if step.setups and "needs" not in step.spec:
-            step.users_of_its_setups = _users_of_setups(step, steps.values())
-    return steps
+            step.users_of_its_setups = _users_of_setups(step, [one for one in enabled.values() if not one.per_item])
+    return enabled
 
 
 def _users_of_setups(teardown, steps):
@@ -49,12 +63,30 @@ def _repeated(spec):
     """`for_each` makes a group, and every other key goes to each of its members."""
     if "for_each" not in spec:
         return spec
-    body = json.dumps({key: value for key, value in spec.items() if key not in ("for_each", "serial")})
-    members = {name: json.loads(body.replace("${{ each }}", name)) for name in spec["for_each"]}
-    return {"tasks": members, "serial": spec.get("serial", False)}
+    body = json.dumps({key: value for key, value in spec.items() if key not in ("for_each", "as", "serial")})
+    names = spec["for_each"]
+    if isinstance(names, dict):
+        names = [PurePosixPath(path).stem for path in FILES if PurePosixPath(path).match(names["$files"])]
+    reference = "${{ " + spec.get("as", ["each"])[0] + " }}"
+    return {"tasks": {name: json.loads(body.replace(reference, name)) for name in names}, "serial": spec["serial"]}
 
 
-def _arms_of(spec):
+def _with_plain_list(spec):
+    """The puppets' mappings have the one name `item`, so `expand_kwargs` says what `expand` can."""
+    if (mappings := spec.get("expand_kwargs")) is not None:
+        items = [one["item"] for one in mappings] if isinstance(mappings, list) else mappings | {"key": "items"}
+        return spec | {"expand": {"item": items}}
+    items = spec.get("expand", {}).get("item", [])
+    return spec | {"expand": {"item": FILES[items["$json"]]}} if "$json" in items else spec
+
+
+def _says_yes(enabled):
+    if isinstance(enabled, bool):
+        return enabled
+    return not _says_yes(enabled["not"]) if "not" in enabled else len(set(map(str, enabled["equal"]))) == 1
+
+
+def arms_of(spec):
     if "if" in spec:
         return {"then": spec["then"], "else": spec.get("else", {})}
     return {"": spec["tasks"]} if "tasks" in spec else spec.get("cases", {})
@@ -72,15 +104,38 @@ class Step:
 
     def setting(self, key):
         """`defaults` are for tasks, and not for the groups that hold them."""
-        return self.spec.get(key, self._defaults.get(key) if self.kind == "task" else None)
+        return self.spec.get(key, self._defaults.get(key) if self.kind == "task" and "group" not in self.spec else None)
 
     def find(self, name):
         """Siblings first, then outwards."""
+        if name.startswith("/"):
+            return self._steps[name[1:]]
         scopes = [f"{around.id}." for around in self.groups_around if "serial" not in around.spec]
         return next(self._steps[scope + name] for scope in [*scopes, ""] if scope + name in self._steps)
 
     def sources_in(self, key):
-        return [self.find(value["$output"]) for value in self.spec.get(key, {}).values() if isinstance(value, dict)]
+        values = self.spec.get(key, {}).values()
+        return [self.find(value["$output"]) for value in values if isinstance(value, dict) and "$output" in value]
+
+    @cached_property
+    def airflow_id(self):
+        name = self.id.rpartition(".")[2]
+        return self.spec.get("id") or (f"{self.parent.airflow_id}.{name}" if self.parent else name)
+
+    @cached_property
+    def is_enabled(self):
+        if not all(_says_yes(step.spec.get("enabled", True)) for step in [self, *self.groups_around]):
+            return False
+        return self.kind != "group" or any(member.is_enabled for member in self.members)
+
+    @cached_property
+    def per_item(self):
+        """The expanded group that it is inside."""
+        return next((group for group in self.groups_around if "expand" in group.spec), None)
+
+    @property
+    def is_expanded_group(self):
+        return self.kind == "group" and "expand" in self.spec
 
     @property
     def rule(self):
@@ -88,7 +143,7 @@ class Step:
 
     @property
     def is_empty_task(self):
-        return self.kind == "task" and "python" not in self.spec
+        return self.kind == "task" and not self.spec.keys() & {"python", "group"}
 
     @property
     def members(self):
@@ -104,18 +159,43 @@ class Step:
 
     @cached_property
     def setups(self):
-        return [self.find(name) for name in self.spec.get("teardown_for", ())]
+        return [setup for setup in map(self.find, self.spec.get("teardown_for", ())) if setup.is_enabled]
+
+    @cached_property
+    def _written_needs(self):
+        needs = [*map(self.find, self.spec.get("needs", ())), *self.sources_in("args"), *self.sources_in("expand")]
+        if self.parent and self.parent.spec.get("serial"):
+            names = list(self.parent.spec["tasks"])
+            earlier = names[: names.index(self.id.rpartition(".")[2])][-1:]
+            needs += [self._steps[f"{self.parent.id}.{name}"] for name in earlier]
+        return needs
+
+    def _enabled_in_place_of(self, need):
+        if need.is_enabled:
+            return [need]
+        levels = [need, *(group for group in need.groups_around if group not in self.groups_around)]
+        before = [other for level in levels for other in level._written_needs]
+        before += [*map(need.find, need.spec.get("teardown_for", ())), *need.members]
+        return [found for other in before for found in self._enabled_in_place_of(other)]
+
+    @cached_property
+    def _needs_across_edges(self):
+        """With the group in place of a member of an expanded group that this step is not in."""
+        needs = [found for need in self._written_needs for found in self._enabled_in_place_of(need)]
+        return [need.per_item if need.per_item not in (None, self.per_item) else need for need in needs]
 
     @cached_property
     def needs(self):
-        needs = [*map(self.find, self.spec.get("needs", ())), *self.sources_in("args"), *self.sources_in("expand")]
-        if self.parent and self.parent.spec.get("serial"):
-            needs += self.siblings[: self.siblings.index(self)][-1:]
-        return needs
+        if self.per_item:
+            return [need for need in self._needs_across_edges if need.per_item]
+        inside = [step for step in self._steps.values() if step.per_item is self and step.is_enabled]
+        return self._needs_across_edges + [
+            need for step in inside for need in step._needs_across_edges if not need.per_item
+        ]
 
     @property
     def is_plain_group(self):
-        has_conditions = self.spec.keys() & {"done_if", "requires", "waits_for"}
+        has_conditions = self.spec.keys() & {"done_if", "requires", "waits_for", "expand"}
         return self.kind == "group" and self.rule == "all_success" and not has_conditions
 
     @cached_property

@@ -66,7 +66,7 @@ def _surely_passes(parent: Task, child: Task, skippable_parents: set[str]) -> bo
     # What the parent itself needed has succeeded by then.
     settled = parent.upstream if parent.trigger_rule == TriggerRule.ALL_SUCCESS else ()
     return (
-        not parent.expand
+        not parent.is_many_to(child)
         and len(skippable_parents) <= len(settled) + 1
         and all(other == parent.id or other in settled for other in skippable_parents)
     )

@@ -92,6 +92,8 @@ class Races:
 
     def _joins_alternatives(self, join: Task) -> bool:
         """Tells whether no parent can fail while another succeeds, as with arms that need nothing from outside."""
+        if any(self._tasks[parent].per_item not in {"", join.per_item} for parent in join.upstream):
+            return False
         ancestry = self.ancestry
         sources = ancestry.failure_sources[join.id] & ~ancestry.set_of(join.id)
         return all(
@@ -107,7 +109,7 @@ class Races:
             self._tasks[parent].role is Role.OVER for parent in task.upstream
         ):
             return False
-        if any(self._tasks[parent].expand for parent in task.upstream):
+        if any(self._tasks[parent].is_many_to(task) for parent in task.upstream):
             return True
         return len(task.upstream) > 1 and any(self.can_fail_after_skip_of(parent, task) for parent in task.upstream)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
+from dagspec.analysis.outcomes.items import Situation, Unrolled
 from dagspec.analysis.outcomes.trigger_rules import (
     Booleans,
     KnownEnding,
@@ -14,7 +15,7 @@ from dagspec.analysis.outcomes.trigger_rules import (
     setups_around,
 )
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.model.graph import FAILS, HANGS, SKIPS, SUCCEEDS, Answer, Dag, Task
+from dagspec.model.graph import FAILS, HANGS, SKIPS, SUCCEEDS, Answer, Dag, Task, Tasks
 
 SUCCESS, SKIPPED, FAILED, UPSTREAM_FAILED = "success", "skipped", "failed", "upstream_failed"
 UNFINISHED = "unfinished"
@@ -41,9 +42,6 @@ _DECIDING_STATES = {
     TriggerRule.ALL_DONE_MIN_ONE_SUCCESS: {SKIPPED},
 }
 
-# What tasks do if they run; for an expanded task, it may be a list with what each member does.
-# A task that is not named gives its usual answer.
-Situation = Mapping[str, Answer | list[Answer]]
 # The states that some tasks, or the members of an expanded task, show at the same time.
 _Mix = frozenset[str]
 
@@ -52,6 +50,7 @@ class Outcome(NamedTuple):
     """Says which tasks run in one situation, how they can end, and whether the run can be green or red.
 
     A task has several possible states where a skip and a failure race to reach it, or where its members differ.
+    One in an expanded group is also there for each item, under its `instance_id`.
     """
 
     states: dict[str, frozenset[str]]
@@ -71,22 +70,34 @@ class Outcome(NamedTuple):
 
 def simulate(dag: Dag, situation: Situation) -> Outcome:
     """Returns the outcome of a run in which the tasks give the answers that the situation names."""
+    if not dag.item_tasks:
+        return _simulate(dag.tasks, situation)
+    unrolled = Unrolled(dag, situation)
+    outcome = _simulate(unrolled.tasks, unrolled.situation)
+    for task_id, copies in unrolled.copies.items():
+        outcome.states[task_id] = frozenset().union(*(outcome.states[copy] for copy in copies))
+        if any(map(outcome.started, copies)):
+            outcome.running[task_id] = any(map(outcome.surely_started, copies))
+    return outcome
+
+
+def _simulate(tasks: Tasks, situation: Situation) -> Outcome:
     possible: dict[str, set[_Mix]] = {}
     running: dict[str, bool] = {}
-    around = setups_around(dag.tasks)
+    around = setups_around(tasks)
 
     def answers_of(task: Task) -> list[Answer]:
         given = situation.get(task.id, next(iter(task.behaviour.answers), SUCCEEDS))
         return given if isinstance(given, list) else [given]
 
-    for task in dag.tasks.values():
+    for task in tasks.values():
         endings = set(_endings(task, possible))
         if setups := around.get(task.id):
             held = task._replace(upstream=tuple(setups), trigger_rule=TriggerRule.ALL_SUCCESS, waits_for_all=False)
             by_setups = set(_endings(held, possible))
             endings = {ending for pair in product(endings, by_setups) for ending in _by_rule_and_setups(*pair)}
         for parent in task.upstream:
-            is_passed_over = any(answer.follows not in {None, task.id} for answer in answers_of(dag.tasks[parent]))
+            is_passed_over = any(answer.follows not in {None, task.id} for answer in answers_of(tasks[parent]))
             if is_passed_over and frozenset([SUCCESS]) in possible[parent]:
                 endings = {SKIPPED if ending == _RUNS else ending for ending in endings}
         states_if_it_runs = frozenset(map(_state_after, answers_of(task) or [SKIPS]))
@@ -97,7 +108,7 @@ def simulate(dag: Dag, situation: Situation) -> Outcome:
     states = {task_id: frozenset().union(*mixes) for task_id, mixes in possible.items()}
     if any(UNFINISHED in task_states for task_states in states.values()):
         return Outcome(states, can_be_green=False, can_be_red=False, running=running)
-    leaves = [possible[leaf] for leaf in deciding_tasks(dag.tasks)]
+    leaves = [possible[leaf] for leaf in deciding_tasks(tasks)]
     can_be_green = all(any(_BAD.isdisjoint(mix) for mix in leaf) for leaf in leaves)
     can_be_red = any(mix & _BAD for leaf in leaves for mix in leaf)
     return Outcome(states, can_be_green=can_be_green, can_be_red=can_be_red, running=running)

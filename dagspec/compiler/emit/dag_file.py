@@ -8,12 +8,13 @@ from itertools import groupby
 
 from dagspec.compiler.emit.blocks import Block, as_blocks
 from dagspec.compiler.emit.edges import edge_lines
-from dagspec.compiler.emit.group_names import GroupNames
 from dagspec.compiler.emit.literals import Printer, escaped
 from dagspec.compiler.emit.names import INDENT, WIDTH, Names
+from dagspec.language.spec.expansion import KWARGS
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.language.values import Arguments, Call, Code, Symbol, airflow
+from dagspec.language.values import Arguments, Call, Code, Symbol, airflow, runtime
 from dagspec.model.graph import Dag, Task, Tasks
+from dagspec.model.group_names import GroupNames
 from dagspec.model.ids import Role
 from dagspec.support.layouts import layout
 from dagspec.targets.versions import Target
@@ -37,7 +38,8 @@ class DagFile:
     def __init__(self, dag: Dag, target: Target) -> None:
         self._dag = dag
         self._names = Names(target)
-        self._group_names = GroupNames(dag)
+        self._group_names = GroupNames(dag, target)
+        self._foreign_groups = [task.id for task in dag.tasks.values() if task.is_foreign_group]
         self._printer = printer = Printer(self._names, target)
         self.statements: list[tuple[str, str]] = []
         opening = printer.statement("with ", Call(dag.constructor, (), dag.arguments), "", " as dag:", spread=True)
@@ -71,10 +73,17 @@ class DagFile:
         }
         named = {task.id: task for task in dag.tasks.values() if task.id not in unnamed}
         self._printer.variables = self._names.variables({task.id: task.labels or [task.id] for task in named.values()})
-        blocks = as_blocks(named, dag.groups)
+        # At the end of a `with` block, an expanded group would put its list before every task that has no edge yet.
+        blocks = None if dag.item_tasks else as_blocks(named, dag.groups)
         parts = [
             self._block(blocks, INDENT) if blocks else self._without_blocks(named),
-            "\n".join([*edge_lines(named.values(), self._printer.variables), *self._teardowns()]),
+            "\n".join(
+                [
+                    *edge_lines(map(self._without_foreign_parents, named.values()), self._printer.variables),
+                    *self._after_foreign_groups(),
+                    *self._teardowns(),
+                ]
+            ),
         ]
         if unnamed:
             markers = [self._unnamed_marker(marker) for marker in unnamed.values()]
@@ -100,32 +109,57 @@ class DagFile:
         def placement(argument: str, group_id: str) -> Arguments:
             return {argument: Code(variables[group_id])} if group_id else {}
 
-        groups = []
-        for group_id, variable in variables.items():
-            call = self._group(group_id, placement("parent_group", self._dag.groups[group_id].parent))
-            groups.append(self._printer.statement(f"{variable} = ", call, INDENT))
-            self.statements.append((group_id, groups[-1]))
-        members = [self._task(task, placement("task_group", task.group), INDENT) for task in tasks.values()]
-        return _in_paragraphs([*groups, *members])
+        statements: list[str] = []
+        unwritten = set(variables)
+
+        def write_group(group_id: str) -> None:
+            if group_id in unwritten:
+                unwritten.remove(group_id)
+                parent = self._dag.groups[group_id].parent
+                write_group(parent)
+                call = self._group(group_id, placement("parent_group", parent))
+                statements.append(self._printer.statement(f"{variables[group_id]} = ", call, INDENT))
+                self.statements.append((group_id, statements[-1]))
+
+        # An expanded group has to follow the tasks that give its lists.
+        for group_id in () if self._dag.item_tasks else variables:
+            write_group(group_id)
+        for task in tasks.values():
+            write_group(task.group)
+            argument = "parent_group" if task.is_foreign_group else "task_group"
+            statements.append(self._task(task, placement(argument, task.group), INDENT))
+        return _in_paragraphs(statements)
 
     def _group(self, group_id: str, placement: Arguments) -> Call:
         """Makes the `TaskGroup(...)` call. `placement` names the group around it where no `with` block does."""
         naming = self._group_names.arguments_of(group_id)
-        return Call(_TASK_GROUP, (), {**naming, **placement, **self._dag.groups[group_id].arguments})
+        arguments = {**naming, **placement, **self._dag.groups[group_id].arguments}
+        if item := self._dag.item_tasks.get(group_id):
+            return Call(runtime("items", "expanded_group"), (Code("dag"),), arguments | _expansion(item))
+        return Call(_TASK_GROUP, (), arguments)
 
     def _task(self, task: Task, placement: Arguments, indent: str) -> str:
         """Writes the statement that makes a task and assigns it to its variable, below the task's comment."""
         printer = self._printer
-        arguments = {"task_id": self._group_names.name_of(task.id, task.group), **placement, **task.arguments}
+        name = self._group_names.name_of(task.id, task.group)
+        arguments = {"group_id" if task.is_foreign_group else "task_id": name, **placement, **task.arguments}
         if task.written_trigger_rule not in _RULES_THAT_NEED_NO_ARGUMENT:
             arguments["trigger_rule"] = task.written_trigger_rule.value
         assignment = f"{printer.variables[task.id]} = "
-        if task.expand is None:
+        if task.is_foreign_group:
+            made_by = (Code("dag"), Code(printer.name_of(task.operator)))
+            text = printer.statement(
+                assignment, Call(runtime("foreign_groups", "make_group"), made_by, arguments), indent
+            )
+        elif task.expand is None or task.role is Role.ITEM:
             text = printer.statement(assignment, Call(task.operator, (), arguments), indent)
         else:
             partial = Call(Code(f"{printer.name_of(task.operator)}.partial"), (), arguments)
             text = printer.statement(assignment, partial, indent, spread=True).removesuffix(f"{indent})")
-            text += printer.statement("", Call(Code(").expand"), (), task.expand), indent)
+            expansion = Call(Code(").expand"), (), task.expand)
+            if task.expands_kwargs:
+                expansion = Call(Code(").expand_kwargs"), tuple(task.expand.values()))
+            text += printer.statement("", expansion, indent)
         self.statements.append((task.id, text))
         return _comment(task.comment, indent) + text
 
@@ -137,6 +171,19 @@ class DagFile:
         self.statements.append((marker.id, text))
         return text
 
+    def _without_foreign_parents(self, task: Task) -> Task:
+        if not self._foreign_groups:
+            return task
+        return task._replace(upstream=tuple(parent for parent in task.upstream if parent not in self._foreign_groups))
+
+    def _after_foreign_groups(self) -> Iterator[str]:
+        """Yields the edges from all the tasks of each foreign group. `>>` would give only those from its last tasks."""
+        variables = self._printer.variables
+        for group_id in self._foreign_groups:
+            for child in self._dag.downstream[group_id]:
+                ends = (Code(variables[group_id]), Code(variables[child]))
+                yield self._printer.statement("", Call(runtime("foreign_groups", "put_before"), ends), INDENT)
+
     def _teardowns(self) -> Iterator[str]:
         """Yields the `as_teardown` call of each teardown."""
         variables = self._printer.variables
@@ -145,6 +192,12 @@ class DagFile:
                 setups = [Code(variables[setup]) for setup in task.setups]
                 call = Call(Code(f"{variables[task.id]}.as_teardown"), (), {"setups": setups})
                 yield self._printer.statement("", call, INDENT)
+
+
+def _expansion(item: Task) -> dict[str, object]:
+    """Returns the argument of `expanded_group(...)` that has the lists."""
+    lists = dict(item.expand or {})
+    return {"expand_kwargs": lists[KWARGS]} if item.expands_kwargs else {"expand": lists}
 
 
 def _comment(text: str, indent: str) -> str:

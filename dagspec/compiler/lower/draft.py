@@ -58,6 +58,12 @@ class Draft:
         self.conditions_in_ids.set(task.id, frozenset())
         return task.id
 
+    def as_condition(self, task_id: str) -> str:
+        """Lets a task stand for all the conditions above it, none of which a sensor may then have as a parent."""
+        self.conditions.set(task_id, frozenset([task_id]))
+        self.conditions_in_ids.set(task_id, frozenset([task_id]))
+        return task_id
+
     def revise(self, tasks: Iterable[Task]) -> Tasks:
         """Replaces the tasks so far with the result of a later pass, and returns it. `add` may not follow this."""
         revised = list(tasks)
@@ -87,9 +93,12 @@ class Draft:
         for level in (prefix + ".".join(names[:depth]) for depth in range(1, len(names))):
             if level in self.tasks:
                 self._report_clash(level, group.origin, self.tasks[level].origin)
+            elif level in self.groups and self.groups[level].is_expanded:
+                self._report_clash(level, group.origin, self.groups[level].origin)
             self.groups.setdefault(level, Group(level, parent, {}, group.origin))
             parent = level
-        if holder := self.tasks.get(group.id) or self._written_groups.get(group.id):
+        taken = self.groups if group.is_expanded else self._written_groups
+        if holder := self.tasks.get(group.id) or taken.get(group.id):
             self._report_clash(group.id, group.origin, holder.origin)
         self.groups[group.id] = self._written_groups[group.id] = group._replace(parent=parent)
 

@@ -18,10 +18,11 @@ from dagspec.compiler.lower.ends import Start, StepEnds
 from dagspec.compiler.lower.patterns.assets import outlets
 from dagspec.compiler.lower.patterns.branch import arm_name
 from dagspec.compiler.lower.patterns.context import StepContext
+from dagspec.diagnostics import quoted
 from dagspec.language.spec.trigger_rules import HANDLER_RULES, TriggerRule
 from dagspec.model.graph import RULES_THAT_PASS_FAILURE_ON, Task
 from dagspec.model.ids import Role
-from dagspec.model.project import Step
+from dagspec.model.project import Step, is_within
 from dagspec.support.ordering import reachable
 
 
@@ -44,13 +45,25 @@ def close_container(
         end = context.placeholder(role, arm_ends.values(), TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, comment)
         needs_sign_of_work = bool(new_work) and not step.spec.done_if
         new_work = (_add_arm_worked(context, arm_ends, ends, draft),) if needs_sign_of_work else ()
+    if step.spec.lists and new_work and not step.spec.done_if:
+        comment = "Succeeds if any item did its work in this run."
+        new_work = (
+            draft.add(
+                context.placeholder(Role.ITEM_WORKED, new_work, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, comment)
+            ),
+        )
     _add_end(context, end, new_work, draft)
+    if step.spec.lists:
+        for task_id in (end.id, *new_work):
+            draft.as_condition(task_id)
 
     # If its last tasks run only once, it succeeds only in the run in which they all do, if there is such a run.
     last_members = _last_of([context.workflow.steps[member] for member in step.members])
     last: list[StepEnds | Start] = [*(ends[member.id] for member in last_members), *gates.values()]
     only_with = [part.runs_only_with for part in last if part.runs_only_with is not None]
     parts: list[StepEnds | Start] = [*members, *gates.values()]
+    if step.spec.lists and only_with:
+        _report_items_that_end_apart(context, last_members, ends)
     return StepEnds(
         through=end.id,
         worked=end.id,
@@ -60,6 +73,24 @@ def close_container(
         done_ifs=frozenset().union(*(part.done_ifs for part in parts)),
         runs_only_with=frozenset.intersection(*only_with) if only_with else None,
     )
+
+
+def _report_items_that_end_apart(context: StepContext, last: list[Step], ends: Mapping[str, StepEnds]) -> None:
+    """Reports an expanded group that ends in a task which runs only when its item's `done_if` does the work.
+
+    Once one item is done and another is not, each later run skips some item, and so the group never succeeds.
+    """
+    group, steps = context.step, context.workflow.steps
+    is_followed = any(is_within(group.id, [need.id]) for step in steps.values() for need in step.needs)
+    for member in last if is_followed or group.spec.produces else ():
+        inside = [one for one in sorted(ends[member.id].runs_only_with or ()) if steps[one].per_item == group.id]
+        if inside:
+            message = (
+                f"{quoted(member.id)} is skipped for each item that {quoted(inside[0])} has done already, "
+                f"so once the items differ in that, {quoted(group.id)} never succeeds"
+            )
+            advice = "put both into one group inside the expanded one and move 'done_if' to that, or give it its own"
+            context.report.add(member.spec.where.key_span, "between-done-if", message, advice)
 
 
 def _add_end(context: StepContext, end: Task, new_work: tuple[str, ...], draft: Draft) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 
 from dagspec.analysis.outcomes.ancestry import Ancestry
 from dagspec.compiler.lower.patterns.context import StepContext
-from dagspec.compiler.lower.patterns.outputs import items_task, output_without_edge
+from dagspec.compiler.lower.patterns.outputs import has_many_outputs, items_task, output_without_edge
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Output, Value, with_outputs_replaced
 from dagspec.model.graph import Task, Tasks
@@ -34,12 +34,11 @@ def wire_outputs(tasks: Tasks, context_of: Callable[[str], StepContext]) -> Iter
             source.task_id
             for source in sources
             if task.trigger_rule == context.step.trigger_rule == TriggerRule.ALL_SUCCESS
+            and not (task.per_item or source.per_item)
             and ancestry.runs_only_after(task.id, source.task_id)
         }
         # Airflow's own reference would give an expanded task's results as a lazy sequence, and not as a list.
-        unexpanded_parents = {source.task_id for source in sources if not source.spec.expand}.intersection(
-            task.upstream
-        )
+        unexpanded_parents = {source.task_id for source in sources if not source.spec.lists}.intersection(task.upstream)
         task = _with_references(task, context, sure_to_have_succeeded & unexpanded_parents)
         lists = _lists_from_outputs(task, context).values()
         if all(output.task in sure_to_have_succeeded and not output.key for output in lists):
@@ -61,7 +60,7 @@ def _with_references(task: Task, context: StepContext, direct: set[str]) -> Task
     """Keeps Airflow's own reference only for the sources in `direct`, and for whole lists to expand over."""
 
     def without_edge(output: Output) -> Value:
-        return output_without_edge(context.source_of(output), output.key)
+        return output_without_edge(context.source_of(output), output.key, context.step)
 
     def reference(output: Output) -> Value:
         return output if output.task in direct and not output.key else without_edge(output)
@@ -79,7 +78,7 @@ def _with_references(task: Task, context: StepContext, direct: set[str]) -> Task
 
 def _lists_from_outputs(task: Task, context: StepContext) -> dict[str, Output]:
     """Returns the outputs that the task expands over, by the names that the spec gives these arguments."""
-    lists = zip(context.step.spec.expand or (), (task.expand or {}).values(), strict=False)
+    lists = zip(context.step.spec.lists, (task.expand or {}).values(), strict=False)
     return {name: items for name, items in lists if isinstance(items, Output)}
 
 
@@ -102,7 +101,7 @@ def _behind_items_tasks(task: Task, context: StepContext, staying: Container[str
     items_tasks = {name: items_task(context, name, output, upstream, trigger_rule) for name, output in outputs.items()}
     lists = {
         argument: Output(items_tasks[name].id, None, items_tasks[name].origin) if name in items_tasks else items
-        for name, (argument, items) in zip(context.step.spec.expand or (), (task.expand or {}).items(), strict=True)
+        for name, (argument, items) in zip(context.step.spec.lists, (task.expand or {}).items(), strict=True)
     }
     parents = (
         *(parent.id for parent in items_tasks.values()),
@@ -117,5 +116,5 @@ def _may_start_before(outputs: Iterable[Output], context: StepContext) -> bool:
     trigger_rule = context.step.trigger_rule
     if trigger_rule in _RULES_THAT_RUN_AFTER_FAILURE:
         # An expanded task counts as failed as soon as one member has failed.
-        return any(context.source_of(output).spec.expand for output in outputs)
+        return any(has_many_outputs(context.source_of(output)) for output in outputs)
     return trigger_rule in _EARLY_RULES

@@ -55,7 +55,7 @@ def _behind_a_gate(
     """Returns the task, last, behind a new gate that waits for all its parents, or alone if it needs no gate."""
     staying = tuple(parent for parent in task.upstream if _acts_on_its_children(tasks[parent]))
     gated = tuple(parent for parent in task.upstream if parent not in staying)
-    if len(gated) < 2 and not any(tasks[parent].expand for parent in gated):
+    if len(gated) < 2 and not any(tasks[parent].is_many_to(task) for parent in gated):
         return [task]
     gate = Task(
         id=ids.task_id(task.id, Role.READY, authors_ids=tasks),
@@ -69,6 +69,7 @@ def _behind_a_gate(
         group=task.group,
         comment=_COMMENT,
         waits_for_all=True,
+        per_item=task.per_item,
     )
     task = task._replace(upstream=(gate.id, *staying))
     if not task.step:

@@ -8,7 +8,7 @@ from dagspec.compiler.lower.draft import Draft
 from dagspec.compiler.lower.ends import Scope, StepEnds
 from dagspec.compiler.lower.entry import after_conditions, after_needs, group_needs_of, guards_of
 from dagspec.compiler.lower.groups import close_container
-from dagspec.compiler.lower.patterns import branch
+from dagspec.compiler.lower.patterns import branch, expanded_group
 from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.compiler.lower.tasks import lower_task
 from dagspec.compiler.waits.plan import PlannedWait
@@ -54,14 +54,20 @@ def _open_container(
     """Adds what stands before the members of a group or a branch, and returns the scope of each arm."""
     step, spec = context.step, context.step.spec
     arguments = {"tooltip": spec.doc} if spec.doc else {}
-    draft.add_group(Group(step.task_id, context.task_id_of(step.parent), arguments, spec.where))
+    draft.add_group(Group(step.task_id, context.task_id_of(step.parent), arguments, spec.where, bool(spec.lists)))
     is_group = spec.tasks is not None
-    if is_group and not (spec.done_if or waits or spec.requires) and step.trigger_rule == TriggerRule.ALL_SUCCESS:
+    if (
+        is_group
+        and not (spec.done_if or waits or spec.requires or spec.lists)
+        and step.trigger_rule == TriggerRule.ALL_SUCCESS
+    ):
         # A plain group needs no task to begin it: its members take over its needs.
         return {"": scope._replace(needs=step.needs + group_needs_of(step, scope, context.workflow))}
     start, _ = after_needs(context, scope, ends, draft, has_more_parents=True)
     start = after_conditions(context, start, waits, draft)
     guards = guards_of(step, scope)
+    if spec.lists:
+        start = start._replace(upstream=(draft.add(*expanded_group.beginning(context, start.upstream)),))
     if is_group:
         return {"": Scope(gate=start, enclosing_done_ifs=guards)}
     chooser, entries = branch.branch(context, start.upstream)

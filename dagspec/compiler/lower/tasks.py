@@ -10,6 +10,8 @@ from dagspec.compiler.lower.entry import after_conditions, after_needs, group_ne
 from dagspec.compiler.lower.patterns import allow_failure, past
 from dagspec.compiler.lower.patterns.action import work
 from dagspec.compiler.lower.patterns.context import StepContext
+from dagspec.compiler.lower.patterns.expansion import expanded
+from dagspec.compiler.lower.patterns.foreign_group import foreign_group
 from dagspec.compiler.lower.teardown import validate_teardown
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.language.spec.trigger_rules import TriggerRule
@@ -26,9 +28,12 @@ def lower_task(
     if step.setups:
         start, trigger_rule = _teardown_start(context, scope, ends, draft), TriggerRule.ALL_DONE_SETUP_SUCCESS
     else:
-        has_more_parents = bool(spec.done_if or waits or spec.requires) or depends_on_past or may_fail
+        has_more_parents = bool(spec.done_if or waits or spec.requires or spec.group) or depends_on_past or may_fail
         start, trigger_rule = after_needs(context, scope, ends, draft, has_more_parents)
         start = after_conditions(context, start, waits, draft)
+    if spec.group:
+        end = draft.as_condition(draft.add(*foreign_group(context, start.upstream)))
+        return StepEnds(end, end, end, (step.task_id,), done_ifs=start.done_ifs, runs_only_with=start.runs_only_with)
 
     upstream = start.upstream
     if depends_on_past and may_fail:
@@ -36,10 +41,12 @@ def lower_task(
     elif depends_on_past and upstream:
         upstream += (draft.add(past.past_gate(context)),)
     task = work(context, upstream, trigger_rule)
+    if spec.lists:
+        task = expanded(task, context)
     if step.setups:
         task = task._replace(setups=_setups_of(context))
     true_state_task = draft.add(past.without_own_past(task) if depends_on_past and may_fail else task)
-    if spec.expand:
+    if spec.lists:
         true_state_task = _add_end_of_members(context, may_fail, draft)
 
     worked = _add_allowance(context, true_state_task, start.upstream, draft) if may_fail else true_state_task
@@ -87,7 +94,7 @@ def _add_end_of_members(context: StepContext, may_fail: bool, draft: Draft) -> s
 def _add_allowance(context: StepContext, true_state_task: str, upstream: tuple[str, ...], draft: Draft) -> str:
     """Adds the tasks of `allow_failure`, and returns the id of the one that succeeds after an allowed failure too."""
     step = context.step
-    if step.spec.expand:
+    if step.spec.lists:
         passed = draft.add(*allow_failure.after_an_expanded_task(context, true_state_task, upstream))
     else:
         must_succeed = (_any_setup_succeeded(context, draft),) if step.setups else upstream

@@ -9,12 +9,13 @@ from dagspec.analysis.outcomes.trigger_rules import is_held_by_setup
 from dagspec.compiler.lower.ends import StepEnds
 from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.diagnostics import quoted
+from dagspec.language.spec.expansion import EXPANDING_KEYS
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model import ids
 from dagspec.model.graph import Task, Tasks
 from dagspec.model.ids import Role
 
-_NOT_FOR_TEARDOWNS = ("trigger_rule", "done_if", "requires", "waits_for", "expand")
+_NOT_FOR_TEARDOWNS = ("trigger_rule", "done_if", "requires", "waits_for", *EXPANDING_KEYS)
 
 
 def validate_teardown(context: StepContext, gates: tuple[str, ...], ends: Mapping[str, StepEnds]) -> None:
@@ -25,7 +26,7 @@ def validate_teardown(context: StepContext, gates: tuple[str, ...], ends: Mappin
         context.report.add(step.spec.where.at(key).key_span, "invalid-teardown", message)
     for need in step.setups:
         setup = context.workflow.steps[need.id]
-        if setup.arms is not None or setup.setups or setup.spec.expand or setup.settings.get("allow_failure"):
+        if setup.is_group_or_branch or setup.setups or setup.spec.lists or setup.settings.get("allow_failure"):
             advice = "a setup is one task: not a group, a teardown, an expanded task or one that allows failure"
             context.report.add(need.where.span, "invalid-teardown", f"{quoted(need.id)} cannot be a setup", advice)
         elif gates and gates != ends[need.id].gates and not (need.id.startswith(f"{step.parent}.") and not step.arm):

@@ -9,6 +9,7 @@
 | `end_tasks`              | Adds the leaves that keep a run red after any failure                         |
 | `settle_races`           | Makes a failure beat a skip, where something can tell the two apart           |
 | `free_rules_from_setups` | Keeps a setup from overriding the trigger rules below it                      |
+| `decide_per_item`        | Keeps the items of an expanded group apart                                    |
 | `_say_defaults_once`     | Leaves out of each task what the DAG's `default_args` give it                 |
 """
 
@@ -26,12 +27,13 @@ from dagspec.compiler.lower.first_wiring import first_wiring
 from dagspec.compiler.lower.outputs import wire_outputs
 from dagspec.compiler.lower.patterns.context import FOR_GENERATED_TASKS, StepContext, ValueTranslator
 from dagspec.compiler.lower.patterns.end import end_tasks
+from dagspec.compiler.lower.per_item import decide_per_item
 from dagspec.compiler.lower.races import settle_races
 from dagspec.compiler.lower.steps import lower_steps
 from dagspec.compiler.lower.teardown import free_rules_from_setups, relay_setups
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import Report
-from dagspec.language.values import Arguments, airflow, runtime
+from dagspec.language.values import Arguments, Symbol, airflow, runtime
 from dagspec.model.graph import Dag, Task, Tasks
 from dagspec.model.project import Project, Workflow
 
@@ -94,17 +96,26 @@ def finish_workflow(
         tasks = draft.revise(free_rules_from_setups(tasks, sensed, context_of))
         # The last two passes may have put more below a setup.
         tasks = draft.revise(relay_setups(tasks, context_of))
+    if has_items := any(step.per_item for step in workflow.steps.values()):
+        tasks = draft.revise(decide_per_item(tasks, worker_arguments_of))
     if shared := shared_arguments(workflow):
         tasks = draft.revise(_say_defaults_once(tasks, shared))
     return Dag(
         id=workflow.id,
         spec_file=workflow.file,
         origin=workflow.spec.where,
-        constructor=runtime("period_dag", "PeriodDAG") if workflow.spec.period else airflow("DAG"),
+        constructor=_dag_class(workflow, has_items),
         arguments=dag_arguments(workflow, is_child, values, report),
         tasks=tasks,
         groups=draft.groups,
     )
+
+
+def _dag_class(workflow: Workflow, has_items: bool) -> Symbol:
+    """Returns a class whose Jinja knows `item` and `period`, as far as the workflow has those."""
+    if has_items:
+        return runtime("items", "ItemDAG")
+    return runtime("period_dag", "PeriodDAG") if workflow.spec.period else airflow("DAG")
 
 
 def _worker_arguments(drafted: DraftedWorkflow, values: ValueTranslator, task: Task | None) -> Arguments:

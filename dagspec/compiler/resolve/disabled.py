@@ -76,7 +76,7 @@ def _report_what_is_lost(
 
     for name, source in (written.outputs or {}).items():
         if source in disabled:
-            refuse(next(need for need in reversed(written.needs) if need.where.text == name), "it has no output")
+            refuse(Need(source, next(node for node in written.output_names() if node.text == name)), "it has no output")
     if written.setups and not step.setups:
         refuse(written.setups[0], "this teardown would never run")
     has_needs = any(level.needs for level in (step, *enclosing_steps(step, steps)))

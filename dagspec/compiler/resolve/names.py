@@ -33,8 +33,11 @@ def find_dag(project: Project, dag_id: str, where: Node, asked_by: Workflow) -> 
 def find_task(dag: Workflow | ExternalDag, task_id: str, where: Node) -> Step | None:
     """Returns the step with this id, or None for a task of an external DAG. An unknown id is a mistake."""
     if isinstance(dag, Workflow):
-        if task_id in dag.steps:
-            return dag.steps[task_id]
+        if (step := dag.steps.get(task_id)) and step.per_item:
+            message = f"{quoted(task_id)} runs once for each item, and a sensor can look at only one task"
+            raise Mistake(where.span, "not-per-item", message, f"wait for its group, {quoted(step.per_item)}")
+        if step:
+            return step
         if task_id in dag.disabled:
             raise names_a_disabled(f"{dag.id}/{task_id}", where, dag.disabled[task_id], "this wait would never end")
         if dag.may_be_unread(task_id):

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from dagspec.compiler.resolve.disabled import disabled_steps, without_disabled
+from dagspec.compiler.resolve.expanded_groups import with_closed_groups
 from dagspec.compiler.resolve.order import order_steps
 from dagspec.compiler.resolve.teardowns import with_needs_of_teardowns
 from dagspec.diagnostics import Note, Report, closest, quoted, suggest
@@ -44,6 +45,8 @@ def resolve_steps(spec: WorkflowSpec, context: ParseContext) -> ResolvedSteps:
         if not (steps or table.unread):
             message, advice = "every task of the workflow is disabled", "put 'enabled' on the workflow itself"
             context.report.add(spec.where.at("tasks").key_span, "missing-key", message, advice)
+    if any(step.per_item for step in steps.values()):
+        steps = with_closed_groups(steps, context.report)
     steps = with_needs_of_teardowns(steps)
     return ResolvedSteps(steps, order_steps(steps, context.report), frozenset(table.unread), table.disabled)
 
@@ -99,6 +102,8 @@ class _StepTable:
     def add(self, tasks: TaskSpecs, parent: str | None, arm: str, inherited: Mapping[str, Any]) -> None:
         """Adds these tasks, and all tasks inside them, as members of one arm of `parent`."""
         prefix, airflow_prefix = (f"{parent}.", f"{self.steps[parent].task_id}.") if parent else ("", "")
+        around = self.steps.get(parent or "")
+        per_item = (around.per_item or (around.id if around.spec.lists else "")) if around else ""
         for name, task in tasks.items():
             step_id = prefix + name
             if task is None:
@@ -109,11 +114,11 @@ class _StepTable:
             if self._is_duplicate(step_id, task):
                 continue
             arms = _arms_of(task)
-            if arms is None:
+            if arms is None and not task.group:
                 defaults, settings, members = inherited, _laid_over(inherited, task), None
             else:
                 defaults, settings = _laid_over(inherited, task.defaults), {"trigger_rule": task.trigger_rule}
-                members = {key: tuple(f"{step_id}.{member}" for member in arms[key]) for key in arms}
+                members = {key: tuple(f"{step_id}.{member}" for member in arms[key]) for key in arms} if arms else None
             self.steps[step_id] = Step(
                 id=step_id,
                 task_id=task.id or airflow_prefix + name,
@@ -124,6 +129,7 @@ class _StepTable:
                 settings=settings,
                 arms=members,
                 entries=entries_in_model(task),
+                per_item=per_item,
             )
             for key, arm_tasks in (arms or {}).items():
                 self.add(arm_tasks, step_id, key, defaults)
@@ -157,11 +163,11 @@ class _StepTable:
         spec = step.spec
         needs = self._look_up_needs(step, spec.needs)
         outputs = {}
-        for name in _outputs_in(step):
+        for name in step.output_names():
             for need in self._look_up_needs(step, (name,)):
                 outputs[name.text] = need.id
                 needs += (need,)
-                if self.steps[need.id].arms is not None and need.id not in self.disabled:
+                if self.steps[need.id].is_group_or_branch and need.id not in self.disabled:
                     message = f"{quoted(need.id)} is a group, which has no output"
                     self.report.add(name.span, "invalid-output", message, "name one of its tasks")
         return step._replace(needs=needs, setups=self._look_up_needs(step, spec.teardown_for), outputs=outputs)
@@ -222,13 +228,3 @@ class _StepTable:
         ]
         meant = inside[0] if inside and not closest(name.text, visible) else name.text
         return suggest(meant, dict.fromkeys(visible))
-
-
-def _outputs_in(step: Step) -> Iterator[Node]:
-    """Yields the task's name in each `$output` of a step."""
-    for entry in step.entries:
-        if Holds.OUTPUTS not in entry.marks:
-            continue
-        for node in entry.node.walk():
-            if (name := node.get("$output")) and name.is_scalar:
-                yield name

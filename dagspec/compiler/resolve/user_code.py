@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from dagspec.compiler.resolve.python_syntax import (
@@ -16,7 +16,9 @@ from dagspec.compiler.resolve.python_syntax import (
 )
 from dagspec.diagnostics import Mistake, Note, Report, Span, quoted, suggest
 from dagspec.language.source.folder import YAML_SUFFIXES, Folder
+from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Action, Check
+from dagspec.language.spec.task import TaskSpec
 from dagspec.language.spec.walk import Holds
 from dagspec.language.values import RUNTIME, Ref
 from dagspec.model.project import Workflow
@@ -34,8 +36,9 @@ def collect_code(
         for ref in workflow.refs:
             try:
                 definition = code.look_up(ref)
-                if isinstance(definition, (ast.FunctionDef, ast.AsyncFunctionDef)) and id(ref) in calls:
-                    validate_arguments(definition, ref, *calls[id(ref)], has_period=workflow.spec.has("period"))
+                if isinstance(definition, (ast.FunctionDef, ast.AsyncFunctionDef)):
+                    for call in calls.get(id(ref), ()):
+                        validate_arguments(definition, ref, *call, has_period=workflow.spec.has("period"))
             except Mistake as mistake:
                 report.record(mistake)
     for module, (_, named_at) in code.modules.items():
@@ -45,20 +48,31 @@ def collect_code(
     return code.copied
 
 
-def _calls(workflow: Workflow) -> Iterator[tuple[int, tuple[Mapping[str, Span], bool]]]:
+def _calls(workflow: Workflow) -> Iterator[tuple[int, Sequence[tuple[Mapping[str, Span], bool]]]]:
     """Yields an item for each function that a task or a check calls.
 
-    The item has the `id()` of the function's `Ref`, then where each argument is written, and whether those are all the
-    arguments that it gets.
+    The item has the `id()` of the function's `Ref`, and then for each call where each argument is written, and
+    whether those are all the arguments that it gets.
     """
     for _, entry in workflow.entries(Holds.FUNCTION):
         caller = entry.holder
         if isinstance(caller, (Action, Check)) and caller.python:
-            given = [caller.where.get(name) for name in ("args", "expand")]
-            mappings = [node.value for node in given if node and isinstance(node.value, dict)]
-            places = {name: node.key_span for mapping in mappings for name, node in mapping.items()}
+            written = caller.where.at("args").value if caller.args else {}
             is_complete = not workflow.is_broken and not {"op_args", "op_kwargs"} & set(caller.with_ or ())
-            yield id(caller.python), (places, is_complete)
+            calls = []
+            for expanded in _expanded_per_member(caller):
+                places = {name: node.key_span for name, node in (written | (expanded or {})).items()}
+                calls.append((places, is_complete and expanded is not None))
+            yield id(caller.python), calls
+
+
+def _expanded_per_member(caller: Action | Check) -> list[dict[str, Node] | None]:
+    """Returns each set of arguments that a call gets by being expanded. None stands for one that an output gives."""
+    if not isinstance(caller, TaskSpec):
+        return [{}]
+    if isinstance(caller.expand_kwargs, list):
+        return [item.value for item in caller.where.at("expand_kwargs").children()]
+    return [caller.expanded_arguments()]
 
 
 class _CodeCollector:

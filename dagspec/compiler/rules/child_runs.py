@@ -10,7 +10,7 @@ from dagspec.diagnostics import Mistake, Note, Report, quoted, suggest
 from dagspec.language.source.node import Node
 from dagspec.language.spec.children import FanOutSpec, TriggerSpec
 from dagspec.language.spec.model import AlreadyReported
-from dagspec.language.values import Output, Value, parts_of
+from dagspec.language.values import Item, Output, Value, parts_of
 from dagspec.model.project import Project, Workflow
 
 # Conf keys that dagspec's own tasks read.
@@ -72,4 +72,6 @@ def _lint_values(name: str, values: list[Value], where: Node, child: Workflow, r
 
 
 def _is_known_at_build_time(value: Value) -> bool:
-    return not any(isinstance(part, Output) or (isinstance(part, str) and "{{" in part) for part in parts_of(value))
+    return not any(
+        isinstance(part, (Output, Item)) or (isinstance(part, str) and "{{" in part) for part in parts_of(value)
+    )

@@ -21,8 +21,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
                 own_done_ifs = _steps_with_done_if(step, workflow)
                 if own_done_ifs and not _steps_with_done_if(workflow.steps[source], workflow) <= own_done_ifs:
                     message = f"{quoted(name)} has no output in a run that finds it done, and this task may run in one"
-                    # The needs that outputs add stand after those under `needs`.
-                    where = next(need.where for need in reversed(step.needs) if need.id == source)
+                    where = next(node for node in step.output_names() if node.text == name)
                     report.add(where.span, "invalid-output", message, "read its result from where it is stored")
 
 

@@ -49,8 +49,9 @@ def _needed_from_airflow(
             continue
         module, _, name = caller.python.name.rpartition(".")
         function = functions_in(module).get(name)
-        if function and not function.decorator_list:
-            given = {*(caller.args or ()), *(step.spec.expand or ())}
+        expanded = step.spec.expanded_arguments() if caller is step.spec else {}
+        if function and not function.decorator_list and expanded is not None:
+            given = {*(caller.args or ()), *expanded}
             yield from ((caller.python, needed) for needed in required_arguments(function) if needed not in given)
 
 

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from functools import cached_property
 
 from dagspec.analysis.schedules.horizon import runs_per_day, sample_runs
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.airflow_version import report_lack
 from dagspec.compiler.rules.dateless_runs import dateless_runs
+from dagspec.compiler.rules.items import missing_value, mistake_in_item
 from dagspec.compiler.rules.jinja_texts import JinjaText, jinja_texts
 from dagspec.compiler.rules.jinja_usage import FILTERS, TESTS, Usage, Use, usage_of
 from dagspec.diagnostics import Report, Span, quoted, suggest
 from dagspec.language.source.references import BUILT_IN_NAMES
 from dagspec.language.spec.task import TaskSpec
 from dagspec.language.spec.workflow import WorkflowSpec
-from dagspec.model.project import Project, Workflow
+from dagspec.model.graph import Tasks
+from dagspec.model.ids import Role
+from dagspec.model.project import Project, Step, Workflow, is_within
 from dagspec.runtime.runs import Run
 from dagspec.support.durations import show_moment
 from dagspec.support.zones import zone
@@ -39,12 +41,14 @@ def lint(lowered: LoweredProject, report: Report) -> None:
                     _lint_pulls(jinja, lowered.dags[workflow.id].tasks, report)
 
 
-def _lint_pulls(jinja: JinjaText, task_ids: Collection[str], report: Report) -> None:
+def _lint_pulls(jinja: JinjaText, tasks: Tasks, report: Report) -> None:
     """Reports each `xcom_pull` from a task that the DAG does not have."""
+    foreign_groups = [task.id for task in tasks.values() if task.is_foreign_group]
     for use in usage_of(jinja.text).pulled:
-        if use.name not in task_ids:
-            full_id = next((task_id for task_id in task_ids if task_id.endswith(f".{use.name}")), None)
-            advice = f"write its full id, {quoted(full_id)}" if full_id else suggest(use.name, task_ids)
+        if use.name not in tasks and not is_within(use.name, foreign_groups):
+            authors = (task for task in tasks.values() if task.role is Role.WORK)
+            full_id = next((task.id for task in authors if f".{task.step}".endswith(f".{use.name}")), None)
+            advice = f"write its full id, {quoted(full_id)}" if full_id else suggest(use.name, tasks)
             message = f"there is no task {quoted(use.name)}, so this XCom will be None"
             report.add(_span(jinja, use), "unknown-xcom-task", message, advice)
 
@@ -110,6 +114,8 @@ class _JinjaLinter:
             return
         if name == "params":
             self._lint_param(jinja, use)
+        elif name == "item" and jinja.step and (jinja.step.per_item or (jinja.step.arms and jinja.step.spec.lists)):
+            self._lint_item(jinja, jinja.step, use)
         elif name == "period" and spec.has("period"):
             if use.member and use.member not in _PERIOD_MEMBERS:
                 message = f"'period' has no {quoted(use.member)}"
@@ -124,6 +130,15 @@ class _JinjaLinter:
         elif name in DATE_NAMES:
             self._lint_date(jinja, use)
 
+    def _lint_item(self, jinja: JinjaText, step: Step, use: Use) -> None:
+        span = _span(jinja, use, use.member)
+        if jinja.is_default and not step.per_item:
+            mistake = missing_value(use.member, span, step)
+        else:
+            mistake = mistake_in_item(use.member, span, step, self._workflow)
+        if mistake:
+            self._report.record(mistake)
+
     def _advice_for_undefined(self, use: Use, macros: list[str]) -> str:
         if use.name == "period":
             return "give the workflow a 'period'"
@@ -133,6 +148,8 @@ class _JinjaLinter:
         ]
         if use.name in BUILT_IN_NAMES or any(use.name in spec.as_ for spec in specs):
             return f"build-time values have a dollar: ${{{{ {_dotted(use)} }}}}"
+        if use.name == "item" and use.name not in (self._workflow.spec.params or ()):
+            return "it is defined in the members of a group that has 'expand'"
         if use.name in (self._workflow.spec.params or ()):
             return f"write params.{use.name}"
         advice = suggest(use.name, sorted([*self._target.context_names, *macros]))

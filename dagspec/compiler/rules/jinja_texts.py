@@ -8,6 +8,8 @@ from typing import NamedTuple
 from dagspec.compiler.rules.operator_calls import OperatorCall, operator_calls
 from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Check
+from dagspec.language.spec.expansion import EXPANDING_KEYS
+from dagspec.language.spec.task import Defaults
 from dagspec.language.spec.walk import Holds
 from dagspec.model.project import Project, Step, Workflow
 
@@ -21,6 +23,7 @@ NEVER_PARSED = {
     "doc_yaml",
     "doc_rst",
     "$output",
+    "$item",
     "$object",
     "$ref",
 }
@@ -31,6 +34,9 @@ class JinjaText(NamedTuple):
 
     node: Node
     key: str
+    # The step that it is in, and whether it is under that step's `defaults`.
+    step: Step | None
+    is_default: bool
     # The keys under the task's own `with: {params: ...}`.
     own_params: frozenset[str]
     # The names and filters that the operator itself adds.
@@ -57,20 +63,20 @@ def _may_rename(name: str, call: OperatorCall) -> bool:
 def jinja_texts(workflow: Workflow, project: Project) -> Iterator[JinjaText]:
     """Yields each text that has Jinja in it and that Airflow renders, and each `expr`."""
     for step, entry in workflow.entries(Holds.JINJA):
-        # These go to an operator, which decides. The `expand` of a `python` task goes to the function.
-        if entry.key != "with" and (entry.key != "expand" or entry.holder.has("python")):
+        # These go to an operator, which decides. The lists of a `python` task or of a group do not.
+        if entry.key != "with" and (entry.key not in EXPANDING_KEYS or any(map(entry.holder.has, ("python", "tasks")))):
             for node, key in _texts_in(entry.node, entry.key):
-                yield JinjaText(node, key, _own_params(step))
+                yield JinjaText(node, key, step, isinstance(entry.holder, Defaults), _own_params(step))
     for call in operator_calls(workflow, project):
         names, filters = _added_by(call)
         for holder, arguments in (("with", call.arguments), ("expand", call.expanded)):
             for name, value in arguments.items():
                 if name not in NEVER_PARSED and is_rendered(name, call):
                     for node, key in _texts_in(value, "bash" if name == "bash_command" else holder):
-                        yield JinjaText(node, key, _own_params(call.step), names, filters)
+                        yield JinjaText(node, key, call.step, False, _own_params(call.step), names, filters)
     for step, entry in workflow.entries(Holds.EXPRESSION):
         if isinstance(entry.node.value, str):
-            yield JinjaText(entry.node, entry.key, _own_params(step))
+            yield JinjaText(entry.node, entry.key, step, False, _own_params(step))
 
 
 def _added_by(call: OperatorCall) -> tuple[frozenset[str], frozenset[str]]:

@@ -25,7 +25,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
         for call in calls:
             if call.operator:
                 meant = _lint_unknown(call, call.operator, project, report)
-                if not workflow.is_broken:
+                if not workflow.is_broken and call.has_known_names:
                     _lint_missing(call, call.operator, meant, workflow, project, report)
         if workflow.spec.has("with"):
             _lint_dag_arguments(workflow, project, report)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from dagspec.compiler.rules.places import items_of_mapping
 from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Action, Check
+from dagspec.language.spec.expansion import EXPANDING_KEYS
 from dagspec.language.spec.model import Model
 from dagspec.language.spec.task import Defaults, TaskSpec
 from dagspec.language.spec.wait import Wait
@@ -44,29 +45,44 @@ class OperatorCall(NamedTuple):
     ref: Ref | None
     # What is written under `with`, of the holder or of `defaults`.
     arguments: dict[str, Node]
+    # For each argument that it is expanded over, a node of that name whose value lists what its members get.
     expanded: dict[str, Node]
+    # False if an output decides which arguments it is expanded over.
+    has_known_names: bool
 
 
 def operator_calls(workflow: Workflow, project: Project) -> Iterator[OperatorCall]:
     """Yields the calls in which the author has a say. A plain `bash` task, for one, is not among them."""
     entries = [*workflow.entries(Holds.OPERATOR), *workflow.entries(Holds.OPERATOR_ARGUMENTS)]
-    entries += [(step, entry) for step, entry in workflow.entries(Holds.OUTPUTS) if entry.key == "expand"]
+    entries += [(step, entry) for step, entry in workflow.entries(Holds.OUTPUTS) if entry.key in EXPANDING_KEYS]
     holders = {id(entry.holder): (step, entry.holder) for step, entry in entries}
     if any(isinstance(holder, Defaults) for _, holder in holders.values()):
         holders |= {id(step.spec): (step, step.spec) for step in workflow.steps.values() if step.settings.get("with_")}
     for step, holder in holders.values():
         if step and isinstance(holder, (Action, Check, Wait)) and not (holder is step.spec and step.arms is not None):
             name, title, operator, ref = _class_of(holder, project)
-            arguments = _from_defaults(step, workflow) if holder is step.spec else {}
+            arguments = _from_defaults(step, workflow) if holder is step.spec and not step.spec.group else {}
             arguments |= dict(items_of_mapping(holder.where.get("with")))
-            # The `expand` of a `python` task names the function's arguments.
-            expanded = {} if holder.has("python") else dict(items_of_mapping(holder.where.get("expand")))
-            yield OperatorCall(holder, step, name, title, operator, ref, arguments, expanded)
+            # The lists of a `python` task are for the function's arguments.
+            expanded = _expanded(step.spec) if holder is step.spec and not holder.has("python") else {}
+            yield OperatorCall(
+                holder, step, name, title, operator, ref, arguments, expanded or {}, expanded is not None
+            )
+
+
+def _expanded(spec: TaskSpec) -> dict[str, Node] | None:
+    named = spec.expanded_arguments()
+    if named is None or spec.expand_kwargs is None:
+        return named
+    mappings = [item.value for item in spec.where.at("expand_kwargs").children()]
+    return {name: node.with_value([one[name] for one in mappings if name in one]) for name, node in named.items()}
 
 
 def _class_of(holder: Action | Check | Wait, project: Project) -> tuple[str, str, Operator | None, Ref | None]:
     """Returns the dotted name, the title and the facts of the class that is called, and where the author names it."""
     keys = holder.where.value or {}
+    if "group" in keys:
+        return "", "", None, None
     if "operator" in keys or "sensor" in keys:
         ref = getattr(holder, "operator" if "operator" in keys else "sensor", None)
         if not isinstance(ref, Ref):

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from dagspec.analysis.outcomes.possibilities import Possibilities
+from dagspec.compiler.lower.patterns.outputs import has_many_outputs
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Note, Report, quoted
 from dagspec.language.source.node import Node
@@ -54,7 +55,7 @@ def lint(lowered: LoweredProject, report: Report) -> None:
 
 def _causes(workflow: Workflow, catalog: Catalog) -> dict[str, _Cause | None]:
     """Says for each step why it may end as skipped, if it may."""
-    if not any(step.spec.expand or step.spec.operator for step in workflow.steps.values()):
+    if not any(step.spec.lists or step.spec.operator for step in workflow.steps.values()):
         return {}
     at_start: dict[str | None, _Cause | None] = {}
     at_end: dict[str, _Cause | None] = {}
@@ -73,7 +74,7 @@ def _causes(workflow: Workflow, catalog: Catalog) -> dict[str, _Cause | None]:
             at_end[step.id] = cause or _cause_from_empty_list(step, workflow)
             passed_on[step.id] = _cause_from_operator(step, catalog) or at_end[step.id]
         else:
-            at_start[step.id] = cause
+            at_start[step.id] = cause or _cause_from_empty_list(step, workflow)
     return at_end
 
 
@@ -95,10 +96,10 @@ def _cause_from_needs(step: Step, causes_of_needs: list[_Cause | None]) -> _Caus
 
 def _cause_from_empty_list(step: Step, workflow: Workflow) -> _Cause | None:
     """Returns a cause if the step is expanded over an `$output`, which may turn out to be an empty list."""
-    for name, values in (step.spec.expand or {}).items():
+    for name, values in step.spec.lists.items():
         # An expanded task has one result per item, so it is empty only if its own list is.
-        if isinstance(values, Output) and not workflow.steps[(step.outputs or {})[values.task]].spec.expand:
-            return _Cause(step.id, step.spec.where.at("expand", name), is_operator=False)
+        if isinstance(values, Output) and not has_many_outputs(workflow.steps[(step.outputs or {})[values.task]]):
+            return _Cause(step.id, step.spec.list_node(name), is_operator=False)
     return None
 
 

@@ -48,17 +48,17 @@ def _lint_step(step: Step, workflow: Workflow, report: Report) -> None:
         return
     suspect = suspects[0]
     effect, meant_rule = _COUNTING_RULES[step.trigger_rule]
-    kind = "the expanded task" if suspect.spec.expand else "the group"
+    kind = "the group" if suspect.is_group_or_branch else "the expanded task"
     message = f"{kind} {quoted(suspect.id)} is one need, so {quoted(step.trigger_rule)} {effect}"
     advice = f"write {meant_rule} {_MEANINGS[meant_rule]}"
-    if suspect.members:
+    if suspect.members and not suspect.spec.lists:
         advice = f"to count the members, list {listing(map(quoted, suspect.members))} under 'needs'; or {advice}"
     report.add(step.spec.where.at("trigger_rule").span, "rule-after-group", message, advice)
 
 
 def _has_several_members(step: Step, workflow: Workflow) -> bool:
-    if step.spec.tasks is None:
-        return bool(step.spec.expand)
+    if step.spec.tasks is None or step.spec.lists:
+        return bool(step.spec.lists)
     return len(step.members) > 1 or any(_has_several_members(workflow.steps[name], workflow) for name in step.members)
 
 
@@ -67,8 +67,8 @@ def _has_several_ends(step: Step, workflow: Workflow) -> bool:
 
     A group that ends in one task is a single piece of work, which is sensibly counted as one among others.
     """
-    if step.spec.tasks is None:
-        return bool(step.spec.expand)
+    if step.spec.tasks is None or step.spec.lists:
+        return bool(step.spec.lists)
     members = [workflow.steps[name] for name in step.members]
     needed = {need.id for member in members for need in member.needs}
     ends = [member for member in members if member.id not in needed]

@@ -9,6 +9,7 @@ from dagspec.compiler.rules.jinja_usage import usage_of
 from dagspec.compiler.rules.operator_calls import OperatorCall, operator_calls
 from dagspec.diagnostics import Report, listing, quoted
 from dagspec.language.source.node import FileText, Node
+from dagspec.language.spec.arguments import is_known_at_run_time
 from dagspec.language.spec.readers import items_of
 from dagspec.language.spec.walk import Holds
 from dagspec.targets.catalog.lookup import Catalog
@@ -59,8 +60,9 @@ def _lint_arguments(call: OperatorCall, catalog: Catalog, report: Report) -> Non
         for part in (part for part in items_of(value) if not part.get("$object")):
             _lint_texts(part, place, advice, report)
         if name not in call.expanded:
-            for output in (node for node in value.walk() if node.get("$output")):
-                message = f"Airflow does not render {place}, so it never gets this output's value"
+            for output in (node for node in value.walk() if is_known_at_run_time(node)):
+                kind = "item" if output.get("$item") else "output"
+                message = f"Airflow does not render {place}, so it never gets this {kind}'s value"
                 report.add(output.span, "output-not-rendered", message, advice)
 
 

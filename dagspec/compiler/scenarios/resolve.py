@@ -64,7 +64,7 @@ def _given(name: str, node: Node, parts: Parts, earlier: dict[str, Given]) -> di
         raise _unknown(name, node, parts, parts.by_name)
     found = {}
     for part in parts.by_name[name]:
-        does = _members(node, part) if isinstance(node.value, list) else _answer(node, part)
+        does = _members(node, part, parts, earlier) if isinstance(node.value, list) else _answer(node, part)
         if (other := earlier.get(part.task.id)) and other.does != does:
             message = f"{quoted(name)} and {quoted(other.part.name)} are one task in Airflow, so they cannot differ"
             raise Mistake(node.key_span, "invalid-test", message)
@@ -85,14 +85,18 @@ def _answer(node: Node, part: Part) -> Answer:
     return part.results[word]
 
 
-def _members(node: Node, part: Part) -> list[Answer]:
-    if not part.task.expand:
+def _members(node: Node, part: Part, parts: Parts, earlier: dict[str, Given]) -> list[Answer]:
+    task = part.task
+    if not (task.expand or task.per_item):
         raise Mistake(node.span, "invalid-test", f"{quoted(part.name)} is not expanded, so it takes one result")
-    count = _written_members(part.task)
+    count = _written_members(parts.dag.item_tasks.get(task.per_item, task))
+    if count is None and task.per_item:
+        # The first list that is given for a group says how many items its output has.
+        lists = (one.does for one in earlier.values() if one.part.task.per_item == task.per_item)
+        count = next((len(does) for does in lists if isinstance(does, list)), None)
     if count is not None and count != len(node.value):
-        message = (
-            f"{quoted(part.name)} has {plural(count, 'member')}, and this gives {plural(len(node.value), 'result')}"
-        )
+        members = plural(count, "item" if task.per_item else "member")
+        message = f"{quoted(part.name)} has {members}, and this gives {plural(len(node.value), 'result')}"
         raise Mistake(node.span, "invalid-test", message)
     return [_answer(item, part) for item in node.value]
 
@@ -107,8 +111,10 @@ def _validate_state(name: str, node: Node, parts: Parts) -> None:
     step = parts.workflow.steps.get(name)
     if not step and name not in parts.by_name:
         raise _unknown(name, node, parts, [*parts.workflow.steps, *parts.by_name])
-    if isinstance(node.value, list) and not (step and step.spec.expand):
-        raise Mistake(node.span, "invalid-test", f"{quoted(name)} is not expanded, so it has one state")
+    step = step or parts.workflow.steps[name.partition("/")[0]]
+    has_members = step.per_item or (step.spec.lists and step.arms is None and name == step.id)
+    if isinstance(node.value, list) and not has_members:
+        raise Mistake(node.span, "invalid-test", f"{quoted(name)} is not an expanded task, so it has one state")
     for item in items_of(node):
         if item.text not in STATES:
             meant = next(

@@ -1,4 +1,4 @@
-"""Reads values whose type only Airflow knows, among them `$output`, `$duration`, `$ref` and `$object`."""
+"""Reads values whose type only Airflow knows, among them `$output`, `$item`, `$duration`, `$ref` and `$object`."""
 
 from __future__ import annotations
 
@@ -14,9 +14,11 @@ from dagspec.language.spec.misreads import report_lost_digits, report_split_valu
 from dagspec.language.spec.model import AlreadyReported, Model, ParseContext, Reader, key, schema_ref
 from dagspec.language.spec.readers import DOTTED_NAME, TEXT, duration, items_or_mistake, list_of, read_text, wrong_type
 from dagspec.language.spec.walk import Holds
-from dagspec.language.values import Arguments, Call, Output, Ref, Value, parts_of
+from dagspec.language.values import Arguments, Call, Item, Output, Ref, Value, parts_of
 
-SPECIAL_KEYS = {"$output": ("key",), "$duration": (), "$ref": (), "$object": ("with", "args"), "$file": ()}
+_GUESSED_KEYS = {"$output": ("key",), "$duration": (), "$ref": (), "$object": ("with", "args"), "$file": ()}
+# A key that only looks like `$item`, such as `$items`, may be an operator's own.
+SPECIAL_KEYS = {**_GUESSED_KEYS, "$item": ("key",)}
 _ANY_DURATION = duration(least=None)
 _ENVIRONMENT_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -46,7 +48,7 @@ def _is_special(name: str) -> bool:
 
     Other keys with a dollar, such as MongoDB's `$match`, are the operator's business.
     """
-    return bool(get_close_matches(name[:20], SPECIAL_KEYS, cutoff=0.8))
+    return name in SPECIAL_KEYS or bool(get_close_matches(name[:20], _GUESSED_KEYS, cutoff=0.8))
 
 
 def _read_special(kind: str, node: Node, context: ParseContext) -> Value:
@@ -61,8 +63,9 @@ def _read_special(kind: str, node: Node, context: ParseContext) -> Value:
     head = node.value[kind]
     if kind == "$duration":
         return _ANY_DURATION(head, context)
-    if kind == "$output":
-        return Output(TEXT(head, context), TEXT(node.value["key"], context) if node.get("key") else None, head)
+    if kind in {"$output", "$item"}:
+        part = TEXT(node.value["key"], context) if node.get("key") else None
+        return (Output if kind == "$output" else Item)(TEXT(head, context), part, head)
     if kind == "$ref":
         return REF(head, context)
     args = list_of(VALUE)(node.value["args"], context) if node.get("args") else ()
@@ -83,18 +86,26 @@ def read_fixed_value(node: Node, context: ParseContext) -> Value:
 
 
 def without_outputs(value: Any) -> Any:
-    """Returns the value, or raises a mistake if it holds an `$output`."""
+    """Returns the value, or raises a mistake if it holds an `$output` or an `$item`."""
     for part in parts_of(value):
+        if isinstance(part, Item):
+            message = "'$item' can be used only in one task's own arguments"
+            raise Mistake(part.where.span, "not-per-item", message, f"in Jinja, write {{{{ item.{part.name} }}}}")
         if isinstance(part, Output):
             raise Mistake(part.where.span, "invalid-output", "'$output' can be used only in one task's own arguments")
     return value
+
+
+def is_known_at_run_time(node: Node) -> bool:
+    """Tells whether the node is an `$output` or an `$item`."""
+    return bool(node.get("$output") or node.get("$item"))
 
 
 def _read_environment(node: Node, context: ParseContext) -> dict[str, Value]:
     def read(inner: Node, context: ParseContext) -> Value:
         if not _ENVIRONMENT_NAME.fullmatch(name):
             raise Mistake(inner.key_span, "invalid-value", f"{quoted(name)} is not a name that a shell can read")
-        return read_value(inner, context) if inner.get("$output") else read_text(inner, context)
+        return read_value(inner, context) if is_known_at_run_time(inner) else read_text(inner, context)
 
     environment = {}
     for name, inner in items_or_mistake(node):

@@ -8,12 +8,12 @@ from typing import Annotated
 
 from dagspec.diagnostics import Mistake, quoted
 from dagspec.language.source.node import FileText, Node
-from dagspec.language.spec.arguments import ARGUMENTS, read_value
+from dagspec.language.spec.arguments import ARGUMENTS, is_known_at_run_time, read_value
 from dagspec.language.spec.misreads import report_items_in_one_text, report_items_not_in_lines
 from dagspec.language.spec.model import Model, ParseContext, Reader, key, schema_ref
 from dagspec.language.spec.readers import DURATION, FILLED_TEXT, FLAG, items_of, list_of, wrong_type
 from dagspec.language.spec.walk import Holds
-from dagspec.language.values import Arguments, Call, Output, Ref, Value, parts_of
+from dagspec.language.values import Arguments, Call, Item, Output, Ref, Value, parts_of
 
 _MAX_FAILED = re.compile(r"all|[0-9]{1,9}|(100|[0-9]{1,2}(\.[0-9]+)?) ?%")
 
@@ -31,14 +31,16 @@ def _read_items(node: Node, context: ParseContext) -> Value:
         lines = [line.strip() for line in node.value.split("\n") if line.strip()]
         report_items_not_in_lines(node, lines, context.report)
         return lines
-    if node.get("$output"):
+    if is_known_at_run_time(node):
         return read_value(node, context)
     if isinstance(node.value, dict) or node.value is None or (isinstance(node.value, str) and "{{" in node.value):
         raise wrong_type(node, "a list, {$output: TASK} or {$file: PATH}")
     report_items_in_one_text(node, context.report)
     items = [item.value if isinstance(item.value, str) else read_value(item, context) for item in items_of(node)]
-    if any(isinstance(part, Output) for part in parts_of(items)):
-        raise Mistake(node.span, "invalid-output", "'$output' can give all the items, but not one of them")
+    for part in parts_of(items):
+        if isinstance(part, (Output, Item)):
+            kind = "'$output'" if isinstance(part, Output) else "'$item'"
+            raise Mistake(node.span, "invalid-output", f"{kind} can give all the items, but not one of them")
     return _json_only(items, node)
 
 

@@ -138,7 +138,7 @@ class Action(Model):
         "Any operator or sensor class, or a function that returns an operator."
     )
     with_: Annotated[Arguments | None, ARGUMENTS, Holds.JINJA, Holds.OUTPUTS, Holds.OPERATOR_ARGUMENTS] = key(
-        "Any other argument of the operator.", name="with"
+        "Any other argument of the operator, or of `group`.", name="with"
     )
 
 

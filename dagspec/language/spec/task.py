@@ -10,16 +10,17 @@ from typing import Annotated
 from dagspec.diagnostics import Mistake, closest, listing, quoted
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.spec.arguments import (
-    ARGUMENTS,
     CALLBACKS,
     ENVIRONMENT,
     FIXED_ARGUMENTS,
+    REF,
     Callback,
     without_outputs,
 )
 from dagspec.language.spec.assets import ASSET
 from dagspec.language.spec.children import TRIGGER, FanOutSpec, TriggerSpec
 from dagspec.language.spec.conditions import Action, Check, Requirement
+from dagspec.language.spec.expansion import EXPAND, EXPAND_KWARGS, EXPANDING_KEYS, KWARGS
 from dagspec.language.spec.indents import UNLIKELY_NAMES, WORKFLOW_KEYS, misplaced_key
 from dagspec.language.spec.model import Model, ParseContext, Reader, key, keys_of, nested, schema_ref
 from dagspec.language.spec.readers import (
@@ -45,7 +46,7 @@ from dagspec.language.spec.readers import (
 from dagspec.language.spec.trigger_rules import TRIGGER_RULE, TriggerRule
 from dagspec.language.spec.wait import RUN_CHOICES, WAITS, Wait
 from dagspec.language.spec.walk import Holds
-from dagspec.language.values import Arguments, Output, Value
+from dagspec.language.values import Arguments, Ref, Value
 from dagspec.support import limits
 
 # Each setting with the operator argument that it becomes. A group cannot have these keys, and the dag-factory importer
@@ -66,14 +67,15 @@ SETTING_ARGUMENTS = {
 
 # Each action with the keys that belong to it.
 ACTIONS = {
-    "bash": ("env", "expand"),
-    "python": ("args", "expand"),
-    "sql": ("conn", "expand"),
-    "operator": ("expand",),
+    "bash": ("env", *EXPANDING_KEYS),
+    "python": ("args", *EXPANDING_KEYS),
+    "sql": ("conn", *EXPANDING_KEYS),
+    "operator": EXPANDING_KEYS,
     "wait_until": ("poll", "give_up_after"),
     "trigger": (),
     "fan_out": (),
-    "tasks": ("defaults",),
+    "tasks": ("defaults", *EXPANDING_KEYS),
+    "group": ("defaults",),
     "if": ("then", "else", "defaults"),
     "switch": ("cases", "defaults"),
 }
@@ -91,7 +93,7 @@ _PARTS_WITH_KEYS: dict[str, type[Model]] = {
     **dict.fromkeys(["done_if", "if", "switch", "wait_until"], Check),
 }
 _REQUIRED_PARTNERS = {"if": "then", "switch": "cases"}
-_CONTAINERS = ("tasks", "if", "switch")
+_CONTAINERS = ("tasks", "group", "if", "switch")
 _NOT_FOR_CONTAINERS = {*SETTING_ARGUMENTS, "allow_failure", "with", "teardown_for"} - {"doc"}
 # These are real operator arguments, so they are not taken for misspellings of a similar key.
 _AIRFLOW_ARGUMENTS = {"email", "pool_slots", "cwd", "executor_config", "max_active_tis_per_dag", "sla", "owner"}
@@ -229,22 +231,11 @@ def _name_node(name: str, value: Node) -> Node:
     return (value.key or value).with_value(name)
 
 
-def _read_expand(node: Node, context: ParseContext) -> Arguments:
-    arguments: Arguments = ARGUMENTS(node, context)
-    if not arguments:
-        raise Mistake(node.span, "invalid-value", "'expand' needs at least one argument")
-    for name, values in arguments.items():
-        if values is not Broken and not isinstance(values, (list, Output)):
-            raise wrong_type(node.at(name), "a list or an {$output: TASK}")
-    return arguments
-
-
 TASKS = Reader(
     _read_tasks, "mapping of names to tasks", {"type": ["object", "null"], "additionalProperties": schema_ref("Task")}
 )
 _CASE = Reader(_read_case, "mappings of tasks", TASKS.schema)
 _REQUIREMENT = Reader(_read_requirement, "requirement", schema_ref("Requirement"))
-_EXPAND = Reader(_read_expand, "mapping of names to lists", ARGUMENTS.schema)
 
 
 class TaskSpec(TaskSettings, Action):
@@ -277,6 +268,9 @@ class TaskSpec(TaskSettings, Action):
         "Start one run of another DAG per item, and wait for all."
     )
     tasks: Annotated[TaskSpecs | None, TASKS, Holds.TASKS] = key("Makes it a group of these tasks.")
+    group: Annotated[Ref | None, REF] = key(
+        "Makes it the group of this `TaskGroup` class, or function that returns one. It gets `group_id` and `with`."
+    )
     defaults: Annotated[Defaults | None, nested(Defaults)] = key("Settings for every task in the group or branch.")
     use: Annotated[str | None, TEXT, Holds.PLAIN_TEXT] = key("Makes it a group from the file `_templates/NAME.yaml`.")
     inputs: Annotated[Node | None, replace(AS_WRITTEN, type_name="mapping")] = key("Values for the template's inputs.")
@@ -302,9 +296,31 @@ class TaskSpec(TaskSettings, Action):
         "What references call the value of `for_each`, or its name and its value.", (), name="as"
     )
     serial: Annotated[bool, FLAG] = key("Run the members of `for_each` one after another.", False)
-    expand: Annotated[Arguments | None, _EXPAND, Holds.JINJA, Holds.OUTPUTS] = key(
-        "Repeat it at run time over these arguments' lists, with Airflow's dynamic mapping."
+    expand: Annotated[Arguments | None, EXPAND, Holds.JINJA, Holds.OUTPUTS] = key(
+        "Repeat the task or group at run time, for every combination of these lists' items."
     )
+    expand_kwargs: Annotated[Value, EXPAND_KWARGS, Holds.JINJA, Holds.OUTPUTS] = key(
+        "Repeat the task or group at run time, once for each of these mappings of arguments."
+    )
+
+    @property
+    def lists(self) -> Arguments:
+        """Returns the lists that it is expanded over, by name. It has none unless it is expanded."""
+        return self.expand or ({} if self.expand_kwargs is None else {KWARGS: self.expand_kwargs})
+
+    def list_node(self, name: str) -> Node:
+        """Returns where one of its `lists` is written."""
+        return self.where.at("expand", name) if self.expand else self.where.at("expand_kwargs")
+
+    def expanded_arguments(self) -> dict[str, Node] | None:
+        """Returns each name that gets a value per item with a node of that, or None if an output decides the names."""
+        if self.expand_kwargs is None:
+            mappings = [self.where.at("expand")] if self.expand else []
+        elif isinstance(self.expand_kwargs, list):
+            mappings = self.where.at("expand_kwargs").children()
+        else:
+            return None
+        return {name: node for mapping in reversed(mappings) for name, node in mapping.value.items()}
 
     @classmethod
     def advice_for(cls, word: str) -> str:
@@ -333,25 +349,35 @@ class TaskSpec(TaskSettings, Action):
             message = f"a task has one action, but this has {listing(map(quoted, actions))}"
             raise Mistake(keys[actions[1]].key_span, "conflicting-keys", message, "split it into two tasks")
         action = actions[0] if actions else ""
-        for name, node in keys.items():
-            if name == "as" and self.fan_out and not self.for_each:
-                raise Mistake(node.key_span, "unknown-key", "'as' is a key of the fan-out", "indent it under 'fan_out'")
-            if name in _GOES_WITH and keys.keys().isdisjoint(_GOES_WITH[name]):
-                advice = "repeat a group with 'for_each'" if name == "expand" and action in _CONTAINERS else ""
-                message = f"{quoted(name)} goes with {listing(map(quoted, _GOES_WITH[name]), 'or')}"
-                raise Mistake(node.key_span, "conflicting-keys", message, advice)
+        self._validate_companions(action)
         if action in _CONTAINERS:
             self._validate_container(action)
+        if self.expand and self.has("expand_kwargs"):
+            raise Mistake(
+                keys["expand_kwargs"].key_span, "conflicting-keys", "write either 'expand' or 'expand_kwargs'"
+            )
         if self.python and len(self.expand or ()) > limits.MAPPED_FUNCTION_ARGUMENTS:
             message = f"a function can be expanded over at most {limits.MAPPED_FUNCTION_ARGUMENTS} arguments"
             raise Mistake(keys["expand"].key_span, "limit", message)
         for name in self.requires or ():
             validate_id(name, _name_node(name, self.where.at("requires", name)), "a requirement's name")
 
+    def _validate_companions(self, action: str) -> None:
+        """Raises a mistake if a key lacks the one that it goes with."""
+        keys = self.where.value or {}
+        for name, node in keys.items():
+            if name in _GOES_WITH and keys.keys().isdisjoint(_GOES_WITH[name]):
+                can_be_wrapped = name in EXPANDING_KEYS and action not in {"", "group"}
+                advice = "put it into a group, and expand that" if can_be_wrapped else ""
+                if name == "as" and self.fan_out:
+                    advice = "indent it under 'fan_out'"
+                message = f"{quoted(name)} goes with {listing(map(quoted, _GOES_WITH[name]), 'or')}"
+                raise Mistake(node.key_span, "conflicting-keys", message, advice)
+
     def _validate_container(self, action: str) -> None:
         """Raises a mistake if a group or a branch is incomplete, or has a key that only a task can have."""
         for name, node in self.where.value.items():
-            if name in _NOT_FOR_CONTAINERS:
+            if name in _NOT_FOR_CONTAINERS and not (name == "with" and self.group):
                 advice = ""
                 if name != "teardown_for":
                     advice = f"to set it on each task inside, write defaults: {{{name}: ...}}"
@@ -359,7 +385,7 @@ class TaskSpec(TaskSettings, Action):
         partner = _REQUIRED_PARTNERS.get(action)
         if partner and not self.has(partner):
             raise Mistake(self.where.at(action).key_span, "missing-key", f"'{action}' needs '{partner}'")
-        if action != "if" and not (self.tasks or self.cases):
+        if action in {"tasks", "switch"} and not (self.tasks or self.cases):
             raise Mistake(self.where.at(partner or action).span, "invalid-value", "this must not be empty")
         if self.switch and self.switch.kind not in {"python", "expr", ""}:
             advice = "a check that answers yes or no goes with 'if'"

@@ -86,7 +86,7 @@ class Progress:
         task_id, bracket, index = instance.partition("[")
         parts = self._parts_of(dag_id)
         if task_id not in parts.dag.tasks:
-            # An `operator` function has made it.
+            # An `operator` function or a `group` has made it.
             return instance
         return parts.by_task[task_id].name + bracket + index if task_id in parts.by_task else None
 
@@ -156,16 +156,13 @@ class Progress:
 
     def _run_ended(self, event: Event) -> None:
         planned, tasks, state = self._planned_run(event), event["tasks"], event["state"]
-        if planned and planned.only is not None:
-            tasks = {name: its for name, its in tasks.items() if name.partition("[")[0] in planned.only}
+        if (only := self._begun[event["dag"], event["run_id"]]["only"]) is not None:
+            tasks = {name: its for name, its in tasks.items() if name.partition("[")[0] in only}
             # With the rest skipped, the run's own state would hide a failure.
             graph = self._lowered.dags[event["dag"]].tasks
-            failed = [graph[name.partition("[")[0]] for name, its in tasks.items() if its == "failed"]
-            state = (
-                "failed"
-                if event.get("is_stuck") or any(not task.behaviour.failure_allowed for task in failed)
-                else "success"
-            )
+            allowed = {task.id for task in graph.values() if task.behaviour.failure_allowed}
+            failed = {name.partition("[")[0] for name, its in tasks.items() if its == "failed"}
+            state = "failed" if event.get("is_stuck") or failed - allowed else "success"
         why = ", since nothing in it can go on; `depends_on_past` may hold it" if event.get("is_stuck") else ""
         self._say(f"{self._title(event)}: {state}{why}")
         self._shown = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
+from operator import contains
 from typing import NamedTuple
 
 from dagspec.analysis.schedules.describe import describe_runs
@@ -12,8 +13,10 @@ from dagspec.analysis.schedules.named_run import NoSuchRunError, run_named_by
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.scenarios.parts import Parts
 from dagspec.compiler.scenarios.play import PlayedRun
+from dagspec.compiler.scenarios.reasons import Reasons
 from dagspec.compiler.scenarios.resolve import ResolvedTest, resolve_test, waits_named
 from dagspec.diagnostics import Diagnostic, Report, Span, listing, quoted
+from dagspec.language.spec.readers import items_of
 from dagspec.language.spec.scenario import Dates, Expectation, Scenario
 from dagspec.model.ids import Role
 from dagspec.model.project import Workflow
@@ -100,8 +103,10 @@ def _left_open(test: ResolvedTest, expect: Expectation, played: PlayedRun, parts
 def _unreached(test: ResolvedTest, played: PlayedRun) -> Iterator[_Failure]:
     for task_id, given in test.given.items():
         has_no_members = given.does != [] and played.answers[task_id] == []
+        if given.does == [] and given.part.task.per_item:
+            continue
         if not played.is_reached(task_id) or has_no_members:
-            why = "it has no members" if played.is_reached(task_id) else played.why(task_id)
+            why = "it has no members" if played.is_reached(task_id) else Reasons(played).of_task(task_id)
             yield _Failure(given.where.key_span, f"the run never reaches {given.part.name}", f"that is because {why}")
         elif reason := played.impossible(task_id):
             yield _Failure(given.where.span, f"{given.part.name} cannot do that", f"that is because {reason}")
@@ -110,17 +115,18 @@ def _unreached(test: ResolvedTest, played: PlayedRun) -> Iterator[_Failure]:
 def _other_states(expect: Expectation, played: PlayedRun) -> Iterator[_Failure]:
     if expect.run and expect.run != played.state:
         message = f"the run ends as {played.state}, and not as {expect.run}"
-        yield _Failure(expect.where.at("run").span, message, f"that is because {played.why_run_ends_so()}")
+        yield _Failure(expect.where.at("run").span, message, f"that is because {Reasons(played).of_run()}")
     for name, node in (expect.tasks or {}).items():
         task_id = played.task_id_of(name)
         if isinstance(node.value, list):
-            expected = f"[{', '.join(item.text for item in node.value)}]"
-            actual = [f"[{', '.join(states)}]" for states in played.member_states(task_id)]
+            form, actual = "[{}]", played.member_states(task_id)
         else:
-            expected, actual = node.text, sorted(played.states_of(name))
-        if expected not in actual:
-            message = f"{name} ends as {listing(actual, 'or')}, and not as {expected}"
-            yield _Failure(node.span, message, f"that is because {played.why(task_id)}")
+            form, actual = "{}", [played.states_of(name)]
+        expected = [item.text for item in items_of(node)]
+        if len(expected) != len(actual) or not all(map(contains, actual, expected)):
+            shown = ", ".join(listing(sorted(states), "or") for states in actual)
+            message = f"{name} ends as {form.format(shown)}, and not as {form.format(', '.join(expected))}"
+            yield _Failure(node.span, message, f"that is because {Reasons(played).of_task(task_id)}")
 
 
 def _other_runs(own_run: Run, expect: Expectation, parts: Parts) -> Iterator[_Failure]:

@@ -107,7 +107,7 @@ def _inspect(dag: Any) -> Iterator[Failure]:
     for task in dag.tasks:
         yield from _attempt(partial(_try_check, getattr(task, "check", None)), task=task.task_id)
         for name, value in vars(task).items():
-            is_output = any(kind.__name__ in {"XComArg", "OutputOf"} for kind in type(value).__mro__)
+            is_output = any(kind.__name__ in {"XComArg", "OutputOf", "ItemOf"} for kind in type(value).__mro__)
             if is_output and name not in task.template_fields and not name.startswith("_"):
                 message = f"'{name}' is not a templated argument, so it would never get the value of its $output"
                 yield {"kind": "TypeError", "message": message, "task": task.task_id}

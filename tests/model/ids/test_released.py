@@ -54,7 +54,9 @@ def test_no_id_is_lost_and_only_what_cannot_run_is_newly_refused(tmp_path):
     folders = [SPECS, *EXAMPLES.iterdir()]
     random_projects = {}
     for seed in sorted({*range(PROJECTS), *SEEDS_WITH_REWIRED_ENDS}):
-        workflows = random_projects[str(tmp_path / str(seed))] = random_workflows(random.Random(seed), 3)
+        workflows = random_projects[str(tmp_path / str(seed))] = random_workflows(
+            random.Random(seed), 3, as_released=True
+        )
         folders.append(write_files(tmp_path / str(seed), files_of(workflows)))
     released = released_ids(folders, tmp_path / "released")
     assert len(released) > PROJECTS / 4

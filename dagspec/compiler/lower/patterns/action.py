@@ -10,14 +10,12 @@ from typing import Any
 from dagspec.compiler.lower.patterns.assets import outlets
 from dagspec.compiler.lower.patterns.check import check_value
 from dagspec.compiler.lower.patterns.children import child_runs
-from dagspec.compiler.lower.patterns.context import EMPTY, StepContext
-from dagspec.compiler.lower.patterns.outputs import output_without_edge
-from dagspec.diagnostics import listing, quoted
-from dagspec.language.source.node import Node
+from dagspec.compiler.lower.patterns.context import EMPTY, StepContext, item_value
+from dagspec.compiler.lower.patterns.outputs import has_many_outputs, output_without_edge
 from dagspec.language.spec.conditions import Action
 from dagspec.language.spec.task import SETTING_ARGUMENTS, TaskSpec
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.language.values import Arguments, Call, Output, Symbol, Value, airflow, runtime
+from dagspec.language.values import Arguments, Call, Item, Output, Symbol, Value, airflow, runtime
 from dagspec.model.graph import SKIPS, SUCCEEDS, Behaviour, Task
 from dagspec.model.ids import Role
 from dagspec.targets.catalog.skipping import how_it_skips, skips_by_name
@@ -32,7 +30,7 @@ def operator_call(action: Action, context: StepContext) -> tuple[Symbol | Call, 
     if action.bash:
         arguments: dict[str, Value] = {"bash_command": _not_a_file(action.bash, (".sh", ".bash"), " ")}
         if env := {**defaults.get("env", {}), **(action.env or {})}:
-            arguments["env"] = {name: _environment_value(value, context) for name, value in env.items()}
+            arguments["env"] = {name: environment_value(value, context) for name, value in env.items()}
             if "append_env" not in (action.with_ or ()):
                 arguments["append_env"] = True
         return _BASH, arguments
@@ -62,13 +60,15 @@ def _not_a_file(text: str, suffixes: tuple[str, ...], padding: str) -> str:
     return text + padding if text.endswith(suffixes) else text
 
 
-def _environment_value(value: Any, context: StepContext) -> Value:
+def environment_value(value: Any, context: StepContext) -> Value:
     """Returns an environment variable's value in a form that reaches the shell as text, whatever a task returned."""
+    if isinstance(value, Item):
+        return item_value(value, as_text=True)
     if not isinstance(value, Output):
         return _not_a_file(value, (".sh", ".bash"), "{{ '' }}")
     source = context.values.source_of(value)
-    if value.key or source.spec.expand:
-        return output_without_edge(source, value.key, as_text=True)
+    if value.key or has_many_outputs(source):
+        return output_without_edge(source, value.key, context.step, as_text=True)
     return f"{{{{ ti.xcom_pull(task_ids={source.task_id!r}) }}}}"
 
 
@@ -87,7 +87,7 @@ def work(context: StepContext, upstream: Iterable[str], trigger_rule: TriggerRul
         if name not in arguments or name in (spec.with_ or ())
     }
     arguments = context.with_arguments(arguments | outlets(context), written, spec.where)
-    task = context.task(
+    return context.task(
         Role.WORK,
         operator,
         arguments,
@@ -97,48 +97,6 @@ def work(context: StepContext, upstream: Iterable[str], trigger_rule: TriggerRul
         program=check_value(spec.wait_until, context.values) if spec.wait_until else program_of(spec),
         trigger_rule=trigger_rule,
     )
-    if not spec.expand:
-        return task
-    if spec.bash and "env" in spec.expand:
-        return _expanded_over_environments(task, context)
-    task = task._replace(expand=_lists_to_expand(context, arguments))
-    if not spec.python:
-        return task
-    meanings = listing(f"each_{number} is its {name}" for number, name in enumerate(spec.expand, start=1))
-    comment = f"Airflow cannot expand over a function's arguments, so {meanings}."
-    return task._replace(arguments=arguments | {"mapped": list(spec.expand)}, comment=comment)
-
-
-def _expanded_over_environments(task: Task, context: StepContext) -> Task:
-    """Returns a `bash` task that is expanded over `env`.
-
-    Each written item is treated like `env`: its values are text, and are added to the task's and the worker's
-    variables.
-    """
-    spec = context.step.spec
-    items = (spec.expand or {})["env"]
-    arguments = {"append_env": True, **task.arguments}
-    if not isinstance(items, list) or "env" in (spec.with_ or ()):
-        return task._replace(arguments=arguments, expand=_lists_to_expand(context, arguments))
-    shared = arguments.pop("env", {})
-    assert isinstance(shared, dict)
-    environments: list[Value] = []
-    for item, node in zip(items, spec.where.at("expand", "env").value, strict=True):
-        if isinstance(item, dict):
-            variables = {name: _item_as_text(value, node.at(name), context) for name, value in item.items()}
-            environments.append(shared | variables)
-        else:
-            environments.append(context.values(item))
-    return task._replace(arguments=arguments, expand=_lists_to_expand(context, arguments) | {"env": environments})
-
-
-def _item_as_text(value: Value, node: Node, context: StepContext) -> Value:
-    """Returns one variable of an `env` item. A scalar becomes the text that the author wrote for it."""
-    if isinstance(value, Output):
-        return _environment_value(value, context)
-    if node.is_scalar:
-        return _environment_value(node.text, context)
-    return context.values(value)
 
 
 def _other_operator(context: StepContext) -> tuple[Symbol, dict[str, Value]]:
@@ -163,7 +121,7 @@ def _behaviour(context: StepContext, operator: Symbol | Call) -> Behaviour:
     return Behaviour(
         can_fail=operator is not EMPTY,
         answers=(SUCCEEDS, SKIPS) if _is_known_to_skip(spec, settings.get("with_") or {}) else (),
-        may_skip=bool(spec.bash or spec.python or spec.operator or spec.expand),
+        may_skip=bool(spec.bash or spec.python or spec.operator or spec.lists),
         failure_allowed=bool(settings.get("allow_failure")),
         depends_on_past=bool(settings.get("depends_on_past")),
         skips_others=skips_others,
@@ -177,19 +135,4 @@ def _is_known_to_skip(spec: TaskSpec, written: Arguments) -> bool:
         return True
     if spec.bash and "skip_on_exit_code" not in written and _EXITS_WITH_SKIP.search(spec.bash):
         return True
-    return spec.expand is not None and [] in spec.expand.values()
-
-
-def _lists_to_expand(context: StepContext, arguments: Arguments) -> dict[str, Value]:
-    """Returns the arguments of `.expand(...)`, and reports any that the task is also given directly."""
-    spec = context.step.spec
-    given = (spec.args or ()) if spec.python else arguments
-    for name in spec.expand or ():
-        if name in given:
-            message = f"{quoted(name)} is both given and expanded over"
-            advice = "give it in one place only; it may come from 'defaults', also in a _defaults.yaml"
-            context.report.add(spec.where.at("expand", name).key_span, "argument-conflict", message, advice)
-    lists = {name: context.values(items) for name, items in (spec.expand or {}).items()}
-    if spec.python:
-        return {f"each_{number}": items for number, items in enumerate(lists.values(), start=1)}
-    return lists
+    return [] in spec.lists.values()

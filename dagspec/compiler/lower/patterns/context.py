@@ -10,7 +10,7 @@ from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import Callback
 from dagspec.language.spec.task import SETTING_ARGUMENTS
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.language.values import Arguments, Call, Output, Ref, Symbol, Value, airflow, runtime
+from dagspec.language.values import Arguments, Call, Item, Output, Ref, Symbol, Value, airflow, runtime
 from dagspec.model import ids
 from dagspec.model.graph import Behaviour, Task
 from dagspec.model.ids import Role
@@ -41,7 +41,7 @@ class ValueTranslator(NamedTuple):
             return Call(self(value.function), tuple(self(list(value.args))), self(value.kwargs))
         if isinstance(value, Output):
             return Output(self.source_of(value).task_id, value.key, value.where)
-        return value
+        return item_value(value) if isinstance(value, Item) else value
 
     def source_of(self, output: Output) -> Step:
         """Returns the step that an `$output` names, as it is written."""
@@ -75,6 +75,12 @@ class ValueTranslator(NamedTuple):
             for name in names
             if name in settings
         }
+
+
+def item_value(item: Item, as_text: bool = False) -> Call:
+    """Makes the `ItemOf(...)` call that an `$item` becomes."""
+    names = (item.name, item.key) if item.key else (item.name,)
+    return Call(runtime("items", "ItemOf"), names, {"as_text": True} if as_text else {})
 
 
 def _module_length(parts: list[str]) -> int:
@@ -135,6 +141,7 @@ class StepContext(NamedTuple):
             group=self.task_id_of(self.step.parent),
             trigger_rule=trigger_rule,
             comment=comment,
+            per_item=self.task_id_of(self.step.per_item),
         )
 
     def placeholder(

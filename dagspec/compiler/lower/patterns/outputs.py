@@ -16,9 +16,18 @@ from dagspec.model.ids import Role
 from dagspec.model.project import Step
 
 
-def output_without_edge(source: Step, key: str | None, as_text: bool = False) -> Call:
-    """Makes the `OutputOf(...)` call that reads what `source` returned, and adds no edge."""
-    options: dict[str, Value] = {"expanded": True} if source.spec.expand else {}
+def has_many_outputs(source: Step) -> bool:
+    """Tells whether the task may run several times in one run."""
+    return bool(source.spec.lists or source.per_item)
+
+
+def output_without_edge(source: Step, key: str | None, reader: Step, as_text: bool = False) -> Call:
+    """Makes the `OutputOf(...)` call by which `reader` gets what `source` returned. It adds no edge."""
+    options: dict[str, Value] = {}
+    if source.per_item and source.per_item == reader.per_item:
+        options["of_same_item"] = True
+    elif has_many_outputs(source):
+        options["expanded"] = True
     if as_text:
         options["as_text"] = True
     return Call(runtime("outputs", "OutputOf"), (source.task_id, key) if key else (source.task_id,), options)
@@ -31,8 +40,9 @@ def items_task(
 
     Airflow can expand a task only over the whole output of a direct parent.
     """
-    arguments = {"source": output_without_edge(context.source_of(output), output.key), **context.inherited()}
-    origin = context.step.spec.where.at("expand", argument)
+    source = output_without_edge(context.source_of(output), output.key, context.step)
+    arguments = {"source": source, **context.inherited()}
+    origin = context.step.spec.list_node(argument)
     operator = runtime("outputs", "ItemsOf")
     return context.task(
         Role.OVER,

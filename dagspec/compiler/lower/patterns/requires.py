@@ -22,16 +22,21 @@ def requirement(context: StepContext, name: str, spec: Requirement, upstream: It
         answers = (Answer(AnswerKey.PRESENT), Answer(AnswerKey.ABSENT, skips=True))
         return [_gate(context, Role.REQUIRES, name, spec, upstream, answers)]
     yes = Answer(AnswerKey.PRESENT, follows=context.id_of(Role.PRESENT, name))
-    no = Answer(AnswerKey.ABSENT, follows=context.id_of(Role.FETCHABLE if spec.fetch.when else Role.FETCH, name))
+    first_to_fetch = Role.FETCHABLE if spec.fetch.when else Role.FETCH
+    # In an expanded group, only a placeholder can find out whether it was chosen.
+    no = Answer(AnswerKey.ABSENT, follows=context.id_of(Role.ABSENT if context.step.per_item else first_to_fetch, name))
     ways = {"yes": yes.follows, "no": no.follows}
     asks = asking_task(
         context, Role.REQUIRES, "If", spec, arguments=ways, upstream=upstream, answers=(yes, no), requirement=name
     )
     present = context.placeholder(Role.PRESENT, [asks.id], name=name)
     tasks, before_fetch = [asks, present], asks
+    if context.step.per_item:
+        before_fetch = context.placeholder(Role.ABSENT, [asks.id], name=name)
+        tasks.append(before_fetch)
     if spec.fetch.when:
         answers = (Answer(AnswerKey.FETCHABLE), Answer(AnswerKey.NOT_FETCHABLE, skips=True))
-        before_fetch = _gate(context, Role.FETCHABLE, name, spec.fetch.when, [asks.id], answers)
+        before_fetch = _gate(context, Role.FETCHABLE, name, spec.fetch.when, [before_fetch.id], answers)
         tasks.append(before_fetch)
     fetch = _fetch(context, name, spec.fetch, before_fetch.id)
     fetched = _gate(context, Role.FETCHED, name, spec, [fetch.id], ())

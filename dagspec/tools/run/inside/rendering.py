@@ -10,7 +10,7 @@ from typing import Any
 
 from airflow.utils.session import create_session
 
-from .setting_up import Tell, loaded, own_log, started
+from .setting_up import Tell, loaded, own_log, started, with_members
 from .stepping import key_of
 
 _HOOKS = ("pre_execute", "post_execute")
@@ -27,18 +27,19 @@ def serve(request: dict[str, Any], tell: Tell) -> None:
     tell(
         "run-began", dag=key[0], run_id=key[1], number=0, logical_date=run.logical_date and run.logical_date.isoformat()
     )
+    only = with_members(wanted["only"], dag)
     seen: list[dict[str, Any]] = []
     for task in dag.tasks:
         _disarm(task, seen)
     with create_session() as session:
         run = dags.run_of(*key, session)
-        instances = [one for one in run.get_task_instances(session=session) if one.task_id in wanted["only"]]
-        instances.sort(key=lambda instance: (wanted["only"].index(instance.task_id), instance.map_index))
+        instances = [one for one in run.get_task_instances(session=session) if one.task_id in only]
+        instances.sort(key=lambda instance: (only.index(instance.task_id), instance.map_index))
         places = {key_of(instance): (instance.task_id, instance.map_index) for instance in instances}
         dags.schedule(run, instances, session)
     for name, (task_id, map_index) in places.items():
         task = dag.get_task(task_id)
-        if hasattr(task, "partial_kwargs") and map_index < 0:
+        if (hasattr(task, "partial_kwargs") or task.get_closest_mapped_task_group()) and map_index < 0:
             tell("task-rendered", task=name, fields=None)
             continue
         with own_log() as log:

@@ -10,7 +10,7 @@ from airflow.utils.session import create_session
 from sqlalchemy import select
 
 from .sensors import LAST_POKES, PAUSE, impatient_triggers, shorten_polling
-from .setting_up import Tell, loaded, own_log, started
+from .setting_up import Tell, loaded, own_log, started, with_members
 from .stepping import Dags, key_of, states_of
 
 _OVER = ("success", "failed", "skipped", "upstream_failed")
@@ -30,6 +30,8 @@ def serve(request: dict[str, Any], tell: Tell) -> None:
         run = started(dags, wanted, tell)
         if run is None:
             return
+        if wanted["only"] is not None:
+            wanted["only"] = with_members(wanted["only"], dags.parsed[wanted["dag"]])
         runner.finish((wanted["dag"], run.run_id), wanted)
 
 
@@ -67,7 +69,13 @@ class _Runner:
         with create_session() as session:
             run = self._dags.run_of(*key, session)
             facts = {"logical_date": run.logical_date and run.logical_date.isoformat(), "conf": run.conf}
-        self._tell("run-began", dag=key[0], run_id=key[1], number=wanted and wanted["number"], **facts)
+        self._tell(
+            "run-began",
+            dag=key[0],
+            run_id=key[1],
+            **facts,
+            **{name: wanted and wanted[name] for name in ("number", "only")},
+        )
 
     def _leave_out(self, key: RunKey, kept: set[str]) -> None:
         """Skips the other tasks, so that the run can end and a teardown need not wait for them."""
@@ -121,7 +129,8 @@ class _Runner:
         if state not in _OVER:
             # It waits for a person, or Airflow has lost it.
             self._set_state(key, name, "failed")
-        below = task.downstream_task_ids if state == "success" else ()
+        # In an expanded group a check skips nothing itself, so the states below it tell nothing.
+        below = task.downstream_task_ids if state == "success" and map_index < 0 else ()
         return self._tell_changes(key, name, log=log, follows=[one for one in below if states.get(one) != "skipped"])
 
     def _tell_changes(self, key: RunKey, just_ran: str = "", **about_it: Any) -> bool:

@@ -59,3 +59,9 @@ def own_log() -> Iterator[Path]:
         finally:
             send_to(usual)
             os.close(usual)
+
+
+def with_members(ids: list[str], dag: Any) -> list[str]:
+    """Returns the ids with those of its tasks in place of each group's. Only Airflow knows those of a `group`."""
+    groups = dag.task_group_dict
+    return [task_id for one in ids for task_id in ([task.task_id for task in groups[one]] if one in groups else [one])]

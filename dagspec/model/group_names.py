@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 from dagspec.model.graph import Dag
+from dagspec.targets.versions import Target
 
 
 class GroupNames:
     """Knows which groups put their id before those of their members. One with a member that has an `id` cannot."""
 
-    def __init__(self, dag: Dag) -> None:
+    def __init__(self, dag: Dag, target: Target) -> None:
         self._groups = dag.groups
         members = [(task.id, task.group) for task in dag.tasks.values()]
         members += [(group.id, group.parent) for group in dag.groups.values()]
         self._without_prefix = {group for member, group in members if group and not member.startswith(f"{group}.")}
+        if target.major == 2:
+            # It takes a group for a duplicate if its bare name is the id of anything else.
+            groups = [(group.id, group.parent) for group in dag.groups.values()]
+            groups += [(task.id, task.group) for task in dag.tasks.values() if task.is_foreign_group]
+            for group_id, parent in groups:
+                name = group_id.removeprefix(f"{parent}.")
+                if name != group_id and (name in dag.tasks or name in dag.groups):
+                    self._without_prefix.add(parent)
         for group in dag.groups.values():
             if "." in self.name_of(group.id, group.parent):
                 self._without_prefix.add(group.id)

@@ -1,0 +1,98 @@
+"""Says why a task of a played run, or the run itself, ends as it does."""
+
+from __future__ import annotations
+
+from dagspec.analysis.outcomes.simulate import FAILED, SUCCESS
+from dagspec.compiler.scenarios.play import PlayedRun
+from dagspec.diagnostics import listing
+from dagspec.model.graph import SUCCEEDS, Answer, Task
+from dagspec.model.ids import Role
+from dagspec.support.durations import show_moment
+from dagspec.support.ordering import reachable
+from dagspec.support.zones import zone
+
+
+class Reasons:
+    """Words its reasons as a test would give them, so that each can follow "that is because"."""
+
+    def __init__(self, played: PlayedRun) -> None:
+        self._played, self._dag, self._states = played, played.parts.dag, played.outcome.states
+
+    def of_task(self, task_id: str) -> str:
+        """Says why a task ends as it does."""
+        if self._played.is_reached(task_id) and self._states[task_id] == {SUCCESS}:
+            return self._why_it_succeeds(self._dag.tasks[task_id])
+
+        def leads_further(other: str) -> bool:
+            task = self._dag.tasks[other]
+            # A task that runs for one item may be held back for another.
+            is_only_held = (
+                task.per_item
+                and task.role is not Role.ITEM
+                and other not in self._played.given
+                and not task.chooses_an_arm
+            )
+            return not self._played.is_reached(other) or task.waits_for_all or bool(is_only_held)
+
+        def parents_to_blame(other: str) -> list[str]:
+            upstream = self._dag.tasks[other].upstream if leads_further(other) else ()
+            return [parent for parent in upstream if self._holds_back(parent, other)]
+
+        blamed = reachable([task_id], parents_to_blame)
+        causes = [self._event(one) for one in blamed if not leads_further(one)]
+        causes += [self._unmet_rule(one) for one in blamed if leads_further(one) and not parents_to_blame(one)]
+        return listing(dict.fromkeys(causes), most=4)
+
+    def _why_it_succeeds(self, task: Task) -> str:
+        if task.chooses_an_arm:
+            return f"{self._event(task.id)}, and a check that leads on either way succeeds whatever it gives"
+        above = reachable(task.upstream, lambda other: self._dag.tasks[other].upstream)
+        unusual = [one for one in above if one in self._played.given and self._played.is_reached(one)]
+        step = self._played.parts.workflow.steps.get(task.step)
+        rule = f"its trigger rule {step.trigger_rule.value} is met" if step and step.spec.has("trigger_rule") else ""
+        after = f" after {listing(map(self._event, unusual), most=4)}" if unusual else ""
+        return (rule or "nothing holds it back") + after
+
+    def of_run(self) -> str:
+        failed = [task for task in self._dag.tasks.values() if FAILED in self._states[task.id]]
+        counting = [task.id for task in failed if not task.behaviour.failure_allowed and task.role is not Role.RUN_END]
+        if self._played.state == FAILED:
+            return listing(map(self._event, counting), most=4)
+        if failed:
+            return f"the failure of {listing(task.step for task in failed)} is allowed"
+        if self._played.run and self._played.parts.workflow.timing.period and self._played.unmet_requirements():
+            due = show_moment(self._played.run.due, zone(self._played.parts.workflow.spec.timezone))
+            return f"this run is due on {due}, when its period is not overdue"
+        return "nothing fails"
+
+    def _holds_back(self, parent: str, child: str) -> bool:
+        answer = self._answer_of(self._dag.tasks[parent])
+        passes_over = any(
+            one.follows not in {None, child} for one in (answer if isinstance(answer, list) else [answer])
+        )
+        return passes_over or self._states[parent] != {SUCCESS}
+
+    def _answer_of(self, task: Task) -> Answer | list[Answer]:
+        return self._played.answers.get(task.id, next(iter(task.behaviour.answers), SUCCEEDS))
+
+    def _event(self, task_id: str) -> str:
+        """Says what a task that runs does, as a test would give it."""
+        part, task = self._played.parts.by_task.get(task_id), self._dag.tasks[task_id]
+        if task.role is Role.ITEM:
+            return f"the list that {task.step} is expanded over is empty, or its source has not succeeded"
+        if part is None:
+            return f"{task_id} does not succeed"
+        answer = self._played.given.get(task_id, self._answer_of(task))
+        if answer == []:
+            return f"the list that {part.name} is expanded over is empty, or its source has not succeeded"
+        if isinstance(answer, list):
+            verb = "gives" if task.per_item else "has the members"
+            return f"{part.name} {verb} [{', '.join(map(part.word_for, answer))}]"
+        word = part.word_for(answer)
+        event = f"{part.name} {word}" if word in {"succeeds", "fails", "skips"} else f"{part.name} gives {word}"
+        return f"{event}, and {self._played.remarks[task_id]}" if task_id in self._played.remarks else event
+
+    def _unmet_rule(self, task_id: str) -> str:
+        task = self._dag.tasks[task_id]
+        step = self._played.parts.workflow.steps.get(task.step)
+        return f"the trigger rule {(step or task).trigger_rule.value} of {task.step or task.id} is not met"

@@ -1,0 +1,5 @@
+tasks:
+  per_table:
+    expand: {table: [orders, users]}
+    tasks:
+      copy: {python: jobs.copy, expand: {day: [1, 2]}}
