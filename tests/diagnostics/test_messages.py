@@ -16,13 +16,17 @@ def test_the_folders_are_those_of_the_codes():
     assert {path.name for path in CASES.iterdir()} == set(CODES)
 
 
+def command_of(code):
+    path = CASES / code / "command"
+    return path.read_text().split() if path.exists() else ["lint", "specs"]
+
+
 @pytest.mark.parametrize(
-    "code", [pytest.param(one, marks=[pytest.mark.airflow] * (one == "airflow-load")) for one in CODES]
+    "code", [pytest.param(one, marks=[pytest.mark.airflow] * ("PYTHON" in command_of(one))) for one in CODES]
 )
 def test_message(code, tmp_path, monkeypatch, text_snapshot):
     monkeypatch.chdir(shutil.copytree(CASES / code, tmp_path / "dags"))
-    command = Path("command").read_text() if Path("command").exists() else "lint specs"
-    result = dagspec(*(python_of(3) if word == "PYTHON" else word for word in command.split()))
+    result = dagspec(*(python_of(3) if word == "PYTHON" else word for word in command_of(code)))
     headlines = [line for line in result.err.splitlines() if ": error[" in line or ": warning[" in line]
     assert headlines
     assert all(f"[{code}]" in line for line in headlines)

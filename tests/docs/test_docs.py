@@ -17,8 +17,11 @@ PAGES = [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-# The tutorial changes its files as it goes, so it has a test of its own.
-@pytest.mark.parametrize("page", [page for page in PAGES if page != pages.TUTORIAL], ids=lambda page: page.name)
+# These change their files as they go, or need Airflow, so they have tests of their own.
+WALKED_THROUGH = ("tutorial.md", "migrating.md", "audit.md")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page.name not in WALKED_THROUGH], ids=lambda page: page.name)
 def test_its_examples_run_and_what_it_shows_is_current(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     pages.set_up(page)

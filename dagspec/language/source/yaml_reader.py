@@ -39,10 +39,10 @@ _SCALAR = events.ScalarEvent
 _NUMBER_STARTS = frozenset("0123456789+-.")
 
 
-def read_documents(source: Source, report: Report) -> list[Node] | None:
+def read_documents(source: Source, report: Report, reader: type[NodeReader] | None = None) -> list[Node] | None:
     """Returns the file's documents without the empty ones, or None if the file cannot be read."""
     try:
-        return _Reader(source, report).documents()
+        return (reader or NodeReader)(source, report).documents()
     except yaml.YAMLError as error:
         report.record(explain_yaml_error(error, source))
     except Mistake as mistake:
@@ -62,7 +62,7 @@ def scalar_value(plain: str) -> object:
     return float(plain if number["real"] else plain.replace(".", ""))
 
 
-class _Reader:
+class NodeReader:
     """Builds the nodes of one file from the parser's events."""
 
     def __init__(self, source: Source, report: Report) -> None:

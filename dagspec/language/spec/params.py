@@ -25,7 +25,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 _TYPE = choice(*_TYPES)
 _NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _SIZES = ("minLength", "maxLength", "minItems", "maxItems")
-_KEYWORDS: dict[str, tuple[type, ...]] = {
+KEYWORDS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(["description", "description_md", "title", "section", "format", "pattern"], (str,)),
     **dict.fromkeys(_NUMBERS, (int, float)),
     **dict.fromkeys(_SIZES, (int,)),
@@ -79,11 +79,11 @@ def _read_param(node: Node, context: ParseContext) -> Param:
         node = node.with_value({"default": node})
     schema = {name: _as_json(inner) for name, inner in node.value.items()}
     for name, inner in node.value.items():
-        if name not in _KEYWORDS:
-            advice = suggest(name, _KEYWORDS, "a mapping as the value is written {default: {...}}")
+        if name not in KEYWORDS:
+            advice = suggest(name, KEYWORDS, "a mapping as the value is written {default: {...}}")
             raise Mistake(inner.key_span, "unknown-key", f"a param has no key {quoted(name)}", advice)
-        if not isinstance(schema[name], _KEYWORDS[name]):
-            raise wrong_type(inner, _TYPE_WORDS.get(_KEYWORDS[name][0], "a number"))
+        if not isinstance(schema[name], KEYWORDS[name]):
+            raise wrong_type(inner, _TYPE_WORDS.get(KEYWORDS[name][0], "a number"))
     if written := node.get("type"):
         names = ["null" if item.value is None else _TYPE(item, context) for item in items_of(written) or [written]]
         schema["type"] = names if isinstance(written.value, list) else names[0]
