@@ -1,7 +1,13 @@
-"""Converts dag-factory 0.x and 1.x YAML into specs, one file per DAG. It imports nothing that the files name, expands
-no environment variable and overwrites no file. What it cannot carry over, it reports at its place.
+"""Converts hand-written DAGs or dag-factory YAML into specs, one file per DAG, with the same DAG and task ids. It
+overwrites no spec. What it cannot carry over, it reports at its place.
 
-example:
+'airflow' EXECUTES THE TOP-LEVEL CODE of each DAG file, in your Airflow and a scratch home. It then builds the specs,
+loads the result, and reports every difference. In dagspec.yaml it changes only the entries of 'external'.
+
+'dag-factory' reads 0.x and 1.x YAML as data. It imports nothing that the files name, and expands no variable.
+
+examples:
+  dagspec import airflow dags --out specs --only orders --python /opt/airflow/venv/bin/python
   dagspec import dag-factory dags --out specs --airflow 2
 """
 
@@ -12,14 +18,16 @@ from pathlib import Path
 
 from dagspec.cli import CommandError
 from dagspec.cli.common import DEFAULT_SPECS, add_report_arguments, conclude
+from dagspec.cli.hand_written import add_loading_arguments, first_day, not_silenced, show_progress, users_airflow
 from dagspec.compiler import compile_project
-from dagspec.diagnostics import Report, plural, quoted
-from dagspec.tools.importers.dag_factory.convert import import_dags
+from dagspec.diagnostics import Diagnostic, Mistake, Report, plural, quoted
+from dagspec.tools.importers.airflow import convert as from_airflow
+from dagspec.tools.importers.dag_factory import convert as from_dag_factory
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("tool", choices=["dag-factory"], help="the tool that the files are for")
-    parser.add_argument("path", metavar="PATH", type=Path, help="a YAML file, or a folder of them")
+    parser.add_argument("tool", choices=["airflow", "dag-factory"], help="what the files are written for")
+    parser.add_argument("path", metavar="PATH", type=Path, help="a DAGs folder, or one Python or YAML file")
     parser.add_argument(
         "--out",
         metavar="SPECS",
@@ -27,32 +35,72 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=DEFAULT_SPECS,
         help=f"the folder for the specs (default: {DEFAULT_SPECS})",
     )
-    parser.add_argument(
+    add_report_arguments(parser)
+    for_airflow = parser.add_argument_group("for 'airflow'")
+    for_airflow.add_argument("--only", metavar="DAG", action="append", default=[], help="import this DAG; may be repeated")
+    add_loading_arguments(for_airflow)  # type: ignore[arg-type]
+    parser.add_argument_group("for 'dag-factory'").add_argument(
         "--airflow",
         type=int,
         choices=(2, 3),
         help="the Airflow that runs the files today, which decides what a cron means and whether it catches up "
         "(default: 2 if they use schedule_interval, otherwise 3)",
     )
-    add_report_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     if not arguments.path.exists():
         raise CommandError(f"there is no {quoted(arguments.path)}")
-    report = Report()
     try:
-        written, airflow = import_dags(arguments.path, arguments.out, arguments.airflow, report)
+        return _import_airflow(arguments) if arguments.tool == "airflow" else _import_dag_factory(arguments)
     except OSError as error:
         raise CommandError(f"cannot write {quoted(arguments.out)}: {error.strerror}", 1) from None
-    diagnostics = report.diagnostics()
-    if not written and not diagnostics:
+
+
+def _import_airflow(arguments: argparse.Namespace) -> int:
+    if arguments.airflow:
+        raise CommandError("--airflow is for dag-factory; hand-written DAGs are loaded in the Airflow of --python")
+    report, out, day = Report(), arguments.out, first_day(arguments)
+    if out.exists() and not out.is_dir():
+        raise CommandError(f"{quoted(out)} is not a folder")
+    if arguments.path.resolve().is_relative_to(out.resolve()):
+        raise CommandError(f"{quoted(out)} holds the DAGs; give the specs a folder of their own with --out")
+    try:
+        with users_airflow(arguments, arguments.path) as airflow:
+            imported = from_airflow.import_dags(airflow, arguments.path, out, arguments.only, day, report, show_progress)
+    except from_airflow.CannotImportError as error:
+        raise CommandError(str(error)) from None
+    except Mistake as mistake:
+        return conclude([mistake.diagnostic], arguments, "")
+    if not (imported.dag_ids or imported.already_there or report.error_count):
         raise CommandError(f"{quoted(arguments.path)} holds no DAG", 1)
-    if written:
-        # Mistakes that dag-factory let through are better shown now than at the first build.
-        paths = {path.as_posix() for path in written}
-        compilation = compile_project(arguments.out, airflow=airflow)
-        diagnostics += tuple(diagnostic for diagnostic in compilation.diagnostics if diagnostic.path in paths)
+    summary = f"Imported {plural(len(imported.dag_ids), 'DAG')} into {out}, in {plural(len(imported.written), 'new file')}"
+    if imported.edited_settings:
+        summary += f", and updated 'external' in {imported.edited_settings.name}"
+    if imported.already_there:
+        summary += f"; passed over {len(imported.already_there):,} that had a spec already"
+    diagnostics = [*not_silenced(report), *_of_the_build(imported.written, out, None, all_errors=True)]
+    return conclude(diagnostics, arguments, summary, summarize_failure=True)
+
+
+def _import_dag_factory(arguments: argparse.Namespace) -> int:
+    if arguments.only:
+        raise CommandError("--only is for hand-written DAGs; name one dag-factory file as PATH")
+    report = Report()
+    written, airflow = from_dag_factory.import_dags(arguments.path, arguments.out, arguments.airflow, report)
+    if not written and not report.diagnostics():
+        raise CommandError(f"{quoted(arguments.path)} holds no DAG", 1)
+    diagnostics = [*report.diagnostics(), *_of_the_build(written, arguments.out, airflow, all_errors=False)]
     files = plural(len(written), "file")
     summary = f"Wrote {files} into {arguments.out}, with dates as they are meant on Airflow {airflow}"
     return conclude(diagnostics, arguments, summary, summarize_failure=True)
+
+
+def _of_the_build(written: list[Path], out: Path, airflow: int | None, all_errors: bool) -> list[Diagnostic]:
+    """Returns the mistakes that the source let through, which are better shown now than at the first build.
+
+    With `all_errors`, it adds those of earlier specs, which a DAG that is no longer external may bring to light.
+    """
+    paths = {path.as_posix() for path in written}
+    diagnostics = compile_project(out, airflow=airflow).diagnostics if written else ()
+    return [found for found in diagnostics if found.path in paths or (all_errors and found.severity == "error")]

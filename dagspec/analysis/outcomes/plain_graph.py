@@ -39,7 +39,11 @@ def green_failures(graph: Sequence[PlainTask]) -> list[GreenFailure]:
     """Returns the last task on each way on which a failure is lost. A teardown's own failure is meant to be."""
     if all(task.trigger_rule == "all_success" and not task.skips_itself for task in graph):
         return []
-    dag = _as_dag(graph)
+    by_id = {task.id: task for task in graph}
+    order, cycles = in_order(by_id, lambda task_id: by_id[task_id].upstream)
+    if cycles:
+        return []
+    dag = _as_dag([by_id[task_id] for task_id in order])
     skipping = [task.id for task in graph if task.skips_itself]
 
     def past_empty_tasks(task_id: str) -> tuple[str, ...]:
@@ -60,9 +64,8 @@ def green_failures(graph: Sequence[PlainTask]) -> list[GreenFailure]:
 
 
 def _as_dag(graph: Sequence[PlainTask]) -> Dag:
-    by_id = {task.id: task for task in graph}
     tasks = {}
-    for plain in map(by_id.__getitem__, in_order(by_id, lambda task_id: by_id[task_id].upstream)[0]):
+    for plain in graph:
         rule = _RULES.get(plain.trigger_rule, TriggerRule.ALL_DONE)
         tasks[plain.id] = Task(
             id=plain.id,

@@ -22,6 +22,8 @@ class LoadedFile:
     path: Path
     # The DAGs folder that it lies in.
     folder: Path
+    # The one that the user's modules lie in. It is another only for a file that dagspec has just built.
+    users_folder: Path
     source: Source
     reads: tuple[Read, ...] = ()
     # The reads that decide whether the file loads or which tasks it has.

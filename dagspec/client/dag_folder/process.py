@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from dagspec.client.dag_folder.model import LoadedFile
 from dagspec.client.scripts import ScriptError, cannot_start, scratch_environment
 from dagspec.diagnostics import quoted
 
@@ -43,12 +44,12 @@ class AirflowProcess:
         found = self._ask({"job": "list", "folder": str(folder.resolve())})
         return sorted(folder / Path(name).relative_to(folder.resolve()) for name in found)
 
-    def about(self, file: Path, folder: Path, job: str, **details: Any) -> Any:
+    def about(self, file: LoadedFile, job: str, **details: Any) -> Any:
         """Executes a file of the DAGs folder, and returns the answer to the job."""
-        root = folder.resolve()
+        root, users = file.folder.resolve(), file.users_folder.resolve()
         # Airflow puts the DAGs folder and the plugins folder on the path, and they usually lie side by side.
-        paths = [str(root), str(root.parent / "plugins")]
-        place = {"file": str(root / file.relative_to(folder)), "folder": str(root), "paths": paths}
+        paths = [str(users), str(users.parent / "plugins")]
+        place = {"file": str(root / file.path.relative_to(file.folder)), "folder": str(root), "paths": paths}
         return self._ask({"job": job, "seconds": self.seconds, **place, **details})
 
     def _ask(self, request: object) -> Any:

@@ -37,14 +37,17 @@ def load_dags(
     return dags
 
 
-def load_file(airflow: AirflowProcess, path: Path, folder: Path, in_detail: bool) -> list[LoadedDag]:
-    """Returns the DAGs of one file, or raises a mistake if it does not load."""
-    file = LoadedFile(path, folder, _source_of(path))
+def load_file(airflow: AirflowProcess, path: Path, folder: Path, in_detail: bool, beside: Path | None = None) -> list[LoadedDag]:
+    """Returns the DAGs of one file, or raises a mistake if it does not load.
+
+    A generated file in a scratch folder imports the user's modules as if it lay in the DAGs folder `beside`.
+    """
+    file = LoadedFile(path, folder, beside or folder, _source_of(path))
     if path.suffix == ".zip":
         raise Mistake(file.span(1), "dag-file-failed", "DAGs in a zip file are not read", "unpack it into a folder")
 
     def load(disguised: list[str]) -> Json:
-        return airflow.about(path, folder, "describe", in_detail=in_detail, disguised=disguised)
+        return airflow.about(file, "describe", in_detail=in_detail, disguised=disguised)
 
     answer = load([])
     reads = [Read(facts) for facts in answer.get("reads", ())]

@@ -173,7 +173,7 @@ class Calendar:
     def _about(self, dag: LoadedDag, pieces_of_work: int, **details: Json) -> Json:
         each = self._airflow.seconds
         limits = {"seconds": each * (pieces_of_work + 2), "seconds_each": each}
-        answer = self._airflow.about(dag.file.path, dag.file.folder, "dates", dag=dag.id, **limits, **details)
+        answer = self._airflow.about(dag.file, "dates", dag=dag.id, **limits, **details)
         return {"unknown": f"cannot be asked: {answer['failure']['message']}"} if "failure" in answer else answer
 
 

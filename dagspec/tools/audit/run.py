@@ -31,7 +31,7 @@ def audit(
     loaded = load_dags(airflow, dags, report, progress)
     estate = Estate(loaded, Calendar(airflow, first_day), report, is_complete=not report.has("dag-file-failed"))
     if specs:
-        add_specs(specs, airflow, estate, progress)
+        add_specs(specs, airflow, dags if dags.is_dir() else dags.parent, estate, progress)
         audit_externals(specs.lowered, estate)
     for done, dag in enumerate(estate.dags.values()):
         progress("Evaluating DAGs", done, len(estate.dags))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from pathlib import Path
 
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.describe import describe_schedule
@@ -22,7 +23,7 @@ from dagspec.support.durations import show_duration, show_moment
 from dagspec.tools.audit.estate import Estate
 
 
-def add_specs(compilation: Compilation, airflow: AirflowProcess, estate: Estate, progress: Progress) -> None:
+def add_specs(compilation: Compilation, airflow: AirflowProcess, dags: Path, estate: Estate, progress: Progress) -> None:
     """Builds the specs into the scratch home, and loads them into the estate in place of their earlier output."""
     lowered, folder = compilation.lowered, airflow.home / "dags"
     write_dags(compilation.files, airflow.home)
@@ -34,7 +35,7 @@ def add_specs(compilation: Compilation, airflow: AirflowProcess, estate: Estate,
             notes = (Note(dag.origin.span, "this is the spec, which is audited"),)
             estate.report.add(estate.dags[dag_id].span, "duplicate-id", message, advice, notes)
         try:
-            (estate.dags[dag_id],) = load_file(airflow, folder / f"{dag_id}.py", folder, in_detail=False)
+            (estate.dags[dag_id],) = load_file(airflow, folder / f"{dag_id}.py", folder, in_detail=False, beside=dags)
         except Mistake as mistake:
             estate.is_complete = False
             estate.report.add(

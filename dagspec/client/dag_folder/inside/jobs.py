@@ -28,7 +28,7 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
         if request["job"] == "dates":
             dag = next(dag for dag in dags if dag.dag_id == request["dag"])
             return dates.answer(dag, request)
-        lines = sorted({making.line for making in MAKINGS.values()})
+        lines = sorted({line for making in MAKINGS.values() for line in making.lines})
         return {"dags": [outline.of_dag(dag, request["in_detail"]) for dag in dags], "reads": reads, "lines": lines}
     except BaseException as error:
         return {"failure": _described(error), "reads": list(outside.Reads.seen.values())}

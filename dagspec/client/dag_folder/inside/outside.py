@@ -18,7 +18,7 @@ from types import FrameType
 from typing import Any
 
 from .compat import IS_AIRFLOW_2
-from .recording import Current, line_in_file
+from .recording import Current, lines_in_file
 
 _NO_DEFAULT: Any = object()
 _CONNECTION_FIELDS = ("host", "login", "password", "schema", "port")
@@ -66,7 +66,7 @@ def _note(kind: str, name: str, origin: str, default: Any = _NO_DEFAULT) -> dict
         what = "the environment variable" if kind == "env" else f"the {kind}"
         raise RefusedRead(f"reads {what} {name!r}")
     key = f"{kind}:{name}"
-    read = {"key": key, "kind": kind, "name": name, "origin": origin, "line": line_in_file(), "parts": []}
+    read = {"key": key, "kind": kind, "name": name, "origin": origin, "line": lines_in_file()[0], "parts": []}
     if isinstance(default, (str, int, float, type(None))):
         read["default"] = default
     return Reads.seen.setdefault(key, read)

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import inspect
 import sys
+import traceback
 from dataclasses import dataclass, field
 from functools import wraps
-from types import FrameType
 from typing import Any
 
 from .compat import DAG, BaseOperator, TaskGroup
@@ -21,10 +21,15 @@ class Making:
     """Describes how one object was made. It holds the object, so that no other can get its `id()`."""
 
     made: Any
-    line: int
+    # The lines of the DAG file that led to it.
+    lines: list[int]
     arguments: dict[str, Any] = field(default_factory=dict)
     # Its attributes right afterwards.
     attributes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def line(self) -> int:
+        return self.lines[0]
 
     def changed_since(self) -> dict[str, Any]:
         """Returns the attributes that were assigned to, or changed in place, after it was made."""
@@ -47,15 +52,13 @@ MAKINGS: dict[int, Making] = {}
 
 
 def making_of(made: object) -> Making:
-    return MAKINGS.get(id(made)) or Making(made, 1)
+    return MAKINGS.get(id(made)) or Making(made, [1])
 
 
-def line_in_file() -> int:
-    """Returns the line of the DAG file that is being executed."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame and frame.f_code.co_filename != Current.file:
-        frame = frame.f_back
-    return frame.f_lineno if frame else 1
+def lines_in_file() -> list[int]:
+    """Returns the lines of the DAG file that are being executed, the innermost call first."""
+    frames = traceback.walk_stack(sys._getframe())
+    return [line for frame, line in frames if frame.f_code.co_filename == Current.file] or [1]
 
 
 def _copied(value: Any, depth: int = 0) -> Any:
@@ -76,7 +79,7 @@ def _is_same(value: Any, earlier: Any) -> bool:
 
 
 def _record(made: object, arguments: dict[str, Any]) -> None:
-    MAKINGS[id(made)] = Making(made, line_in_file(), arguments, _copied(dict(vars(made))))
+    MAKINGS[id(made)] = Making(made, lines_in_file(), arguments, _copied(dict(vars(made))))
 
 
 def install() -> None:
@@ -92,7 +95,7 @@ def install() -> None:
     @wraps(add_task)
     def add_and_record(dag: Any, task: Any) -> None:
         # This is how a mapped task gets its line.
-        MAKINGS.setdefault(id(task), Making(task, line_in_file()))
+        MAKINGS.setdefault(id(task), Making(task, lines_in_file()))
         add_task(dag, task)
 
     type(BaseOperator).__call__ = make_operator

@@ -1,15 +1,17 @@
-"""Turns dag-factory's flat lists of tasks and groups into nested steps with `needs`."""
+"""Turns dag-factory's flat lists of tasks and groups into steps, with the ids and edges that Airflow gave them."""
 
 from __future__ import annotations
 
-from functools import partial
-
-from dagspec.diagnostics import Mistake, Report, quoted, suggest
+from dagspec.diagnostics import Mistake, Report, Span, quoted, suggest
 from dagspec.language.source.node import Node
 from dagspec.language.spec.readers import items_of
-from dagspec.tools.importers.dag_factory.settings import BASE_OPERATOR_ARGUMENTS, take_settings, take_the_rest
+from dagspec.tools.importers.dag_factory.settings import take_settings, take_the_rest
 from dagspec.tools.importers.dag_factory.tasks import convert_task
-from dagspec.tools.importers.dag_factory.values import Data, Keys, convert, scalar
+from dagspec.tools.importers.dag_factory.values import Keys, convert, scalar
+from dagspec.targets.catalog.skipping import skips_by_name
+from dagspec.tools.importers.specs.arguments import BASE_OPERATOR_ARGUMENTS
+from dagspec.tools.importers.specs.dump import Data
+from dagspec.tools.importers.specs.steps import Link, Step, StepPath, Steps, first_members, last_members, outputs_in
 
 
 class Layout:
@@ -22,26 +24,51 @@ class Layout:
         if clash := next((self._groups[name] for name in self._tasks if name in self._groups), None):
             raise Mistake(clash.span, "import-failed", "a group and a task have the same name")
 
-    def tasks(self) -> Data:
-        """Returns the spec's `tasks` in the order of the source. Each group stands where its first task does."""
-        top: Data = {}
-        made: dict[str, Data] = {}
+    def steps(self) -> Steps:
+        """Returns the steps in the order of the source. Each group stands where its first task does."""
+        steps: Steps = {}
         for name, node in self._tasks.items():
-            level = top
-            for group in self._path(name)[:-1]:
-                if group not in made:
-                    made[group] = level[group] = self._group(group)
-                level = made[group]["tasks"]
+            path = self._path(name)
+            for depth in range(1, len(path)):
+                if path[:depth] not in steps:
+                    steps[path[:depth]] = Step(path[:depth], self._id(path[:depth]), self._group(path[depth - 1]), is_group=True)
             keys = Keys(node, self._report)
-            keys.take("task_id")
-            keys.take("task_group_name")
-            level[name] = self._needs(name, keys) | convert_task(node, keys, partial(self._name_for, name))
-        for name in self._groups.keys() - made.keys():
-            message = f"the group {quoted(name)} has no task, and is left out"
-            self._report.add(self._groups[name].span, "not-carried-over", message)
-        return top
+            for key in ("task_id", "task_group_name", "dependencies"):
+                keys.take(key)
+            body = convert_task(node, keys, self._link_to)
+            picks = bool(skips_by_name(body.get("operator", "")))
+            steps[path] = Step(path, self._id(path), body, list(outputs_in(body)), needs_direct_edges=picks)
+        for name, node in self._groups.items():
+            if self._path(name) not in steps:
+                self._report.add(node.span, "not-carried-over", f"the group {quoted(name)} has no task, and is left out")
+        for name in [*self._tasks, *self._groups]:
+            self._add_edges(name, steps)
+        return steps
 
-    def _path(self, name: str) -> list[str]:
+    def span_of(self, step: Step) -> Span:
+        return self._tasks[step.path[-1]].key_span
+
+    def _add_edges(self, name: str, steps: Steps) -> None:
+        """Adds the edges of `dependencies` as Airflow does: at a group, to the tasks that are first or last so far."""
+        written = (self._tasks.get(name) or self._groups[name]).get("dependencies")
+        for item in items_of(written) if written and written.value is not None else ():
+            if item.text not in self._tasks and item.text not in self._groups:
+                advice = suggest(item.text, [*self._tasks, *self._groups])
+                raise Mistake(item.span, "import-failed", f"there is no task or group {quoted(item.text)}", advice)
+            above, below = self._path(item.text), self._path(name)
+            parents = [steps[above]] if item.text in self._tasks else last_members(above, steps)
+            for step in [steps[below]] if name in self._tasks else first_members(below, steps):
+                step.needs = list(dict.fromkeys([*step.needs, *(parent.path for parent in parents)]))
+
+    def _id(self, path: StepPath) -> str:
+        """Returns the id that Airflow gave a task or group: its name, behind its group's id unless that says not to."""
+        prefix = self._groups[path[-2]].get("prefix_group_id") if len(path) > 1 else None
+        return path[-1] if len(path) == 1 or (prefix and not scalar(prefix)) else f"{self._id(path[:-1])}.{path[-1]}"
+
+    def _link_to(self, name: str) -> Link | None:
+        return Link(self._path(name)) if name in self._tasks or name in self._groups else None
+
+    def _path(self, name: str) -> StepPath:
         """Returns the names of the groups around a task or group, outermost first, and then its own."""
         path, node = [name], self._tasks.get(name) or self._groups[name]
         while (parent := node.get("task_group_name") or node.get("parent_group_name")) and parent.value is not None:
@@ -49,48 +76,21 @@ class Layout:
                 raise Mistake(parent.span, "import-failed", f"{quoted(parent.text)} is no group that this can be in")
             path.insert(0, parent.text)
             node = self._groups[parent.text]
-        return path
-
-    def _name_for(self, asker: str, name: str) -> str | None:
-        """Returns the shortest name by which `asker` reaches a task or group, or None if there is no such thing."""
-        if name not in self._tasks and name not in self._groups:
-            return None
-        around, path = self._path(asker)[:-1], self._path(name)
-        shared = next((depth for depth in range(len(path) - 1, 0, -1) if path[:depth] == around[:depth]), 0)
-        return ".".join(path[shared:])
-
-    def _needs(self, name: str, keys: Keys) -> Data:
-        """Takes `dependencies`, and returns a mapping with the `needs` that they become, or an empty one."""
-        written = keys.take("dependencies")
-        if not written:
-            return {}
-        needs = []
-        for item in items_of(written):
-            need = self._name_for(name, item.text)
-            if need is None:
-                advice = suggest(item.text, [*self._tasks, *self._groups])
-                raise Mistake(item.span, "import-failed", f"there is no task or group {quoted(item.text)}", advice)
-            needs.append(need)
-        if not needs:
-            return {}
-        return {"needs": needs[0] if len(needs) == 1 else needs}
+        return tuple(path)
 
     def _group(self, name: str) -> Data:
-        """Converts a group's settings. Its `tasks` are left empty for the caller to fill."""
+        """Converts a group's settings."""
         keys = Keys(self._groups[name], self._report)
-        keys.take("group_name")
-        keys.take("parent_group_name")
-        if (prefix := keys.take("prefix_group_id")) and not scalar(prefix):
-            message = "in a spec a group always prefixes its tasks' ids, so they would change"
-            raise Mistake(prefix.key_span, "import-failed", message)
-        group = self._needs(name, keys)
+        for key in ("group_name", "parent_group_name", "prefix_group_id", "dependencies"):
+            keys.take(key)
+        group: Data = {}
         if tooltip := keys.take("tooltip"):
             group["doc"] = convert(tooltip, self._report)
         if defaults := _group_defaults(Keys(keys.take("default_args"), self._report)):
             group["defaults"] = defaults
         for node in keys.left.values():
             keys.leave_out(node, "a group in a spec has no such setting")
-        return group | {"tasks": {}}
+        return group
 
 
 def _group_defaults(shared: Keys) -> Data:

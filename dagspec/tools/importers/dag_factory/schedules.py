@@ -6,36 +6,45 @@ import re
 from datetime import date, datetime, timedelta, timezone
 from typing import Any
 
-from dagspec.diagnostics import Mistake
+from dagspec.diagnostics import Mistake, Span
 from dagspec.language.source.node import Node
 from dagspec.language.spec.dates import parse_moment
 from dagspec.support.durations import parse_duration
-from dagspec.tools.importers.dag_factory.values import Data, Keys, convert, duration, scalar
+from dagspec.support.zones import localize, zone, zone_names
+from dagspec.tools.importers.dag_factory.values import Keys, convert, duration, scalar
+from dagspec.tools.importers.specs.dump import Data, written_date
 
 _CRON_TIMETABLES = {"CronTriggerTimetable": "trigger", "CronDataIntervalTimetable": "interval"}
-_QUANTIFIERS = {"__and__": "all", "!and": "all", "__or__": "any", "!or": "any"}
+_QUANTIFIERS = {"__and__": "all", "__or__": "any", "!and": "all", "!or": "any"}
 
 
-def take_timing(dag: Keys, default_args: Keys, airflow: int) -> Data:
+def take_timing(dag: Keys, default_args: Keys, airflow: int, where: Span) -> Data:
     """Takes the keys that say when a DAG runs, and returns them as the keys of a spec."""
     own_start, shared_start = dag.take("start_date"), default_args.take("start_date")
     own_zone, shared_zone = dag.take("timezone"), default_args.take("timezone")
-    start, zone = (own_start, own_zone) if own_start else (shared_start, shared_zone)
-    if not own_start and own_zone and own_zone.text != (zone.text if zone else "UTC"):
+    start, its_zone = (own_start, own_zone) if own_start else (shared_start, shared_zone)
+    if not own_start and own_zone and own_zone.text != (its_zone.text if its_zone else "UTC"):
         dag.leave_out(own_zone, "dag-factory applies it only to a 'start_date' beside it")
-    timing: Data = {"timezone": zone.text} if zone and zone.text != "UTC" else {}
+    timing: Data = {"timezone": its_zone.text} if its_zone and its_zone.text != "UTC" else {}
+    zone_name = timing.get("timezone", "UTC")
+    may_be_unsaid = airflow == 2 and "schedule_interval" not in dag.left
     written = dag.take("timetable", "schedule", "schedule_interval")
-    timing = _schedule(written, dag, airflow, timing.get("timezone", "UTC")) | timing
+    if may_be_unsaid and not written:
+        timing = {"schedule": {"every": "1d"}} | timing
+        message = "there is no schedule, which on Airflow 2 means every day, and the spec says so"
+        dag.report.add(where, "not-carried-over", message, "remove 'schedule' from the spec to run it only by hand")
+    else:
+        timing = _schedule(written, dag, airflow, zone_name) | timing
     schedule = timing.get("schedule")
     is_timed = isinstance(schedule, str) or (
         isinstance(schedule, dict) and not schedule.keys().isdisjoint({"every", "$object"})
     )
     if start:
-        timing["start"] = _date(start, dag)
-    elif written and is_timed:
+        timing["start"] = _date(start, dag, zone_name)
+    elif is_timed:
         timing["start"] = _today()
-        dag.report.add(written.key_span, "not-carried-over", "there is no 'start_date', so 'start' is today")
-    ends = [_date(node, dag) for node in (dag.take("end_date"), default_args.take("end_date")) if node]
+        dag.report.add(written.key_span if written else where, "not-carried-over", "there is no 'start_date', so 'start' is today")
+    ends = [_date(node, dag, zone_name) for node in (dag.take("end_date"), default_args.take("end_date")) if node]
     if ends:
         timing["end"] = min(ends, key=str)
     catchup = dag.take("catchup")
@@ -50,13 +59,17 @@ def _today() -> date:
     return datetime.now(timezone.utc).date()
 
 
-def _date(node: Node, keys: Keys) -> date | str:
+def _date(node: Node, keys: Keys, zone_name: str) -> date | str:
     """Converts a date, or a time ago such as `2 days`, which becomes a fixed date.
 
     Any offset that is written is dropped, because dag-factory puts the DAG's zone in its place.
     """
     if node.is_scalar and (moment := parse_moment(node.text)):
-        return moment.date() if moment.time() == datetime.min.time() else f"{moment:%Y-%m-%d %H:%M:%S}"
+        wall = moment.replace(tzinfo=None)
+        if moment.tzinfo and (zone_name not in zone_names() or localize(wall, zone(zone_name)) != moment):
+            message = f"the offset is dropped, as dag-factory dropped it: this is {wall:%Y-%m-%d %H:%M} in {zone_name}"
+            keys.report.add(node.span, "not-carried-over", message, "set 'timezone' in the spec if another is meant")
+        return written_date(wall)
     seconds = parse_duration(node.text) if node.is_scalar else None
     if seconds is None or abs(seconds) > timedelta(days=10_000).total_seconds():
         raise Mistake(node.span, "import-failed", f"cannot read {node.describe()} as a date")
@@ -65,7 +78,7 @@ def _date(node: Node, keys: Keys) -> date | str:
     return fixed
 
 
-def _schedule(node: Node | None, keys: Keys, airflow: int, zone: str) -> Data:
+def _schedule(node: Node | None, keys: Keys, airflow: int, zone_name: str) -> Data:
     """Returns the spec's `schedule`, and its `timetable` if it needs one."""
     # A bare cron or timedelta means the trigger timetable on Airflow 3.
     bare = {"timetable": "trigger"} if airflow == 3 else {}
@@ -77,16 +90,16 @@ def _schedule(node: Node | None, keys: Keys, airflow: int, zone: str) -> Data:
     if kind and kind.text == "datetime.timedelta":
         return {"schedule": {"every": duration(node)}, **bare}
     if kind and "timetable" in kind.text.lower():
-        return _timetable(node, kind.text, keys, zone)
+        return _timetable(node, kind.text, keys, zone_name)
     if timetable := node.get("timetable"):
-        timed = _schedule(timetable, keys, airflow, zone)
+        timed = _schedule(timetable, keys, airflow, zone_name)
         if not isinstance(timed.get("schedule"), str):
             raise Mistake(timetable.key_span, "import-failed", "beside assets, only a cron in the DAG's zone converts")
         return timed | {"schedule": {"assets": _assets(node, keys), "cron": timed["schedule"]}}
     return {"schedule": {"assets": _assets(node, keys)}}
 
 
-def _timetable(node: Node, kind: str, keys: Keys, zone: str) -> Data:
+def _timetable(node: Node, kind: str, keys: Keys, zone_name: str) -> Data:
     """Converts a timetable object: to a cron if it is a plain one in the DAG's zone, and otherwise to `$object`."""
     made = convert(node, keys.report)
     if "$object" not in made:
@@ -96,7 +109,7 @@ def _timetable(node: Node, kind: str, keys: Keys, zone: str) -> Data:
     if "cron" in named:
         crons.append(named.pop("cron"))
     timetable = _CRON_TIMETABLES.get(kind.rpartition(".")[2])
-    if timetable and len(crons) == 1 and named == {"timezone": zone}:
+    if timetable and len(crons) == 1 and named == {"timezone": zone_name}:
         return {"schedule": crons[0], "timetable": timetable}
     return {"schedule": made}
 

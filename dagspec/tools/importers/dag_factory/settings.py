@@ -3,15 +3,9 @@
 from __future__ import annotations
 
 from dagspec.language.spec.task import SETTING_ARGUMENTS
-from dagspec.tools.importers.dag_factory.values import Data, Keys, callback, convert, duration
+from dagspec.tools.importers.dag_factory.values import Keys, callback, convert, duration
+from dagspec.tools.importers.specs.dump import Data
 
-BASE_OPERATOR_ARGUMENTS = frozenset(
-    """owner email email_on_retry email_on_failure retry_exponential_backoff max_retry_delay start_date end_date
-    ignore_first_depends_on_past wait_for_past_depends_before_skipping params weight_rule pool_slots sla resources
-    on_execute_callback on_skipped_callback pre_execute post_execute run_as_user map_index_template executor
-    max_active_tis_per_dag max_active_tis_per_dagrun executor_config do_xcom_push multiple_outputs inlets doc doc_json
-    doc_yaml doc_rst task_display_name logger_name show_return_value_in_logs templates_dict""".split()  # noqa: SIM905
-)
 _DURATIONS = ("retry_delay", "timeout")
 _OTHER_DURATIONS = ("max_retry_delay", "sla", "execution_delta")
 _OTHER_FUNCTIONS = (

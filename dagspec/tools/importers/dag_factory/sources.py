@@ -11,6 +11,7 @@ from dagspec.language.source.folder import YAML_SUFFIXES, DiskFolder
 from dagspec.language.source.merge import merge
 from dagspec.language.source.node import Node
 from dagspec.language.source.yaml_reader import read_documents
+from dagspec.tools.importers.dag_factory.tags import TagReader
 
 _DEFAULTS = ("defaults.yml", "defaults.yaml")
 _NOT_DAGS = ("default", "task_groups")
@@ -35,7 +36,7 @@ def factory_dags(path: Path, report: Report) -> Iterator[FactoryDag]:
 
 
 def _read(file: Path, report: Report) -> Node | None:
-    documents = read_documents(DiskFolder(file.parent, report).read(file.name), report)
+    documents = read_documents(DiskFolder(file.parent, report).read(file.name), report, TagReader)
     if documents and (len(documents) > 1 or not isinstance(documents[0].value, dict)):
         raise Mistake(documents[-1].span, "import-failed", "a dag-factory file is one mapping of DAG ids")
     return documents[0] if documents else None

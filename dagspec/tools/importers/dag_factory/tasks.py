@@ -10,17 +10,22 @@ from typing import Any
 from dagspec.diagnostics import Mistake
 from dagspec.language.source.node import Node
 from dagspec.tools.importers.dag_factory.schedules import asset_list
-from dagspec.tools.importers.dag_factory.settings import BASE_OPERATOR_ARGUMENTS, take_settings, take_the_rest
-from dagspec.tools.importers.dag_factory.values import Data, Keys
+from dagspec.tools.importers.dag_factory.settings import take_settings, take_the_rest
+from dagspec.tools.importers.dag_factory.values import Keys
+from dagspec.tools.importers.dag_factory.pods import make_pod_objects
+from dagspec.tools.importers.dag_factory.shell import keep_variables
+from dagspec.tools.importers.specs.arguments import BASE_OPERATOR_ARGUMENTS, bash_action
+from dagspec.tools.importers.specs.dump import Data
+from dagspec.tools.importers.specs.steps import Link
 
-# From a task's name in dag-factory to the name by which this task reaches it, if there is such a task.
-NameOf = Callable[[str], str | None]
+# From a task's name in dag-factory to a link to it, if there is such a task.
+LinkTo = Callable[[str], Link | None]
 
 _TASKFLOW_OUTPUT = re.compile(r"\+([\w.-]+)(?:\[['\"](.*)['\"]\])?")
 _OPERATOR_OUTPUT = re.compile(r"([\w.-]+)\.output|XcomArg\(([\w.-]+)\)")
 
 
-def convert_task(node: Node, keys: Keys, name_of: NameOf) -> Data:
+def convert_task(node: Node, keys: Keys, link_to: LinkTo) -> Data:
     """Takes all the task's keys that are left, and returns the step that they become."""
     operator, decorator = keys.take("operator"), keys.take("decorator")
     if not operator and not decorator:
@@ -30,18 +35,21 @@ def convert_task(node: Node, keys: Keys, name_of: NameOf) -> Data:
         settings["produces"] = asset_list(outlets, keys)
     inlets, expand = keys.take("inlets"), keys.take("expand")
     keys.left |= Keys(keys.take("partial"), keys.report).left
+    command = keys.left.get("bash_command")
     arguments = take_the_rest(keys)
+    if command and isinstance(command.value, str):
+        keep_variables(command, arguments, keys.report)
     if inlets:
         arguments["inlets"] = [
             {"$object": "airflow.datasets.Dataset", "args": [asset]} if isinstance(asset, str) else asset
             for asset in asset_list(inlets, keys)
         ]
-    mapped = {name: _output(value, name_of) for name, value in take_the_rest(Keys(expand, keys.report)).items()}
+    mapped = {name: _output(value, link_to) for name, value in take_the_rest(Keys(expand, keys.report)).items()}
     if operator:
         action = _operator(operator, arguments, mapped, keys)
     else:
         assert decorator
-        action = _taskflow(decorator, arguments, name_of)
+        action = _taskflow(decorator, arguments, link_to)
     step = dict(action)
     if mapped:
         step["expand"] = mapped
@@ -51,16 +59,16 @@ def convert_task(node: Node, keys: Keys, name_of: NameOf) -> Data:
     return step
 
 
-def _output(value: Any, name_of: NameOf, taskflow_only: bool = False) -> Any:
+def _output(value: Any, link_to: LinkTo, taskflow_only: bool = False) -> Any:
     """Returns an `$output` if the value names another task's output, and otherwise the value itself.
 
     dag-factory writes one as `+task`, or as `task.output` or `XcomArg(task)`. `taskflow_only` knows only the first.
     """
     if not isinstance(value, str):
         return value
-    if (match := _TASKFLOW_OUTPUT.fullmatch(value)) and (name := name_of(match[1])):
+    if (match := _TASKFLOW_OUTPUT.fullmatch(value)) and (name := link_to(match[1])):
         return {"$output": name, "key": match[2]} if match[2] else {"$output": name}
-    if not taskflow_only and (match := _OPERATOR_OUTPUT.fullmatch(value)) and (name := name_of(match[1] or match[2])):
+    if not taskflow_only and (match := _OPERATOR_OUTPUT.fullmatch(value)) and (name := link_to(match[1] or match[2])):
         return {"$output": name}
     return value
 
@@ -70,7 +78,7 @@ def _names_a_function(arguments: Data) -> bool:
     return isinstance(function, dict) and "$ref" in function
 
 
-def _taskflow(decorator: Node, arguments: Data, name_of: NameOf) -> Data:
+def _taskflow(decorator: Node, arguments: Data, link_to: LinkTo) -> Data:
     """Returns the `python` action for a task with `@task`, and removes what that says from `arguments`."""
     is_plain_task = decorator.text.startswith("airflow.") and decorator.text.endswith(".task")
     if not is_plain_task or not _names_a_function(arguments):
@@ -78,7 +86,7 @@ def _taskflow(decorator: Node, arguments: Data, name_of: NameOf) -> Data:
         raise Mistake(decorator.span, "import-failed", "this decorator has no equal in a spec", advice)
     function = arguments.pop("python_callable")["$ref"]
     own = [name for name in arguments if name not in BASE_OPERATOR_ARGUMENTS]
-    args = {name: _output(arguments.pop(name), name_of, taskflow_only=True) for name in own}
+    args = {name: _output(arguments.pop(name), link_to, taskflow_only=True) for name in own}
     return _python(function, args)
 
 
@@ -91,30 +99,26 @@ def _operator(operator: Node, arguments: Data, mapped: Data, keys: Keys) -> Data
     kind = operator.text.rpartition(".")[2] if operator.text.startswith("airflow.") else ""
     if kind in {"EmptyOperator", "DummyOperator"} and not mapped:
         return {}
+    if kind == "PythonOperator" and _names_a_function(arguments) and list(mapped) == ["op_kwargs"]:
+        return _python(arguments.pop("python_callable")["$ref"], None) | {"expand_kwargs": mapped.pop("op_kwargs")}
     if kind == "PythonOperator" and _names_a_function(arguments) and not mapped:
         args = arguments.pop("op_kwargs", None)
         return _python(arguments.pop("python_callable")["$ref"], args)
+    if operator.text.endswith("PodOperator"):
+        make_pod_objects(arguments)
     if kind in {"HttpOperator", "SimpleHttpOperator"}:
         _encode_json_body(arguments)
     text = arguments.get("bash_command" if kind == "BashOperator" else "sql")
-    if isinstance(text, str) and text.endswith((".sh", ".bash", ".sql")):
-        message = f"{text!r} names a template file, which is not copied to the output"
+    texts = text if isinstance(text, list) and kind != "BashOperator" else [text]
+    are_texts = bool(texts) and all(isinstance(one, str) for one in texts)
+    if file := next((one for one in texts if str(one).endswith((".sh", ".bash", ".sql"))), None):
+        message = f"{file!r} names a template file, which is not copied to the output"
         keys.report.add(operator.span, "not-carried-over", message, "put it beside the spec, and write {$file: PATH}")
-    elif kind == "BashOperator" and isinstance(text, str):
-        return _bash(arguments)
-    elif kind == "SQLExecuteQueryOperator" and isinstance(text, str) and "conn_id" in arguments:
+    elif kind == "BashOperator" and are_texts:
+        return bash_action(arguments)
+    elif kind == "SQLExecuteQueryOperator" and are_texts and "conn_id" in arguments:
         return {"sql": arguments.pop("sql"), "conn": arguments.pop("conn_id")}
     return {"operator": operator.text}
-
-
-def _bash(arguments: Data) -> Data:
-    action = {"bash": arguments.pop("bash_command")}
-    if arguments.get("env"):
-        action["env"] = arguments.pop("env")
-        # A spec's `env` adds to the worker's environment, where Airflow's replaces it unless told.
-        if not arguments.pop("append_env", False):
-            arguments["append_env"] = False
-    return action
 
 
 def _encode_json_body(arguments: Data) -> None:

@@ -12,11 +12,30 @@ import yaml
 from dagspec.diagnostics import Mistake, Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.support.durations import parse_duration, show_duration
-
-Data = dict[str, Any]
+from dagspec.tools.importers.specs.dump import Data, literal
 
 _VARIABLE = re.compile(r"\$(\w+|\{\w+\})")
 _TIMEDELTA_UNITS = ("days", "seconds", "microseconds", "milliseconds", "minutes", "hours", "weeks")
+
+
+class PythonName(str):
+    """The dotted name that a `!!python/name:` tag gives."""
+
+
+class ModuleFile(str):
+    """The path of a Python file, with the name that it is to have as a module."""
+
+    module: str
+
+    def __new__(cls, path: str, module: str = "") -> ModuleFile:
+        file = super().__new__(cls, path)
+        file.module = module
+        return file
+
+
+def variables_in(text: str) -> list[re.Match[str]]:
+    """Returns the references that dag-factory replaced by the environment's values."""
+    return [variable for variable in _VARIABLE.finditer(text) if not variable[1].strip("{}").isdigit()]
 
 
 def scalar(node: Node) -> Any:
@@ -55,11 +74,13 @@ class Keys:
         if f"{name}_name" in self.left and f"{name}_file" in self.left:
             function, file = self.left.pop(f"{name}_name"), self.left.pop(f"{name}_file")
             path = PurePosixPath(file.text)
-            message = f"functions of this file are now named as those of the module {quoted(path.stem)}"
-            self.report.add(file.span, "not-carried-over", message, f"put {path.name} beside the specs")
+            module = file.value.module if isinstance(file.value, ModuleFile) else path.stem
+            message = f"functions of this file are now named as those of the module {quoted(module)}"
+            advice = f"put {path.name} beside the specs" + ("" if module == path.stem else f", as {module}.py")
+            self.report.add(file.span, "not-carried-over", message, advice)
             if name not in self.left:
-                return f"{path.stem}.{function.text}"
-        return self.left.pop(name).text if name in self.left and self.left[name].is_scalar else None
+                return f"{module}.{function.text}"
+        return str(self.left.pop(name).text) if name in self.left and self.left[name].is_scalar else None
 
 
 def convert(node: Node, report: Report, is_shell: bool = False) -> Any:
@@ -77,19 +98,21 @@ def convert(node: Node, report: Report, is_shell: bool = False) -> Any:
         return {"$object": "datetime.date", "args": [value.year, value.month, value.day]}
     if not isinstance(value, str):
         return value
-    if (variable := _VARIABLE.search(value)) and not is_shell and not variable[1].isdigit():
+    if isinstance(value, PythonName):
+        return {"$ref": str(value)}
+    for variable in () if is_shell else variables_in(value):
         message = (
             f"{variable[0]} stays as it is written: dag-factory put in the environment's value, and a build does not"
         )
         advice = "write ${{ vars.NAME }} and define it in dagspec.yaml"
         report.add(node.span_of(variable[0]), "not-carried-over", message, advice)
-    return value.replace("${{", "$${{")
+    return literal(str(value))
 
 
 def _object(node: Node, report: Report) -> Any:
     """Converts a mapping with `__type__`, which is how dag-factory makes a Python object."""
     keys = Keys(node, report)
-    kind, args = node.value["__type__"].text, keys.take("__args__")
+    kind, args = str(node.value["__type__"].text), keys.take("__args__")
     del keys.left["__type__"]
     if kind == "builtins.list" and "items" in keys.left:
         return convert(keys.left["items"], report)
@@ -128,9 +151,11 @@ def callback(keys: Keys, name: str) -> Any:
 def _callback(node: Node, report: Report) -> Any:
     if isinstance(node.value, list):
         return [_callback(item, report) for item in node.value]
+    if isinstance(node.value, PythonName):
+        return str(node.value)
     if not node.get("callback"):
         return convert(node, report)
-    function = node.value["callback"].text
+    function = str(node.value["callback"].text)
     arguments = {name: convert(value, report) for name, value in node.value.items() if name != "callback"}
     # dag-factory imports it to see whether it is a notifier. Here its name has to tell.
     if ".notifications." in function or function.rpartition(".")[2][:1].isupper():

@@ -11,7 +11,11 @@ from dagspec.tools.importers.dag_factory.layout import Layout
 from dagspec.tools.importers.dag_factory.schedules import take_timing
 from dagspec.tools.importers.dag_factory.settings import take_settings, take_the_rest
 from dagspec.tools.importers.dag_factory.sources import FactoryDag
-from dagspec.tools.importers.dag_factory.values import Data, Keys, callback, convert, duration
+from dagspec.tools.importers.dag_factory.values import Keys, callback, convert, duration
+from dagspec.analysis.outcomes.plain_graph import PlainTask
+from dagspec.tools.importers.specs.colour import report_new_reds
+from dagspec.tools.importers.specs.dump import Data
+from dagspec.tools.importers.specs.steps import Steps
 
 # From a key in dag-factory to the key that means the same in a spec.
 _EQUAL_KEYS = {"description": "description", "doc_md": "doc", "tags": "tags", "max_active_runs": "max_active_runs"}
@@ -29,13 +33,14 @@ _NO_EFFECT_ON_TASKS = ("catchup", "schedule", "schedule_interval", "max_active_r
 _NOT_FOR_EVERY_TASK = ("outlets", "soft_fail", "never_fail")
 
 
-def convert_dag(dag: FactoryDag, airflow: int, report: Report) -> Data:
+def convert_dag(dag: FactoryDag, airflow: int, report: Report) -> tuple[Data, Steps]:
+    """Returns the spec without its `tasks`, and the steps."""
     keys = Keys(dag.node, report)
     shared = Keys(keys.take("default_args"), report)
     spec: Data = {ours: convert(node, report) for theirs, ours in _EQUAL_KEYS.items() if (node := keys.take(theirs))}
     if owner := shared.take("owner"):
         spec["owner"] = convert(owner, report)
-    spec |= take_timing(keys, shared, airflow)
+    spec |= take_timing(keys, shared, airflow, dag.node.key_span)
     if node := keys.take("concurrency", "max_active_tasks"):
         spec["max_active_tasks"] = convert(node, report)
     if node := keys.take("dagrun_timeout", "dagrun_timeout_sec"):
@@ -45,10 +50,30 @@ def convert_dag(dag: FactoryDag, airflow: int, report: Report) -> Data:
     spec |= {name: made for name in ("on_success", "on_failure") if (made := callback(keys, f"{name}_callback"))}
     if defaults := take_settings(shared):
         spec["defaults"] = defaults
-    tasks = Layout(keys.take("tasks"), keys.take("task_groups"), report).tasks()
+    layout = Layout(keys.take("tasks"), keys.take("task_groups"), report)
+    steps = layout.steps()
+    by_id = {step.id: step for step in steps.values() if not step.is_group}
+    report_new_reds(_graph(steps, defaults), lambda task_id: layout.span_of(by_id[task_id]), report)
     if arguments := _other_arguments(keys, shared, airflow):
         spec["with"] = arguments
-    return spec | {"tasks": tasks}
+    return spec, steps
+
+
+def _graph(steps: Steps, defaults: Data) -> list[PlainTask]:
+    graph = []
+    for step in steps.values():
+        around = [steps[step.path[:depth]].body.get("defaults", {}) for depth in range(len(step.path) - 1, 0, -1)]
+        rule = next((keys["trigger_rule"] for keys in (step.body, *around, defaults) if "trigger_rule" in keys), "all_success")
+        if not step.is_group:
+            task = PlainTask(
+                id=step.id,
+                upstream=tuple(steps[need].id for need in step.needs if need in steps and not steps[need].is_group),
+                trigger_rule=str(rule),
+                can_fail=not step.body.keys().isdisjoint({"bash", "python", "sql", "operator"}),
+                skips_itself=step.body.get("with", {}).get("soft_fail") is True,
+            )
+            graph.append(task)
+    return graph
 
 
 def _other_arguments(keys: Keys, shared: Keys, airflow: int) -> Data:

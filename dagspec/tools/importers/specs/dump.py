@@ -2,12 +2,31 @@
 
 from __future__ import annotations
 
+from datetime import date, datetime, time
+from typing import Any
+
 import yaml
 
 from dagspec.language.source.yaml_reader import scalar_value
-from dagspec.tools.importers.dag_factory.values import Data
+
+Data = dict[str, Any]
 
 _LONGEST_FLOW = 60
+_SHORT_SPECIAL_VALUES = ("$output", "$ref", "$duration", "$file", "$item")
+
+
+class OneLine(Data):
+    """A mapping that is written on one line."""
+
+
+def literal(text: str) -> str:
+    """Returns the text as a spec has to write it so that a build leaves it as it is."""
+    return text.replace("${{", "$${{")
+
+
+def written_date(moment: datetime) -> date | str:
+    """Returns a wall time as `start` and `end` take it."""
+    return moment.date() if moment.time() == time() else f"{moment:%Y-%m-%d %H:%M:%S}"
 
 
 class _Dumper(yaml.SafeDumper):
@@ -28,7 +47,7 @@ def _text(dumper: _Dumper, text: str) -> yaml.Node:
         style = "|"
     elif needs_quotes:
         style = '"'
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+    return dumper.represent_scalar("tag:yaml.org,2002:str", str(text), style)
 
 
 def _list(dumper: _Dumper, items: list[object]) -> yaml.Node:
@@ -37,13 +56,15 @@ def _list(dumper: _Dumper, items: list[object]) -> yaml.Node:
 
 
 def _mapping(dumper: _Dumper, entries: Data) -> yaml.Node:
-    is_special = not entries.keys().isdisjoint({"$output", "$ref", "$duration"})
+    is_special = isinstance(entries, OneLine) or not entries.keys().isdisjoint(_SHORT_SPECIAL_VALUES)
     return dumper.represent_mapping("tag:yaml.org,2002:map", entries.items(), flow_style=is_special)
 
 
 _Dumper.add_representer(str, _text)
+_Dumper.add_multi_representer(str, _text)
 _Dumper.add_representer(list, _list)
 _Dumper.add_representer(dict, _mapping)
+_Dumper.add_representer(OneLine, _mapping)
 
 
 def dump_spec(spec: Data) -> str:

@@ -1,0 +1,185 @@
+"""Reports every difference between a hand-written DAG and the one that its spec builds, both as Airflow loads them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from datetime import timedelta
+
+from dagspec.client.dag_folder.model import LoadedDag, LoadedTask
+from dagspec.client.dag_folder.outside import Json, plain, reads_in
+from dagspec.diagnostics import Report, Span, listing, plural, quoted
+from dagspec.support.durations import show_duration
+from dagspec.support.ordering import reachable
+from dagspec.tools.importers.airflow.tasks import SAID_BY_A_WAIT, bound_arguments
+
+_LONGEST_SHOWN = 60
+_DOCS = ("doc_md", "tooltip")
+# How `python` and a wait are put together. What they stand for is compared.
+_OF_THE_RUNTIME = {"rule", "own", "upstream", "if_failed", "if_skipped", "provide_context"}
+_ANY_FUNCTION = "<lambda>"
+
+
+def report_differences(
+    original: LoadedDag, built: LoadedDag, waits: Collection[str], reported: Collection[tuple[str, str]], report: Report
+) -> None:
+    """`waits` are the sensors that became waits, and `reported` the arguments that have had a message already."""
+
+    def say(span: Span, message: str, advice: str = "") -> None:
+        report.add(span, "import-differs", message, advice)
+
+    def skipped(holder: str) -> set[str]:
+        # What `default_args` lacks, every task lacks.
+        return {name for its_holder, name in reported if its_holder in {holder, ""}}
+
+    if changes := list(_dag_changes(original, built, skipped(""))):
+        say(original.span, f"in {quoted(original.id)}, {'; '.join(changes)}")
+    for group_id, group in original.groups.items():
+        if changes := list(_group_changes(group, built.groups.get(group_id))):
+            say(original.file.span(plain(group["line"])), f"in the group {quoted(group_id)}, {'; '.join(changes)}")
+    # Many tasks differ in the same way, and get one message.
+    alike: dict[str, list[LoadedTask]] = {}
+    for task in original.tasks.values():
+        if task.id not in built.tasks:
+            say(task.span, f"the task {quoted(task.id)} is gone")
+            continue
+        without = skipped(task.id) | (SAID_BY_A_WAIT - {"mode", "deferrable", "check_existence"} if task.id in waits else set())
+        changes = [*_task_changes(task, built.tasks[task.id], without, task.id in waits), *_edge_changes(task, original, built)]
+        if changes:
+            alike.setdefault("; ".join(changes), []).append(task)
+    for words, tasks in alike.items():
+        say(tasks[0].span, f"in {listing((quoted(task.id) for task in tasks), most=4)}, {words}")
+    if added := [task_id for task_id in built.tasks if task_id not in original.tasks]:
+        say(original.span, f"{quoted(original.id)} gains {plural(len(added), 'task')}: {listing(map(quoted, added), most=4)}")
+
+
+def _dag_changes(original: LoadedDag, built: LoadedDag, without: set[str]) -> Iterator[str]:
+    def timing(dag: LoadedDag) -> Json:
+        kind = plain(dag.facts["schedule"])["kind"]
+        facts = {name: dag.facts[name] for name in ("schedule", "timezone", "assets")}
+        facts |= {name: date.isoformat() for name in ("start", "end") if (date := dag.date(name))}
+        facts["catchup"] = kind != "none" and dag.facts["catchup"]
+        return facts | {"timetable": dag.facts["timetable"]} if kind == "other" else facts
+
+    yield from _changes(timing(original), timing(built), without | ({"assets", "timetable"} if "schedule" in without else set()))
+    yield from _changes(original.facts["settings"], built.facts["settings"], without)
+    if kind := original.facts["class"]:
+        yield f"the class {kind} is now Airflow's own DAG"
+    if labelled := original.facts["labelled_edges"]:
+        yield f"the labels of {plural(len(labelled), 'edge')} are gone"
+
+
+def _group_changes(original: Json, built: Json) -> Iterator[str]:
+    if built is None:
+        yield "its id is gone from Airflow's view, and its tasks keep theirs"
+        return
+    yield from _changes(original["settings"], built["settings"], set())
+    yield from _changes(_expansion(original), _expansion(built), set())
+    if kind := original["class"]:
+        yield f"the class {kind} is now a plain group with the tasks that it made"
+
+
+def _expansion(facts: Json) -> Json:
+    return {key: facts.get(key) for key in ("expand", "expand_kwargs")}
+
+
+def _task_changes(original: LoadedTask, built: LoadedTask, without: set[str], is_a_wait: bool) -> Iterator[str]:
+    was, now = (_normal(task.facts["plain_class"]) for task in (original, built))
+    if is_a_wait:
+        yield "the sensor is now a wait"
+    elif was != now and (was, now) != ("PythonOperator", "PythonTask"):
+        yield f"the class {was} is now {now}"
+    flags = [
+        {"trigger_rule": task.trigger_rule if task.upstream else "", "group": task.group}
+        | {flag: task.has(flag) for flag in ("is_setup", "is_teardown")}
+        | _expansion(task.facts)
+        for task in (original, built)
+    ]
+    yield from _changes(flags[0], flags[1], set())
+    yield from _changes(_settings(original), _settings(built), without | _OF_THE_RUNTIME)
+
+
+def _settings(task: LoadedTask) -> Json:
+    """Returns a task's settings with its template files read, and its function's arguments by name."""
+    settings, files = dict(task.facts["settings"]), plain(task.facts["files"])
+
+    def read(value: Json) -> Json:
+        if isinstance(value, list):
+            return list(map(read, value))
+        return files.get(value, value) if isinstance(value, str) else value
+
+    if "python_callable" in settings:
+        settings["op_args"], settings["op_kwargs"] = bound_arguments(settings, plain(task.facts["signature"]))
+    if settings.get("if_none") == "fail":
+        del settings["if_none"]
+    if isinstance(seconds := settings.get("timeout"), (int, float)) and "poke_interval" in settings:
+        settings["timeout"] = {"$seconds": seconds}
+    return {name: read(value) for name, value in settings.items()}
+
+
+def _edge_changes(task: LoadedTask, original: LoadedDag, built: LoadedDag) -> Iterator[str]:
+    """Compares what a task comes after. A generated task in between only hands on the state of those above it."""
+
+    def through_generated(task_id: str) -> tuple[str, ...]:
+        return () if task_id in original.tasks else built.tasks[task_id].upstream
+
+    parents = {one for one in reachable(built.tasks[task.id].upstream, through_generated) if one in original.tasks}
+    gained, lost = parents.difference(task.upstream), set(task.upstream) - parents
+    if (gained or lost) and task.trigger_rule == "all_success":
+        # Under the default rule, an edge from a task that is above it anyway changes nothing.
+        gained.difference_update(reachable(task.upstream, lambda one: original.tasks[one].upstream))
+        lost.difference_update(reachable(parents, lambda one: built.tasks[one].upstream))
+    if gained:
+        yield f"it now starts after {listing(map(quoted, sorted(gained)), most=4)}"
+    if lost:
+        yield f"it no longer comes after {listing(map(quoted, sorted(lost)), most=4)}"
+
+
+def _changes(original: Json, built: Json, without: set[str]) -> Iterator[str]:
+    for name in dict.fromkeys([*original, *built]):
+        was, now = original.get(name), built.get(name)
+        if name in without or _are_equal(_normal(was, name), _normal(now, name)):
+            continue
+        if reads_in([was, now]):
+            yield f"{quoted(name)}, which depends on what is read while parsing, differs"
+        else:
+            yield f"{quoted(name)} was {_shown(_normal(was, name))} and is {_shown(_normal(now, name))}"
+
+
+def _normal(value: Json, name: str = "") -> Json:
+    """Returns a value in a form in which what means the same is equal."""
+    value = plain(value)
+    if name in _DOCS and isinstance(value, str):
+        return " ".join(value.split()) or None
+    if name.endswith("_callback") and isinstance(value, dict):
+        value = [value]
+    if name and (value is False or value in ([], {}, "")):
+        return None
+    if isinstance(value, list):
+        return [_normal(inner) for inner in value]
+    return _normal_mapping(value) if isinstance(value, dict) else value
+
+
+def _normal_mapping(value: Json) -> Json:
+    if dotted := value.get("$ref") or value.get("$local") or ("$opaque" in value and value.get("name")):
+        # A function that moved has another module, and may have got a number.
+        return re.sub(r"_\d+$", "", dotted.rpartition(".")[2])
+    if "$seconds" in value:
+        return show_duration(timedelta(seconds=value["$seconds"]))
+    if "$object" in value and _normal(value["$object"]).endswith(("All", "Any")) and len(value.get("args", ())) == 1:
+        return _normal(value["args"][0])
+    return {key: _normal(inner) for key, inner in value.items()}
+
+
+def _are_equal(was: Json, now: Json) -> bool:
+    if isinstance(was, dict) and isinstance(now, dict):
+        return was.keys() == now.keys() and all(_are_equal(was[key], now[key]) for key in was)
+    if isinstance(was, list) and isinstance(now, list):
+        return len(was) == len(now) and all(map(_are_equal, was, now))
+    return bool(was == now or (was == _ANY_FUNCTION and isinstance(now, str)))
+
+
+def _shown(value: Json) -> str:
+    text = "unset" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _LONGEST_SHOWN else f"{text[: _LONGEST_SHOWN - 3]}..."

@@ -1,0 +1,222 @@
+"""Does the whole import: it drafts the specs, builds them, loads the result, compares, and only then saves.
+
+A wait that the build refuses goes back to being an operator. A DAG that does not convert, build or load is left out,
+and the waits on it become waits on an external DAG. So it drafts again until all that is left works.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import NamedTuple
+
+from dagspec.client.dag_folder.model import LoadedDag
+from dagspec.client.dag_folder.process import AirflowProcess
+from dagspec.client.dag_folder.reading import Progress, load_dags, load_file
+from dagspec.client.dag_folder.runs import Calendar
+from dagspec.client.scripts import write_dags
+from dagspec.compiler import Compilation, compile_project
+from dagspec.compiler.emit.files import emit_files
+from dagspec.diagnostics import Diagnostic, Mistake, Note, Report, listing, quoted, suggest
+from dagspec.language.source.folder import DiskFolder
+from dagspec.model.project import Project
+from dagspec.targets.versions import TARGETS, why_not_for
+from dagspec.tools.importers.airflow.compare import report_differences
+from dagspec.tools.importers.airflow.drafting import Draft, draft_files
+from dagspec.tools.importers.airflow.external import CannotEditError, with_external
+from dagspec.tools.importers.airflow.sensors import WaitFinder
+from dagspec.tools.importers.airflow.timing import plain_timing
+from dagspec.tools.importers.specs.dump import OneLine, dump_spec
+from dagspec.tools.importers.specs.folder import SETTINGS, file_name, refuse_to_overwrite, save_new, settings_file
+
+_ID_OF_A_WAIT = re.compile(r"^\s*- \{dag: .*\bid: ['\"]?/?([\w.-]+?)(?:__\d+)?['\"]?\}$")
+
+
+class CannotImportError(Exception):
+    """Says why the import cannot begin, or cannot be saved."""
+
+
+class Imported(NamedTuple):
+    dag_ids: list[str]
+    written: list[Path]
+    # The DAGs that were passed over because they are specs already.
+    already_there: list[str]
+    # Whether `external` was changed in settings that were there before.
+    edited_settings: Path | None
+
+
+def import_dags(
+    airflow: AirflowProcess, path: Path, out: Path, only: Sequence[str], day: datetime, report: Report, progress: Progress
+) -> Imported:
+    if airflow.minor_version not in TARGETS:
+        raise CannotImportError(f"dagspec does not build for Airflow {airflow.version}")
+    folder = DiskFolder(out, Report())
+    existing = {name: folder.read_bytes(name) for name in folder.files()} if out.is_dir() else {}
+    project = compile_project(existing).lowered.project if existing else None
+    if project and settings_file(out) and not project.target.runs_on_version(airflow.version):
+        raise CannotImportError(why_not_for(project.target, airflow.version, airflow.python).partition(", or pass")[0])
+    of_loading = Report()
+    loaded = load_dags(airflow, path, of_loading, progress, in_detail=True)
+    # A file that fails is no matter to someone who has named DAGs that are in other files.
+    if not only or not loaded.keys() >= set(only):
+        _copy(of_loading, report)
+    if (unknown := [dag_id for dag_id in only if dag_id not in loaded]) and not report.error_count:
+        raise CannotImportError(f"there is no DAG {quoted(unknown[0])}; {suggest(unknown[0], loaded)}")
+    finder = WaitFinder(loaded, project, Calendar(airflow, day))
+    job = _Import(airflow, path if path.is_dir() else path.parent, out, existing, project, finder, report, progress)
+    already_there = job.choose(only)
+    written = job.save(job.settle())
+    return Imported(list(job.chosen), written, already_there, job.edited_settings)
+
+
+@dataclass
+class _Import:
+    airflow: AirflowProcess
+    dags_folder: Path
+    out: Path
+    existing: Mapping[str, bytes]
+    project: Project | None
+    finder: WaitFinder
+    report: Report
+    progress: Progress
+    chosen: dict[str, LoadedDag] = field(default_factory=dict)
+    edited_settings: Path | None = None
+
+    def choose(self, only: Sequence[str]) -> list[str]:
+        """Fills `chosen`, and returns the DAGs that are passed over because they are specs already."""
+        already_there = []
+        for dag in self.finder.loaded.values():
+            workflow = self.project.workflows.get(dag.id) if self.project else None
+            try:
+                if only and dag.id not in only:
+                    continue
+                if (workflow or dag.file.is_generated) and not only:
+                    already_there.append(dag.id)
+                elif workflow or dag.file.is_generated:
+                    raise Mistake(dag.span, "import-failed", f"{quoted(dag.id)} is a spec already, which is left as it is")
+                else:
+                    refuse_to_overwrite(dag.id, self.out, dag.span)
+                    self.chosen[dag.id] = dag
+            except Mistake as mistake:
+                self.report.record(mistake)
+        return already_there
+
+    def settle(self) -> Draft:
+        """Returns a draft whose DAGs all build and load, and reports how they differ from the originals."""
+        while self.chosen:
+            draft = draft_files(self.chosen, self.finder, self.existing, self.airflow.major)
+            if self._leave_out(draft.failed):
+                continue
+            compilation = compile_project({**self.existing, **draft.files, self._settings_name: self._settings(draft)})
+            if self._mend(compilation.errors, draft):
+                continue
+            built, failed = self._load(compilation)
+            if self._leave_out(failed):
+                continue
+            _copy(draft.report, self.report)
+            for dag in self.chosen.values():
+                report_differences(dag, built[dag.id], draft.waits[dag.id], draft.reported[dag.id], self.report)
+            return draft
+        return Draft()
+
+    def save(self, draft: Draft) -> list[Path]:
+        if not self.chosen:
+            return []
+        settings, path = self._settings(draft), settings_file(self.out)
+        written = save_new(draft.files if path else {SETTINGS: settings, **draft.files}, self.out)
+        if path and settings.encode() != self.existing[path.name]:
+            # Written beside it and then renamed, it is never half there.
+            staged = path.with_name(f".{path.name}.new")
+            staged.write_bytes(settings.encode())
+            staged.replace(path)
+            self.edited_settings = path
+        return written
+
+    @property
+    def _settings_name(self) -> str:
+        return (settings_file(self.out) or Path(SETTINGS)).name
+
+    def _settings(self, draft: Draft) -> str:
+        """Returns the text of `dagspec.yaml`, in which just the upstreams that stay behind are external."""
+        known = {*self.chosen, *(self.project.workflows if self.project else ())}
+        declared = self.project.external if self.project else {}
+        upstreams = {wait["dag"] for waits in draft.waits.values() for some in waits.values() for wait in some}
+        added = {dag_id: self._entry(self.finder.loaded[dag_id]) for dag_id in sorted(upstreams - known - set(declared))}
+        removed = [dag_id for dag_id in declared if dag_id in self.chosen]
+        fresh = f"format: 1\nairflow: {self.airflow.minor_version}\n"
+        fresh += "markers: false\n" if self.airflow.major > 2 else ""
+        text = self.existing[self._settings_name].decode(errors="replace") if settings_file(self.out) else fresh
+        try:
+            return with_external(text, added, removed)
+        except CannotEditError:
+            steps = [f"remove {listing(map(quoted, removed))}"] if removed else []
+            steps += [f"add {dump_spec(OneLine(added)).strip()}"] if added else []
+            message = f"'external' in {quoted(self.out / self._settings_name)} is not written one entry below another"
+            raise CannotImportError(f"{message}; {' and '.join(steps)} by hand, and import again") from None
+
+    def _entry(self, dag: LoadedDag) -> dict[str, object]:
+        schedule = self.finder.calendar.plain_schedule(dag)
+        assert schedule
+        timing = plain_timing(dag, schedule)
+        return timing | {"timetable": schedule.timetable} if hasattr(schedule, "timetable") else timing
+
+    def _leave_out(self, failed: Mapping[str, Mistake]) -> bool:
+        for dag_id, mistake in failed.items():
+            self.report.record(mistake)
+            del self.chosen[dag_id]
+        return bool(failed)
+
+    def _mend(self, errors: Sequence[Diagnostic], draft: Draft) -> bool:
+        """Takes back the waits or the DAGs that the build refuses, and tells whether there were any."""
+        failed: dict[str, Mistake] = {}
+        has_changed_waits = False
+        for dag in self.chosen.values():
+            own = [error for error in errors if error.path in {file_name(dag.id), draft.module_files[dag.id]}]
+            at_waits = [(error, sensor) for error in own if (sensor := _sensor_at(error, draft.waits[dag.id]))]
+            for error, sensor in at_waits:
+                has_changed_waits = True
+                if error.code == "skippable-target" and (dag.id, sensor) not in self.finder.on_skippable:
+                    self.finder.on_skippable.add((dag.id, sensor))
+                elif error.code != "skippable-target" or "if_skipped" in draft.waits[dag.id][sensor][0]:
+                    self.finder.refused[dag.id, sensor] = f"as a wait, {error.message}"
+            if own and not at_waits:
+                message = f"the spec of {quoted(dag.id)} would not build: {own[0].message}"
+                notes = (Note(own[0].span, f"this would be the place of error[{own[0].code}]"),)
+                failed[dag.id] = Mistake(dag.span, "import-failed", message, own[0].help, notes)
+        if not (failed or has_changed_waits) and (stray := [one for one in errors if one.path == self._settings_name]):
+            raise CannotImportError(f"{self.out / self._settings_name}:{stray[0].line}: {stray[0].message}")
+        return self._leave_out(failed) or has_changed_waits
+
+    def _load(self, compilation: Compilation) -> tuple[dict[str, LoadedDag], dict[str, Mistake]]:
+        """Loads what the new specs build, and returns the DAGs that load and the mistakes of the others."""
+        lowered, home = compilation.lowered, Path(mkdtemp(dir=self.airflow.home))
+        dags = {dag_id: lowered.dags[dag_id] for dag_id in self.chosen if dag_id in lowered.dags}
+        write_dags(emit_files(dags, lowered.project.code, lowered.project.target), home)
+        built, failed = {}, {}
+        for done, dag in enumerate(self.chosen.values()):
+            self.progress("Loading the specs' DAGs", done, len(self.chosen))
+            try:
+                file = home / "dags" / f"{dag.id}.py"
+                if dag.id not in dags:
+                    raise Mistake(dag.span, "import-failed", "a file that it shares with the other specs has an error")
+                (built[dag.id],) = load_file(self.airflow, file, file.parent, in_detail=True, beside=self.dags_folder)
+            except Mistake as mistake:
+                reason = mistake.diagnostic.message.removeprefix("Airflow cannot load this file: ")
+                failed[dag.id] = Mistake(dag.span, "import-failed", f"the spec of {quoted(dag.id)} would not load: {reason}")
+        return built, failed
+
+
+def _sensor_at(error: Diagnostic, sensors: Mapping[str, object]) -> str | None:
+    """Returns the id of the sensor whose wait the error is in. Each wait is written on one line, with its id last."""
+    found = _ID_OF_A_WAIT.match(error.span.source.line(error.line))
+    named = [one for one in sensors if found and f".{one}".endswith(f".{found[1]}")]
+    return min(named, key=len, default=None)
+
+
+def _copy(source: Report, report: Report) -> None:
+    for found in source.diagnostics():
+        report.add(found.span, found.code, found.message, found.help, found.notes)

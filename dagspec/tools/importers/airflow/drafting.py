@@ -1,0 +1,130 @@
+"""Writes, in memory, all the files that some DAGs become."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import PurePosixPath
+
+from dagspec.client.dag_folder.model import LoadedDag, LoadedFile
+from dagspec.diagnostics import Mistake, Report, listing, quoted
+from dagspec.tools.importers.airflow.graph import convert_graph, step_paths
+from dagspec.tools.importers.airflow.lifting import LiftedModule
+from dagspec.tools.importers.specs.names import identifier, unused
+from dagspec.tools.importers.airflow.sensors import WaitFinder
+from dagspec.tools.importers.airflow.syntax import DagSyntax
+from dagspec.tools.importers.airflow.values import Values
+from dagspec.tools.importers.airflow.workflow import convert_workflow, refuse_outside_structure
+from dagspec.tools.importers.specs.colour import report_new_reds
+from dagspec.tools.importers.specs.dump import Data, literal
+from dagspec.tools.importers.specs.folder import file_name, spec_text
+from dagspec.tools.importers.specs.waits import replace_sensor
+
+_OTHER_TEMPLATES = re.compile(r"\{%-?\s*(include|import|extends|from)\b")
+
+
+@dataclass
+class Draft:
+    """Holds the new files by their names, and what was noticed on the way."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    report: Report = field(default_factory=Report)
+    # The DAGs that could not be converted, each with its mistake.
+    failed: dict[str, Mistake] = field(default_factory=dict)
+    # By DAG id: the arguments that have had a message, the sensors that are waits now, and its module's file.
+    reported: dict[str, set[tuple[str, str]]] = field(default_factory=dict)
+    waits: dict[str, dict[str, list[Data]]] = field(default_factory=dict)
+    module_files: dict[str, str] = field(default_factory=dict)
+
+
+def draft_files(dags: Mapping[str, LoadedDag], finder: WaitFinder, existing: Mapping[str, bytes], major: int) -> Draft:
+    """Converts the DAGs. `existing` has the files of the specs folder, whose names are taken."""
+    draft = Draft()
+    modules: dict[LoadedFile, LiftedModule] = {}
+    taken = {PurePosixPath(name).stem for name in existing} | set(finder.loaded)
+    taken |= {dag.file.path.stem for dag in finder.loaded.values()}
+    for dag in dags.values():
+        if dag.file not in modules:
+            name = unused(f"{identifier(dag.file.path.stem)}_tasks", taken)
+            taken.add(name)
+            modules[dag.file] = LiftedModule(DagSyntax(dag.file), name)
+        values = Values(dag, modules[dag.file], step_paths(dag), major, draft.report)
+        try:
+            draft.files[file_name(dag.id)] = _spec_of(values, dags, finder, existing, draft)
+        except Mistake as mistake:
+            draft.failed[dag.id] = mistake
+        draft.reported[dag.id], draft.module_files[dag.id] = values.reported, f"{modules[dag.file].name}.py"
+    for module in modules.values():
+        if text := module.text():
+            draft.files[f"{module.name}.py"] = text
+        _report_left_behind(module.syntax, text, draft.report)
+    return draft
+
+
+def _spec_of(
+    values: Values, dags: Mapping[str, LoadedDag], finder: WaitFinder, existing: Mapping[str, bytes], draft: Draft
+) -> str:
+    dag = values.dag
+    if not dag.tasks:
+        raise Mistake(dag.span, "import-failed", f"{quoted(dag.id)} has no task, and a spec needs one")
+    refuse_outside_structure(values)
+    waits = draft.waits[dag.id] = finder.waits_of(dag, dags, draft.report)
+    steps = convert_graph(values, partial(_save_template, dag, existing, draft), sensors=waits)
+    for sensor_id, its_waits in waits.items():
+        sensor = steps[values.paths[sensor_id]]
+        tuning = {key: value for key, value in sensor.body.items() if key not in {"trigger_rule", "produces"}}
+        replace_sensor(sensor, [wait | tuning for wait in its_waits], steps)
+    spec = convert_workflow(values, finder.calendar.plain_schedule(dag), steps)
+    text = spec_text(dag.id, spec, steps)
+    report_new_reds(dag.graph(), lambda task_id: dag.tasks[task_id].span, draft.report)
+    _report_ties_to_the_folder(values, text)
+    return text
+
+
+def _save_template(dag: LoadedDag, existing: Mapping[str, bytes], draft: Draft, name: str, text: str) -> str:
+    """Adds a template file to the draft, under its own name if that is free, and returns the name."""
+    path, text = PurePosixPath(*(part for part in PurePosixPath(name).parts if part not in {"/", ".."})), literal(text)
+    # Any YAML in the specs folder would be read as a spec.
+    suffix = f"{path.suffix}.txt" if path.suffix in {".yaml", ".yml"} else path.suffix
+    files = {name: content.decode(errors="replace") for name, content in existing.items() if name.endswith(suffix)}
+    others = {name.removesuffix(suffix) for name, content in (files | draft.files).items() if content != text}
+    own = unused(str(path.with_suffix("")), others) + suffix
+    if own not in existing:
+        draft.files[own] = text
+    if _OTHER_TEMPLATES.search(text):
+        message = f"{quoted(name)} includes other templates, which the output folder does not have"
+        draft.report.add(dag.span, "not-carried-over", message, "give their folder as 'template_searchpath' under 'with'")
+    return own
+
+
+def _report_ties_to_the_folder(values: Values, text: str) -> None:
+    dag = values.dag
+    if values.helpers:
+        message = f"the spec of {quoted(dag.id)} uses {listing(map(quoted, sorted(values.helpers)))} of the DAGs folder"
+        advice = "leave that there, and give 'dagspec run' and 'verify' the folder on PYTHONPATH; or move it beside the specs"
+        values.report.add(dag.span, "not-carried-over", message, advice)
+    if str(dag.file.folder.resolve()) in text:
+        message = f"the spec of {quoted(dag.id)} has the path that the DAGs folder has on this machine"
+        values.report.add(dag.span, "not-carried-over", message, "write the path that it has where Airflow runs")
+    if _OTHER_TEMPLATES.search(text):
+        message = f"a text of {quoted(dag.id)} includes templates, which the output folder does not have"
+        values.report.add(dag.span, "not-carried-over", message, "give their folder as 'template_searchpath' under 'with'")
+
+
+def _report_left_behind(syntax: DagSyntax, module_text: str, report: Report) -> None:
+    """Reports what the file does each time that it is parsed, and that a spec does once or never."""
+    file = syntax.file
+    for call in syntax.calls_of_the_clock():
+        message = "this moves with every parse; where a spec has its value, that is now fixed"
+        report.add(file.span(call.lineno), "not-carried-over", message)
+    for statement in syntax.side_effects():
+        message = "this ran whenever the DAG file was parsed, and no spec does it"
+        report.add(file.span(statement.lineno), "not-carried-over", message)
+    for read in file.deciding_reads:
+        message = f"which tasks there are may depend on {read}, and the specs have those that there are here"
+        report.add(file.span(read.line), "not-carried-over", message, "to vary them, use 'for_each' or 'enabled' with --env")
+    if "__file__" in module_text:
+        message = "code that uses __file__ has moved, and now finds its own module there and not the DAG file"
+        report.add(file.source.span_at(file.source.text.index("__file__"), len("__file__")), "not-carried-over", message)

@@ -1,0 +1,102 @@
+"""Converts a loaded DAG's tasks, groups and edges into the table of steps."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from dagspec.client.dag_folder.model import LoadedDag, LoadedTask
+from dagspec.client.dag_folder.outside import Json, plain
+from dagspec.diagnostics import Mistake, quoted
+from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.tools.importers.airflow.lifting import CannotCarryError
+from dagspec.tools.importers.specs.names import unused
+from dagspec.tools.importers.airflow.settings import take_settings
+from dagspec.tools.importers.airflow.tasks import SaveFile, convert_sensor, convert_task, expansion_of
+from dagspec.tools.importers.airflow.values import Holder, Values, as_prose
+from dagspec.tools.importers.specs.dump import Data, literal
+from dagspec.tools.importers.specs.steps import Link, Step, StepPath, Steps
+
+
+def step_paths(dag: LoadedDag) -> dict[str, StepPath]:
+    """Returns the path of each task and group, by its id."""
+    paths: dict[str, StepPath] = {}
+    taken: dict[StepPath, set[str]] = {}
+
+    def place(step_id: str, group: str | None) -> StepPath:
+        if step_id not in paths:
+            around = place(group, plain(dag.groups[group]["parent"])) if group else ()
+            name = unused(step_id.removeprefix(f"{group}.") if group else step_id, taken.setdefault(around, set()))
+            taken[around].add(name)
+            paths[step_id] = (*around, name)
+        return paths[step_id]
+
+    for task in dag.tasks.values():
+        place(task.id, task.group)
+    return paths
+
+
+def groups_around(task: LoadedTask, dag: LoadedDag) -> list[str]:
+    """Returns the ids of the groups that hold the task, outermost first."""
+    groups, group = [], task.group
+    while group:
+        groups.insert(0, group)
+        group = plain(dag.groups[group]["parent"])
+    return groups
+
+
+def convert_graph(values: Values, save_file: SaveFile, sensors: Container[str]) -> Steps:
+    """Returns the steps. Those of `sensors`, which are to become waits, have the keys of a wait."""
+    dag, paths = values.dag, values.paths
+    order = {task_id: index for index, task_id in enumerate(dag.tasks)}
+    steps: Steps = {}
+    for task in dag.tasks.values():
+        inherited: Json = {}
+        for group in groups_around(task, dag):
+            steps.setdefault(paths[group], Step(paths[group], group, is_group=True))
+            inherited |= dag.groups[group]["default_args"]
+        # A group's `defaults` say the settings. Any other argument goes to just the tasks that take it.
+        takes = set(task.facts["takes"]).difference(SETTING_ARGUMENTS.values(), ["params"])
+        inherited = {name: value for name, value in inherited.items() if name in takes}
+        is_a_wait = task.id in sensors
+        body = convert_sensor(task, inherited, values) if is_a_wait else convert_task(task, inherited, values, save_file)
+        upstream = sorted(task.upstream, key=order.__getitem__)
+        setups = [parent for parent in upstream if task.has("is_teardown") and dag.tasks[parent].has("is_setup")]
+        steps[paths[task.id]] = Step(
+            path=paths[task.id],
+            id=task.id,
+            body=_rule(task, [Link(paths[setup]) for setup in setups]) | body,
+            needs=[paths[parent] for parent in upstream if parent not in setups],
+            needs_direct_edges=task.has("is_setup") or task.has("skips_others"),
+        )
+    for step in steps.values():
+        if step.is_group:
+            step.body = _group(step.id, values, but=arguments_under_with(steps))
+    return steps
+
+
+def arguments_under_with(steps: Steps) -> set[str]:
+    """Returns the arguments that some task has under `with`. The same setting under `defaults` would fight those."""
+    return {name for step in steps.values() for name in step.body.get("with", ())}
+
+
+def _rule(task: LoadedTask, setups: list[Link]) -> Data:
+    if setups:
+        return {"teardown_for": setups[0] if len(setups) == 1 else setups}
+    rule = "all_done" if task.has("is_teardown") else task.trigger_rule
+    # Without parents a rule has nothing to look at.
+    return {"trigger_rule": rule} if rule != "all_success" and task.upstream else {}
+
+
+def _group(group_id: str, values: Values, but: set[str]) -> Data:
+    facts = values.dag.groups[group_id]
+    holder = Holder(group_id, values.dag.file.span(plain(facts["line"])))
+    try:
+        body = expansion_of(facts, holder, values)
+    except CannotCarryError as error:
+        raise Mistake(holder.span, "import-failed", f"{quoted(group_id)} cannot be converted: {error}") from None
+    if isinstance(tooltip := facts["settings"]["tooltip"], str) and tooltip.strip():
+        body["doc"] = as_prose(literal(tooltip))
+    shared = {name: value for name, value in facts["default_args"].items() if name in SETTING_ARGUMENTS.values()}
+    arguments = values.arguments(shared, holder)
+    defaults = take_settings(arguments, but) | ({"with": arguments} if arguments else {})
+    return body | {"defaults": defaults} if defaults else body

@@ -1,0 +1,217 @@
+"""Moves the functions and classes of a DAG file into a module, with the imports and constants that they use."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from dagspec.client.dag_folder.outside import Json, in_words, plain, reads_in
+from dagspec.diagnostics import quoted
+from dagspec.tools.importers.airflow.syntax import DagSyntax, Definition, Function, Import, bound_names, free_names
+from dagspec.tools.importers.specs.names import identifier, unused
+
+_CONTAINERS = {"builtins.tuple": "tuple", "builtins.set": "set", "builtins.dict": "dict"}
+
+
+class CannotCarryError(Exception):
+    """Says why a value cannot be put into a spec, in words that follow "it is left out:"."""
+
+
+class _Need(NamedTuple):
+    """Names a statement that has to move along, and the name in a scope that it is needed for."""
+
+    name: str
+    scope: ast.AST
+    statement: ast.stmt
+
+
+class LiftedModule:
+    """Gathers what the specs of one DAG file need of its Python. Each method returns the dotted name of its result."""
+
+    def __init__(self, syntax: DagSyntax, name: str) -> None:
+        self.syntax, self.name = syntax, name
+        self._needs: list[_Need] = []
+        # The text of each function or value that specs name, with its line in the DAG file, by its new name.
+        self._entries: dict[str, tuple[int, str]] = {}
+        self._names: dict[object, str] = {}
+        # The functions that are written without the decorators that made tasks of them.
+        self._bare: dict[ast.AST, str] = {}
+
+    def definition(self, local: Json, hint: str) -> str:
+        """Moves the function or class that a `$local` describes. A lambda is named after `hint`."""
+        candidates = self.syntax.definitions(plain(local["$local"]), plain(local["line"]))
+        if len(candidates) != 1:
+            raise CannotCarryError(f"the source of {quoted(plain(local['$local']))} cannot be told apart in the file")
+        (node,) = candidates
+        name = identifier(hint) if isinstance(node, ast.Lambda) else node.name
+        needs, captured = [], {}
+        for free in self._free_names(self._text(node, name, plain(local["is_wrapped"]))):
+            try:
+                needs += self._needs_of(free, node) if free != name or isinstance(node, ast.Lambda) else []
+            except CannotCarryError as error:
+                captured[free] = _captured(free, node, local, error)
+        self._take(needs)
+        key = node, tuple(captured.items())
+        if key not in self._names:
+            self._names[key] = self._add(node, name, plain(local["is_wrapped"]), captured)
+        return f"{self.name}.{self._names[key]}"
+
+    def argument(self, name: str, line: int, hint: str) -> str:
+        """Moves the expression that the call on this line has for a keyword."""
+        node = self.syntax.argument(name, line)
+        if node is None:
+            raise CannotCarryError("its expression is not in the call")
+        if node not in self._names:
+            text = self.syntax.text_of(node)
+            self._take([need for free in self._free_names(f"({text})") for need in self._needs_of(free, node)])
+            if isinstance(node, ast.Name) and any(need.name == node.id for need in self._needs):
+                self._names[node] = node.id
+            else:
+                self._names[node] = own = unused(identifier(hint), self._all_names())
+                self._entries[own] = node.lineno, f"{own} = ({text})" if "\n" in text else f"{own} = {text}"
+        return f"{self.name}.{self._names[node]}"
+
+    def text(self) -> str:
+        """Returns the module's source, or "" if nothing was moved."""
+        if not self._names:
+            return ""
+        names: dict[ast.stmt, set[str]] = {}
+        for need in self._needs:
+            names.setdefault(need.statement, set()).add(need.name)
+        futures = [one for one in self.syntax.tree.body if isinstance(one, ast.ImportFrom) and one.module == "__future__"]
+        imports = [_narrowed(one, names[one]) for one in sorted(names, key=lambda one: one.lineno) if isinstance(one, Import)]
+        if any("SimpleNamespace(" in text for _, text in self._entries.values()):
+            imports.append("from types import SimpleNamespace")
+        moved = [(one.lineno, self._whole_text(one)) for one in names if not isinstance(one, Import) and one not in self._bare]
+        body = [text for _, text in sorted([*moved, *self._entries.values()], key=lambda entry: entry[0])]
+        head = ['"""Code that the specs use, moved here from their DAG file."""', *map(ast.unparse, futures)]
+        return "\n\n\n".join(["\n\n".join(filter(None, [*head, "\n".join(dict.fromkeys(imports))])), *body]) + "\n"
+
+    def _add(self, node: Definition | ast.Lambda, name: str, is_wrapped: bool, captured: dict[str, str]) -> str:
+        """Enters a definition under a name that is free, and returns that."""
+        if captured:
+            if node not in self._names:
+                maker = self._names[node] = unused(f"make_{name}", self._all_names())
+                inner = self._text(node, name, is_wrapped, indent=4)
+                self._entries[maker] = node.lineno, f"def {maker}({', '.join(captured)}):\n{inner}\n\n    return {name}"
+            own = unused(name, self._all_names())
+            arguments = ", ".join(f"{free}={value}" for free, value in captured.items())
+            self._entries[own] = node.lineno, f"{own} = {self._names[node]}({arguments})"
+            return own
+        scope = next(self.syntax.scopes_around(node))
+        is_the_only_one = self.syntax.bindings(scope).get(name) == [node]
+        is_free = name not in self._entries and all(need.scope is scope for need in self._needs if need.name == name)
+        own = name if is_the_only_one and is_free else unused(name, self._all_names())
+        if own == name:
+            self._bare[node] = name
+        self._entries[own] = node.lineno, self._text(node, own, is_wrapped)
+        return own
+
+    def _all_names(self) -> set[str]:
+        """Returns the names that the module has, and those that it may come to need."""
+        bound = (name for need in self._needs for name in bound_names(need.statement))
+        return {*self._entries, *bound, *self.syntax.bindings(self.syntax.tree)}
+
+    def _text(self, node: Definition | ast.Lambda, name: str, is_wrapped: bool, indent: int = 0) -> str:
+        """Returns a definition under this name, with only those decorators that changed the function itself."""
+        margin = " " * indent
+        if isinstance(node, ast.Lambda):
+            if is_wrapped:
+                raise CannotCarryError("it is a lambda inside a wrapper")
+            return f"{margin}def {name}({ast.unparse(node.args)}):\n{margin}    return {ast.unparse(node.body)}"
+        decorators = node.decorator_list
+        if isinstance(node, Function):
+            airflows = [index for index, one in enumerate(decorators, start=1) if self.syntax.is_airflows(one)]
+            decorators = decorators[max(airflows, default=0) :] if is_wrapped else []
+            if is_wrapped and not decorators:
+                raise CannotCarryError(f"{quoted(node.name)} is inside a wrapper that is no decorator")
+        text = re.sub(rf"\b(def|class)\s+{node.name}\b", rf"\1 {name}", self.syntax.text_of(node, indent), count=1)
+        return "".join(f"{margin}@{ast.unparse(one)}\n" for one in decorators) + text
+
+    def _whole_text(self, statement: ast.stmt) -> str:
+        decorators = getattr(statement, "decorator_list", ())
+        return "".join(f"@{ast.unparse(one)}\n" for one in decorators) + self.syntax.text_of(statement)
+
+    @staticmethod
+    def _free_names(text: str) -> list[str]:
+        try:
+            return free_names(text)
+        except SyntaxError as error:
+            raise CannotCarryError(f"its code cannot stand alone: {error.msg}") from None
+
+    def _needs_of(self, name: str, user: ast.AST) -> list[_Need]:
+        """Returns all the statements that it takes to give a name the value that it has where `user` stands."""
+        needs: dict[_Need, None] = {}
+        pending = [(name, user)]
+        for wanted, node in pending:
+            scopes = list(self.syntax.scopes_around(node))
+            scope = next((one for one in scopes if wanted in self.syntax.bindings(one)), None)
+            if scope is None:
+                # It is built in, or comes from `import *`.
+                scope, wanted = scopes[-1], "*"
+            statements = self.syntax.bindings(scope).get(wanted, [])
+            if statements is None:
+                raise CannotCarryError(f"it uses {quoted(wanted)}, which exists only while the DAG is made")
+            for statement in statements:
+                if (need := _Need(wanted, scope, statement)) not in needs:
+                    needs[need] = None
+                    pending += [(free, statement) for free in self._free_names(self._whole_text(statement))]
+        self._refuse_clashes(needs)
+        return list(needs)
+
+    def _refuse_clashes(self, needs: Iterable[_Need]) -> None:
+        """Raises if a name would get two meanings, from two scopes of the file, in the module's one scope."""
+        for need in needs:
+            others = [other for other in self._needs if other.name == need.name and other.scope is not need.scope]
+            are_imports = all(isinstance(one.statement, Import) for one in [need, *others])
+            is_entry = need.name in self._entries and self._bare.get(need.statement) != need.name
+            if is_entry or (others and not are_imports):
+                raise CannotCarryError(f"it uses {quoted(need.name)}, which has another meaning elsewhere in the file")
+
+    def _take(self, needs: list[_Need]) -> None:
+        self._needs = list(dict.fromkeys([*self._needs, *needs]))
+
+
+def _narrowed(statement: Import, names: set[str]) -> str:
+    """Returns an import of just these names."""
+    narrow = copy.copy(statement)
+    narrow.names = [alias for alias in statement.names if (alias.asname or alias.name).partition(".")[0] in names]
+    return ast.unparse(narrow)
+
+
+def _captured(name: str, node: Definition | ast.Lambda, local: Json, error: CannotCarryError) -> str:
+    """Returns, as Python, the value that a function has for a name whose statements cannot move, such as a loop's."""
+    if isinstance(node, ast.ClassDef):
+        raise error
+    values = dict(local["around"]) if isinstance(local["around"], dict) else {}
+    signature = node.args
+    positional = [*signature.posonlyargs, *signature.args][::-1]
+    defaults = [*zip(positional, signature.defaults[::-1], strict=False), *zip(signature.kwonlyargs, signature.kw_defaults, strict=True)]
+    for argument, default in defaults:
+        if isinstance(default, ast.Name) and argument.arg in plain(local["defaults"]):
+            values[default.id] = local["defaults"][argument.arg]
+    if name not in values:
+        raise error
+    if reads := [read for read in reads_in(values[name]) if not read.took_default]:
+        raise CannotCarryError(f"it uses {quoted(name)}, which comes from {in_words(reads)}")
+    value = plain(values[name])
+    if isinstance(value, dict) and "$opaque" in value and "task" in value:
+        uses = sum(isinstance(one, ast.Name) and one.id == name for one in ast.walk(node))
+        if uses == len(re.findall(rf"\b{name}\.task_id\b", ast.unparse(node))):
+            return f"SimpleNamespace(task_id={value['task']!r})"
+    return _as_python(value, error)
+
+
+def _as_python(value: Json, error: CannotCarryError) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(_as_python(inner, error) for inner in value)}]"
+    if not isinstance(value, dict):
+        return repr(value)
+    if kind := _CONTAINERS.get(value.get("$object", {}).get("$ref")):
+        return f"{kind}({_as_python(value['args'][0], error)})"
+    if any(key.startswith("$") for key in value):
+        raise error
+    return "{" + ", ".join(f"{key!r}: {_as_python(inner, error)}" for key, inner in value.items()) + "}"

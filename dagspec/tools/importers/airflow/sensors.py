@@ -1,0 +1,114 @@
+"""Turns the sensors that always find their run into waits, and says why the others stay operators."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dagspec.analysis.schedules.fitting import rule_that_takes
+from dagspec.client.dag_folder.model import Aim, LoadedDag, LoadedTask
+from dagspec.client.dag_folder.outside import in_words, plain, reads_in
+from dagspec.client.dag_folder.runs import Calendar, UnknownDatesError
+from dagspec.compiler.waits.default_rule import default_run_rule
+from dagspec.diagnostics import Report, quoted
+from dagspec.model.project import Project
+from dagspec.runtime.schedules import Rule, Schedule
+from dagspec.support.durations import show_duration
+from dagspec.tools.importers.airflow.graph import step_paths
+from dagspec.tools.importers.specs.dump import Data
+from dagspec.tools.importers.specs.waits import NoWaitError, verdicts
+
+
+class _Upstream(NamedTuple):
+    schedule: Schedule
+    # What a wait calls each task and group, by its id. None if any id is believed.
+    names: Mapping[str, str] | None
+
+
+@dataclass
+class WaitFinder:
+    """Finds the waits that mean the same as sensors. `project` holds the specs that are there already."""
+
+    loaded: Mapping[str, LoadedDag]
+    project: Project | None
+    calendar: Calendar
+    # The sensors whose wait a build refused, with the reason, by DAG id and task id.
+    refused: dict[tuple[str, str], str] = field(default_factory=dict)
+    # Those whose wait has to say what a skip means.
+    on_skippable: set[tuple[str, str]] = field(default_factory=set)
+    _rules: dict[object, Rule | None] = field(default_factory=dict)
+
+    def waits_of(self, dag: LoadedDag, imported: Mapping[str, LoadedDag], report: Report) -> dict[str, list[Data]]:
+        """Returns the waits for each sensor that can have them, without what its other arguments add."""
+        waits = {}
+        for task in dag.tasks.values():
+            try:
+                if task.sensor:
+                    waits[task.id] = self._waits(task, task.sensor, dag, imported)
+            except (NoWaitError, UnknownDatesError) as reason:
+                message = f"{quoted(task.id)} stays an operator, whose dates no build checks: {reason}"
+                report.add(task.span, "not-carried-over", message, "'dagspec audit' tells whether it finds its runs")
+        return waits
+
+    def _waits(self, task: LoadedTask, aim: Aim, dag: LoadedDag, imported: Mapping[str, LoadedDag]) -> list[Data]:
+        facts, key = plain(task.facts["sensor"]), (dag.id, task.id)
+        if reason := self.refused.get(key) or aim.unknown:
+            raise NoWaitError(reason)
+        if facts["has_own_methods"]:
+            raise NoWaitError("its class has methods of its own")
+        if task.has("skips_itself") or task.has("is_setup") or task.has("is_teardown"):
+            raise NoWaitError("a wait cannot have 'soft_fail', or be a setup or a teardown")
+        if reads := reads_in(task.facts["sensor"]):
+            raise NoWaitError(f"it depends on {in_words(reads)}")
+        own, upstream = self._schedule_of(dag), self._upstream(aim, imported)
+        wait = _rule_keys(self._rule(task, aim, dag, own, upstream.schedule))
+        wait |= verdicts(facts["allowed"], facts["failed"], facts["skipped"])
+        if key in self.on_skippable:
+            wait.setdefault("if_skipped", "fail")
+        targets = aim.tasks or tuple(filter(None, [aim.group]))
+        if missing := [name for name in targets if upstream.names is not None and name not in upstream.names]:
+            raise NoWaitError(f"a wait cannot name {quoted(missing[0])} of {quoted(aim.dag)}")
+        names = [{"task": upstream.names[name] if upstream.names else name} for name in targets]
+        return [{"dag": aim.dag} | name | wait for name in names or [{}]]
+
+    def _schedule_of(self, dag: LoadedDag) -> Schedule:
+        schedule = self.calendar.runs_of(dag).schedule
+        if schedule is None or plain(dag.facts["schedule"]).get("or_assets"):
+            raise NoWaitError(f"a wait cannot pair the runs of {quoted(dag.id)}, which has a timetable of its own")
+        return schedule
+
+    def _upstream(self, aim: Aim, imported: Mapping[str, LoadedDag]) -> _Upstream:
+        workflow = self.project.workflows.get(aim.dag) if self.project else None
+        if workflow and workflow.timing.schedule:
+            return _Upstream(workflow.timing.schedule, {step.task_id: step.id for step in workflow.steps.values()})
+        if not workflow and (dag := self.loaded.get(aim.dag)):
+            if aim.dag in imported:
+                return _Upstream(self._schedule_of(dag), {one: ".".join(path) for one, path in step_paths(dag).items()})
+            # Of another's DAG, only a plain task can be sensed.
+            plain_tasks = {task.id: task.id for task in dag.tasks.values() if not task.has("is_mapped")}
+            return _Upstream(self._schedule_of(dag), plain_tasks)
+        external = self.project.external.get(aim.dag) if self.project else None
+        if external and external.timing.schedule and not aim.group:
+            return _Upstream(external.timing.schedule, None)
+        raise NoWaitError(f"the runs of {quoted(aim.dag)} are not known here")
+
+    def _rule(self, task: LoadedTask, aim: Aim, dag: LoadedDag, own: Schedule, upstream: Schedule) -> Rule:
+        # Many sensors have the same offset between the same schedules.
+        key = (own, upstream, aim.offset, aim.dag == dag.id) if aim.offset is not None else task
+        if key not in self._rules:
+            dates = self.calendar.dates_of(task, dag)
+            has_ended = upstream.end and any(date > upstream.end for asked in dates.values() for date in asked)
+            preferred = "previous" if aim.dag == dag.id else default_run_rule(own, upstream)
+            self._rules[key] = None if has_ended else rule_that_takes(dates, own, upstream, preferred)
+        if rule := self._rules[key]:
+            return rule
+        raise NoWaitError("it does not always find its run, or no one rule takes the runs that it asks for")
+
+
+def _rule_keys(rule: Rule) -> Data:
+    if rule.run == "delta":
+        return {"delta": show_duration(rule.delta)}
+    keys: Data = {} if rule.run == "once" else {"run": rule.run}
+    keys |= {"back": rule.back} if rule.back else {}
+    return keys | {"count": rule.count} if rule.count != 1 else keys

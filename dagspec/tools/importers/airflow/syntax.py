@@ -1,0 +1,180 @@
+"""Answers questions about a DAG file's syntax tree: what binds each name, and what a statement needs."""
+
+from __future__ import annotations
+
+import ast
+import symtable
+import warnings
+from collections.abc import Iterator
+from functools import cache
+
+from dagspec.client.dag_folder.model import LoadedFile
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+Import = ast.Import | ast.ImportFrom
+# For each name of a scope, the statements that give it its value. None if they cannot run apart from the DAG.
+Bindings = dict[str, list[ast.stmt] | None]
+
+_BLOCKS = (ast.With, ast.If, ast.For, ast.While, ast.Try)
+_FROM_THE_CLOCK = {"now", "utcnow", "today", "yesterday", "days_ago"}
+
+
+class DagSyntax:
+    """Holds one DAG file's tree. It is empty if this Python cannot parse what the user's could."""
+
+    def __init__(self, file: LoadedFile) -> None:
+        self.file = file
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                self.tree = ast.parse(file.source.text)
+        except (SyntaxError, RecursionError):
+            self.tree = ast.parse("")
+        self.parents = {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+        self.bindings = cache(self._bindings)
+
+    def scopes_around(self, node: ast.AST) -> Iterator[ast.AST]:
+        """Yields the functions that hold the node, innermost first, and then the module."""
+        while node in self.parents:
+            node = self.parents[node]
+            if isinstance(node, (Function, ast.Module)):
+                yield node
+
+    def definitions(self, name: str, line: int | None) -> list[Definition | ast.Lambda]:
+        """Returns the functions, lambdas or classes that could be the one of this name that begins on this line."""
+        if name == "<lambda>":
+            return [node for node in self.parents if isinstance(node, ast.Lambda) and node.lineno == line]
+        found = [node for node in self.parents if isinstance(node, Definition)]
+        if line is None:
+            return [node for node in found if isinstance(node, ast.ClassDef) and node.name == name]
+        return [node for node in found if min(part.lineno for part in [node, *node.decorator_list]) == line]
+
+    def argument(self, name: str, line: int) -> ast.expr | None:
+        """Returns what is written for a keyword in the call on this line or, as for a decorator, in the only call."""
+        calls = [node for node in self.parents if isinstance(node, ast.Call)]
+        written = [(call, keyword.value) for call in calls for keyword in call.keywords if keyword.arg == name]
+        here = [value for call, value in written if call.lineno <= line <= (call.end_lineno or 0)]
+        in_decorators = [value for call, value in written if isinstance(self.parents[call], Definition)]
+        candidates = here or in_decorators
+        return candidates[0] if len(candidates) == 1 else None
+
+    def text_of(self, node: ast.stmt | ast.expr, indent: int = 0) -> str:
+        """Returns the node's source at a new indent. The lines of a string keep theirs, which is part of its value."""
+        strings = (part for part in ast.walk(node) if isinstance(part, (ast.Constant, ast.JoinedStr)))
+        values = (part for part in strings if not isinstance(self.parents.get(part), ast.Expr))
+        in_strings = {line for part in values for line in range(part.lineno + 1, (part.end_lineno or 0) + 1)}
+        first_line = self.file.source.text.split("\n")[node.lineno - 1]
+        margin = first_line[: len(first_line) - len(first_line.lstrip())]
+        lines = (ast.get_source_segment(self.file.source.text, node) or "").split("\n")
+        return "\n".join(
+            line if number in in_strings or not line.strip() else " " * indent + line.removeprefix(margin)
+            for number, line in enumerate(lines, start=node.lineno)
+        )
+
+    def is_airflows(self, decorator: ast.expr) -> bool:
+        name = root_name(decorator)
+        statements = (self.bindings(scope).get(name) for scope in self.scopes_around(decorator))
+        return any("airflow" in ast.unparse(one) for one in next(filter(None, statements), []))
+
+    def calls_of_the_clock(self) -> Iterator[ast.Call]:
+        """Yields the calls such as `datetime.now()` that give an argument, a constant or a default its value."""
+        for node in self.parents:
+            if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] in _FROM_THE_CLOCK:
+                scope = next(self.scopes_around(node))
+                if isinstance(scope, ast.Module) or self._makes_something(scope):
+                    yield node
+
+    def side_effects(self) -> Iterator[ast.stmt]:
+        """Yields the top-level statements that call or change something that is not Airflow's, and make no task."""
+        bindings = self.bindings(self.tree)
+        for statement in self.tree.body:
+            for name in _changed_names(statement):
+                first = (bindings.get(name) or [None])[0]
+                is_foreign = isinstance(first, Import) and "airflow" not in ast.unparse(first)
+                if (is_foreign or isinstance(first, Function)) and not self._makes_something(statement):
+                    yield statement
+
+    def _makes_something(self, node: ast.AST) -> bool:
+        lines = range(getattr(node, "lineno", 0), getattr(node, "end_lineno", 0) + 1)
+        return not self.file.making_lines.isdisjoint(lines)
+
+    def _bindings(self, scope: ast.AST) -> Bindings:
+        assert isinstance(scope, (Function, ast.Module))
+        bindings: Bindings = {}
+        if isinstance(scope, Function):
+            bindings = {node.arg: None for node in ast.walk(scope.args) if isinstance(node, ast.arg)}
+        for statement, can_move in self._statements(scope.body, is_certain=True):
+            bound = list(bound_names(statement))
+            changed = [name for name in _changed_names(statement) if _is_a_value(bindings.get(name))]
+            for name in dict.fromkeys([*bound, *changed]):
+                earlier = bindings.get(name, [])
+                if can_move and earlier is not None:
+                    bindings[name] = [*earlier, statement]
+                elif name in bound or not self._makes_something(statement):
+                    bindings[name] = None
+        return bindings
+
+    def _statements(self, body: list[ast.stmt], is_certain: bool) -> Iterator[tuple[ast.stmt, bool]]:
+        """Yields the statements of a scope, looking into the blocks that make tasks, and whether each can be moved."""
+        for statement in body:
+            if isinstance(statement, _BLOCKS) and self._makes_something(statement):
+                heads = [item.optional_vars for item in getattr(statement, "items", ())]
+                targets = list(filter(None, [*heads, getattr(statement, "target", None)]))
+                yield ast.Assign(targets, ast.Constant(None)), False
+                blocks = [statement, *getattr(statement, "handlers", ())]
+                inner = [one for block in blocks for part in ("body", "orelse", "finalbody") for one in getattr(block, part, ())]
+                yield from self._statements(inner, is_certain and isinstance(statement, ast.With))
+            elif isinstance(statement, (Definition, Import)):
+                yield statement, True
+            else:
+                yield statement, is_certain and not self._makes_something(statement)
+
+
+def _is_a_value(statements: list[ast.stmt] | None) -> bool:
+    return bool(statements) and not any(isinstance(one, (Definition, Import)) for one in statements or ())
+
+
+def _outside_of_scopes(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    if not isinstance(node, (Definition, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)):
+        for child in ast.iter_child_nodes(node):
+            yield from _outside_of_scopes(child)
+
+
+def bound_names(statement: ast.stmt) -> Iterator[str]:
+    for node in _outside_of_scopes(statement):
+        if isinstance(node, Definition):
+            yield node.name
+        elif isinstance(node, ast.alias):
+            yield (node.asname or node.name).partition(".")[0]
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id
+
+
+def _changed_names(statement: ast.stmt) -> Iterator[str]:
+    """Yields the names whose value the statement may change in place, as `NAME[key] = 1` and `NAME.append(1)` do."""
+    for node in _outside_of_scopes(statement):
+        if isinstance(node, (ast.Subscript, ast.Attribute)) and not isinstance(node.ctx, ast.Load):
+            yield root_name(node)
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            yield root_name(node.value)
+
+
+def root_name(node: ast.expr) -> str:
+    """Returns the name that an expression such as `a.b[0].c()` begins with, or "" if it begins with none."""
+    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def free_names(source: str) -> list[str]:
+    """Returns the names that a piece of code takes from around it. It raises a SyntaxError if it cannot stand alone."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        tables = [symtable.symtable(source, "<moved>", "exec")]
+    names = []
+    for table in tables:
+        tables += table.get_children()
+        names += [one.get_name() for one in table.get_symbols() if one.is_global() and one.is_referenced()]
+    return list(dict.fromkeys(names))

@@ -1,0 +1,181 @@
+"""Converts the values of a loaded DAG into those of a spec. `inside/values.py` lists their forms."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Container, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from dagspec.client.dag_folder.model import LoadedDag
+from dagspec.client.dag_folder.outside import Json, Outside, in_words, plain, reads_in
+from dagspec.diagnostics import Report, Span, quoted
+from dagspec.support.durations import show_duration
+from dagspec.support.zones import zone_names
+from dagspec.tools.importers.airflow.lifting import CannotCarryError, LiftedModule
+from dagspec.tools.importers.airflow.references import GETENV, as_jinja, as_object
+from dagspec.tools.importers.specs.dump import Data, OneLine, literal
+from dagspec.tools.importers.specs.steps import Link, StepPath
+
+_SCALAR_FORMS = {"$seconds", "$moment", "$output", "$item", "$param", "$ref", "$opaque"}
+_ASSET_CLASSES = {"airflow.datasets.Dataset", "airflow.sdk.Asset"}
+_QUANTIFIERS = {"DatasetAll": "all", "AssetAll": "all", "DatasetAny": "any", "AssetAny": "any"}
+
+
+class Holder(NamedTuple):
+    """Describes the DAG, group or task whose arguments are converted. A DAG's `id` is empty."""
+
+    id: str
+    span: Span
+    # The arguments in which Airflow renders Jinja.
+    templated: Container[str] = ()
+
+
+@dataclass
+class Values:
+    """Converts the values of one DAG, and remembers what that led to."""
+
+    dag: LoadedDag
+    module: LiftedModule
+    paths: Mapping[str, StepPath]
+    major: int
+    report: Report
+    uses_getenv: bool = False
+    # The user's modules that the spec names, and that stay in the DAGs folder.
+    helpers: set[str] = field(default_factory=set)
+    # The arguments that have had a message, each with the id of its holder.
+    reported: set[tuple[str, str]] = field(default_factory=set)
+
+    def arguments(self, given: Json, holder: Holder) -> Data:
+        """Converts arguments, and reports and leaves out those that a spec cannot hold."""
+        converted = {}
+        for name, value in given.items():
+            try:
+                converted[name] = self.argument(name, value, holder)
+            except CannotCarryError as error:
+                self.leave_out(name, holder, str(error))
+        return converted
+
+    def argument(self, name: str, value: Json, holder: Holder) -> Any:
+        """Converts one argument. What cannot be written as data is moved into the module as the author wrote it."""
+        hint, reads = f"{holder.id.rpartition('.')[2] or self.dag.id}_{name}", reads_in(_without_code(value))
+        try:
+            converted = self.value(value, hint, is_rendered=name in holder.templated)
+        except CannotCarryError as error:
+            try:
+                converted = {"$ref": self.module.argument(name, holder.span.line, hint)}
+            except CannotCarryError:
+                if not (reads and all(read.took_default for read in reads)):
+                    raise error from None
+                self.say(name, holder, f"is now fixed at what it is while {in_words(reads)} is not set")
+                return self.value(plain(value), hint)
+        if reads:
+            self.say(name, holder, f"came from {in_words(reads)}, and the spec has a reference in place of its value")
+        return converted
+
+    def leave_out(self, name: str, holder: Holder, reason: str) -> None:
+        self.say(name, holder, f"is left out: {reason}")
+
+    def say(self, name: str, holder: Holder, what: str) -> None:
+        self.reported.add((holder.id, name))
+        self.report.add(holder.span, "not-carried-over", f"{quoted(name)} of {quoted(holder.id or self.dag.id)} {what}")
+
+    def value(self, value: Json, hint: str, is_rendered: bool = False) -> Any:
+        """Converts any value. `hint` names a lambda in it."""
+        if isinstance(value, dict) and not _SCALAR_FORMS.isdisjoint(value) and (reads := reads_in(value)):
+            value = Outside(plain(value), tuple(reads))
+        if isinstance(value, Outside):
+            return self._reference(value, is_rendered)
+        if isinstance(value, str):
+            return literal(value)
+        if isinstance(value, list):
+            return [self.value(inner, hint, is_rendered) for inner in value]
+        if not isinstance(value, dict):
+            return value
+        if "$ref" in value or "$local" in value:
+            return {"$ref": self.name_of(value, hint) + (".function" if value.get("is_decorated") else "")}
+        if "$object" in value:
+            return self._call(value, hint)
+        if not _SCALAR_FORMS.isdisjoint(value):
+            return self._scalar(value, is_rendered)
+        return {literal(key): self.value(inner, hint, is_rendered) for key, inner in value.items()}
+
+    def name_of(self, code: Json, hint: str) -> str:
+        """Returns the dotted name of a function or class, which it moves into the module if the DAG file defines it."""
+        if isinstance(code, dict) and "$local" in code:
+            return self.module.definition(code, hint)
+        if reads := reads_in(code):
+            raise CannotCarryError(f"it depends on {in_words(reads)}")
+        if not (isinstance(code, dict) and "$ref" in code):
+            raise CannotCarryError(f"a spec cannot name {code.get('$opaque', 'it') if isinstance(code, dict) else 'it'}")
+        if code.get("is_helper"):
+            self.helpers.add(code["$ref"].partition(".")[0])
+        return str(code["$ref"])
+
+    def _reference(self, outside: Outside, is_rendered: bool) -> Any:
+        if is_rendered and (text := as_jinja(outside)):
+            self.uses_getenv |= f"{GETENV}(" in text
+            return text
+        if call := as_object(outside, self.major):
+            return call
+        raise CannotCarryError(f"it comes from {in_words(outside.reads)}, and may be a secret")
+
+    def _call(self, value: Json, hint: str) -> Data:
+        call: Data = {"$object": self.name_of(value["$object"], hint)}
+        call |= {part: self.value(value[part], hint) for part in ("args", "with") if value.get(part)}
+        return OneLine(call) if len(str(call)) < 100 and "\\n" not in str(call) else call
+
+    def _scalar(self, value: Json, is_rendered: bool) -> Any:
+        if "$seconds" in value:
+            return {"$duration": show_duration(timedelta(seconds=value["$seconds"]))}
+        if "$moment" in value:
+            return _moment(value)
+        if "$output" in value and value["$output"] in self.paths:
+            return {"$output": Link(self.paths[value["$output"]])} | ({"key": value["key"]} if value["key"] else {})
+        if "$item" in value:
+            return {"$item": value["$item"]}
+        if "$param" in value and is_rendered:
+            return f"{{{{ params.{value['$param']} }}}}"
+        raise CannotCarryError(f"a spec cannot hold {value.get('$opaque', 'it there')}")
+
+
+def _without_code(value: Json) -> Json:
+    """Returns the value without its functions, whose module reads for itself what they use."""
+    if isinstance(value, dict):
+        return None if "$local" in value else {key: _without_code(inner) for key, inner in value.items()}
+    return [_without_code(inner) for inner in value] if isinstance(value, list) else value
+
+
+def _moment(value: Json) -> Data:
+    moment, zone = datetime.fromisoformat(value["$moment"]), value["zone"]
+    if zone and zone not in zone_names():
+        raise CannotCarryError(f"its time zone, {quoted(zone)}, has no IANA name")
+    parts = [*moment.timetuple()[:6], moment.microsecond]
+    while len(parts) > 3 and not parts[-1]:
+        parts.pop()
+    if not zone:
+        return OneLine({"$object": "datetime.datetime", "args": parts})
+    return OneLine({"$object": "pendulum.datetime", "args": parts} | ({} if zone == "UTC" else {"with": {"tz": zone}}))
+
+
+def as_prose(value: Any) -> Any:
+    """Returns a doc without the indent that it had in Python."""
+    if not isinstance(value, str):
+        return value
+    text = inspect.cleandoc(value)
+    return f"{text}\n" if "\n" in text else text
+
+
+def as_assets(value: Any) -> Any:
+    """Rewrites converted assets and conditions on them into URIs, `all` and `any`, as far as they are just that."""
+    if isinstance(value, list):
+        return [as_assets(inner) for inner in value]
+    with suppress(TypeError, KeyError, ValueError):
+        if quantifier := _QUANTIFIERS.get(value["$object"].rpartition(".")[2]):
+            return {quantifier: as_assets(value["args"])}
+        ((name, uri),) = value["with"].items()
+        if value["$object"] in _ASSET_CLASSES and name in {"name", "uri"} and isinstance(uri, str):
+            return uri
+    return value

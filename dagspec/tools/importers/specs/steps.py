@@ -1,0 +1,135 @@
+"""Turns a flat table of tasks and groups, with Airflow's own edges, into a spec's nested `tasks`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from dagspec.tools.importers.specs.dump import Data
+
+# The names of the groups around a step, outermost first, and then its own.
+StepPath = tuple[str, ...]
+
+
+class Link(NamedTuple):
+    """Stands in a step's body for the name of another step, which depends on where that is seen from."""
+
+    path: StepPath
+
+
+@dataclass
+class Step:
+    """Holds a task or a group. `id` is the one that it has in Airflow, and `body` its keys but for those three."""
+
+    path: StepPath
+    id: str
+    body: Data = field(default_factory=dict)
+    needs: list[StepPath] = field(default_factory=list)
+    is_group: bool = False
+    # Set for a setup, and for an operator that picks among the tasks right below it.
+    needs_direct_edges: bool = False
+
+    @property
+    def has_default_rule(self) -> bool:
+        return self.body.get("trigger_rule", "all_success") == "all_success" and "teardown_for" not in self.body
+
+
+# In the order in which they are to be written, each group before its members.
+Steps = dict[StepPath, Step]
+
+
+def is_inside(path: StepPath, group: StepPath) -> bool:
+    return len(path) > len(group) and path[: len(group)] == group
+
+
+def members_of(group: StepPath, steps: Steps) -> list[Step]:
+    """Returns the tasks at any depth in a group."""
+    return [step for step in steps.values() if is_inside(step.path, group) and not step.is_group]
+
+
+def first_members(group: StepPath, steps: Steps) -> list[Step]:
+    return [step for step in members_of(group, steps) if not any(is_inside(need, group) for need in step.needs)]
+
+
+def last_members(group: StepPath, steps: Steps) -> list[Step]:
+    members = members_of(group, steps)
+    needed = {need for step in members for need in step.needs}
+    return [step for step in members if step.path not in needed]
+
+
+def as_tasks(steps: Steps, defaults: Data) -> Data:
+    """Returns the spec's `tasks`. `defaults` are the workflow's."""
+    needs = _with_whole_groups(steps) if "trigger_rule" not in defaults else {}
+    top: Data = {}
+    levels: dict[StepPath, Data] = {(): top}
+    for path, step in steps.items():
+        from_outputs = set(outputs_in(step.body))
+        names = [_name_from(path, need, steps) for need in needs.get(path, step.needs) if need not in from_outputs]
+        written: Data = {} if step.id == usual_id(path, steps) else {"id": step.id}
+        if names:
+            written["needs"] = names[0] if len(names) == 1 else names
+        written |= _with_names(step.body, path, steps)
+        if step.is_group:
+            levels[path] = written["tasks"] = {}
+        levels[path[:-1]][path[-1]] = written
+    return top
+
+
+def usual_id(path: StepPath, steps: Steps) -> str:
+    """Returns the id that a step at this path has unless it says otherwise."""
+    return f"{steps[path[:-1]].id}.{path[-1]}" if path[:-1] else path[-1]
+
+
+def _with_whole_groups(steps: Steps) -> dict[StepPath, list[StepPath]]:
+    """Returns each step's needs, with a group in place of its members wherever that means the same.
+
+    To a trigger rule a group is one need, where Airflow counts its last tasks. So this is only for the default rule.
+    """
+    needs = {path: list(step.needs) for path, step in steps.items()}
+    groups = [path for path, step in steps.items() if step.is_group and _is_plain(path, steps)]
+    for group in groups:
+        first = [step.path for step in first_members(group, steps)]
+        shared = needs[first[0]] if first else []
+        needs[group] = [need for need in shared if all(need in needs[other] for other in first)]
+        for path in first:
+            needs[path] = [need for need in needs[path] if need not in needs[group]]
+    for group in groups:
+        last = {step.path for step in last_members(group, steps)}
+        for path, its_needs in needs.items():
+            if last and last.issubset(its_needs) and steps[path].has_default_rule and not is_inside(path, group):
+                needs[path] = list(dict.fromkeys(group if is_inside(need, group) else need for need in its_needs))
+    return needs
+
+
+def _is_plain(group: StepPath, steps: Steps) -> bool:
+    has_defaults = any("trigger_rule" in step.body.get("defaults", ()) for step in steps.values() if step.is_group)
+    members = members_of(group, steps)
+    return not has_defaults and all(step.has_default_rule and not step.needs_direct_edges for step in members)
+
+
+def _name_from(asker: StepPath, path: StepPath, steps: Steps) -> str:
+    """Returns the shortest name by which one step reaches another."""
+    around = asker[:-1]
+    for shared in range(min(len(around), len(path) - 1), -1, -1):
+        nearer_meanings = (around[:depth] + path[shared:] for depth in range(shared + 1, len(around) + 1))
+        if path[:shared] == around[:shared] and not any(meaning in steps for meaning in nearer_meanings):
+            return ".".join(path[shared:])
+    return "/" + ".".join(path)
+
+
+def outputs_in(value: Any) -> Iterator[StepPath]:
+    """Yields the steps whose output a value takes. Each is a need without being written as one."""
+    if isinstance(value, dict) and isinstance(link := value.get("$output"), Link):
+        yield link.path
+    elif isinstance(value, (dict, list)):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from outputs_in(inner)
+
+
+def _with_names(value: Any, asker: StepPath, steps: Steps) -> Any:
+    if isinstance(value, Link):
+        return _name_from(asker, value.path, steps)
+    if isinstance(value, dict):
+        return type(value)({key: _with_names(inner, asker, steps) for key, inner in value.items()})
+    return [_with_names(inner, asker, steps) for inner in value] if isinstance(value, list) else value

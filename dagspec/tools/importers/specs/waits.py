@@ -1,0 +1,76 @@
+"""Puts `waits_for` in the place of an ExternalTaskSensor, with the same id and the same verdicts."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+
+from dagspec.support.durations import show_duration
+from dagspec.tools.importers.specs.dump import Data, OneLine
+from dagspec.tools.importers.specs.steps import Step, Steps, usual_id
+
+_TIMES = {"timeout": "give_up_after", "poke_interval": "poll"}
+_KNOWN_STATES = {"success", "failed", "upstream_failed", "skipped"}
+
+
+class NoWaitError(Exception):
+    """Says why a sensor cannot become a wait."""
+
+
+def verdicts(allowed: Collection[str], failed: Collection[str], skipped: Collection[str]) -> Data:
+    """Returns the `if_failed` and `if_skipped` that do what a sensor with these states does."""
+    if "success" not in allowed or not _KNOWN_STATES.issuperset([*allowed, *failed, *skipped]):
+        raise NoWaitError("no wait has its choice of states")
+    choices = {"pass": allowed, "fail": failed, "skip": skipped}
+    # Without `failed_states` the stock sensor polls on past a failure.
+    if_failed = next((choice for choice, states in choices.items() if "failed" in states), "wait")
+    if_skipped = next((choice for choice, states in choices.items() if "skipped" in states), None)
+    return ({} if if_failed == "fail" else {"if_failed": if_failed}) | ({"if_skipped": if_skipped} if if_skipped else {})
+
+
+def take_times(arguments: Data) -> Data:
+    """Removes a sensor's `timeout` and `poke_interval` from its converted arguments, and returns them as a wait's.
+
+    One that no wait can have stays, and the build then refuses the wait.
+    """
+    times = {}
+    for argument, key in _TIMES.items():
+        value = arguments.get(argument)
+        if isinstance(value, dict) and "$duration" in value:
+            times[key] = value["$duration"]
+        elif isinstance(value, (int, float)) and 1 <= value < 10**8:
+            times[key] = show_duration(timedelta(seconds=value))
+        if key in times:
+            del arguments[argument]
+    return times
+
+
+def replace_sensor(sensor: Step, waits: Sequence[Data], steps: Steps) -> None:
+    """Gives the waits to the tasks below the sensor, and removes it. The first wait gets the sensor's id.
+
+    Where that would change what runs, a task that does nothing stays in the sensor's place and has the waits.
+    """
+    users = [step for step in steps.values() if sensor.path in step.needs]
+    group = sensor.path[:-1]
+    can_move = all(step.has_default_rule and (not group or step.path[:-1] == group) for step in users)
+    kept = {key: sensor.body[key] for key in ("trigger_rule", "produces") if key in sensor.body}
+    if users and can_move and not kept:
+        del steps[sensor.path]
+    else:
+        path = (*group, f"{sensor.path[-1]}_passed")
+        while path in steps:
+            path = (*group, f"{path[-1]}_")
+        holder = Step(path, usual_id(path, steps), kept)
+        for step in users:
+            step.needs = [path if need == sensor.path else need for need in step.needs]
+        in_order = [holder if step is sensor else step for step in steps.values()]
+        steps.clear()
+        steps |= {step.path: step for step in in_order}
+        holder.needs, users = [sensor.path], [holder]
+    for step in users:
+        step.needs = list(dict.fromkeys([*(need for need in step.needs if need != sensor.path), *sensor.needs]))
+        name = sensor.path[-1]
+        first_id = name if usual_id((*step.path[:-1], name), steps) == sensor.id else f"/{sensor.id}"
+        ids = [first_id, *(f"{first_id}__{number}" for number in range(2, len(waits) + 1))]
+        own = [OneLine(wait | {"id": wait_id}) for wait, wait_id in zip(waits, ids, strict=True)]
+        step.body = {"waits_for": [*step.body.pop("waits_for", ()), *own]} | step.body
