@@ -50,7 +50,9 @@ class AirflowProcess:
         # Airflow puts the DAGs folder and the plugins folder on the path, and they usually lie side by side.
         paths = [str(users), str(users.parent / "plugins")]
         place = {"file": str(root / file.path.relative_to(file.folder)), "folder": str(root), "paths": paths}
-        return self._ask({"job": job, "seconds": self.seconds, **place, **details})
+        request = {"job": job, "seconds": self.seconds, **place, **details}
+        answer = self._ask(request)
+        return self._ask(request) if "ask_again" in answer else answer
 
     def _ask(self, request: object) -> Any:
         assert self._process.stdin

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import traceback
+from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
@@ -15,6 +17,7 @@ from .recording import MAKINGS, Current
 
 # No module of the user's has this name, so a DAG file may be called as anything that it imports.
 _MODULE = "dagspec_dag_file"
+_TABLES_MADE = Path(os.environ["AIRFLOW_HOME"], "tables-made")
 
 
 def serve(request: dict[str, Any]) -> dict[str, Any]:
@@ -31,7 +34,18 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
         lines = sorted({line for making in MAKINGS.values() for line in making.lines})
         return {"dags": [outline.of_dag(dag, request["in_detail"]) for dag in dags], "reads": reads, "lines": lines}
     except BaseException as error:
+        if "no such table" in str(error) and not _TABLES_MADE.exists():
+            _make_tables()
+            return {"ask_again": True}
         return {"failure": _described(error), "reads": list(outside.Reads.seen.values())}
+
+
+def _make_tables() -> None:
+    """Makes Airflow's tables in the scratch home. A few of Airflow 2's constructors look into them."""
+    _TABLES_MADE.touch()
+    models = import_module("airflow.models")
+    models.import_all_models()
+    models.base.Base.metadata.create_all(import_module("airflow.settings").engine)
 
 
 def _execute(path: str) -> list[Any]:

@@ -21,12 +21,15 @@ _WITHOUT_TIMES = {
     "DatasetTriggeredTimetable": "assets",
     "AssetTriggeredTimetable": "assets",
 }
+_EARLIEST_YEAR = 1900
 _SKIPS_OTHERS = ("SkipMixin", "BaseBranchOperator", "BranchMixIn", "ShortCircuitOperator")
 
 
 def of_dag(dag: Any, in_detail: bool) -> dict[str, Any]:
     # As Airflow does, it starts a DAG that has no start of its own with its earliest task.
     starts = [dag.start_date] if dag.start_date else [task.start_date for task in dag.tasks if task.start_date]
+    # `datetime.min` is a way to say that there is no start.
+    starts = [start for start in starts if start.year >= _EARLIEST_YEAR]
     ends = [task.end_date for task in dag.tasks]
     end = dag.end_date or (max(ends) if ends and all(ends) else None)
     outline = {

@@ -109,11 +109,16 @@ def install() -> None:
 
 def _record_init(kind: Any) -> None:
     init = kind.__init__
-    names = list(inspect.signature(init).parameters)[1:]
+    defaults = {name: parameter.default for name, parameter in inspect.signature(init).parameters.items()}
+    names = list(defaults)[1:]
 
     @wraps(init)
     def init_and_record(self: Any, *args: Any, **kwargs: Any) -> None:
-        given = _copied(dict(zip(names, args, strict=False)) | kwargs)
+        given = dict(zip(names, args, strict=False)) | kwargs
+        # Airflow 2's `@dag` passes every argument, whether or not the author did.
+        if sys._getframe(1).f_globals.get("__name__") == "airflow.models.dag":
+            given = {name: value for name, value in given.items() if value != defaults.get(name)}
+        given = _copied(given)
         init(self, *args, **kwargs)
         _record(self, given)
 

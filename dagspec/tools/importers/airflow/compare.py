@@ -59,7 +59,7 @@ def _dag_changes(original: LoadedDag, built: LoadedDag, without: set[str]) -> It
         kind = plain(dag.facts["schedule"])["kind"]
         facts = {name: dag.facts[name] for name in ("schedule", "timezone", "assets")}
         facts |= {name: date.isoformat() for name in ("start", "end") if (date := dag.date(name))}
-        facts["catchup"] = kind != "none" and dag.facts["catchup"]
+        facts["catchup"] = kind not in {"none", "assets"} and dag.facts["catchup"]
         return facts | {"timetable": dag.facts["timetable"]} if kind == "other" else facts
 
     yield from _changes(timing(original), timing(built), without | ({"assets", "timetable"} if "schedule" in without else set()))

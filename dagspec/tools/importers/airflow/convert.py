@@ -203,7 +203,10 @@ class _Import:
                 file = home / "dags" / f"{dag.id}.py"
                 if dag.id not in dags:
                     raise Mistake(dag.span, "import-failed", "a file that it shares with the other specs has an error")
-                (built[dag.id],) = load_file(self.airflow, file, file.parent, in_detail=True, beside=self.dags_folder)
+                found = load_file(self.airflow, file, file.parent, in_detail=True, beside=self.dags_folder)
+                if len(found) != 1:
+                    raise Mistake(dag.span, "import-failed", "the code that it uses makes other DAGs when it is imported")
+                built[dag.id] = found[0]
             except Mistake as mistake:
                 reason = mistake.diagnostic.message.removeprefix("Airflow cannot load this file: ")
                 failed[dag.id] = Mistake(dag.span, "import-failed", f"the spec of {quoted(dag.id)} would not load: {reason}")

@@ -12,7 +12,6 @@ from dagspec.client.dag_folder.model import LoadedDag, LoadedFile
 from dagspec.diagnostics import Mistake, Report, listing, quoted
 from dagspec.tools.importers.airflow.graph import convert_graph, step_paths
 from dagspec.tools.importers.airflow.lifting import LiftedModule
-from dagspec.tools.importers.specs.names import identifier, unused
 from dagspec.tools.importers.airflow.sensors import WaitFinder
 from dagspec.tools.importers.airflow.syntax import DagSyntax
 from dagspec.tools.importers.airflow.values import Values
@@ -20,6 +19,7 @@ from dagspec.tools.importers.airflow.workflow import convert_workflow, refuse_ou
 from dagspec.tools.importers.specs.colour import report_new_reds
 from dagspec.tools.importers.specs.dump import Data, literal
 from dagspec.tools.importers.specs.folder import file_name, spec_text
+from dagspec.tools.importers.specs.names import identifier, unused
 from dagspec.tools.importers.specs.waits import replace_sensor
 
 _OTHER_TEMPLATES = re.compile(r"\{%-?\s*(include|import|extends|from)\b")

@@ -9,11 +9,11 @@ from dagspec.client.dag_folder.outside import Json, plain
 from dagspec.diagnostics import Mistake, quoted
 from dagspec.language.spec.task import SETTING_ARGUMENTS
 from dagspec.tools.importers.airflow.lifting import CannotCarryError
-from dagspec.tools.importers.specs.names import unused
 from dagspec.tools.importers.airflow.settings import take_settings
 from dagspec.tools.importers.airflow.tasks import SaveFile, convert_sensor, convert_task, expansion_of
 from dagspec.tools.importers.airflow.values import Holder, Values, as_prose
 from dagspec.tools.importers.specs.dump import Data, literal
+from dagspec.tools.importers.specs.names import unused
 from dagspec.tools.importers.specs.steps import Link, Step, StepPath, Steps
 
 

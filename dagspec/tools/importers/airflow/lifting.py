@@ -102,7 +102,7 @@ class LiftedModule:
             self._entries[own] = node.lineno, f"{own} = {self._names[node]}({arguments})"
             return own
         scope = next(self.syntax.scopes_around(node))
-        is_the_only_one = self.syntax.bindings(scope).get(name) == [node]
+        is_the_only_one = self.syntax.bindings(scope).get(name) in ([node], None) and not isinstance(node, ast.Lambda)
         is_free = name not in self._entries and all(need.scope is scope for need in self._needs if need.name == name)
         own = name if is_the_only_one and is_free else unused(name, self._all_names())
         if own == name:

@@ -17,6 +17,10 @@ Import = ast.Import | ast.ImportFrom
 Bindings = dict[str, list[ast.stmt] | None]
 
 _BLOCKS = (ast.With, ast.If, ast.For, ast.While, ast.Try)
+_CHANGING_METHODS = (
+    *("add", "append", "clear", "discard", "extend", "insert", "load", "mount", "pop"),
+    *("read", "register", "remove", "reverse", "set", "sort", "update"),
+)
 _FROM_THE_CLOCK = {"now", "utcnow", "today", "yesterday", "days_ago"}
 
 
@@ -89,7 +93,7 @@ class DagSyntax:
         """Yields the top-level statements that call or change something that is not Airflow's, and make no task."""
         bindings = self.bindings(self.tree)
         for statement in self.tree.body:
-            for name in _changed_names(statement):
+            for name in _changed_names(statement, by_any_call=True):
                 first = (bindings.get(name) or [None])[0]
                 is_foreign = isinstance(first, Import) and "airflow" not in ast.unparse(first)
                 if (is_foreign or isinstance(first, Function)) and not self._makes_something(statement):
@@ -126,7 +130,8 @@ class DagSyntax:
                 inner = [one for block in blocks for part in ("body", "orelse", "finalbody") for one in getattr(block, part, ())]
                 yield from self._statements(inner, is_certain and isinstance(statement, ast.With))
             elif isinstance(statement, (Definition, Import)):
-                yield statement, True
+                # `@asset` makes a DAG of the function below it.
+                yield statement, not any(map(self._makes_something, getattr(statement, "decorator_list", ())))
             else:
                 yield statement, is_certain and not self._makes_something(statement)
 
@@ -152,13 +157,14 @@ def bound_names(statement: ast.stmt) -> Iterator[str]:
             yield node.id
 
 
-def _changed_names(statement: ast.stmt) -> Iterator[str]:
+def _changed_names(statement: ast.stmt, by_any_call: bool = False) -> Iterator[str]:
     """Yields the names whose value the statement may change in place, as `NAME[key] = 1` and `NAME.append(1)` do."""
     for node in _outside_of_scopes(statement):
         if isinstance(node, (ast.Subscript, ast.Attribute)) and not isinstance(node.ctx, ast.Load):
             yield root_name(node)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-            yield root_name(node.value)
+            if by_any_call or getattr(node.value.func, "attr", "").startswith(_CHANGING_METHODS):
+                yield root_name(node.value)
 
 
 def root_name(node: ast.expr) -> str:

@@ -45,10 +45,9 @@ def convert_timing(values: Values, schedule: Schedule | None) -> Data:
                 return timing | {"schedule": {"cron": timing["schedule"], "assets": _assets(values)}}
         zone_name = plain(dag.facts["timezone"])
         dates = _dates(dag, zone_name if zone_name in zone_names() else "UTC", needs_start=False)
-        if facts["kind"] == "none":
-            return {key: value for key, value in dates.items() if key != "catchup"}
-        if facts["kind"] == "assets":
-            return {"schedule": {"assets": _assets(values)}} | dates
+        if facts["kind"] in {"none", "assets"}:
+            dates.pop("catchup", None)
+            return dates if facts["kind"] == "none" else {"schedule": {"assets": _assets(values)}} | dates
         name = next((name for name in _SCHEDULE_ARGUMENTS if name in dag.facts["arguments"]), "schedule")
         return {"schedule": values.argument(name, dag.facts["timetable"], Holder("", dag.span))} | dates
     except CannotCarryError as error:

@@ -13,7 +13,14 @@ from dagspec.tools.importers.dag_factory.sources import FactoryDag, factory_dags
 from dagspec.tools.importers.dag_factory.waits import with_waits
 from dagspec.tools.importers.dag_factory.workflow import convert_dag
 from dagspec.tools.importers.specs.dump import Data
-from dagspec.tools.importers.specs.folder import SETTINGS, file_name, refuse_to_overwrite, save_new, settings_file, spec_text
+from dagspec.tools.importers.specs.folder import (
+    SETTINGS,
+    file_name,
+    refuse_to_overwrite,
+    save_new,
+    settings_file,
+    spec_text,
+)
 from dagspec.tools.importers.specs.steps import Steps
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from dagspec.diagnostics import Mistake, quoted
 from dagspec.language.source.node import Node
-from dagspec.language.source.yaml_reader import NodeReader
+from dagspec.language.source.yaml_reader import _Reader as NodeReader
 from dagspec.tools.importers.dag_factory.values import PythonName, scalar
 
 _STANDARD = "tag:yaml.org,2002:"

@@ -9,11 +9,11 @@ from typing import Any
 
 from dagspec.diagnostics import Mistake
 from dagspec.language.source.node import Node
+from dagspec.tools.importers.dag_factory.pods import make_pod_objects
 from dagspec.tools.importers.dag_factory.schedules import asset_list
 from dagspec.tools.importers.dag_factory.settings import take_settings, take_the_rest
-from dagspec.tools.importers.dag_factory.values import Keys
-from dagspec.tools.importers.dag_factory.pods import make_pod_objects
 from dagspec.tools.importers.dag_factory.shell import keep_variables
+from dagspec.tools.importers.dag_factory.values import Keys
 from dagspec.tools.importers.specs.arguments import BASE_OPERATOR_ARGUMENTS, bash_action
 from dagspec.tools.importers.specs.dump import Data
 from dagspec.tools.importers.specs.steps import Link

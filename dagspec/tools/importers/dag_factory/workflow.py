@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from dagspec.analysis.outcomes.plain_graph import PlainTask
 from dagspec.diagnostics import Report
 from dagspec.language.source.node import Node
 from dagspec.targets.versions import TARGETS
@@ -12,7 +13,6 @@ from dagspec.tools.importers.dag_factory.schedules import take_timing
 from dagspec.tools.importers.dag_factory.settings import take_settings, take_the_rest
 from dagspec.tools.importers.dag_factory.sources import FactoryDag
 from dagspec.tools.importers.dag_factory.values import Keys, callback, convert, duration
-from dagspec.analysis.outcomes.plain_graph import PlainTask
 from dagspec.tools.importers.specs.colour import report_new_reds
 from dagspec.tools.importers.specs.dump import Data
 from dagspec.tools.importers.specs.steps import Steps
