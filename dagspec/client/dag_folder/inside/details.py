@@ -157,8 +157,8 @@ def _of_mapped(task: Any) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _as_a_python_operator(kind: Any, settings: dict[str, Any], expansion: dict[str, Any]) -> None:
     """Rewrites what dagspec's own `PythonTask` holds into what a `PythonOperator` would."""
-    load_function = inspect.unwrap(kind.__init__).__globals__["load_function"]
-    settings["python_callable"] = load_function(settings.pop("function"))
+    function = inspect.unwrap(kind.__init__).__globals__["load"](settings.pop("function"))
+    settings["python_callable"] = function.function if is_a(function, "_TaskDecorator") else function
     names = settings.pop("mapped", ())
     if names and "expand" in expansion:
         expansion["expand"] = dict(zip(names, expansion["expand"].values(), strict=False))

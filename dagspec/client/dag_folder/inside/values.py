@@ -128,6 +128,11 @@ def _of_airflow(value: Any, depth: int) -> Any:
         return {"$opaque": "a task", "task": value.task_id}
     if is_a(kind, "DAG", "TaskGroup"):
         return {"$opaque": f"a {kind.__name__}"}
+    if kind.__name__ == "AssetDefinition":
+        # What `@asset` gives is an asset that also holds its function.
+        asset = kind.__base__
+        assert asset
+        return encode(asset(**{name: getattr(value, name) for name in ("name", "uri", "group", "extra", "watchers")}), depth)
     if kind.__name__ in {"DatasetAll", "DatasetAny", "AssetAll", "AssetAny"}:
         return {"$object": encode(kind), "args": [encode(member, depth + 1) for member in value.objects]}
     if is_a(kind, "Param"):

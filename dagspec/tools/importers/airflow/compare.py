@@ -38,13 +38,14 @@ def report_differences(
     for group_id, group in original.groups.items():
         if changes := list(_group_changes(group, built.groups.get(group_id))):
             say(original.file.span(plain(group["line"])), f"in the group {quoted(group_id)}, {'; '.join(changes)}")
+    moved_dates = {f"{name}_date" for name in ("start", "end") if original.date(name) != built.date(name)}
     # Many tasks differ in the same way, and get one message.
     alike: dict[str, list[LoadedTask]] = {}
     for task in original.tasks.values():
         if task.id not in built.tasks:
             say(task.span, f"the task {quoted(task.id)} is gone")
             continue
-        without = skipped(task.id) | (SAID_BY_A_WAIT - {"mode", "deferrable", "check_existence"} if task.id in waits else set())
+        without = skipped(task.id) | moved_dates | (SAID_BY_A_WAIT - {"mode", "deferrable", "check_existence"} if task.id in waits else set())
         changes = [*_task_changes(task, built.tasks[task.id], without, task.id in waits), *_edge_changes(task, original, built)]
         if changes:
             alike.setdefault("; ".join(changes), []).append(task)

@@ -55,13 +55,15 @@ class DagSyntax:
         return [node for node in found if min(part.lineno for part in [node, *node.decorator_list]) == line]
 
     def argument(self, name: str, line: int) -> ast.expr | None:
-        """Returns what is written for a keyword in the call on this line or, as for a decorator, in the only call."""
+        """Returns what is written for a keyword in the call on this line, or in the decorator of what that calls."""
         calls = [node for node in self.parents if isinstance(node, ast.Call)]
-        written = [(call, keyword.value) for call in calls for keyword in call.keywords if keyword.arg == name]
-        here = [value for call, value in written if call.lineno <= line <= (call.end_lineno or 0)]
-        in_decorators = [value for call, value in written if isinstance(self.parents[call], Definition)]
-        candidates = here or in_decorators
-        return candidates[0] if len(candidates) == 1 else None
+        here = [call for call in calls if call.lineno <= line <= (call.end_lineno or 0)]
+        called = {root_name(call) for call in here}
+        decorators = [call for call in calls if isinstance(one := self.parents[call], Function) and one.name in called]
+        for candidates in (here, decorators):
+            if written := [keyword.value for call in candidates for keyword in call.keywords if keyword.arg == name]:
+                return written[0] if len(written) == 1 else None
+        return None
 
     def text_of(self, node: ast.stmt | ast.expr, indent: int = 0) -> str:
         """Returns the node's source at a new indent. The lines of a string keep theirs, which is part of its value."""
