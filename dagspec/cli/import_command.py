@@ -37,7 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_report_arguments(parser)
     for_airflow = parser.add_argument_group("for 'airflow'")
-    for_airflow.add_argument("--only", metavar="DAG", action="append", default=[], help="import this DAG; may be repeated")
+    for_airflow.add_argument(
+        "--only", metavar="DAG", action="append", default=[], help="import this DAG; may be repeated"
+    )
     add_loading_arguments(for_airflow)  # type: ignore[arg-type]
     parser.add_argument_group("for 'dag-factory'").add_argument(
         "--airflow",
@@ -67,14 +69,18 @@ def _import_airflow(arguments: argparse.Namespace) -> int:
         raise CommandError(f"{quoted(out)} holds the DAGs; give the specs a folder of their own with --out")
     try:
         with users_airflow(arguments, arguments.path) as airflow:
-            imported = from_airflow.import_dags(airflow, arguments.path, out, arguments.only, day, report, show_progress)
+            imported = from_airflow.import_dags(
+                airflow, arguments.path, out, arguments.only, day, report, show_progress
+            )
     except from_airflow.CannotImportError as error:
         raise CommandError(str(error)) from None
     except Mistake as mistake:
         return conclude([mistake.diagnostic], arguments, "")
     if not (imported.dag_ids or imported.already_there or report.error_count):
         raise CommandError(f"{quoted(arguments.path)} holds no DAG", 1)
-    summary = f"Imported {plural(len(imported.dag_ids), 'DAG')} into {out}, in {plural(len(imported.written), 'new file')}"
+    summary = (
+        f"Imported {plural(len(imported.dag_ids), 'DAG')} into {out}, in {plural(len(imported.written), 'new file')}"
+    )
     if imported.edited_settings:
         summary += f", and updated 'external' in {imported.edited_settings.name}"
     if imported.already_there:

@@ -37,7 +37,9 @@ def load_dags(
     return dags
 
 
-def load_file(airflow: AirflowProcess, path: Path, folder: Path, in_detail: bool, beside: Path | None = None) -> list[LoadedDag]:
+def load_file(
+    airflow: AirflowProcess, path: Path, folder: Path, in_detail: bool, beside: Path | None = None
+) -> list[LoadedDag]:
     """Returns the DAGs of one file, or raises a mistake if it does not load.
 
     A generated file in a scratch folder imports the user's modules as if it lay in the DAGs folder `beside`.

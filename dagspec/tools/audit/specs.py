@@ -23,7 +23,9 @@ from dagspec.support.durations import show_duration, show_moment
 from dagspec.tools.audit.estate import Estate
 
 
-def add_specs(compilation: Compilation, airflow: AirflowProcess, dags: Path, estate: Estate, progress: Progress) -> None:
+def add_specs(
+    compilation: Compilation, airflow: AirflowProcess, dags: Path, estate: Estate, progress: Progress
+) -> None:
     """Builds the specs into the scratch home, and loads them into the estate in place of their earlier output."""
     lowered, folder = compilation.lowered, airflow.home / "dags"
     write_dags(compilation.files, airflow.home)

@@ -93,8 +93,15 @@ def of_group(group: Any) -> dict[str, Any]:
         "class": None if type(group) is TaskGroup or is_a(group, "MappedTaskGroup") else type(group).__name__,
         "default_args": _encoded(group.default_args or {}),
         "settings": _encoded(settings),
-        **_expansion(getattr(group, "_expand_input", None)),
+        **_of_an_expanded_group(group),
     }
+
+
+def _of_an_expanded_group(group: Any) -> dict[str, Any]:
+    # dagspec's own groups number their arguments, and keep the names on the DAG.
+    if lists := getattr(group.dag, "lists_of_groups", {}).get(group.group_id):
+        return {"expand_kwargs": encode(lists[""])} if "" in lists else {"expand": _encoded(lists)}
+    return _expansion(getattr(group, "_expand_input", None))
 
 
 def _expansion(expand_input: Any) -> dict[str, Any]:
@@ -162,6 +169,8 @@ def _as_a_python_operator(kind: Any, settings: dict[str, Any], expansion: dict[s
     names = settings.pop("mapped", ())
     if names and "expand" in expansion:
         expansion["expand"] = dict(zip(names, expansion["expand"].values(), strict=False))
+    if list(names) == ["**"]:
+        expansion["expand_kwargs"] = expansion.pop("expand")["**"]
 
 
 def _plain_class(kind: Any) -> Any:

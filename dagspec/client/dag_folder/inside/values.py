@@ -120,8 +120,8 @@ def _of_airflow(value: Any, depth: int) -> Any:
         return {"$output": task_id, "key": None if value.key == "return_value" else value.key}
     if is_a(kind, "XComArg"):
         return {"$opaque": "an output that is mapped, zipped or joined"}
-    if is_a(kind, "MappedArgument"):
-        return {"$item": attribute(value, "key")}
+    if is_a(kind, "MappedArgument", "ItemOf"):
+        return {"$item": value.name if is_a(kind, "ItemOf") else attribute(value, "key")}
     if is_a(kind, "DagParam"):
         return {"$param": attribute(value, "name")}
     if is_a(kind, "BaseOperator", "MappedOperator"):
@@ -132,7 +132,9 @@ def _of_airflow(value: Any, depth: int) -> Any:
         # What `@asset` gives is an asset that also holds its function.
         asset = kind.__base__
         assert asset
-        return encode(asset(**{name: getattr(value, name) for name in ("name", "uri", "group", "extra", "watchers")}), depth)
+        return encode(
+            asset(**{name: getattr(value, name) for name in ("name", "uri", "group", "extra", "watchers")}), depth
+        )
     if kind.__name__ in {"DatasetAll", "DatasetAny", "AssetAll", "AssetAny"}:
         return {"$object": encode(kind), "args": [encode(member, depth + 1) for member in value.objects]}
     if is_a(kind, "Param"):

@@ -45,14 +45,24 @@ def report_differences(
         if task.id not in built.tasks:
             say(task.span, f"the task {quoted(task.id)} is gone")
             continue
-        without = skipped(task.id) | moved_dates | (SAID_BY_A_WAIT - {"mode", "deferrable", "check_existence"} if task.id in waits else set())
-        changes = [*_task_changes(task, built.tasks[task.id], without, task.id in waits), *_edge_changes(task, original, built)]
+        without = (
+            skipped(task.id)
+            | moved_dates
+            | (SAID_BY_A_WAIT - {"mode", "deferrable", "check_existence"} if task.id in waits else set())
+        )
+        changes = [
+            *_task_changes(task, built.tasks[task.id], without, task.id in waits),
+            *_edge_changes(task, original, built),
+        ]
         if changes:
             alike.setdefault("; ".join(changes), []).append(task)
     for words, tasks in alike.items():
         say(tasks[0].span, f"in {listing((quoted(task.id) for task in tasks), most=4)}, {words}")
     if added := [task_id for task_id in built.tasks if task_id not in original.tasks]:
-        say(original.span, f"{quoted(original.id)} gains {plural(len(added), 'task')}: {listing(map(quoted, added), most=4)}")
+        say(
+            original.span,
+            f"{quoted(original.id)} gains {plural(len(added), 'task')}: {listing(map(quoted, added), most=4)}",
+        )
 
 
 def _dag_changes(original: LoadedDag, built: LoadedDag, without: set[str]) -> Iterator[str]:
@@ -63,7 +73,9 @@ def _dag_changes(original: LoadedDag, built: LoadedDag, without: set[str]) -> It
         facts["catchup"] = kind not in {"none", "assets"} and dag.facts["catchup"]
         return facts | {"timetable": dag.facts["timetable"]} if kind == "other" else facts
 
-    yield from _changes(timing(original), timing(built), without | ({"assets", "timetable"} if "schedule" in without else set()))
+    yield from _changes(
+        timing(original), timing(built), without | ({"assets", "timetable"} if "schedule" in without else set())
+    )
     yield from _changes(original.facts["settings"], built.facts["settings"], without)
     if kind := original.facts["class"]:
         yield f"the class {kind} is now Airflow's own DAG"

@@ -50,7 +50,13 @@ class Imported(NamedTuple):
 
 
 def import_dags(
-    airflow: AirflowProcess, path: Path, out: Path, only: Sequence[str], day: datetime, report: Report, progress: Progress
+    airflow: AirflowProcess,
+    path: Path,
+    out: Path,
+    only: Sequence[str],
+    day: datetime,
+    report: Report,
+    progress: Progress,
 ) -> Imported:
     if airflow.minor_version not in TARGETS:
         raise CannotImportError(f"dagspec does not build for Airflow {airflow.version}")
@@ -97,7 +103,9 @@ class _Import:
                 if (workflow or dag.file.is_generated) and not only:
                     already_there.append(dag.id)
                 elif workflow or dag.file.is_generated:
-                    raise Mistake(dag.span, "import-failed", f"{quoted(dag.id)} is a spec already, which is left as it is")
+                    raise Mistake(
+                        dag.span, "import-failed", f"{quoted(dag.id)} is a spec already, which is left as it is"
+                    )
                 else:
                     refuse_to_overwrite(dag.id, self.out, dag.span)
                     self.chosen[dag.id] = dag
@@ -145,7 +153,9 @@ class _Import:
         known = {*self.chosen, *(self.project.workflows if self.project else ())}
         declared = self.project.external if self.project else {}
         upstreams = {wait["dag"] for waits in draft.waits.values() for some in waits.values() for wait in some}
-        added = {dag_id: self._entry(self.finder.loaded[dag_id]) for dag_id in sorted(upstreams - known - set(declared))}
+        added = {
+            dag_id: self._entry(self.finder.loaded[dag_id]) for dag_id in sorted(upstreams - known - set(declared))
+        }
         removed = [dag_id for dag_id in declared if dag_id in self.chosen]
         fresh = f"format: 1\nairflow: {self.airflow.minor_version}\n"
         fresh += "markers: false\n" if self.airflow.major > 2 else ""
@@ -205,11 +215,15 @@ class _Import:
                     raise Mistake(dag.span, "import-failed", "a file that it shares with the other specs has an error")
                 found = load_file(self.airflow, file, file.parent, in_detail=True, beside=self.dags_folder)
                 if len(found) != 1:
-                    raise Mistake(dag.span, "import-failed", "the code that it uses makes other DAGs when it is imported")
+                    raise Mistake(
+                        dag.span, "import-failed", "the code that it uses makes other DAGs when it is imported"
+                    )
                 built[dag.id] = found[0]
             except Mistake as mistake:
                 reason = mistake.diagnostic.message.removeprefix("Airflow cannot load this file: ")
-                failed[dag.id] = Mistake(dag.span, "import-failed", f"the spec of {quoted(dag.id)} would not load: {reason}")
+                failed[dag.id] = Mistake(
+                    dag.span, "import-failed", f"the spec of {quoted(dag.id)} would not load: {reason}"
+                )
         return built, failed
 
 

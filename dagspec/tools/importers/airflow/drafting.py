@@ -95,7 +95,9 @@ def _save_template(dag: LoadedDag, existing: Mapping[str, bytes], draft: Draft, 
         draft.files[own] = text
     if _OTHER_TEMPLATES.search(text):
         message = f"{quoted(name)} includes other templates, which the output folder does not have"
-        draft.report.add(dag.span, "not-carried-over", message, "give their folder as 'template_searchpath' under 'with'")
+        draft.report.add(
+            dag.span, "not-carried-over", message, "give their folder as 'template_searchpath' under 'with'"
+        )
     return own
 
 
@@ -110,7 +112,9 @@ def _report_ties_to_the_folder(values: Values, text: str) -> None:
         values.report.add(dag.span, "not-carried-over", message, "write the path that it has where Airflow runs")
     if _OTHER_TEMPLATES.search(text):
         message = f"a text of {quoted(dag.id)} includes templates, which the output folder does not have"
-        values.report.add(dag.span, "not-carried-over", message, "give their folder as 'template_searchpath' under 'with'")
+        values.report.add(
+            dag.span, "not-carried-over", message, "give their folder as 'template_searchpath' under 'with'"
+        )
 
 
 def _report_left_behind(syntax: DagSyntax, module_text: str, report: Report) -> None:
@@ -124,7 +128,11 @@ def _report_left_behind(syntax: DagSyntax, module_text: str, report: Report) -> 
         report.add(file.span(statement.lineno), "not-carried-over", message)
     for read in file.deciding_reads:
         message = f"which tasks there are may depend on {read}, and the specs have those that there are here"
-        report.add(file.span(read.line), "not-carried-over", message, "to vary them, use 'for_each' or 'enabled' with --env")
+        report.add(
+            file.span(read.line), "not-carried-over", message, "to vary them, use 'for_each' or 'enabled' with --env"
+        )
     if "__file__" in module_text:
         message = "code that uses __file__ has moved, and now finds its own module there and not the DAG file"
-        report.add(file.source.span_at(file.source.text.index("__file__"), len("__file__")), "not-carried-over", message)
+        report.add(
+            file.source.span_at(file.source.text.index("__file__"), len("__file__")), "not-carried-over", message
+        )

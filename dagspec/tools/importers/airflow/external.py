@@ -39,7 +39,10 @@ def _edited(lines: list[str], added: Data, removed: Collection[str]) -> list[str
         return [*lines, *dump_spec({"external": added}).splitlines()]
     pairs = entries.value or []
     gone = {
-        number for name, entry in pairs if name.value in removed for number in range(name.start_mark.line, _last_line(entry) + 1)
+        number
+        for name, entry in pairs
+        if name.value in removed
+        for number in range(name.start_mark.line, _last_line(entry) + 1)
     }
     if not added and all(name.value in removed for name, _ in pairs):
         gone.add(key.start_mark.line)

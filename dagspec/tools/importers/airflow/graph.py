@@ -58,7 +58,9 @@ def convert_graph(values: Values, save_file: SaveFile, sensors: Container[str]) 
         takes = set(task.facts["takes"]).difference(SETTING_ARGUMENTS.values(), ["params"])
         inherited = {name: value for name, value in inherited.items() if name in takes}
         is_a_wait = task.id in sensors
-        body = convert_sensor(task, inherited, values) if is_a_wait else convert_task(task, inherited, values, save_file)
+        body = (
+            convert_sensor(task, inherited, values) if is_a_wait else convert_task(task, inherited, values, save_file)
+        )
         upstream = sorted(task.upstream, key=order.__getitem__)
         setups = [parent for parent in upstream if task.has("is_teardown") and dag.tasks[parent].has("is_setup")]
         steps[paths[task.id]] = Step(

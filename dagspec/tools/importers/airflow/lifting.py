@@ -81,11 +81,19 @@ class LiftedModule:
         names: dict[ast.stmt, set[str]] = {}
         for need in self._needs:
             names.setdefault(need.statement, set()).add(need.name)
-        futures = [one for one in self.syntax.tree.body if isinstance(one, ast.ImportFrom) and one.module == "__future__"]
-        imports = [_narrowed(one, names[one]) for one in sorted(names, key=lambda one: one.lineno) if isinstance(one, Import)]
+        futures = [
+            one for one in self.syntax.tree.body if isinstance(one, ast.ImportFrom) and one.module == "__future__"
+        ]
+        imports = [
+            _narrowed(one, names[one]) for one in sorted(names, key=lambda one: one.lineno) if isinstance(one, Import)
+        ]
         if any("SimpleNamespace(" in text for _, text in self._entries.values()):
             imports.append("from types import SimpleNamespace")
-        moved = [(one.lineno, self._whole_text(one)) for one in names if not isinstance(one, Import) and one not in self._bare]
+        moved = [
+            (one.lineno, self._whole_text(one))
+            for one in names
+            if not isinstance(one, Import) and one not in self._bare
+        ]
         body = [text for _, text in sorted([*moved, *self._entries.values()], key=lambda entry: entry[0])]
         head = ['"""Code that the specs use, moved here from their DAG file."""', *map(ast.unparse, futures)]
         return "\n\n\n".join(["\n\n".join(filter(None, [*head, "\n".join(dict.fromkeys(imports))])), *body]) + "\n"
@@ -189,7 +197,10 @@ def _captured(name: str, node: Definition | ast.Lambda, local: Json, error: Cann
     values = dict(local["around"]) if isinstance(local["around"], dict) else {}
     signature = node.args
     positional = [*signature.posonlyargs, *signature.args][::-1]
-    defaults = [*zip(positional, signature.defaults[::-1], strict=False), *zip(signature.kwonlyargs, signature.kw_defaults, strict=True)]
+    defaults = [
+        *zip(positional, signature.defaults[::-1], strict=False),
+        *zip(signature.kwonlyargs, signature.kw_defaults, strict=True),
+    ]
     for argument, default in defaults:
         if isinstance(default, ast.Name) and argument.arg in plain(local["defaults"]):
             values[default.id] = local["defaults"][argument.arg]

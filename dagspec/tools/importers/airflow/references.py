@@ -30,7 +30,12 @@ def as_jinja(outside: Outside) -> str | None:
 def as_object(outside: Outside, major: int) -> Data | None:
     """Returns a call that reads the value when the DAG is parsed, or None unless it is one whole plain read."""
     part = outside.pieces[0] if outside.pieces and len(outside.pieces) == 1 else None
-    if not isinstance(part, Part) or part.path or part.read.facts["kind"] == "Connection" or part.read.facts.get("is_json"):
+    if (
+        not isinstance(part, Part)
+        or part.path
+        or part.read.facts["kind"] == "Connection"
+        or part.read.facts.get("is_json")
+    ):
         return None
     facts = part.read.facts
     if type(outside.value) is not type(facts["parts"][0]["value"]):

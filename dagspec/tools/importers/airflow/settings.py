@@ -11,7 +11,14 @@ from dagspec.support.durations import show_duration
 from dagspec.tools.importers.airflow.values import as_prose
 from dagspec.tools.importers.specs.dump import Data
 
-_TYPES: dict[str, type] = {"retries": int, "priority": int, "pool": str, "queue": str, "doc": str, "depends_on_past": bool}
+_TYPES: dict[str, type] = {
+    "retries": int,
+    "priority": int,
+    "pool": str,
+    "queue": str,
+    "doc": str,
+    "depends_on_past": bool,
+}
 
 
 def take_settings(arguments: Data, but: Container[str] = ()) -> Data:

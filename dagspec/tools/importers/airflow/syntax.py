@@ -129,7 +129,12 @@ class DagSyntax:
                 targets = list(filter(None, [*heads, getattr(statement, "target", None)]))
                 yield ast.Assign(targets, ast.Constant(None)), False
                 blocks = [statement, *getattr(statement, "handlers", ())]
-                inner = [one for block in blocks for part in ("body", "orelse", "finalbody") for one in getattr(block, part, ())]
+                inner = [
+                    one
+                    for block in blocks
+                    for part in ("body", "orelse", "finalbody")
+                    for one in getattr(block, part, ())
+                ]
                 yield from self._statements(inner, is_certain and isinstance(statement, ast.With))
             elif isinstance(statement, (Definition, Import)):
                 # `@asset` makes a DAG of the function below it.

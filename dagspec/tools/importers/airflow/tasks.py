@@ -142,7 +142,9 @@ def _built_in(kind: str, arguments: Data, expansion: Data) -> Data | None:
     if kind == "BashOperator" and _is_program(arguments.get("bash_command")) and _is_plain_env(arguments, expansion):
         return bash_action(arguments)
     statements = arguments.get("sql")
-    are_statements = _is_program(statements) or (isinstance(statements, list) and statements and all(map(_is_program, statements)))
+    are_statements = _is_program(statements) or (
+        isinstance(statements, list) and statements and all(map(_is_program, statements))
+    )
     if kind == "SQLExecuteQueryOperator" and are_statements and isinstance(arguments.get("conn_id"), str):
         return {"sql": arguments.pop("sql"), "conn": arguments.pop("conn_id")}
     return None

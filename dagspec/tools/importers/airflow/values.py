@@ -109,7 +109,9 @@ class Values:
         if reads := reads_in(code):
             raise CannotCarryError(f"it depends on {in_words(reads)}")
         if not (isinstance(code, dict) and "$ref" in code):
-            raise CannotCarryError(f"a spec cannot name {code.get('$opaque', 'it') if isinstance(code, dict) else 'it'}")
+            raise CannotCarryError(
+                f"a spec cannot name {code.get('$opaque', 'it') if isinstance(code, dict) else 'it'}"
+            )
         if code.get("is_helper"):
             self.helpers.add(code["$ref"].partition(".")[0])
         return str(code["$ref"])

@@ -6,7 +6,7 @@ from typing import Any
 
 from dagspec.client.dag_folder.outside import Json, in_words, reads_in
 from dagspec.diagnostics import Mistake, quoted
-from dagspec.language.spec.params import _KEYWORDS as KEYWORDS
+from dagspec.language.spec.params import KEYWORDS
 from dagspec.runtime.schedules import Schedule
 from dagspec.tools.importers.airflow.graph import arguments_under_with
 from dagspec.tools.importers.airflow.references import GETENV
@@ -46,7 +46,10 @@ _FIRST_KEYS = ("description", "doc", "owner", "tags")
 def refuse_outside_structure(values: Values) -> None:
     """Raises a mistake if the ids, edges or dates hold what was read while parsing. None of those can be left out."""
     dag = values.dag
-    parts = {"its id": dag.facts["id"], "when it runs": [dag.facts[key] for key in ("schedule", "timezone", "start", "end", "catchup")]}
+    parts = {
+        "its id": dag.facts["id"],
+        "when it runs": [dag.facts[key] for key in ("schedule", "timezone", "start", "end", "catchup")],
+    }
     parts["its tasks and edges"] = [
         [[task[key] for key in ("id", "group", "upstream", "trigger_rule")] for task in dag.facts["tasks"]],
         [group["id"] for group in dag.facts["groups"]],
@@ -67,7 +70,9 @@ def convert_workflow(values: Values, schedule: Schedule | None, steps: Steps) ->
     facts, holder = values.dag.facts, Holder("", values.dag.span)
     timing = convert_timing(values, schedule)
     given = {name: value for name, value in facts["arguments"].items() if name not in {*_SAID_OTHERWISE, "params"}}
-    arguments = {name: value for name, value in values.arguments(given, holder).items() if value not in (None, "", [], {})}
+    arguments = {
+        name: value for name, value in values.arguments(given, holder).items() if value not in (None, "", [], {})
+    }
     keys: Data = {}
     for argument, (key, fit) in _KEYS.items():
         if (value := fit(arguments.get(argument))) is not None:

@@ -31,7 +31,9 @@ class Layout:
             path = self._path(name)
             for depth in range(1, len(path)):
                 if path[:depth] not in steps:
-                    steps[path[:depth]] = Step(path[:depth], self._id(path[:depth]), self._group(path[depth - 1]), is_group=True)
+                    steps[path[:depth]] = Step(
+                        path[:depth], self._id(path[:depth]), self._group(path[depth - 1]), is_group=True
+                    )
             keys = Keys(node, self._report)
             for key in ("task_id", "task_group_name", "dependencies"):
                 keys.take(key)
@@ -40,7 +42,9 @@ class Layout:
             steps[path] = Step(path, self._id(path), body, list(outputs_in(body)), needs_direct_edges=picks)
         for name, node in self._groups.items():
             if self._path(name) not in steps:
-                self._report.add(node.span, "not-carried-over", f"the group {quoted(name)} has no task, and is left out")
+                self._report.add(
+                    node.span, "not-carried-over", f"the group {quoted(name)} has no task, and is left out"
+                )
         for name in [*self._tasks, *self._groups]:
             self._add_edges(name, steps)
         return steps

@@ -45,5 +45,12 @@ def _object(kind: str, value: Any) -> Any:
         return value
     # A volume has what it is made of under `configs`, by Kubernetes' own names.
     configs = value.get("configs")
-    fields = {key: inner for key, inner in value.items() if key != "configs"} | configs if isinstance(configs, dict) else value
-    return {"$object": kind, "with": {re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower(): inner for key, inner in fields.items()}}
+    fields = (
+        {key: inner for key, inner in value.items() if key != "configs"} | configs
+        if isinstance(configs, dict)
+        else value
+    )
+    return {
+        "$object": kind,
+        "with": {re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower(): inner for key, inner in fields.items()},
+    }

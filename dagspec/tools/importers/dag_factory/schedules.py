@@ -43,7 +43,9 @@ def take_timing(dag: Keys, default_args: Keys, airflow: int, where: Span) -> Dat
         timing["start"] = _date(start, dag, zone_name)
     elif is_timed:
         timing["start"] = _today()
-        dag.report.add(written.key_span if written else where, "not-carried-over", "there is no 'start_date', so 'start' is today")
+        dag.report.add(
+            written.key_span if written else where, "not-carried-over", "there is no 'start_date', so 'start' is today"
+        )
     ends = [_date(node, dag, zone_name) for node in (dag.take("end_date"), default_args.take("end_date")) if node]
     if ends:
         timing["end"] = min(ends, key=str)

@@ -22,9 +22,13 @@ def keep_variables(command: Node, arguments: Data, report: Report) -> None:
         if is_the_commands_own or (isinstance(env, dict) and name in env):
             continue
         if any(variable.start() in stretch for stretch in single_quoted):
-            message = f"{variable[0]} is in single quotes: dag-factory put in the environment's value, and a shell does not"
+            message = (
+                f"{variable[0]} is in single quotes: dag-factory put in the environment's value, and a shell does not"
+            )
             report.add(command.span_of(variable[0]), "not-carried-over", message, "put it in double quotes")
         elif env and not arguments.get("append_env"):
             arguments["append_env"] = True
-            message = f"dag-factory filled in {variable[0]}, so now 'env' adds to the worker's environment for the shell to"
+            message = (
+                f"dag-factory filled in {variable[0]}, so now 'env' adds to the worker's environment for the shell to"
+            )
             report.add(command.span_of(variable[0]), "not-carried-over", message)

@@ -6,7 +6,7 @@ from typing import Any
 
 from dagspec.diagnostics import Mistake, quoted
 from dagspec.language.source.node import Node
-from dagspec.language.source.yaml_reader import _Reader as NodeReader
+from dagspec.language.source.yaml_reader import NodeReader
 from dagspec.tools.importers.dag_factory.values import PythonName, scalar
 
 _STANDARD = "tag:yaml.org,2002:"
@@ -44,7 +44,9 @@ def _untagged(tag: str, node: Node) -> Node:
         return _text(node.plain if node.plain is not None else node.value, node)
     if tag.removeprefix(_STANDARD) in _PLAIN:
         return Node(node.value, node.source, node.start, node.end, node.text) if node.is_scalar else node
-    raise Mistake(node.span, "yaml-tag", f"dag-factory has no tag {quoted(tag.replace(_STANDARD, '!!'))} for such a value")
+    raise Mistake(
+        node.span, "yaml-tag", f"dag-factory has no tag {quoted(tag.replace(_STANDARD, '!!'))} for such a value"
+    )
 
 
 def _joined(parts: Node, place: Node) -> Node:

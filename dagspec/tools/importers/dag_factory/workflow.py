@@ -63,7 +63,9 @@ def _graph(steps: Steps, defaults: Data) -> list[PlainTask]:
     graph = []
     for step in steps.values():
         around = [steps[step.path[:depth]].body.get("defaults", {}) for depth in range(len(step.path) - 1, 0, -1)]
-        rule = next((keys["trigger_rule"] for keys in (step.body, *around, defaults) if "trigger_rule" in keys), "all_success")
+        rule = next(
+            (keys["trigger_rule"] for keys in (step.body, *around, defaults) if "trigger_rule" in keys), "all_success"
+        )
         if not step.is_group:
             task = PlainTask(
                 id=step.id,

@@ -19,5 +19,3 @@ def unused(name: str, taken: Container[str]) -> str:
         number += 1
         candidate = f"{name}_{number}"
     return candidate
-
-

@@ -25,7 +25,9 @@ def verdicts(allowed: Collection[str], failed: Collection[str], skipped: Collect
     # Without `failed_states` the stock sensor polls on past a failure.
     if_failed = next((choice for choice, states in choices.items() if "failed" in states), "wait")
     if_skipped = next((choice for choice, states in choices.items() if "skipped" in states), None)
-    return ({} if if_failed == "fail" else {"if_failed": if_failed}) | ({"if_skipped": if_skipped} if if_skipped else {})
+    return ({} if if_failed == "fail" else {"if_failed": if_failed}) | (
+        {"if_skipped": if_skipped} if if_skipped else {}
+    )
 
 
 def take_times(arguments: Data) -> Data:
