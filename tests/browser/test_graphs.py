@@ -131,6 +131,7 @@ def test_loops_own_ids_and_groups_that_airflow_makes(visit, make_page, tmp_path)
     assert reader.search("list_eth")[1][0] == ("list_eth", "task in parse_eth")
     reader.press("Enter")
     assert (reader.chosen()[0], "Id in Airflow\n\nlist_eth" in reader.text("#details")) == ("tables", True)
+    assert reader.texts("#details pre") == ["{file: /x}", "installed.tables"]
     reader.click("#generated")
     assert ("list_eth__done_if", "tables") in reader.arrows()
 

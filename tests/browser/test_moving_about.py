@@ -98,7 +98,9 @@ def test_the_keyboard_alone_reaches_selects_and_opens(visit):
     assert reached == set(reader.boxes())
     reader.press("/", *LARGEST, "Enter")
     assert (reader.chosen()[0], reader.focused()) == (LARGEST, LARGEST)
-    reader.press("Enter", "ArrowRight", "Enter")
+    reader.press("Enter")
+    assert reader.text("h1") == f"{LARGEST}: 341 tasks"
+    reader.press("ArrowRight", "ArrowRight", "ArrowLeft", "Enter")
     group, box = reader.chosen()
     assert ("group" in box["classes"], box["isOnScreen"], reader.focused()) == (True, True, group)
     reader.press("Enter")

@@ -61,12 +61,12 @@ def test_a_run_takes_what_explain_says(visit, large_project):
 
 def test_a_month_shows_each_run_and_a_schedule_that_moved(visit):
     reader = visit("#timeline/2026-03-09?only=moved")
-    assert (hours(reader, "moved"), reader.tab.locator(".held").count()) == ([5], 1)
+    assert (hours(reader, "moved"), reader.tab.locator(".runs .held").count()) == ([5], 1)
     reader.click("#month")
     assert [len(dots(reader, dag)) for dag in ("moved", "after_moved")] == [31, 31]
     assert reader.tab.locator(".take").count() == 31
     reader.click(".axis a:has(text:text-is('3'))")
-    assert (hours(reader, "moved"), reader.tab.locator(".held").count()) == ([3], 0)
+    assert (hours(reader, "moved"), reader.tab.locator(".runs .held").count()) == ([3], 0)
     reader.click("#all-dags")
     reader.click("#month")
     reader.click("#earlier")

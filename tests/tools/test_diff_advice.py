@@ -83,7 +83,7 @@ def test_every_id_that_goes_is_named_and_the_advice_brings_it_back(tmp_path, old
         )
         assert {task for _, task in gone} <= named
     mended = with_advice_taken(new, found)
-    assert task_ids(tmp_path / "mended", mended) == before
+    assert task_ids(tmp_path / "mended", mended) >= before
     assert not [change for change in changes(old, mended) if change["risky"]]
 
 

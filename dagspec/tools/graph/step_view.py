@@ -16,10 +16,11 @@ from dagspec.tools.graph.dag_view import marker_view, task_box, work_by_step
 from dagspec.tools.graph.surroundings import Surroundings
 from dagspec.tools.graph.views import Arrow, Box, Detail
 
-_LONGEST_PROGRAM = 2000
+_LONGEST_DETAIL = 2000
 _PLAIN_ACTIONS = ("bash", "python", "sql", "wait_until", "trigger", "fan_out", "if", "switch", "group")
 # These keys change how a step runs, so its box names them.
 _NOTABLE_KEYS = ("done_if", "requires", "expand", "expand_kwargs", "teardown_for")
+_KEYS_IN_DETAILS = ("if", "switch", "wait_until", "group", *_NOTABLE_KEYS)
 _NOTABLE_SETTINGS = ("allow_failure", "depends_on_past")
 
 
@@ -102,6 +103,9 @@ class _Boxes:
         details = [Detail("Id in Airflow", work.id)] if work and work.id != step.id else []
         details += [Detail("Doc", step.spec.doc)] if step.spec.doc else []
         details += self._surroundings.details_of(self._dag.id, step.id)
+        details += [
+            Detail(key, _cut(_in_one_line(node))) for key in _KEYS_IN_DETAILS if (node := step.spec.where.get(key))
+        ]
         details += self._facts(work, step.spec.where)
         for task in self._generated_by_step.get(step.id, ()):
             details.append(Detail("Generated tasks", task.id, self._dag.id, self.id_for(task.id)))
@@ -118,8 +122,7 @@ class _Boxes:
 
     def _facts(self, task: Task | None, origin: Node) -> Iterator[Detail]:
         if task and isinstance(task.program, str):
-            cut = "…" if len(task.program) > _LONGEST_PROGRAM else ""
-            yield Detail("Runs", task.program[:_LONGEST_PROGRAM] + cut)
+            yield Detail("Runs", _cut(task.program))
         if task and task.comment:
             yield Detail("Note", task.comment)
         span = origin.key_span
@@ -145,3 +148,14 @@ def _summary(step: Step) -> str:
     if step.trigger_rule != TriggerRule.ALL_SUCCESS:
         words.append(str(step.trigger_rule))
     return ", ".join(words)
+
+
+def _in_one_line(node: Node) -> str:
+    """Returns a value much as it would be written in YAML's flow style."""
+    if isinstance(node.value, dict):
+        return "{" + ", ".join(f"{key}: {_in_one_line(inner)}" for key, inner in node.value.items()) + "}"
+    return f"[{', '.join(map(_in_one_line, node.value))}]" if isinstance(node.value, list) else node.text
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_DETAIL else f"{text[:_LONGEST_DETAIL]}…"

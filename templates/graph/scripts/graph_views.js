@@ -75,7 +75,7 @@ async function showGraph(isOutdated) {
   switchStage("graph");
   markSelection(graph, openGroups, place.box);
   position(before);
-  makeTabStop(drawing.boxes.get(place.box) ?? [...drawing.boxes.values()].find(isOnScreen) ?? busiestBox());
+  makeTabStop(drawing.boxes.get(place.box) ?? [...drawing.boxes.values()].find(isOnScreen) ?? entryBox());
   amend({ at: viewpoint() });
 }
 
@@ -98,16 +98,18 @@ function position(before) {
   if (chosen && before === drawing && scale >= SMALLEST_LEGIBLE) {
     if (!isWhollyOnScreen(chosen)) reveal(chosen, scale);
   } else if (fittingScale() >= SMALLEST_LEGIBLE) fit();
-  else if (place.view === "tasks") reveal(chosen ?? busiestBox(), SMALLEST_READABLE);
+  else if (place.view === "tasks") reveal(chosen ?? entryBox(), SMALLEST_READABLE);
   // A reach is shown whole, since its size is what the reader asked for.
   else if (place.dag && (!chosen || chosen.id === place.dag)) fit();
-  else reveal(chosen ?? busiestBox(), SMALLEST_LEGIBLE);
+  else reveal(chosen ?? entryBox(), SMALLEST_LEGIBLE);
 }
 
-// Returns the box that most arrows leave, which is where a large drawing is best entered.
-function busiestBox() {
+// Returns where a large drawing is best entered: at the box that most arrows leave, or the DAG's own nearest to it.
+function entryBox() {
   const counts = d3.rollup(drawing.arrows, (arrows) => arrows.length, (arrow) => arrow.source);
-  return d3.greatest(drawing.boxes.values(), (box) => counts.get(box.id) ?? 0);
+  const busiest = d3.greatest(drawing.boxes.values(), (box) => counts.get(box.id) ?? 0);
+  const own = [...drawing.boxes.values()].filter((box) => !["other", "asset"].includes(box.kind));
+  return d3.least(own, (box) => Math.hypot(box.x - busiest.x, box.y - busiest.y));
 }
 
 // Returns the place that selects a box of the present view, and brings it onto the screen.

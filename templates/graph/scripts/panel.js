@@ -1,5 +1,8 @@
 // Fills the toolbar and the panel of details. Both have a fixed place, so nothing moves when they change.
 
+// Under any other heading stands code.
+const PROSE_HEADINGS = ["Description", "Doc", "Owner", "Note", "Id in Airflow", "Written in"];
+
 const link = (where, ...content) => html("a", { href: addressOf(where) }, ...content);
 const buttonLink = (where, text) => html("a", { href: addressOf(where), class: "button" }, text);
 const aside = (text) => text && html("small", {}, text);
@@ -33,7 +36,7 @@ function listSection(heading, items, className) {
 function detailSections(box, placeOf) {
   return [...d3.group(box.details ?? [], ([heading]) => heading)].map(([heading, details]) => {
     const [[, text, isLink]] = details;
-    if (!isLink) return html("section", {}, html("h3", {}, heading), html(heading === "Runs" ? "pre" : "p", {}, text));
+    if (!isLink) return html("section", {}, html("h3", {}, heading), html(PROSE_HEADINGS.includes(heading) ? "p" : "pre", {}, text));
     const items = details.map(([, lines, dag, id]) => {
       const [name, ...notes] = lines.split("\n");
       return [link(placeOf(dag, id), name), aside(notes.join("\n"))];

@@ -1,7 +1,8 @@
 // Draws the timeline: a lane for each DAG with its runs, a bar for each forced wait, and arrows for the runs taken.
 
-// With more arrows than this, only those of forced waits and of the selected DAG are drawn.
+// More arrows than these would hide the runs, so then only those of forced waits and of the selection are drawn.
 const MOST_ARROWS = 150;
+const MOST_ARROWS_OF_A_DAG = 1500;
 // Below this width, a lane's name stands above its runs and not beside them.
 const NARROW = 640;
 const AXIS_HEIGHT = 28;
@@ -23,7 +24,7 @@ function ticksOf(span) {
 }
 
 function axisElement(ticks, x, width) {
-  const room = ticks[0].day ? 20 : 44;
+  const room = ticks[0].day ? 20 : 56;
   const stride = Math.ceil(room / (x(ticks[1].at) - x(ticks[0].at)));
   const labels = ticks.filter((_, index) => index % stride === 0).map(({ at, text, day }) => {
     if (!day) return svg("text", { x: x(at), y: 19, "text-anchor": at === ticks[0].at ? "start" : "middle" }, text);
@@ -81,7 +82,9 @@ function drawTimeline(span, order, runs, takes) {
   const laneHeight = isNarrow ? 38 : order.length > CROWDED ? 24 : 34;
   const widestName = d3.max(order, (dag) => widthOf(dag, "title")) ?? 0;
   const namesWidth = isNarrow ? 0 : Math.min(widestName + 16, 0.36 * width);
-  const x = d3.scaleLinear([span.start, span.end], [namesWidth + 12, width - 14]).clamp(true);
+  const scale = d3.scaleLinear([span.start, span.end], [namesWidth + 16, width - 16]);
+  // What is due outside the span is put just beyond its edge, clear of the runs there.
+  const x = (moment) => (moment < span.start ? namesWidth + 3 : moment > span.end ? width - 3 : scale(moment));
   const tops = new Map(order.map((dag, index) => [dag, index * laneHeight]));
   const yOf = (dag) => tops.get(dag) + (isNarrow ? 27 : laneHeight / 2);
   const height = order.length * laneHeight;
@@ -129,6 +132,7 @@ function arrowsToDraw(takes) {
   if (all.length <= MOST_ARROWS) return all;
   const ofSelected = all.filter(({ wait }) => place.box === wait.dag || place.box === wait.upstream);
   const ofSelectedRun = ofSelected.filter((take) => take.wait.dag === place.box && asIso(take.logical) === place.run);
-  const ifFewEnough = (some) => (some.length <= 10 * MOST_ARROWS ? some : []);
-  return [...new Set([...ifFewEnough(all.filter((take) => take.forced)), ...ifFewEnough(ofSelected), ...ofSelectedRun])];
+  const forced = all.filter((take) => take.forced);
+  const ifAtMost = (most, some) => (some.length <= most ? some : []);
+  return [...new Set([...ifAtMost(MOST_ARROWS, forced), ...ifAtMost(MOST_ARROWS_OF_A_DAG, ofSelected), ...ofSelectedRun])];
 }

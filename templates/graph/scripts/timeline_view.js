@@ -96,7 +96,7 @@ function describeSpan(span, takes) {
   setPanel(
     span.name,
     `${total}, each at the time when it is due, in ${data.timeline.zone}. Click a run to see what it takes.` +
-      (isThinned ? " Arrows are drawn for forced waits, and for the DAG that you select." : ""),
+      (isThinned ? " There are too many arrows to draw, so select a DAG to see its own." : ""),
     legend(["run", "run"], ["held", "wait that the schedules force"], ["line", "from a run to one that takes it"]),
     listSection("Forced waits", held),
     without.length > 0 && listSection("Without runs here", without),
