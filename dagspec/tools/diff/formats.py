@@ -114,7 +114,8 @@ def _particulars(change: Change, detail: _Detail) -> list[str]:
     if "diff" in change.facts:
         lines += block(str(change.facts["diff"]), "diff", detail.lines)
     if "add" in change.facts:
-        lines += ["```yaml", str(change.facts["add"]), "```"]
+        # Tildes let the whole report be quoted in a block of backticks.
+        lines += ["~~~yaml", str(change.facts["add"]), "~~~"]
     if len(change.places) > _MOST_PLACES_IN_FRONT:
         lines += _names("Which", list(map(str, change.places)), detail)
     for key, names in change.lists.items():
