@@ -76,7 +76,8 @@ def spec(number, tasks=20, cron="0 2 * * *", rich=False):
     for index in range(tasks):
         lines += [f"  task_{index}:", f"    bash: echo flow {number} step {index}{' {{ ds }}' * rich}"]
         lines += [f"    needs: [task_{index - 1}]"] * (index > 0)
-        lines += [f"    waits_for: flow{number - 1}/task_{tasks - 1}"] * (rich and number > 0 and index == 0)
+        if rich and number > 0 and index == 0:
+            lines.append(f"    waits_for: flow{number - 1}/task_{tasks - 1}")
     return "\n".join(lines) + "\n"
 
 
@@ -185,6 +186,12 @@ def growth(bench):
         bench.row(f"`{command}` of 500 serial members with teardowns", longer, "100 members", shorter)
 
 
+def one_spec_of_many(bench):
+    members = f"for_each: {list(range(250))}\nid: flow${{{{ each }}}}\n"
+    looped = write_files(bench.scratch / "looped", {"flows": members + spec("${{ each }}")})
+    bench.row("One spec of 250 DAGs", bench.build(looped), "250 files", bench.build(bench.specs("apart", 250)))
+
+
 def dense_schedules(bench):
     daily, minutely = (
         bench.build(bench.specs(name, 10, cron=cron, rich=True))
@@ -248,7 +255,10 @@ def trying(bench):
     )
 
 
-PARTS = {part.__name__: part for part in (against_yaml, growth, dense_schedules, parsing, operators, trying)}
+PARTS = {
+    part.__name__: part
+    for part in (against_yaml, growth, one_spec_of_many, dense_schedules, parsing, operators, trying)
+}
 
 
 def main():

@@ -76,7 +76,7 @@ class _Writer:
         spec = {"needs": [need.rpartition(".")[2] if need in siblings else need for need in needs]} if needs else {}
         is_container = depth < 2 and rng.random() < 0.3 / (1 + depth)
         setups = [other for other, body in before.items() if _can_be_setup(body) and other not in self.per_item]
-        if depth < 2 and self.chance("expanded group", 0.14):
+        if depth < 2 and self.chance("expanded group", 0.08):
             spec |= self.expanded(step_id, before) | self.conditions(step_id, 0.25 if needs else 0.05)
         elif self.chance("group", 0.04):
             spec |= {"group": "puppets.group", "with": {"name": step_id}} | self.conditions(
@@ -101,7 +101,7 @@ class _Writer:
     def expanded(self, step_id, before):
         lists = {"item": self.items(before)}
         self.expanded_group = step_id
-        members = self.tasks(f"{step_id}.", self.rng.choice([1, 2, 3, 3]), depth=0)
+        members = self.tasks(f"{step_id}.", self.rng.choice([1, 2, 2, 3]), depth=self.rng.choice([0, 1]))
         self.expanded_group = None
         return {"expand": lists, "tasks": members}
 

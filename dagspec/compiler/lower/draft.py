@@ -34,6 +34,7 @@ class Draft:
         self.parents_gained: dict[str, tuple[str, ...]] = {}
         # For `first_wiring`: by task, the further parents that its children have only in the first wiring.
         self.lost_beside: dict[str, tuple[str, ...]] = {}
+        self._clashes: set[tuple[Node, Node]] = set()
         # Without those that are only there for a dot in a name.
         self._written_groups: dict[str, Group] = {}
         self._sensors_named_after: dict[str, frozenset[str]] = {}
@@ -121,6 +122,10 @@ class Draft:
         return sensor.id
 
     def _report_clash(self, clashing_id: str, origin: Node, other_origin: Node) -> None:
+        # Where two steps have one id, so have the tasks that are generated for them.
+        if (origin, other_origin) in self._clashes:
+            return
+        self._clashes.add((origin, other_origin))
         message = f"the id {quoted(clashing_id)} is needed twice"
         advice = "rename one; a group takes its id too, and ids with '__' in them may be generated"
         if origin.get("id") or other_origin.get("id"):

@@ -62,8 +62,8 @@ def close_container(
     last: list[StepEnds | Start] = [*(ends[member.id] for member in last_members), *gates.values()]
     only_with = [part.runs_only_with for part in last if part.runs_only_with is not None]
     parts: list[StepEnds | Start] = [*members, *gates.values()]
-    if step.spec.lists and only_with:
-        _report_items_that_end_apart(context, last_members, ends)
+    if step.spec.lists and only_with and _has_items_that_end_apart(context, last_members, ends):
+        only_with = []
     return StepEnds(
         through=end.id,
         worked=end.id,
@@ -75,8 +75,8 @@ def close_container(
     )
 
 
-def _report_items_that_end_apart(context: StepContext, last: list[Step], ends: Mapping[str, StepEnds]) -> None:
-    """Reports an expanded group that ends in a task which runs only when its item's `done_if` does the work.
+def _has_items_that_end_apart(context: StepContext, last: list[Step], ends: Mapping[str, StepEnds]) -> bool:
+    """Tells, and reports, whether a needed expanded group ends in a task that runs only after its item's new work.
 
     Once one item is done and another is not, each later run skips some item, and so the group never succeeds.
     """
@@ -91,6 +91,8 @@ def _report_items_that_end_apart(context: StepContext, last: list[Step], ends: M
             )
             advice = "put both into one group inside the expanded one and move 'done_if' to that, or give it its own"
             context.report.add(member.spec.where.key_span, "between-done-if", message, advice)
+            return True
+    return False
 
 
 def _add_end(context: StepContext, end: Task, new_work: tuple[str, ...], draft: Draft) -> None:

@@ -1,0 +1,1 @@
+insert into ${{ chain }}_raw select * from staged
