@@ -1,33 +1,31 @@
-"""Lets a module's tests of a scheduler run side by side, since most of their time is waiting."""
-
-from concurrent.futures import ThreadPoolExecutor
+"""Lets tests of a scheduler run side by side, since most of their time is waiting."""
 
 import pytest
 
 
 def side_by_side(*situations):
-    """Returns a fixture and a test. Each situation is a function of the stack and a folder, and asserts as a test does.
+    """Returns a test that reports each situation: a function of the stack and a folder, which asserts as a test does.
 
-    The fixture starts all those that are selected at once, and the test reports each by itself.
+    The fixture `under_way` starts all the situations of the package at once, when the first is asked for.
     """
-
-    @pytest.fixture(scope="module")
-    def under_way(stack, request, tmp_path_factory):
-        calls = [getattr(item, "callspec", None) for item in request.session.items]
-        selected = [call.params.get("situation") for call in calls if call]
-        with ThreadPoolExecutor(len(situations)) as pool:
-            yield {
-                situation: pool.submit(situation, stack, tmp_path_factory.mktemp("situation"))
-                for situation in situations
-                if situation in selected
-            }
 
     @pytest.mark.parametrize("situation", situations, ids=lambda situation: situation.__name__)
     def test(under_way, situation):
         if error := under_way[situation].exception():
             raise error
 
-    return under_way, test
+    return test
+
+
+def all_green(stack, dag_id, count):
+    assert list(stack.finished(dag_id, count).values()) == ["success"] * count
+
+
+def dates(stack, dag_id):
+    """The day and the hour of each run's logical date."""
+    column = "execution_date" if stack.version == 2 else "logical_date"
+    sql = f"select to_char({column}, 'DD HH24') from dag_run where dag_id = %s order by {column}"
+    return [date for (date,) in stack.query(sql, dag_id)]
 
 
 def waiting(dag, task="t", **rule):

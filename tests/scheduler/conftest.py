@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.harness.stack import Stack
@@ -8,3 +10,12 @@ def stack(version, tmp_path_factory):
     """A running scheduler with its REST API. Tests share it, so their DAG ids must differ."""
     with Stack(version, tmp_path_factory.mktemp("stack")) as running:
         yield running
+
+
+@pytest.fixture(scope="package")
+def under_way(stack, request, tmp_path_factory):
+    """Starts every selected situation. Their modules are named alike, so that no other test comes between them."""
+    calls = [item.callspec.params for item in request.session.items if hasattr(item, "callspec")]
+    situations = [call["situation"] for call in calls if "situation" in call and call["version"] == stack.version]
+    with ThreadPoolExecutor(len(situations)) as pool:
+        yield {its: pool.submit(its, stack, tmp_path_factory.mktemp("situation")) for its in situations}

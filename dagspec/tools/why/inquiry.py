@@ -72,7 +72,8 @@ class Inquiry:
             run = self.api.runs(dag_id, run.logical, run.logical).get(run.logical, run)
         visit = (dag_id, run.logical if isinstance(run, Run) else run.id, tuple(task_ids))
         subject = f"{dag_id} {show_run(dag, run)}"
-        if visit in self._path:
+        is_queued = isinstance(run, DagRun) and run.state == "queued"
+        if any(visit[:2] == its[:2] if is_queued else visit == its for its in self._path):
             return [
                 Finding(Kind.DEADLOCK, f"that is {subject} again: these runs wait for each other", _place(dag, run))
             ]

@@ -153,7 +153,7 @@ def failed_children_of_which_only_those_rerun(stack, folder):
     assert sorted(stack.query("select try_number from task_instance where dag_id = 'kid'")) == [(1,), (2,)]
 
 
-under_way, test_why = side_by_side(
+test_why = side_by_side(
     a_failure_three_dags_away_and_the_advice_that_mends_it,
     runs_that_do_not_exist,
     a_chain_behind_a_failure_without_a_slot_and_then_deadlocked,

@@ -1,0 +1,50 @@
+"""Schedules that move while a real scheduler runs them."""
+
+from tests.harness.situations import all_green, dates, days, side_by_side, waiting
+
+
+def moving(stack, folder, name, old, new, held_on):
+    """Runs `NAME_up` at the hour `old` until its run of the day `held_on`, and then deploys it at the hour `new`."""
+    gate = {"wait_until": {"bash": f"test {{{{ ds }}}} != 2026-03-{held_on} || test -e {folder}/moved"}, "poll": "10s"}
+
+    def up(hour, **keys):
+        return {**days(8, 10, f"0 {hour} * * *", catchup=True, max_active_runs=1, **keys), "tasks": {"t": gate}}
+
+    down = {**days(8, 10, "0 6 * * *", catchup=True), "tasks": {"t": waiting(f"{name}_up", poll="15s")}}
+    specs = stack.deploy({f"{name}_up": up(old), f"{name}_down": down})
+    stack.unpause(f"{name}_up", f"{name}_down")
+    poked = "select 1 from task_instance where dag_id = any(%s) and state = 'up_for_reschedule'"
+    waiting_runs = 11 - int(held_on)
+    stack.wait_until(lambda: len(stack.query(poked, [f"{name}_up", f"{name}_down"])) > waiting_runs, "runs to wait")
+    was = [{"schedule": f"0 {old} * * *", "until": "2026-03-10"}]
+    stack.redeploy(specs, {f"{name}_up": up(new, was=was), f"{name}_down": down | {"description": "Moved."}})
+    (folder / "moved").touch()
+    all_green(stack, f"{name}_down", 3)
+    return specs
+
+
+def a_schedule_moves_while_its_downstream_runs_and_an_old_date_reruns(stack, folder):
+    specs = moving(stack, folder, "later", old=3, new=5, held_on="09")
+    all_green(stack, "later_up", 4)
+    # The run of the 9th at 05:00 is Airflow's extra one.
+    assert dates(stack, "later_up") == ["08 03", "09 03", "09 05", "10 05"]
+    before = stack.times("later_down", "t")
+    assert stack.command("clear", specs, "later_up/t", "--at", "2026-03-08", "--apply").returncode == 0
+    all_green(stack, "later_down", 3)
+    after = stack.times("later_down", "t")
+    assert (after[0][0] >= stack.times("later_up", "t")[0][1] > before[0][1], after[1:]) == (True, before[1:])
+    if stack.version == 2:
+        followed = stack.clear("later_up", list(stack.runs("later_up"))[1], "t", include_subdags=True, dry_run=True)
+        assert {task["execution_date"][:13] for task in followed} == {"2026-03-09T03", "2026-03-09T06"}
+
+
+def no_wait_hangs_on_a_move_that_was_deployed_a_day_before_until(stack, folder):
+    moving(stack, folder, "sooner", old=5, new=3, held_on="08")
+    assert dates(stack, "sooner_up") == ["08 05", "09 03", "10 03"]
+    assert "Airflow did not move at `until`" in stack.log("sooner_down", "wait__*")
+
+
+test_moves = side_by_side(
+    a_schedule_moves_while_its_downstream_runs_and_an_old_date_reruns,
+    no_wait_hangs_on_a_move_that_was_deployed_a_day_before_until,
+)
