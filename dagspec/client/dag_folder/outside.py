@@ -182,9 +182,7 @@ def _holding_pieces_of(read: Read, value: Json, text: str) -> Iterator[_Path]:
 
 
 def _matching(pattern: re.Pattern[str], value: Json, path: _Path) -> Iterator[_Path]:
-    if isinstance(value, str) and pattern.search(value):
-        yield path
-    elif isinstance(value, dict) and not _is_a_record(path) and any(map(pattern.search, value)):
+    if (isinstance(value, str) and pattern.search(value)) or (isinstance(value, dict) and not _is_a_record(path) and any(map(pattern.search, value))):
         yield path
     elif isinstance(value, (dict, list)):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
