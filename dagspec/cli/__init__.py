@@ -22,7 +22,7 @@ COMMANDS = {
     "catalog": "record your own Airflow's operators, so that builds check against them",
     "explain": "show a DAG's next runs, what each waits for, and its outcomes",
     "graph": "draw the project or one DAG",
-    "diff": "say what a change to the specs does, as Markdown",
+    "diff": "say what a change to the specs does, in every environment",
     "clear": "list, or clear, everything that must rerun after a task",
     "why": "say why a run is waiting, skipped or red, across DAGs",
     "backfill": "plan, or make, the runs of past dates with those that they wait for",
