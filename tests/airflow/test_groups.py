@@ -30,7 +30,7 @@ JOBS = """
             super().__init__(**kwargs)
             with self:
                 setup = EmptyOperator(task_id="setup")
-                work = PythonOperator(task_id="work", python_callable=dict if works else fail)
+                work = PythonOperator(task_id="work", python_callable=braces if works else fail)
                 setup >> work >> EmptyOperator(task_id="tidy", trigger_rule="all_done")
                 work >> EmptyOperator(task_id="teardown").as_teardown(setups=setup)
 
@@ -42,7 +42,7 @@ JOBS = """
         from airflow.operators.python import ShortCircuitOperator
 
         with TaskGroup(group_id) as group:
-            ShortCircuitOperator(task_id="stop", python_callable=bool)
+            ShortCircuitOperator(task_id="stop", python_callable=lambda: False)
             PythonOperator(task_id="work", python_callable=fail)
         return group
 

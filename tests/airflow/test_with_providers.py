@@ -55,7 +55,10 @@ def dbt_models(folder):
         "models/totals.sql": "select sum(nonsense) as total from {{ ref('orders') }}",
     }
     write_files(folder, files)
-    dbt = {"dbt_executable_path": str(REPOSITORY / ".envs" / "dbt" / "bin" / "dbt")}
+    dbt = {
+        "dbt_executable_path": str(REPOSITORY / ".envs" / "dbt" / "bin" / "dbt"),
+        "invocation_mode": {"$ref": "cosmos.constants.InvocationMode.SUBPROCESS"},
+    }
     profile = {"profile_name": "shop", "target_name": "dev", "profiles_yml_filepath": str(folder / "profiles.yml")}
     return {
         "group": "cosmos.DbtTaskGroup",
