@@ -60,7 +60,7 @@ def run_both(dag_id, specs, stepper):
         return [result.stderr.splitlines()[-1]]
     run = json.loads(result.stdout)["runs"][-1]
     spec = compile_project(specs).lowered.project.workflows[dag_id].spec
-    original = stepper.run(dag_id, run["date"] or "2026-01-01", manual=not spec.schedule.is_timed)
+    original = stepper.run(dag_id, run["logical_date"] or "2026-01-01", manual=not spec.schedule.is_timed)
     states = {**run["tasks"], "the run": run["state"]}
     expected = {**original.tasks, "the run": original.state}
     return [
@@ -97,9 +97,8 @@ def main():
                     print(f"  {dag_id}: {'; '.join(differences[dag_id]) or 'the same'}", flush=True)
         finally:
             stepper.close()
-        print(
-            f"{sum(not found for found in differences.values())} of {len(differences)} local DAGs end as their originals do"
-        )
+        alike = sum(not found for found in differences.values())
+        print(f"{alike} of {len(differences)} local DAGs end as their originals do")
 
 
 if __name__ == "__main__":

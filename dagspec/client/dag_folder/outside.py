@@ -105,7 +105,8 @@ def mark_outside_values(dags: Json, reads: list[Read], text: str, load: Callable
         group = groups.pop()
         disguised = load([read.key for read in group])
         is_alike = disguised is not None and _shape(disguised) == _shape(dags)
-        found = {path: _change(*values, group) for path, *values in _differences(dags, disguised)} if is_alike else {}
+        differences = _differences(dags, disguised) if is_alike else ()
+        found = {path: _change(value, other, group) for path, value, other in differences}
         if len(group) > 1 and not (is_alike and all(change.places for change in found.values())):
             groups += [group[len(group) // 2 :], group[: len(group) // 2]]
             continue
@@ -182,7 +183,9 @@ def _holding_pieces_of(read: Read, value: Json, text: str) -> Iterator[_Path]:
 
 
 def _matching(pattern: re.Pattern[str], value: Json, path: _Path) -> Iterator[_Path]:
-    if (isinstance(value, str) and pattern.search(value)) or (isinstance(value, dict) and not _is_a_record(path) and any(map(pattern.search, value))):
+    # The keys of a mapping can hold a value as well.
+    texts = [value] if isinstance(value, str) else value if isinstance(value, dict) and not _is_a_record(path) else ()
+    if any(map(pattern.search, texts)):
         yield path
     elif isinstance(value, (dict, list)):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):

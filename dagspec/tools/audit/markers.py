@@ -19,7 +19,8 @@ def audit_markers(dag: LoadedDag, estate: Estate, follows_markers: bool) -> None
     # dagspec's own markers were worked out by their build.
     markers = [task for task in dag.tasks.values() if task.marker and not _is_dagspecs(task)]
     if markers and not follows_markers:
-        message = f"Airflow 3 does not follow markers, so a clear stops at the {plural(len(markers), 'marker')} of {quoted(dag.id)}"
+        these = f"the {plural(len(markers), 'marker')} of {quoted(dag.id)}"
+        message = f"Airflow 3 does not follow markers, so a clear stops at {these}"
         advice = "once both DAGs are specs, 'dagspec clear' follows their waits"
         estate.report.add(estate.span_of(markers[0], dag), "marker-ignored", message, advice)
     # One marker is one date, so several may share the work for one sensor.

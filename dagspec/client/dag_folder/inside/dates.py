@@ -29,7 +29,8 @@ class _Unavailable:
     """Stands in the context for a value that only a real run has. Any use of it ends the evaluation."""
 
     def __init__(self, name: str, **known: Any) -> None:
-        vars(self).update(known, _name=name)
+        self._name = name
+        vars(self).update(known)
 
     def _refuse(self, *_: Any) -> Any:
         raise RefusedRead(f"reads {self._name!r}, which only a real run has")

@@ -30,7 +30,7 @@ _WIRING = {"upstream_task_ids", "downstream_task_ids", "start_date", "end_date",
 
 
 @cache
-def _parameters(kind: type) -> dict[str, Any]:
+def _parameters(kind: Any) -> dict[str, Any]:
     """Returns each named argument of the constructors of a class and its parents, with its default."""
     parameters: dict[str, Any] = {}
     for base in reversed(kind.__mro__):
@@ -48,14 +48,14 @@ def _encoded(values: dict[str, Any]) -> dict[str, Any]:
 
 def _given(made: Any) -> dict[str, Any]:
     """Returns the arguments that the object was made with, and those that were assigned to it since."""
-    making, parameters = making_of(made), _parameters(type(made))
+    making, parameters = making_of(made), _parameters(made.__class__)
     changed = {name.removeprefix("_"): value for name, value in making.changed_since().items()}
     later = {name: value for name, value in changed.items() if name in parameters and name not in _WIRING}
     return {name: value for name, value in (making.arguments | later).items() if name not in _PLACING}
 
 
 def _settings(made: Any, without: set[str]) -> dict[str, Any]:
-    names = [name for name in _parameters(type(made)) if name not in without]
+    names = [name for name in _parameters(made.__class__) if name not in without]
     given = making_of(made).arguments
     held = {name: attribute(made, name, given.get(name, _ABSENT)) for name in names}
     return {name: value for name, value in held.items() if value is not _ABSENT and not inspect.ismethod(value)}
@@ -155,7 +155,7 @@ def _of_mapped(task: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     def is_usual(name: str, value: Any) -> bool:
         if name in shared:
             return bool(encode(value) == encode(shared[name]))
-        return any(encode(value) == encode(other) for other in (usual.get(name), defaults.get(name), None, [], {}))
+        return encode(value) in (encode(usual.get(name)), encode(defaults.get(name)), None, [], {})
 
     given = {name: value for name, value in fixed.items() if not is_usual(name, value)}
     settings = {name: value for name, value in shared.items() if name in defaults} | given

@@ -161,8 +161,8 @@ def _connection_get(conn_id: str, *_: Any, **__: Any) -> Any:
         real = kind.from_json(text, conn_id=conn_id) if text.startswith("{") else kind(conn_id=conn_id, uri=text)
         fields = {name: value for name in _CONNECTION_FIELDS if (value := getattr(real, name)) is not None}
         conn_type, extra = real.conn_type, real.extra_dejson
-    extra = json.dumps(_give(read, extra, ["extra_dejson"]))
-    return kind(conn_id=conn_id, conn_type=conn_type, extra=extra, **_give(read, fields, []))
+    extra_text = json.dumps(_give(read, extra, ["extra_dejson"]))
+    return kind(conn_id=conn_id, conn_type=conn_type, extra=extra_text, **_give(read, fields, []))
 
 
 def watch(disguised: Collection[str]) -> None:

@@ -169,8 +169,9 @@ def _code(value: Any, depth: int) -> Any:
 
 def _public_name(named: Any) -> str:
     """Returns the name by which people import it, where Airflow offers a shorter one."""
-    if named.__module__.startswith("airflow.sdk.") and getattr(sys.modules["airflow.sdk"], named.__name__, 0) is named:
-        return f"airflow.sdk.{named.__name__}"
+    name: str = named.__name__
+    if named.__module__.startswith("airflow.sdk.") and getattr(sys.modules["airflow.sdk"], name, None) is named:
+        return f"airflow.sdk.{name}"
     return f"{named.__module__}.{named.__qualname__}"
 
 

@@ -105,7 +105,7 @@ def _report_ties_to_the_folder(values: Values, text: str) -> None:
     dag = values.dag
     if values.helpers:
         message = f"the spec of {quoted(dag.id)} uses {listing(map(quoted, sorted(values.helpers)))} of the DAGs folder"
-        advice = "leave that there, and give 'dagspec run' and 'verify' the folder on PYTHONPATH; or move it beside the specs"
+        advice = "leave it there and give 'dagspec run' that folder on PYTHONPATH, or move it beside the specs"
         values.report.add(dag.span, "not-carried-over", message, advice)
     if str(dag.file.folder.resolve()) in text:
         message = f"the spec of {quoted(dag.id)} has the path that the DAGs folder has on this machine"

@@ -37,7 +37,8 @@ def step_paths(dag: LoadedDag) -> dict[str, StepPath]:
 
 def groups_around(task: LoadedTask, dag: LoadedDag) -> list[str]:
     """Returns the ids of the groups that hold the task, outermost first."""
-    groups, group = [], task.group
+    groups: list[str] = []
+    group = task.group
     while group:
         groups.insert(0, group)
         group = plain(dag.groups[group]["parent"])

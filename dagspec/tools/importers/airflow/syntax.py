@@ -96,7 +96,7 @@ class DagSyntax:
         bindings = self.bindings(self.tree)
         for statement in self.tree.body:
             for name in _changed_names(statement, by_any_call=True):
-                first = (bindings.get(name) or [None])[0]
+                first = next(iter(bindings.get(name) or ()), None)
                 is_foreign = isinstance(first, Import) and "airflow" not in ast.unparse(first)
                 if (is_foreign or isinstance(first, Function)) and not self._makes_something(statement):
                     yield statement
@@ -170,7 +170,8 @@ def _changed_names(statement: ast.stmt, by_any_call: bool = False) -> Iterator[s
         if isinstance(node, (ast.Subscript, ast.Attribute)) and not isinstance(node.ctx, ast.Load):
             yield root_name(node)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-            if by_any_call or getattr(node.value.func, "attr", "").startswith(_CHANGING_METHODS):
+            method = getattr(node.value.func, "attr", "")
+            if by_any_call or method.startswith(_CHANGING_METHODS):
                 yield root_name(node.value)
 
 

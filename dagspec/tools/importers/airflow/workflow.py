@@ -28,7 +28,7 @@ def _tags(value: Any) -> Any:
     return tags if isinstance(tags, list) and all(isinstance(tag, str) for tag in tags) else None
 
 
-# Each argument of `DAG(...)` that has a key, with that key and what gives its value, or None for a value that does not fit.
+# Each argument of `DAG(...)` that has a key, with that key and what gives its value, or None if it does not fit.
 _KEYS: dict[str, tuple[str, Any]] = {
     "description": ("description", _of_type(str)),
     "doc_md": ("doc", lambda value: as_prose(value) if isinstance(value, str) else None),
@@ -61,7 +61,7 @@ def refuse_outside_structure(values: Values) -> None:
             advice = "write the value into the file for the import, and then use ${{ vars.NAME }} in the spec"
             raise Mistake(dag.span, "import-failed", message, advice)
         if reads:
-            message = f"{quoted(dag.id)} takes {what} from {in_words(reads)}, and the spec has what holds while that is not set"
+            message = f"{quoted(dag.id)} takes {what} from {in_words(reads)}, and the spec has the file's default"
             values.report.add(dag.span, "not-carried-over", message, "to vary it, use ${{ vars.NAME }} and --env")
 
 

@@ -55,7 +55,7 @@ def replace_sensor(sensor: Step, waits: Sequence[Data], steps: Steps) -> None:
     users = [step for step in steps.values() if sensor.path in step.needs]
     group = sensor.path[:-1]
     can_move = all(step.has_default_rule and (not group or step.path[:-1] == group) for step in users)
-    kept = {key: sensor.body[key] for key in ("trigger_rule", "produces") if key in sensor.body}
+    kept: Data = {key: sensor.body[key] for key in ("trigger_rule", "produces") if key in sensor.body}
     if users and can_move and not kept:
         del steps[sensor.path]
     else:
