@@ -191,3 +191,9 @@ def test_a_mistake_in_json_is_reported_in_that_file(tmp_path, text, code, line):
     files = {"flow": {"tasks": {"t": {"python": "a.b", "args": {"x": {"$json": "x.json"}}}}}, "x.json": text}
     (found,) = compile_project(write_files(tmp_path, files)).diagnostics
     assert (found.path, found.line, found.code) == (f"{tmp_path}/x.json", line, code)
+
+
+@pytest.mark.parametrize("task", [{"use": "part"}, {"for_each": ["a"], "bash": "x"}])
+def test_a_task_from_json_cannot_be_repeated_silently(tmp_path, task):
+    files = {"flow": {"tasks": {"$json": "tasks.json"}}, "tasks.json": {"plain": {"bash": "x"}, "t": task}}
+    assert codes(tmp_path, files) == ["conflicting-keys"]

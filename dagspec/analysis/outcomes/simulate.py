@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
-from dagspec.analysis.outcomes.items import Situation, Unrolled
+from dagspec.analysis.outcomes.items import Situation, Unrolled, instance_id
 from dagspec.analysis.outcomes.trigger_rules import (
     Booleans,
     KnownEnding,
@@ -75,6 +75,10 @@ def simulate(dag: Dag, situation: Situation) -> Outcome:
     unrolled = Unrolled(dag, situation)
     outcome = _simulate(unrolled.tasks, unrolled.situation)
     for task_id, copies in unrolled.copies.items():
+        for index, copy in enumerate(copies):
+            outcome.states[instance_id(task_id, index)] = outcome.states[copy]
+            if outcome.started(copy):
+                outcome.running[instance_id(task_id, index)] = outcome.running[copy]
         outcome.states[task_id] = frozenset().union(*(outcome.states[copy] for copy in copies))
         if any(map(outcome.started, copies)):
             outcome.running[task_id] = any(map(outcome.surely_started, copies))

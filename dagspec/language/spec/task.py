@@ -350,6 +350,10 @@ class TaskSpec(TaskSettings, Action):
             raise Mistake(keys[actions[1]].key_span, "conflicting-keys", message, "split it into two tasks")
         action = actions[0] if actions else ""
         self._validate_companions(action)
+        for name in ("use", "for_each") if action != "tasks" else ():
+            if name in keys:
+                message = f"'{name}' does not work in a task that comes whole from a reference or a `$json`"
+                raise Mistake(keys[name].key_span, "conflicting-keys", message, "write the task itself in the spec")
         if action in _CONTAINERS:
             self._validate_container(action)
         if self.expand and self.has("expand_kwargs"):

@@ -159,3 +159,12 @@ def test_tests_give_and_expect_per_item(tmp_path):
     assert "each.last ends as [success, upstream_failed], and not as [success, success]" in result.err
     assert "each.b/if gives [no, error]" in result.err
     assert_as_marked(tmp_path, spec.replace("[fails, succeeds, succeeds]}", "[fails]} #= invalid-test"))
+
+
+def test_a_group_has_a_limit_on_written_items_and_is_explained_at_it(tmp_path):
+    def spec(count):
+        lists = {"a": list(range(32)), "b": list(range(count))}
+        return {"flow": {"tasks": {"each": {"expand": lists, "tasks": {"t": {"done_if": {"file": "x"}, "bash": "x"}}}}}}
+
+    assert "each.t/done_if: yes" in dagspec("explain", write_files(tmp_path, spec(32)), "flow").out
+    assert "error[limit]" in dagspec("lint", write_files(tmp_path, spec(33))).err
