@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv --quiet --system-certs
-ENVIRONMENTS := $(patsubst constraints/%.in,.envs/%/.ready,$(wildcard constraints/airflow-*.in))
+ENVIRONMENTS := $(patsubst constraints/%.in,.envs/%/.ready,$(wildcard constraints/*.in))
 
 .PHONY: build test quick lint snapshots envs constraints catalog clean
 

@@ -1,6 +1,9 @@
 """What the page's graphs show, in Chromium."""
 
+import os
+import random
 import re
+from itertools import product
 
 import pytest
 
@@ -10,6 +13,7 @@ from tests.browser.large_project import AWAITED, DEEP, HUB, LARGEST, long_name
 from tests.browser.reader import IN_A_BROWSER
 from tests.harness.hostile import HOSTILE
 from tests.harness.projects import EXAMPLES, dagspec, write_files
+from tests.meaning.random_specs import random_project
 
 pytestmark = IN_A_BROWSER
 
@@ -133,7 +137,7 @@ def test_loops_own_ids_and_groups_that_airflow_makes(visit, make_page, tmp_path)
     assert (reader.chosen()[0], "Id in Airflow\n\nlist_eth" in reader.text("#details")) == ("tables", True)
     assert reader.texts("#details pre") == ["{file: /x}", "installed.tables"]
     reader.click("#generated")
-    assert ("list_eth__done_if", "tables") in reader.arrows()
+    assert ("list_eth__todo", "tables") in reader.arrows()
 
 
 def test_with_generated_tasks_each_example_has_the_edges_that_airflow_gets(visit, make_page):
@@ -146,3 +150,17 @@ def test_with_generated_tasks_each_example_has_the_edges_that_airflow_gets(visit
         drawn = {arrow for arrow in reader.arrows() if set(arrow) <= set(names.values())}
         assert drawn == {(names[parent], names[task.id]) for task in tasks for parent in task.upstream}
         assert (reader.arrows_behind_boxes(), all(box["holdsItsText"] for box in reader.boxes().values())) == (0, True)
+
+
+def test_random_projects_are_drawn_with_every_box(visit, make_page, tmp_path):
+    """Groups, branches and handlers in each other are what a layout engine stumbles over."""
+    reader = visit("#tasks/noon")
+    for seed in range(int(os.environ.get("DAGSPEC_BROWSER_PROJECTS", "4"))):
+        _, dags = random_project(random.Random(seed), tmp_path / str(seed), airflow=3)
+        reader.open(make_page(tmp_path / str(seed)).as_uri())
+        for dag, options in product(dags.values(), ["", "open=*", "generated=1", "generated=1&open=*"]):
+            reader.go_to(f"#tasks/{dag.id}?{options}")
+            assert (reader.notice(), reader.arrows_behind_boxes()) == ("", 0), (seed, options)
+            assert all(box["holdsItsText"] for box in reader.boxes().values()), (seed, options)
+            if "open" in options:
+                assert set(reader.boxes("task")) == {task.step for task in dag.tasks.values() if task.role is Role.WORK}

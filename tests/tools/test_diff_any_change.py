@@ -1,0 +1,72 @@
+"""Whatever is changed at random, `dagspec diff` names each DAG whose file changes, and its `id` lines keep the ids."""
+
+import ast
+import json
+import os
+import random
+
+import pytest
+
+from dagspec import compile_project
+from tests.harness.diffs import changes, diff
+from tests.harness.mutation import PROJECTS, mutated_project
+from tests.harness.projects import write_files
+from tests.meaning.random_specs import files_of, random_project
+
+pytestmark = pytest.mark.slow
+SEEDS = range(int(os.environ.get("DAGSPEC_DIFF_SEEDS", "40")))
+
+
+def dag_code(compilation):
+    """Each DAG file's syntax tree without its docstring, which names the spec."""
+    trees = {dag_id: ast.parse(compilation.files[f"{dag_id}.py"]) for dag_id in compilation.lowered.dags}
+    return {dag_id: list(map(ast.dump, tree.body[bool(ast.get_docstring(tree)) :])) for dag_id, tree in trees.items()}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_no_dag_changes_without_a_word(seed):
+    rng = random.Random(seed)
+    # Most changes at random are mistakes. The first is compared all the same, and then the first that builds.
+    for attempt in range(30):
+        new = mutated_project(rng)
+        old, after = next(files for files in PROJECTS if files.keys() == new.keys()), compile_project(new)
+        if attempt == 0:
+            assert (diff(old, new).code, diff(new, old).code) == (0 if after.ok else 1, 0)
+        if after.ok:
+            break
+    else:
+        return
+    found = changes(old, new)
+    named = {place.partition("/")[0] for change in found for place in change["places"]}
+    named.update(dag_id for change in found for dag_id in change.get("waiting_dags", ()))
+    before, now = dag_code(compile_project(old)), dag_code(after)
+    changed = {dag_id for dag_id in now if before.get(dag_id) != now[dag_id]}
+    # Markers follow from the waits of other DAGs.
+    with_markers = {plan.upstream.id for plans in after.lowered.plans.values() for plan in plans}
+    assert changed - named <= with_markers
+    assert found or not changed
+
+
+def steps_in(holder, prefix=""):
+    """The steps that are written once, outside loops, by their dotted names."""
+    arms = [holder.get("tasks"), holder.get("then"), holder.get("else"), *holder.get("cases", {}).values()]
+    for name, step in (item for arm in arms if arm for item in arm.items()):
+        if "for_each" not in step:
+            yield prefix + name, step
+            yield from steps_in(step, f"{prefix}{name}.")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_advice_keeps_the_ids_of_random_projects(tmp_path, seed):
+    rng = random.Random(seed)
+    old, dags = random_project(rng, tmp_path / "old", airflow=3)
+    new = json.loads(json.dumps(old))
+    steps = {f"{dag_id}/{name}": step for dag_id, spec in new.items() for name, step in steps_in(spec)}
+    for number, step in enumerate(rng.sample(list(steps.values()), min(3, len(steps)))):
+        step["id"] = f"other_{number}"
+    for change in changes(files_of(old), files_of(new), kind="task-id"):
+        steps[change["places"][0]]["id"] = change["keep"].removeprefix("id: ")
+    mended = compile_project(write_files(tmp_path / "mended", files_of(new)))
+    assert {name: set(dag.tasks) for name, dag in mended.lowered.dags.items()} == {
+        name: set(dag.tasks) for name, dag in dags.items()
+    }
