@@ -178,7 +178,9 @@ def test_airflow_does_what_the_audit_says_of_an_offset_and_of_a_hidden_failure(a
             """
         },
     )
-    (folder / "pair.py").write_text((folder / "shared.py").read_text() + (folder / "pair.py").read_text().partition("\n")[2])
+    (folder / "pair.py").write_text(
+        (folder / "shared.py").read_text() + (folder / "pair.py").read_text().partition("\n")[2]
+    )
     assert airflow.ask("load", folder=str(folder), store=True)["errors"] == {}
     airflow.run("daily", "2026-06-01T02:00")
     assert airflow.run("waits", "2026-06-01T06:00").tasks == {"never": "up_for_reschedule", "advised": "success"}

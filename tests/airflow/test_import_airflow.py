@@ -87,6 +87,9 @@ DAGS = {
             PythonOperator(task_id="t", python_callable=lambda: dag.tags)
         with DAG("undeclared", schedule=None):
             work("t", "echo {{ params.nope }}")
+        shared = {"start_date": datetime(2026, 2, 1), "wait_for_downstream": True, "soft_fail": True, "pool": None}
+        with DAG("reserved", schedule=None, start_date=datetime(2026, 1, 1), default_args=shared):
+            sensor("s", "elsewhere/t") >> work("t")
         with DAG("hides", schedule=None):
             work("probe") >> work("carry_on", trigger_rule="all_done")
     """,
@@ -100,7 +103,9 @@ def specs_in(folder):
 @pytest.fixture(scope="module")
 def imported(version, tmp_path_factory):
     folder = tmp_path_factory.mktemp("import")
-    _, diagnostics = with_airflow(version, "import", "airflow", write_dags(folder / "dags", DAGS), "--out", folder / "specs")
+    _, diagnostics = with_airflow(
+        version, "import", "airflow", write_dags(folder / "dags", DAGS), "--out", folder / "specs"
+    )
     return folder, diagnostics
 
 
@@ -112,10 +117,13 @@ def test_the_spec_says_what_the_author_gave_in_the_languages_own_words(imported)
         "owner": "data",
         "tags": ["x"],
         "params": {"n": {"default": 2, "type": "integer", "minimum": 1}},
-        "defaults": {"retries": 1},
-        "with": {"default_args": {"on_failure_callback": {"$ref": "flow_tasks.alert"}}},
+        "defaults": {"retries": 1, "with": {"on_failure_callback": {"$ref": "flow_tasks.alert"}}},
     }
-    assert tasks["scale"] == {"python": "flow_tasks.scale", "args": {"factor": "a"}, "expand": {"number": {"$output": "numbers"}}}
+    assert tasks["scale"] == {
+        "python": "flow_tasks.scale",
+        "args": {"factor": "a"},
+        "expand": {"number": {"$output": "numbers"}},
+    }
     assert tasks["pairs"]["expand_kwargs"] == [{"number": 5, "factor": "b"}]
     assert tasks["per_item"]["expand"] == {"item": [1, 2]}
     assert tasks["late"] == {"bash": "echo 'x'", "retries": 4, "with": {"on_failure_callback": None}}
@@ -137,8 +145,18 @@ def test_the_imported_dag_runs_as_the_original_would(imported, airflow):
     airflow.deploy(files)
     run = airflow.trigger("flow")
     assert (run.state, run.having("skipped") & {"left", "right", "join"}) == ("success", {"right"})
-    results = {task: airflow.xcom(run, task) for task in ("total", "pairs", "per_item.again", "name_orders", "name_users", "shout")}
-    assert results == {"total": 12, "pairs": 30, "per_item.again": [24, 48], "name_orders": "ORDERS", "name_users": "USERS", "shout": "2 TIMES"}
+    results = {
+        task: airflow.xcom(run, task)
+        for task in ("total", "pairs", "per_item.again", "name_orders", "name_users", "shout")
+    }
+    assert results == {
+        "total": 12,
+        "pairs": 30,
+        "per_item.again": [24, 48],
+        "name_orders": "ORDERS",
+        "name_users": "USERS",
+        "shout": "2 TIMES",
+    }
     assert airflow.xcom(run, "summary", "text") == "a\n          b"
 
 
@@ -148,8 +166,11 @@ def test_what_differs_is_reported_at_its_line_and_what_cannot_work_is_not_writte
     assert "uses 'dag', which exists only while the DAG is made" in said_at(diagnostics, "dag.tags")
     assert "would not build: the workflow has no param 'nope'" in said_at(diagnostics, '"undeclared"')
     assert "'probe' failed could end green, and now ends red" in said_at(diagnostics, '"probe"')
-    assert specs_in(folder / "specs").keys() == {"dagspec", "flow", "hides"}
-    assert [found["message"] for found in diagnostics if "python_callable" in found["message"]] == []
+    assert "'wait_for_downstream' of 't' is left out" in said_at(diagnostics, '"elsewhere/t"')
+    assert specs_in(folder / "specs")["reserved"]["tasks"]["s"]["with"]["soft_fail"] is True
+    assert specs_in(folder / "specs").keys() == {"dagspec", "flow", "hides", "reserved"}
+    # Beside the tasks that it gains, that colour is all that differs in the long DAG.
+    assert len([found for found in diagnostics if found["path"].endswith("flow.py")]) == 2
 
 
 SECRETS = {
@@ -197,7 +218,9 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
         """,
     }
     specs = tmp_path / "specs"
-    result, diagnostics = with_airflow(version, "import", "airflow", write_dags(tmp_path / "dags", files), "--out", specs)
+    result, diagnostics = with_airflow(
+        version, "import", "airflow", write_dags(tmp_path / "dags", files), "--out", specs
+    )
     written = str(read_files(specs))
     pieces = ["9f8e7d6c5b", "731", "zebraland", "qwerty", "1a2b3c4d5e", "5e4d3c2b1a", "bbb222"]
     pieces.append(base64.b64encode(SECRETS["TOKEN"].encode()).decode())
@@ -210,8 +233,15 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
     assert "'retries' of 'reads' is left out" in said_at(diagnostics, '"reads"')
 
     # The references give what the worker's environment has, and not what the import's had.
-    others = {"TOKEN": "other", "STAGE": "default_pool", "AIRFLOW_VAR_KEY": "k", "AIRFLOW_VAR_CONFIG": '{"bucket": "b"}'}
-    airflow.ask("set_environment", variables=others | {"AIRFLOW_VAR_ABSENT": "x", "AIRFLOW_CONN_DB": "postgres://a:b@c/d"})
+    others = {
+        "TOKEN": "other",
+        "STAGE": "default_pool",
+        "AIRFLOW_VAR_KEY": "k",
+        "AIRFLOW_VAR_CONFIG": '{"bucket": "b"}',
+    }
+    airflow.ask(
+        "set_environment", variables=others | {"AIRFLOW_VAR_ABSENT": "x", "AIRFLOW_CONN_DB": "postgres://a:b@c/d"}
+    )
     airflow.deploy({**read_files(specs), "shared.py": (tmp_path / "dags" / "shared.py").read_bytes()})
     run = airflow.trigger("reads")
     assert (airflow.xcom(run, "text"), airflow.xcom(run, "function")) == ("other k b usual", "other")
@@ -273,7 +303,9 @@ def test_sensors_become_waits_and_the_import_can_be_run_again_for_the_next_dag(v
     text = (specs / "report.yaml").read_text()
     (specs / "report.yaml").write_text(text.replace("dag: daily, task: t,", "dag: daily, task: g.t,"))
     airflow.deploy(specs)
-    dates = "[str(date) for date in dags['report'].get_task(name).execution_date_fn(pendulum.parse('2026-06-01T06:00'))]"
+    dates = (
+        "[str(date) for date in dags['report'].get_task(name).execution_date_fn(pendulum.parse('2026-06-01T06:00'))]"
+    )
     asked = airflow.evaluate(f"{{name: {dates} for name in ('shared', 'all_hours', 'far_back', 'last')}}")
     assert {name: (len(some), some[-1][:13].replace("T", " ")) for name, some in asked.items()} == {
         "shared": (1, "2026-06-01 02"),

@@ -15,7 +15,8 @@ from dagspec.support.ordering import reachable
 from dagspec.tools.audit.advice import better_offset, which_days
 from dagspec.tools.audit.estate import Estate
 
-_LONG = timedelta(hours=24)
+# As for a wait without `run`, an upstream that is due more than this much later is not plainly the one that is meant.
+_LONG = timedelta(hours=12)
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ def _check_timeout(sensor: _Sensor, estate: Estate) -> None:
         else:
             advice = f"set a timeout of well over {forced.total_seconds():.0f} seconds, or take an earlier run"
             estate.report.add(span, "gives-up-too-soon", f"{name} {gives_up}", advice)
-    elif forced >= _LONG:
+    elif forced > _LONG:
         advice = better_offset(sensor.aim, sensor.own, sensor.upstream, run, is_self=sensor.target is sensor.dag)
         estate.report.add(span, "long-wait", f"at {name}, the schedules force {worked}", advice)
 

@@ -151,6 +151,11 @@ def _code(value: Any, depth: int) -> Any:
         return _call("functools.partial", *args) | {"with": encode(value.keywords, depth + 1)}
     if not (inspect.isfunction(value) or inspect.isclass(value) or inspect.isbuiltin(value)):
         return None
+    if inspect.isfunction(value) and "dagspec_runtime" in value.__module__ and value.__code__.co_name == "run":
+        # This is how a generated DAG holds a callback.
+        held = inspect.getclosurevars(value).nonlocals
+        named = {"$ref": held["name"]}
+        return _call("functools.partial", named) | {"with": encode(held["args"], depth + 1)} if held["args"] else named
     function = value if inspect.isclass(value) else inspect.unwrap(value)
     module = sys.modules.get(function.__module__)
     file = getattr(module, "__file__", None) or ""

@@ -104,7 +104,7 @@ def _task_changes(original: LoadedTask, built: LoadedTask, without: set[str], is
     elif was != now and (was, now) != ("PythonOperator", "PythonTask"):
         yield f"the class {was} is now {now}"
     flags = [
-        {"trigger_rule": task.trigger_rule if task.upstream else "", "group": task.group}
+        {"trigger_rule": task.trigger_rule if original.upstream else "", "group": task.group}
         | {flag: task.has(flag) for flag in ("is_setup", "is_teardown")}
         | _expansion(task.facts)
         for task in (original, built)

@@ -9,12 +9,14 @@ from dagspec.client.dag_folder.outside import Json, plain
 from dagspec.diagnostics import Mistake, quoted
 from dagspec.language.spec.task import SETTING_ARGUMENTS
 from dagspec.tools.importers.airflow.lifting import CannotCarryError
-from dagspec.tools.importers.airflow.settings import take_settings
+from dagspec.tools.importers.airflow.settings import take_defaults
 from dagspec.tools.importers.airflow.tasks import SaveFile, convert_sensor, convert_task, expansion_of
 from dagspec.tools.importers.airflow.values import Holder, Values, as_prose
 from dagspec.tools.importers.specs.dump import Data, literal
 from dagspec.tools.importers.specs.names import unused
 from dagspec.tools.importers.specs.steps import Link, Step, StepPath, Steps
+
+NOT_FOR_GENERATED_TASKS = ("outlets", "soft_fail", "never_fail", "wait_for_downstream")
 
 
 def step_paths(dag: LoadedDag) -> dict[str, StepPath]:
@@ -51,7 +53,7 @@ def convert_graph(values: Values, save_file: SaveFile, sensors: Container[str]) 
     order = {task_id: index for index, task_id in enumerate(dag.tasks)}
     steps: Steps = {}
     for task in dag.tasks.values():
-        inherited: Json = {}
+        inherited: Json = {name: dag.facts["default_args"][name] for name in for_each_task(dag)}
         for group in groups_around(task, dag):
             steps.setdefault(paths[group], Step(paths[group], group, is_group=True))
             inherited |= dag.groups[group]["default_args"]
@@ -77,6 +79,14 @@ def convert_graph(values: Values, save_file: SaveFile, sensors: Container[str]) 
     return steps
 
 
+def for_each_task(dag: LoadedDag) -> list[str]:
+    """Returns the `default_args` that are written on each task, since in a spec they would reach generated ones too."""
+    shared, own = dag.facts["default_args"], dag.facts["arguments"]
+    # Unless the DAG has another date of its own, the one here is the spec's `start` or `end`.
+    dates = [name for name in ("start_date", "end_date") if own.get(name) not in (None, shared.get(name))]
+    return [name for name in (*NOT_FOR_GENERATED_TASKS, *dates) if shared.get(name)]
+
+
 def arguments_under_with(steps: Steps) -> set[str]:
     """Returns the arguments that some task has under `with`. The same setting under `defaults` would fight those."""
     return {name for step in steps.values() for name in step.body.get("with", ())}
@@ -100,6 +110,5 @@ def _group(group_id: str, values: Values, but: set[str]) -> Data:
     if isinstance(tooltip := facts["settings"]["tooltip"], str) and tooltip.strip():
         body["doc"] = as_prose(literal(tooltip))
     shared = {name: value for name, value in facts["default_args"].items() if name in SETTING_ARGUMENTS.values()}
-    arguments = values.arguments(shared, holder)
-    defaults = take_settings(arguments, but) | ({"with": arguments} if arguments else {})
+    defaults = take_defaults(values.arguments(shared, holder), but)
     return body | {"defaults": defaults} if defaults else body

@@ -6,6 +6,7 @@ import ast
 import copy
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from dagspec.client.dag_folder.outside import Json, in_words, plain, reads_in
@@ -13,6 +14,7 @@ from dagspec.diagnostics import quoted
 from dagspec.tools.importers.airflow.syntax import DagSyntax, Definition, Function, Import, bound_names, free_names
 from dagspec.tools.importers.specs.names import identifier, unused
 
+_DEFINING = ("def ", "async def ", "class ", "@")
 _CONTAINERS = {"builtins.tuple": "tuple", "builtins.set": "set", "builtins.dict": "dict"}
 
 
@@ -96,26 +98,30 @@ class LiftedModule:
         ]
         body = [text for _, text in sorted([*moved, *self._entries.values()], key=lambda entry: entry[0])]
         head = ['"""Code that the specs use, moved here from their DAG file."""', *map(ast.unparse, futures)]
-        return "\n\n\n".join(["\n\n".join(filter(None, [*head, "\n".join(dict.fromkeys(imports))])), *body]) + "\n"
+        text = "\n\n".join(filter(None, [*head, "\n".join(dict.fromkeys(imports))]))
+        for before, statement in pairwise(["", *body]):
+            is_apart = before.startswith(_DEFINING) or statement.startswith(_DEFINING)
+            text += ("\n\n\n" if is_apart else "\n" if before else "\n\n") + statement
+        return text + "\n"
 
     def _add(self, node: Definition | ast.Lambda, name: str, is_wrapped: bool, captured: dict[str, str]) -> str:
         """Enters a definition under a name that is free, and returns that."""
-        if captured:
-            if node not in self._names:
-                maker = self._names[node] = unused(f"make_{name}", self._all_names())
-                inner = self._text(node, name, is_wrapped, indent=4)
-                self._entries[maker] = node.lineno, f"def {maker}({', '.join(captured)}):\n{inner}\n\n    return {name}"
-            own = unused(name, self._all_names())
-            arguments = ", ".join(f"{free}={value}" for free, value in captured.items())
-            self._entries[own] = node.lineno, f"{own} = {self._names[node]}({arguments})"
-            return own
         scope = next(self.syntax.scopes_around(node))
-        is_the_only_one = self.syntax.bindings(scope).get(name) in ([node], None) and not isinstance(node, ast.Lambda)
+        bound = self.syntax.bindings(scope).get(name)
+        is_the_only_one = not isinstance(node, ast.Lambda) and bound in ([node], None)
         is_free = name not in self._entries and all(need.scope is scope for need in self._needs if need.name == name)
         own = name if is_the_only_one and is_free else unused(name, self._all_names())
         if own == name:
             self._bare[node] = name
-        self._entries[own] = node.lineno, self._text(node, own, is_wrapped)
+        if not captured:
+            self._entries[own] = node.lineno, self._text(node, own, is_wrapped)
+            return own
+        if node not in self._names:
+            maker = self._names[node] = unused(f"make_{name}", self._all_names())
+            inner = self._text(node, name, is_wrapped, indent=4)
+            self._entries[maker] = node.lineno, f"def {maker}({', '.join(captured)}):\n{inner}\n\n    return {name}"
+        arguments = ", ".join(f"{free}={value}" for free, value in captured.items())
+        self._entries[own] = node.lineno, f"{own} = {self._names[node]}({arguments})"
         return own
 
     def _all_names(self) -> set[str]:

@@ -17,7 +17,6 @@ _TYPES: dict[str, type] = {
     "pool": str,
     "queue": str,
     "doc": str,
-    "depends_on_past": bool,
 }
 
 
@@ -31,9 +30,22 @@ def take_settings(arguments: Data, but: Container[str] = ()) -> Data:
     return settings
 
 
+def take_defaults(arguments: Data, but: Container[str]) -> Data:
+    """Removes the settings from `default_args`, and returns them as `defaults`.
+
+    One that fits no key goes under `with` there, and so does one of `but`, which some task has under its own `with`.
+    """
+    defaults = take_settings(arguments, but)
+    unfit = {name: arguments.pop(name) for name in SETTING_ARGUMENTS.values() if name in arguments}
+    unfit = {name: value for name, value in unfit.items() if value is not None}
+    return defaults | {"with": unfit} if unfit else defaults
+
+
 def _as_setting(key: str, value: Any) -> Any:
     if key.startswith("on_"):
         return as_callbacks(value)
+    if key == "depends_on_past" and isinstance(value, int):
+        return bool(value)
     if key in _TYPES:
         if type(value) is not _TYPES[key] or value == "":
             return None

@@ -21,6 +21,8 @@ _CHANGING_METHODS = (
     *("add", "append", "clear", "discard", "extend", "insert", "load", "mount", "pop"),
     *("read", "register", "remove", "reverse", "set", "sort", "update"),
 )
+# They may come through a module of the user's.
+_AIRFLOWS_DECORATORS = ("task", "setup", "teardown", "asset")
 _FROM_THE_CLOCK = {"now", "utcnow", "today", "yesterday", "days_ago"}
 
 
@@ -81,7 +83,9 @@ class DagSyntax:
     def is_airflows(self, decorator: ast.expr) -> bool:
         name = root_name(decorator)
         statements = (self.bindings(scope).get(name) for scope in self.scopes_around(decorator))
-        return any("airflow" in ast.unparse(one) for one in next(filter(None, statements), []))
+        return name in _AIRFLOWS_DECORATORS or any(
+            "airflow" in ast.unparse(one) for one in next(filter(None, statements), [])
+        )
 
     def calls_of_the_clock(self) -> Iterator[ast.Call]:
         """Yields the calls such as `datetime.now()` that give an argument, a constant or a default its value."""

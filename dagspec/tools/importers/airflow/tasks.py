@@ -41,6 +41,9 @@ def convert_task(task: LoadedTask, inherited: Json, values: Values, save_file: S
     own_defaults = given.pop("default_args", None)
     if isinstance(own_defaults, dict):
         given = {name: value for name, value in own_defaults.items() if name in facts["takes"]} | given
+    if given.pop("wait_for_downstream", False):
+        values.leave_out("wait_for_downstream", holder, "write waits_for: {task: ..., run: previous} in its place")
+        given["depends_on_past"] = True
     if facts["is_decorated"]:
         given = {name: value for name, value in given.items() if value or name not in _EMPTY_IN_EVERY_CALL}
     try:

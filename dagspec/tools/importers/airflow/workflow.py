@@ -8,9 +8,9 @@ from dagspec.client.dag_folder.outside import Json, in_words, reads_in
 from dagspec.diagnostics import Mistake, quoted
 from dagspec.language.spec.params import KEYWORDS
 from dagspec.runtime.schedules import Schedule
-from dagspec.tools.importers.airflow.graph import arguments_under_with
+from dagspec.tools.importers.airflow.graph import NOT_FOR_GENERATED_TASKS, arguments_under_with
 from dagspec.tools.importers.airflow.references import GETENV
-from dagspec.tools.importers.airflow.settings import as_callbacks, as_duration, take_settings
+from dagspec.tools.importers.airflow.settings import as_callbacks, as_duration, take_defaults
 from dagspec.tools.importers.airflow.timing import convert_timing
 from dagspec.tools.importers.airflow.values import Holder, Values, as_prose
 from dagspec.tools.importers.specs.dump import Data, OneLine
@@ -82,7 +82,7 @@ def convert_workflow(values: Values, schedule: Schedule | None, steps: Steps) ->
     if isinstance(shared.get("owner"), str) and shared["owner"]:
         keys["owner"] = shared.pop("owner")
     keys |= _params(values, holder, arguments)
-    if defaults := take_settings(shared, but=arguments_under_with(steps)):
+    if defaults := take_defaults(shared, but=arguments_under_with(steps)):
         keys["defaults"] = defaults
     if shared:
         arguments["default_args"] = shared
@@ -96,11 +96,8 @@ def _default_args(values: Values, holder: Holder) -> Data:
     """Converts the `default_args` that reach some task, other than those that the spec says in another way."""
     dag = values.dag
     tasks = [task.facts for task in dag.tasks.values()]
-    taken = {name for task in tasks for name in task["takes"]} - {"trigger_rule", "params"}
-    for name in ("start_date", "end_date"):
-        # Unless the DAG has another date of its own, this one is the spec's `start` or `end`.
-        if dag.facts["arguments"].get(name) in (None, dag.facts["default_args"].get(name)):
-            taken.discard(name)
+    taken = {name for task in tasks for name in task["takes"]}
+    taken -= {"trigger_rule", "params", "start_date", "end_date", *NOT_FOR_GENERATED_TASKS}
     shared: Json = {name: value for name, value in dag.facts["default_args"].items() if name in taken}
     rendered = [name for name in shared if all(name in task["templated"] for task in tasks if name in task["takes"])]
     return values.arguments(shared, holder._replace(templated=rendered))

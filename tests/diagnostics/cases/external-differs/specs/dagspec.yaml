@@ -1,0 +1,2 @@
+external:
+  billing: {schedule: "0 1 * * *", timetable: interval}
