@@ -8,6 +8,8 @@ from typing import Any
 
 from .compat import EmptyOperator, TaskGroup
 
+_LEAF = "__outcome"
+
 
 def make_group(
     dag: Any,
@@ -43,9 +45,11 @@ def make_group(
 
 def put_before(group: Any, task: Any) -> None:
     """Makes the task follow each task of the group, and not only the last ones."""
-    # Right below a setup Airflow allows only the default rule. Its children show how
-    # it ended.
-    task.set_upstream([member for member in group if not member.is_setup])
+    for member in group:
+        # Right below a setup Airflow allows only the default rule. Its children show
+        # how it ended.
+        if not (member.is_setup or member.task_id.endswith(_LEAF)):
+            member >> task
 
 
 def _groups_in(group: Any) -> Iterator[tuple[str, Any]]:
@@ -65,4 +69,4 @@ def _keep_failures_from_short_circuits(group: Any) -> None:
     if any(hasattr(member, "ignore_downstream_trigger_rules") for member in members):
         for member in members:
             name = member.task_id.removeprefix(f"{group.group_id}.")
-            member >> EmptyOperator(task_id=f"{name}__outcome", task_group=group)
+            member >> EmptyOperator(task_id=name + _LEAF, task_group=group)

@@ -26,6 +26,8 @@ INSIDE = Path(__file__).with_name("inside")
 PACKAGE_INSIDE = "dagspec_inside"
 _SETTINGS = {
     "AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False",
+    # A first import compiles every module, and a group such as dbt's reads its whole project.
+    "AIRFLOW__CORE__DAGBAG_IMPORT_TIMEOUT": "600",
     "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": "False",
     "AIRFLOW__USAGE_DATA_COLLECTION__ENABLED": "False",
     "NO_COLOR": "1",
