@@ -31,7 +31,8 @@ _ARROWS_BEHIND_BOXES = """() => {
     return { left: x + 1, top: y + 1, right: x + width - 1, bottom: y + height - 1 };
   });
   return [...document.querySelectorAll(".arrow")].filter((arrow) => {
-    const points = arrow.querySelector("path").getAttribute("d").slice(1).split("L").map((p) => p.split(",").map(Number));
+    const path = arrow.querySelector("path").getAttribute("d");
+    const points = path.slice(1).split("L").map((point) => point.split(",").map(Number));
     return points.slice(1).some(([x, y], index) => {
       const [fromX, fromY] = points[index];
       const isAcross = (box) => Math.min(x, fromX) < box.right && box.left < Math.max(x, fromX);

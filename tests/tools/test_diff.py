@@ -172,6 +172,13 @@ def test_python_is_shown_with_the_tasks_that_can_reach_what_changed(file, old, n
     assert [new in line for line in change["diff"].splitlines() if line.startswith("+")] == [True]
 
 
+def test_a_new_wait_says_how_long_the_schedules_force_it_to_last():
+    waiting = {"waits_for": {"dag": "up", "task": "t", "run": "same_day"}}
+    new = {"up": daily(12), "early": daily(2, t=waiting), "late": daily(13, t=waiting)}
+    (change,) = changes({"up": daily(12)}, new, kind="wait")
+    assert change["summary"] == "`early`: a new wait for `up` **lasts 10h**."
+
+
 def test_a_dag_that_changes_only_because_of_another_is_named():
     old = {"child": {"tasks": {"t": {}}}, "parent": daily(t={})}
     found = changes(old, old | {"parent": daily(t={"trigger": "child"})}, kind="generated")

@@ -34,6 +34,9 @@ RENAMES = {
     "a poll of a shared sensor": (flow(a=WAITING, b=WAITING), flow(a=SLOWER, b=SLOWER)),
     "a poll in a group": (flow(g={"tasks": {"a": WAITING}}, b=WAITING), flow(g={"tasks": {"a": SLOWER}}, b=SLOWER)),
     "an awaited task": (flow(a=WAITING), flow(a=WAITING | {"waits_for": "up/u"}) | {"up": daily(0, u={"bash": "x"})}),
+    "a setup": tuple(
+        flow(**{name: {"bash": "up"}}, work={"needs": name}, drop={"teardown_for": name}) for name in ("make", "create")
+    ),
     "a DAG": ({"flow": daily(a=GUARDED)}, {"renamed": daily(a=GUARDED)}),
     "an expanded group": (
         flow(g={"expand": {"n": [1, 2]}, "tasks": {"a": {"bash": "x"}}}),
@@ -94,6 +97,14 @@ def test_a_sensor_that_another_wait_still_has_is_not_said_to_go():
 def test_generated_tasks_that_are_no_longer_needed_are_named():
     (change,) = changes(flow(a={"done_if": {"file": "/x"}}), flow(a={}), kind="generated-removed")
     assert {"flow/a__done_if", "flow/a__end"} <= set(change["places"])
+
+
+def test_no_id_is_advised_that_airflow_would_refuse():
+    models = {"group": "installed.Models"}
+    (change,) = changes(
+        flow(g={"tasks": {"m": models, "t": {}}}), flow(g={"tasks": {"t": {}}}, m=models), kind="task-id"
+    )
+    assert (change["old"], "keep" in change) == ("g.m", False)
 
 
 def test_the_advice_for_a_member_of_a_loop_says_that_its_lines_are_shared():

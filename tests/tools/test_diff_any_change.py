@@ -63,7 +63,11 @@ def test_the_advice_keeps_the_ids_of_random_projects(tmp_path, seed):
     new = json.loads(json.dumps(old))
     steps = {f"{dag_id}/{name}": step for dag_id, spec in new.items() for name, step in steps_in(spec)}
     for number, step in enumerate(rng.sample(list(steps.values()), min(3, len(steps)))):
+        as_it_was = dict(step)
         step["id"] = f"other_{number}"
+        if not compile_project(write_files(tmp_path / "new", files_of(new))).ok:
+            step.clear()
+            step.update(as_it_was)
     for change in changes(files_of(old), files_of(new), kind="task-id"):
         steps[change["places"][0]]["id"] = change["keep"].removeprefix("id: ")
     mended = compile_project(write_files(tmp_path / "mended", files_of(new)))

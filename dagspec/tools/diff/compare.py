@@ -61,6 +61,7 @@ def _changes(old: Compilation, new: Compilation, specs: PurePath, now: datetime)
     pairs, waiting = pair_workflows(before, after), _waiting_dags(after.project)
     changes = [
         *_errors(new),
+        *wait_changes(pairs, after),
         *_settings_changes(before.project, after.project),
         *_added_dags(pairs, before.project, after.project, now),
         *_removed_dags(pairs, before, after.project),
@@ -74,7 +75,7 @@ def _changes(old: Compilation, new: Compilation, specs: PurePath, now: datetime)
             changes += timing_changes(was, external, waiting.get(name, ()), now)
     generated = {}
     for pair in pairs:
-        changes += [*timing_changes(pair.old, pair.new, waiting.get(pair.new.id, ()), now), *wait_changes(pair)]
+        changes += timing_changes(pair.old, pair.new, waiting.get(pair.new.id, ()), now)
         if (old_dag := before.dags.get(pair.old.id)) and (new_dag := after.dags.get(pair.new.id)):
             generated[pair.new.id] = list(generated_changes(old_dag, new_dag))
             if not generated[pair.new.id] and old_dag.tasks.keys() <= new_dag.tasks.keys():

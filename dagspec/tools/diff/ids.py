@@ -55,7 +55,14 @@ class _IdsOfOneDag:
     def _take_tasks_of(self, steps: Sequence[Step]) -> list[str]:
         """Returns the ids that go and belong to these old steps, and counts them as named."""
         names = {step.id for step in steps}
-        taken = [task.id for task in self._gone.values() if task.step in names]
+        # These have the id of a setup in theirs, and belong to its teardown.
+        setups = names | {step.task_id for step in steps}
+        named_after = (Role.AFTER_SETUP, Role.SCOPE, Role.OVER)
+        taken = [
+            task.id
+            for task in self._gone.values()
+            if task.step in names or (task.role in named_after and task.subject in setups)
+        ]
         for task_id in taken:
             del self._gone[task_id]
         return taken
@@ -82,15 +89,25 @@ class _IdsOfOneDag:
                 text = f"was called {code(was.id)} in the spec, and keeps its id {code(task_id)}."
                 yield Change(Kind.RENAMED, [Place(new.id, step.id)], text, facts={"old": was.id, "new": step.id})
         for name, members in mended_by.items():
-            step, was_id = new.steps[name], old_steps[name].task_id
-            advice = _advice(was_id, "on it", _position(step.spec.where) in self._shared)
-            yield Change(
-                Kind.TASK_ID,
-                [Place(new.id, name)],
-                f"its id changes from {code(was_id)} to {code(step.task_id)}. {advice}",
-                facts=_facts(was_id, step.task_id, was_id),
-                lists={"lost_ids": [task_id for task_id in self._take_tasks_of(members) if task_id != was_id]},
+            step = new.steps[name]
+            yield self._changed_id(
+                step, old_steps[name].task_id, mended[step.parent][0] if step.parent else "", members
             )
+
+    def _changed_id(self, step: Step, was_id: str, group_id: str, members: Sequence[Step]) -> Change:
+        """`group_id` is that of the step's group after the advice. `members` are the old steps whose ids it decides."""
+        advice = _advice(was_id, "on it", _position(step.spec.where) in self._shared)
+        facts = _facts(was_id, step.task_id, was_id)
+        if step.spec.has("group") and "." in was_id.removeprefix(f"{group_id}."):
+            advice = "Airflow allows no dot in a group's own name, so only its old place keeps its history."
+            del facts["keep"]
+        return Change(
+            Kind.TASK_ID,
+            [Place(self._pair.new.id, step.id)],
+            f"its id changes from {code(was_id)} to {code(step.task_id)}. {advice}",
+            facts=facts,
+            lists={"lost_ids": [task_id for task_id in self._take_tasks_of(members) if task_id != was_id]},
+        )
 
     def _removed_steps(self) -> Iterator[Change]:
         old, new = self._pair.old, self._pair.new

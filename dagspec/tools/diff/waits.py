@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from dagspec.analysis.schedules.describe import describe_runs
 from dagspec.analysis.schedules.horizon import runs_per_day
 from dagspec.analysis.schedules.pairing import Pairing
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import plural
 from dagspec.runtime.periods import local_day, start_of_day
 from dagspec.runtime.runs import Run
@@ -17,16 +18,24 @@ from dagspec.tools.diff.markdown import code
 from dagspec.tools.diff.matching import WorkflowPair
 
 
-def wait_changes(pair: WorkflowPair) -> Iterator[Change]:
-    """Yields the changes to a workflow's waits.
+def wait_changes(pairs: Sequence[WorkflowPair], new: LoweredProject) -> Iterator[Change]:
+    """Yields the waits that change, and the new ones that the schedules force to last.
 
     They name the upstream DAG and no task, because one moved schedule can reach a hundred workflows.
     """
-    for old, new in pair.waits:
-        if effect := _effect(old.pairing, new.pairing):
+    old_plans = {plan: old_plan for pair in pairs for old_plan, plan in pair.waits}
+    for plan in (plan for plans in new.plans.values() for plan in plans):
+        old_plan = old_plans.get(plan)
+        if effect := _effect(old_plan.pairing, plan.pairing) if old_plan else _effect_of_new(plan.pairing):
             gravity, words = effect
-            text = f"the wait for {code(new.upstream.id)} {words}."
-            yield Change(Kind.WAIT, [Place(pair.new.id)], text, facts={"upstream": new.upstream.id}, gravity=gravity)
+            text = f"{'the' if old_plan else 'a new'} wait for {code(plan.upstream.id)} {words}."
+            facts = {"upstream": plan.upstream.id}
+            yield Change(Kind.WAIT, [Place(plan.workflow.id)], text, facts=facts, gravity=gravity)
+
+
+def _effect_of_new(pairing: Pairing) -> tuple[tuple[float, float], str] | None:
+    forced, _ = pairing.longest_forced_wait
+    return ((False, forced.total_seconds()), f"**lasts {show_duration(forced)}**") if forced else None
 
 
 @cached

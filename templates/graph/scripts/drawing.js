@@ -6,7 +6,9 @@ const ARROW_KEYS = { ArrowRight: [1, 0], ArrowLeft: [-1, 0], ArrowDown: [0, 1], 
 let drawing = { boxes: new Map(), arrows: [] };
 
 function textLines(lines, x, y) {
-  return lines.map(({ text, style }, index) => svg("text", { class: style, x, y: y + LINE_HEIGHT * index + 11.5 }, text));
+  return lines.map(({ text, style }, index) =>
+    svg("text", { class: style, x, y: y + LINE_HEIGHT * index + 11.5 }, text),
+  );
 }
 
 function arrowElement(arrow) {
@@ -51,7 +53,12 @@ function boxElement(box) {
 function draw(laid, key) {
   const boxes = laid.boxes.map((box) => ({ ...box, element: boxElement(box) }));
   const arrows = laid.arrows.map((arrow) => ({ ...arrow, element: arrowElement(arrow) }));
-  const layer = (parts, attributes) => svg("g", attributes, parts.map((part) => part.element));
+  const layer = (parts, attributes) =>
+    svg(
+      "g",
+      attributes,
+      parts.map((part) => part.element),
+    );
   const [open, closed] = [boxes.filter((box) => box.isOpen), boxes.filter((box) => !box.isOpen)];
   setContent(scene, layer(open), layer(arrows, { id: "arrows" }), layer(closed));
   drawing = { key, direction: laid.direction, boxes: new Map(boxes.map((box) => [box.id, box])), arrows };
@@ -67,7 +74,13 @@ function markSelection(graph, open, id) {
     for (const box of drawing.boxes.values()) box.element.classList.toggle(direction, reached.has(box.id));
     for (const { element, standsFor } of drawing.arrows) {
       // Arrows share trunks, so a marked one must lie on top.
-      if (element.classList.toggle(direction, standsFor.some((arrow) => arrows.has(arrow)))) byId("arrows").append(element);
+      if (
+        element.classList.toggle(
+          direction,
+          standsFor.some((arrow) => arrows.has(arrow)),
+        )
+      )
+        byId("arrows").append(element);
     }
   }
   const members = new Set(id ? graph.inside(id).map((box) => box.id) : []);
@@ -84,7 +97,12 @@ function makeTabStop(box) {
 }
 
 const boxAt = (event) => drawing.boxes.get(event.target.closest(".box")?.dataset.id);
-const nameOf = (box) => ({ x: box.x, y: box.y, width: Math.min(box.width, WIDEST_LINE), height: Math.min(box.height, 40) });
+const nameOf = (box) => ({
+  x: box.x,
+  y: box.y,
+  width: Math.min(box.width, WIDEST_LINE),
+  height: Math.min(box.height, 40),
+});
 
 // Returns the nearest box in a direction. One that lies off to the side counts as further away.
 function boxBeside(from, [right, down]) {
@@ -92,11 +110,16 @@ function boxBeside(from, [right, down]) {
   const cost = (box) => {
     const [x, y] = middleOf(nameOf(box));
     const ahead = (x - fromX) * right + (y - fromY) * down;
-    const gapAcross = right ? Math.abs(y - fromY) : Math.max(0, box.x - from.x - from.width, from.x - box.x - box.width);
+    const gapAcross = right
+      ? Math.abs(y - fromY)
+      : Math.max(0, box.x - from.x - from.width, from.x - box.x - box.width);
     const isInSameColumn = right && box.x < from.x + nameOf(from).width && from.x < box.x + nameOf(box).width;
     return ahead > 0 && !isInSameColumn ? ahead + (right ? 1 : 20) * gapAcross : NaN;
   };
-  return d3.least([...drawing.boxes.values()].filter((box) => cost(box) >= 0), cost);
+  return d3.least(
+    [...drawing.boxes.values()].filter((box) => cost(box) >= 0),
+    cost,
+  );
 }
 
 function focusBox(box) {

@@ -2,14 +2,25 @@
 
 const STEP_KINDS = ["task", "group", "branch"];
 const REACH_HEADINGS = { near: "Next to", upstream: "Upstream of", downstream: "Downstream of", around: "Around" };
-const REACH_KEYS = [["upstream", "upstream of the selection"], ["downstream", "downstream of it"]];
-const ARROW_KINDS = [["line wait", "wait"], ["line child", "child run"], ["line asset", "asset"]];
+const REACH_KEYS = [
+  ["upstream", "upstream of the selection"],
+  ["downstream", "downstream of it"],
+];
+const ARROW_KINDS = [
+  ["line wait", "wait"],
+  ["line child", "child run"],
+  ["line asset", "asset"],
+];
 
 function reachSections(whole, id, entryOf) {
   return ["downstream", "upstream"].map((direction) => {
     const reached = [...whole.reach(id, direction).distances].filter(([each]) => !whole.members.has(each));
     const heading = direction === "upstream" ? "Upstream" : "Downstream";
-    return listSection(heading, reached.map(([each, distance]) => entryOf(each, distance, direction)), direction);
+    return listSection(
+      heading,
+      reached.map(([each, distance]) => entryOf(each, distance, direction)),
+      direction,
+    );
   });
 }
 
@@ -20,15 +31,25 @@ function describeDags() {
   const id = place.box ?? place.dag;
   if (id) return describeDag(project.boxes.get(id));
   const reach = new Map([...graph.boxes.keys()].map((each) => [each, graph.reach(each, "downstream").distances.size]));
-  const entries = d3.sort(reach, ([, count]) => -count).map(([each, count]) => [link(selecting(each), each), aside(count && `${count} downstream`)]);
-  const hint = "Click a DAG to see what it reaches, and double-click it for its tasks. Drag to pan, and use the wheel to zoom.";
-  setPanel("Project", hint, legend(...ARROW_KINDS, ["other", "external DAG"], ...REACH_KEYS), listSection("DAGs", entries));
+  const entries = d3
+    .sort(reach, ([, count]) => -count)
+    .map(([each, count]) => [link(selecting(each), each), aside(count && `${count} downstream`)]);
+  const hint =
+    "Click a DAG to see what it reaches, and double-click it for its tasks. Drag to pan, and use the wheel to zoom.";
+  setPanel(
+    "Project",
+    hint,
+    legend(...ARROW_KINDS, ["other", "external DAG"], ...REACH_KEYS),
+    listSection("DAGs", entries),
+  );
 }
 
 function describeDag(box) {
   const entry = (id, distance, direction) => {
     const [source, target] = direction === "downstream" ? [box.id, id] : [id, box.id];
-    const labels = project.arrows.filter((arrow) => arrow.source === source && arrow.target === target).map((arrow) => arrow.label);
+    const labels = project.arrows
+      .filter((arrow) => arrow.source === source && arrow.target === target)
+      .map((arrow) => arrow.label);
     const where = graph.boxes.has(id) ? selecting(id) : { view: "project", box: id };
     return [link(where, id), aside(labels.join("\n") || `${distance} links away`)];
   };
@@ -39,13 +60,19 @@ function describeDag(box) {
   setPanel(
     box.title,
     box.subtitle,
-    actions(dags.has(box.id) && buttonLink(placeOfDag(box.id), "Tasks"), only("upstream"), only("downstream"), timelineLink(box.id)),
+    actions(
+      dags.has(box.id) && buttonLink(placeOfDag(box.id), "Tasks"),
+      only("upstream"),
+      only("downstream"),
+      timelineLink(box.id),
+    ),
     detailSections(box, placeOfDag),
     reachSections(project, box.id, entry),
   );
 }
 
-const timelineLink = (dag) => buttonLink({ view: "timeline", date: data.timeline.opensAt, box: dag, only: dag }, "Timeline");
+const timelineLink = (dag) =>
+  buttonLink({ view: "timeline", date: data.timeline.opensAt, box: dag, only: dag }, "Timeline");
 
 function describeTasks() {
   const { boxes } = dags.get(place.dag);
@@ -61,7 +88,8 @@ function describeTasks() {
   setToolbar(
     `${place.dag}: ${plural(tasks.length, "task")}`,
     graph.groups().length > 0 && button("all-groups", isAllOpen ? "Fold all groups" : "Open all groups", switchGroups),
-    generatedCount > 0 && button("generated", `${generatedCount} generated`, switchGenerated, { "aria-pressed": Boolean(place.generated) }),
+    generatedCount > 0 &&
+      button("generated", `${generatedCount} generated`, switchGenerated, { "aria-pressed": Boolean(place.generated) }),
   );
   if (box) return describeBox(box);
   const dag = project.boxes.get(place.dag);
@@ -70,7 +98,13 @@ function describeTasks() {
     dag.subtitle,
     actions(buttonLink({ view: "around", dag: dag.id, box: dag.id }, "DAGs around it"), timelineLink(dag.id)),
     detailSections(dag, placeOfDag),
-    legend(["task", "written in a spec"], ["generated", "added by dagspec"], ["other", "in another run"], ...ARROW_KINDS, ...REACH_KEYS),
+    legend(
+      ["task", "written in a spec"],
+      ["generated", "added by dagspec"],
+      ["other", "in another run"],
+      ...ARROW_KINDS,
+      ...REACH_KEYS,
+    ),
     stepsSection(),
   );
 }
@@ -78,7 +112,10 @@ function describeTasks() {
 // Lists the steps that are directly inside a box or, without one, at the top of the DAG.
 function stepsSection(id) {
   const steps = graph.members.get(id).filter((box) => [...STEP_KINDS, "arm"].includes(box.kind));
-  return listSection("Steps", d3.sort(steps, (box) => box.title).map((box) => link(selecting(box.id), box.title)));
+  return listSection(
+    "Steps",
+    d3.sort(steps, (box) => box.title).map((box) => link(selecting(box.id), box.title)),
+  );
 }
 
 // Returns a box's full name. Its title leaves out the groups around it.

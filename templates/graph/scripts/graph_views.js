@@ -11,7 +11,10 @@ function checkGraphPlace() {
   if (place.view !== "project" && !(isTasks ? dags : project.boxes).has(place.dag)) {
     const isExternal = project.boxes.has(place.dag);
     if (isExternal) notify(`“${place.dag}” is an external DAG, whose tasks this project does not know.`);
-    else notify(place.dag ? `This project has no DAG “${place.dag}”. It may be renamed or removed.` : "This link names no DAG.");
+    else
+      notify(
+        place.dag ? `This project has no DAG “${place.dag}”. It may be renamed or removed.` : "This link names no DAG.",
+      );
     place = { view: "project", box: isExternal ? place.dag : undefined };
   } else if (isTasks && place.box) {
     const box = findBox(place.dag, place.box);
@@ -106,7 +109,11 @@ function position(before) {
 
 // Returns where a large drawing is best entered: at the box that most arrows leave, or the DAG's own nearest to it.
 function entryBox() {
-  const counts = d3.rollup(drawing.arrows, (arrows) => arrows.length, (arrow) => arrow.source);
+  const counts = d3.rollup(
+    drawing.arrows,
+    (arrows) => arrows.length,
+    (arrow) => arrow.source,
+  );
   const busiest = d3.greatest(drawing.boxes.values(), (box) => counts.get(box.id) ?? 0);
   const own = [...drawing.boxes.values()].filter((box) => !["other", "asset"].includes(box.kind));
   return d3.least(own, (box) => Math.hypot(box.x - busiest.x, box.y - busiest.y));

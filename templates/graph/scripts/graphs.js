@@ -74,7 +74,10 @@ const dags = new Map(data.dags);
 function graphOfTasks(dagId, withGenerated) {
   const { boxes, written, generated } = dags.get(dagId);
   if (withGenerated) return new Graph(boxes, generated);
-  return new Graph(boxes.filter((box) => box.kind !== "generated"), written);
+  return new Graph(
+    boxes.filter((box) => box.kind !== "generated"),
+    written,
+  );
 }
 
 // Returns the box of a DAG with this id, or else the one for the Airflow task with this id.
@@ -87,7 +90,10 @@ function findBox(dagId, id) {
 function graphAround(dagId, view) {
   const directions = view === "upstream" || view === "downstream" ? [view] : ["upstream", "downstream"];
   const reached = directions.flatMap((direction) => [...project.reach(dagId, direction).distances]);
-  const kept = new Set([dagId, ...reached.filter(([, distance]) => view !== "near" || distance === 1).map(([id]) => id)]);
+  const kept = new Set([
+    dagId,
+    ...reached.filter(([, distance]) => view !== "near" || distance === 1).map(([id]) => id),
+  ]);
   return new Graph(
     data.project.boxes.filter((box) => kept.has(box.id)),
     data.project.arrows.filter(([source, target]) => kept.has(source) && kept.has(target)),

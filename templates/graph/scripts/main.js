@@ -39,7 +39,9 @@ function restoreFocus(focused) {
   if (document.activeElement !== document.body && document.activeElement.checkVisibility?.() !== false) return;
   const stage = place.view === "timeline" ? byId("timeline") : scene;
   const successor = focused.matches("button, select") && byId(focused.id);
-  (successor && !successor.disabled ? successor : stage.querySelector('[tabindex="0"]'))?.focus({ preventScroll: true });
+  (successor && !successor.disabled ? successor : stage.querySelector('[tabindex="0"]'))?.focus({
+    preventScroll: true,
+  });
 }
 
 const zoomIn = () => zoomBy(ZOOM_STEP, drawing.boxes.get(place.box));
@@ -50,7 +52,12 @@ function zoomToFit() {
   rememberViewpoint();
 }
 
-const GRAPH_KEYS = new Map([["+", zoomIn], ["=", zoomIn], ["-", zoomOut], ["0", zoomToFit]]);
+const GRAPH_KEYS = new Map([
+  ["+", zoomIn],
+  ["=", zoomIn],
+  ["-", zoomOut],
+  ["0", zoomToFit],
+]);
 const KEYS = new Map([
   ["/", startSearch],
   ["Escape", () => go({ ...place, box: undefined, run: undefined })],

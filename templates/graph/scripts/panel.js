@@ -27,7 +27,11 @@ const actions = (...buttons) => html("p", { class: "actions" }, ...buttons);
 
 // Returns a list under a heading with its count. Each item is the content of one entry.
 function listSection(heading, items, className) {
-  const list = html("ul", {}, items.map((item) => html("li", {}, item)));
+  const list = html(
+    "ul",
+    {},
+    items.map((item) => html("li", {}, item)),
+  );
   const summary = html("summary", {}, `${heading} (${items.length.toLocaleString("en")})`);
   return html("details", { open: "", class: className }, summary, list);
 }
@@ -36,7 +40,13 @@ function listSection(heading, items, className) {
 function detailSections(box, placeOf) {
   return [...d3.group(box.details ?? [], ([heading]) => heading)].map(([heading, details]) => {
     const [[, text, isLink]] = details;
-    if (!isLink) return html("section", {}, html("h3", {}, heading), html(PROSE_HEADINGS.includes(heading) ? "p" : "pre", {}, text));
+    if (!isLink)
+      return html(
+        "section",
+        {},
+        html("h3", {}, heading),
+        html(PROSE_HEADINGS.includes(heading) ? "p" : "pre", {}, text),
+      );
     const items = details.map(([, lines, dag, id]) => {
       const [name, ...notes] = lines.split("\n");
       return [link(placeOf(dag, id), name), aside(notes.join("\n"))];

@@ -50,5 +50,8 @@ const asIso = (moment) => new Date(moment * 1000).toISOString().replace(".000Z",
 
 function showDuration(seconds) {
   const parts = { d: seconds / (24 * HOUR), h: (seconds / HOUR) % 24, m: (seconds / 60) % 60, s: seconds % 60 };
-  return Object.entries(parts).filter(([, amount]) => amount >= 1).map(([unit, amount]) => `${Math.floor(amount)}${unit}`).join("");
+  return Object.entries(parts)
+    .filter(([, amount]) => amount >= 1)
+    .map(([unit, amount]) => `${Math.floor(amount)}${unit}`)
+    .join("");
 }

@@ -14,10 +14,12 @@ function searchEntries() {
   };
   const ofDags = data.project.boxes.map((box) => entry(box, box.id, "", { view: "project", box: box.id }));
   const ofTasks = [...dags].flatMap(([dag, { boxes }]) =>
-    boxes.filter((box) => box.kind in KIND_RANKS).flatMap((box) => {
-      const names = box.kind === "generated" ? box.task_ids : [fullName(box), ...(box.task_ids ?? [])];
-      return [...new Set(names)].map((name) => entry(box, name, dag, placeOfDag(dag, box.id)));
-    }),
+    boxes
+      .filter((box) => box.kind in KIND_RANKS)
+      .flatMap((box) => {
+        const names = box.kind === "generated" ? box.task_ids : [fullName(box), ...(box.task_ids ?? [])];
+        return [...new Set(names)].map((name) => entry(box, name, dag, placeOfDag(dag, box.id)));
+      }),
   );
   return [...ofDags, ...ofTasks];
 }
@@ -52,7 +54,9 @@ function search() {
   const found = query ? find(query) : [];
   hits = found.slice(0, MOST_HITS_SHOWN);
   const shown = hits.length < found.length ? `, the best ${hits.length} shown` : "";
-  byId("hit-count").textContent = found.length ? plural(found.length, "hit") + shown : "No DAG, task or asset has all these words.";
+  byId("hit-count").textContent = found.length
+    ? plural(found.length, "hit") + shown
+    : "No DAG, task or asset has all these words.";
   const option = (hit, index) => {
     const kind = { dag: "DAG", external: "external DAG", generated: "generated task" }[hit.kind] ?? hit.kind;
     const attributes = { id: `hit-${index}`, role: "option", click: () => openHit(hit) };

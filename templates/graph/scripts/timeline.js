@@ -10,27 +10,37 @@ const AXIS_HEIGHT = 28;
 // Returns the ids of the DAGs in the order of their lanes.
 // The longest forced waits come first, each below the DAG that holds it up. The rest follow by their first run.
 function laneOrder(runs, takes) {
-  const held = d3.sort(takes.filter((take) => take.forced), (take) => -take.forced);
+  const held = d3.sort(
+    takes.filter((take) => take.forced),
+    (take) => -take.forced,
+  );
   const linked = new Set(takes.flatMap(({ wait }) => [wait.upstream, wait.dag]));
   const shown = [...runs.keys()].filter((dag) => runs.get(dag).length || linked.has(dag));
-  const rest = d3.sort(shown, (dag) => !linked.has(dag), (dag) => runs.get(dag)[0]?.due ?? -Infinity);
+  const rest = d3.sort(
+    shown,
+    (dag) => !linked.has(dag),
+    (dag) => runs.get(dag)[0]?.due ?? -Infinity,
+  );
   return [...new Set([...held.flatMap(({ wait }) => [wait.upstream, wait.dag]), ...rest])];
 }
 
 // Returns the lines of the grid: a month's days, or a day's hours.
 function ticksOf(span) {
-  if (span.days.length > 1) return span.days.map((day) => ({ at: day.start, text: `${Number(day.name.slice(8))}`, day }));
+  if (span.days.length > 1)
+    return span.days.map((day) => ({ at: day.start, text: `${Number(day.name.slice(8))}`, day }));
   return d3.range(span.start, span.end, HOUR).map((at) => ({ at, text: wallTime(at, data.timeline.zone).slice(11) }));
 }
 
 function axisElement(ticks, x, width) {
   const room = ticks[0].day ? 20 : 56;
   const stride = Math.ceil(room / (x(ticks[1].at) - x(ticks[0].at)));
-  const labels = ticks.filter((_, index) => index % stride === 0).map(({ at, text, day }) => {
-    if (!day) return svg("text", { x: x(at), y: 19, "text-anchor": at === ticks[0].at ? "start" : "middle" }, text);
-    const label = svg("text", { x: x((day.start + day.end) / 2), y: 19, "text-anchor": "middle" }, text);
-    return svg("a", { href: addressOf({ ...place, date: day.name, run: undefined }), tabindex: -1 }, label);
-  });
+  const labels = ticks
+    .filter((_, index) => index % stride === 0)
+    .map(({ at, text, day }) => {
+      if (!day) return svg("text", { x: x(at), y: 19, "text-anchor": at === ticks[0].at ? "start" : "middle" }, text);
+      const label = svg("text", { x: x((day.start + day.end) / 2), y: 19, "text-anchor": "middle" }, text);
+      return svg("a", { href: addressOf({ ...place, date: day.name, run: undefined }), tabindex: -1 }, label);
+    });
   return svg("svg", { class: "axis", width, height: AXIS_HEIGHT }, labels);
 }
 
@@ -60,7 +70,11 @@ function takeElement(take, x, yOf) {
 
 // Returns a bar for each run of a lane that has to wait, from when it is due until its last wait can pass.
 function barElements(takes, x, y) {
-  const longest = d3.rollup(takes.filter((take) => take.forced), (all) => d3.greatest(all, (take) => take.forced), (take) => take.logical);
+  const longest = d3.rollup(
+    takes.filter((take) => take.forced),
+    (all) => d3.greatest(all, (take) => take.forced),
+    (take) => take.logical,
+  );
   return [...longest.values()].map(({ due, forced }) => {
     const [left, width] = [x(due), Math.max(2, x(due + forced) - x(due))];
     const text = showDuration(forced);
@@ -100,7 +114,13 @@ function drawTimeline(span, order, runs, takes) {
     const name = svg("text", { x: 8, y: isNarrow ? 14 : laneHeight / 2 + 4 }, dag);
     return svg(
       "g",
-      { class: `lane${dag === place.box ? " chosen" : ""}`, "data-id": dag, role: "button", tabindex: -1, click: choose },
+      {
+        class: `lane${dag === place.box ? " chosen" : ""}`,
+        "data-id": dag,
+        role: "button",
+        tabindex: -1,
+        click: choose,
+      },
       svg("title", {}, dag),
       svg("rect", { y: tops.get(dag), width, height: laneHeight }),
       svg("svg", { y: tops.get(dag), width: namesWidth || width, height: laneHeight }, name),
@@ -122,7 +142,14 @@ function drawTimeline(span, order, runs, takes) {
   const grid = svg("path", { class: "grid", d: ticks.map(({ at }) => `M${x(at)},0V${height}`).join("") });
   const arrows = arrowsToDraw(takes).map((take) => takeElement(take, x, yOf));
   const className = `lanes${place.box ? " has-selection" : ""}`;
-  const body = svg("svg", { class: className, width, height }, order.map(laneElement), grid, arrows, order.map(runsElement));
+  const body = svg(
+    "svg",
+    { class: className, width, height },
+    order.map(laneElement),
+    grid,
+    arrows,
+    order.map(runsElement),
+  );
   const nothing = html("p", { class: "nothing" }, `No run is due in ${span.name}.`);
   setContent(byId("timeline"), axisElement(ticks, x, width), order.length ? body : nothing);
 }
@@ -134,5 +161,7 @@ function arrowsToDraw(takes) {
   const ofSelectedRun = ofSelected.filter((take) => take.wait.dag === place.box && asIso(take.logical) === place.run);
   const forced = all.filter((take) => take.forced);
   const ifAtMost = (most, some) => (some.length <= most ? some : []);
-  return [...new Set([...ifAtMost(MOST_ARROWS, forced), ...ifAtMost(MOST_ARROWS_OF_A_DAG, ofSelected), ...ofSelectedRun])];
+  return [
+    ...new Set([...ifAtMost(MOST_ARROWS, forced), ...ifAtMost(MOST_ARROWS_OF_A_DAG, ofSelected), ...ofSelectedRun]),
+  ];
 }

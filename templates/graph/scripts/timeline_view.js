@@ -8,7 +8,9 @@ let shownRuns = new Map();
 function checkTimelinePlace() {
   if (place.date && !spanNamed(place.date)) {
     const range = `This page holds the days from ${days[0].name} to ${days.at(-1).name}`;
-    notify(`${range}, and “${place.date}” is not among them. For others, make it with dagspec graph --format html --at DATE.`);
+    notify(
+      `${range}, and “${place.date}” is not among them. For others, make it with dagspec graph --format html --at DATE.`,
+    );
     place = { ...place, date: undefined, run: undefined };
   }
   place.date ||= data.timeline.opensAt;
@@ -21,7 +23,9 @@ function checkTimelinePlace() {
 function showTimeline() {
   checkTimelinePlace();
   const span = spanNamed(place.date);
-  const waits = data.timeline.waits.filter((wait) => !place.only || wait.dag === place.only || wait.upstream === place.only);
+  const waits = data.timeline.waits.filter(
+    (wait) => !place.only || wait.dag === place.only || wait.upstream === place.only,
+  );
   const dagIds = place.only ? [place.only, ...waits.flatMap((wait) => [wait.dag, wait.upstream])] : [...lanes.keys()];
   const takes = waits.flatMap((wait) => takesOf(wait, span));
   shownRuns = new Map(dagIds.map((dag) => [dag, runsOf(lanes.get(dag), span)]));
@@ -82,16 +86,24 @@ function runLink(dag, run, text) {
 }
 
 function describeSpan(span, takes) {
-  const longest = d3.rollup(takes.filter((take) => take.forced), (all) => d3.greatest(all, (take) => take.forced), (take) => take.wait.dag);
-  const held = d3.sort(longest.values(), (take) => -take.forced).map((take) => [
-    runLink(take.wait.dag, take, take.wait.dag),
-    aside(`waits ${showDuration(take.forced)} for ${take.wait.upstream}`),
-  ]);
-  const without = [...shownRuns].filter(([, runs]) => !runs.length).map(([dag]) => [
-    link(placeOfDag(dag), dag),
-    aside(lanes.get(dag).whyNot ?? `has no run in ${span.name}`),
-  ]);
-  const total = plural(d3.sum(shownRuns.values(), (runs) => runs.length), "run");
+  const longest = d3.rollup(
+    takes.filter((take) => take.forced),
+    (all) => d3.greatest(all, (take) => take.forced),
+    (take) => take.wait.dag,
+  );
+  const held = d3
+    .sort(longest.values(), (take) => -take.forced)
+    .map((take) => [
+      runLink(take.wait.dag, take, take.wait.dag),
+      aside(`waits ${showDuration(take.forced)} for ${take.wait.upstream}`),
+    ]);
+  const without = [...shownRuns]
+    .filter(([, runs]) => !runs.length)
+    .map(([dag]) => [link(placeOfDag(dag), dag), aside(lanes.get(dag).whyNot ?? `has no run in ${span.name}`)]);
+  const total = plural(
+    d3.sum(shownRuns.values(), (runs) => runs.length),
+    "run",
+  );
   const isThinned = takes.filter((take) => take.count).length > MOST_ARROWS;
   setPanel(
     span.name,
@@ -105,11 +117,17 @@ function describeSpan(span, takes) {
 
 function describeTake(take) {
   const { wait, count } = take;
-  const dateOf = (logical, due) => runLink(wait.upstream, { logical, due }, showMoment(logical, lanes.get(wait.upstream).zone));
+  const dateOf = (logical, due) =>
+    runLink(wait.upstream, { logical, due }, showMoment(logical, lanes.get(wait.upstream).zone));
   const [oldest, newest] = [dateOf(take.oldest, take.oldestDue), dateOf(take.newest, take.newestDue)];
   const several = [`${wait.anyWillDo ? "any of " : ""}the ${plural(count, "run")} from `, oldest, " to ", newest];
   const lead = take.due - take.passesAt;
-  const timing = lead < 0 ? `has to wait ${showDuration(-lead)}` : lead ? `due ${showDuration(lead)} earlier` : "due at the same time";
+  const timing =
+    lead < 0
+      ? `has to wait ${showDuration(-lead)}`
+      : lead
+        ? `due ${showDuration(lead)} earlier`
+        : "due at the same time";
   return [
     html("b", {}, wait.upstream),
     html("div", {}, count > 1 ? several : count ? ["the run of ", oldest] : "no run to take"),
@@ -121,8 +139,13 @@ function describeLane(lane, span) {
   const runs = runsOf(lane, span);
   const run = runs.find((each) => asIso(each.logical) === place.run) ?? (runs.length === 1 ? runs[0] : undefined);
   const isOfRun = (take) => take.logical === run?.logical;
-  const takes = data.timeline.waits.filter((wait) => wait.dag === lane.dag).flatMap((wait) => takesOf(wait, span).filter(isOfRun));
-  const entry = (each) => [runLink(lane.dag, each, showMoment(each.logical, lane.zone)), aside(`due ${showMoment(each.due, lane.zone)}`)];
+  const takes = data.timeline.waits
+    .filter((wait) => wait.dag === lane.dag)
+    .flatMap((wait) => takesOf(wait, span).filter(isOfRun));
+  const entry = (each) => [
+    runLink(lane.dag, each, showMoment(each.logical, lane.zone)),
+    aside(`due ${showMoment(each.due, lane.zone)}`),
+  ];
   const listed = runs.slice(0, MOST_RUNS_LISTED);
   setPanel(
     lane.dag,
@@ -135,7 +158,11 @@ function describeLane(lane, span) {
     run && html("section", {}, html("h3", {}, "Logical date"), html("p", {}, showMoment(run.logical, lane.zone))),
     run && html("section", {}, html("h3", {}, "Due"), html("p", {}, showMoment(run.due, lane.zone))),
     takes.length > 0 && listSection("Takes", d3.sort(takes, (take) => -take.forced).map(describeTake), "takes"),
-    runs.length > 1 && listSection(listed.length < runs.length ? `The first of ${plural(runs.length, "run")}` : "Runs", listed.map(entry)),
+    runs.length > 1 &&
+      listSection(
+        listed.length < runs.length ? `The first of ${plural(runs.length, "run")}` : "Runs",
+        listed.map(entry),
+      ),
   );
 }
 

@@ -44,12 +44,22 @@ function isWhollyOnScreen(box) {
 
 function lookAt([x, y], scale) {
   const { clientWidth, clientHeight } = byId("stage");
-  canvas.call(zoom.transform, d3.zoomIdentity.translate(clientWidth / 2, clientHeight / 2).scale(scale).translate(-x, -y));
+  canvas.call(
+    zoom.transform,
+    d3.zoomIdentity
+      .translate(clientWidth / 2, clientHeight / 2)
+      .scale(scale)
+      .translate(-x, -y),
+  );
 }
 
 function fittingScale() {
   const { clientWidth, clientHeight } = byId("stage");
-  const scale = Math.min((clientWidth - MARGIN) / drawingSize.width, (clientHeight - MARGIN) / drawingSize.height, 1.15);
+  const scale = Math.min(
+    (clientWidth - MARGIN) / drawingSize.width,
+    (clientHeight - MARGIN) / drawingSize.height,
+    1.15,
+  );
   return Math.max(scale, zoom.scaleExtent()[0]);
 }
 
@@ -95,7 +105,9 @@ function restoreViewpoint(at) {
 
 function drawMap({ width, height, boxes }) {
   drawingSize = { width, height };
-  const outline = boxes.filter((box) => !box.isOpen).map((box) => `M${box.x},${box.y}h${box.width}v${box.height}H${box.x}z`);
+  const outline = boxes
+    .filter((box) => !box.isOpen)
+    .map((box) => `M${box.x},${box.y}h${box.width}v${box.height}H${box.x}z`);
   byId("minimap").setAttribute("viewBox", `0 0 ${width} ${height}`);
   setContent(byId("minimap"), svg("path", { d: outline.join("") }), windowOnMap);
 }
