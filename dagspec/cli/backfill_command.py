@@ -81,6 +81,7 @@ def _with_airflow(
     actions = survey(api, plan, now)
     to_do = [its for its, action in actions.items() if action not in {Action.NONE, Action.LATER}]
     _print_plan(plan._replace(runs=to_do), actions, lowered, arguments.format)
+    live.warn_of_second_catchup(lowered, ((its.dag, its.run.logical) for its in to_do if actions[its] is Action.CLEAR))
     if to_do:
         _remark_on_outside(lacking_outside(api, plan), "lack a success", lowered, arguments)
     paused = [dag.id for dag in dags if dag.is_paused and any(its.dag == dag.id for its in to_do)]

@@ -69,6 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
         runs = _runs_to_redo(arguments, dag, named_run)
         starts = [Instance(dag.id, its, task) for its in runs for task in tasks]
         batches = plan_clearing(lowered, starts, _until(arguments, dag, runs))
+        live.warn_of_second_catchup(lowered, ((batch.dag, batch.logical_date) for batch in batches))
         starts_runs = any(starters_in(lowered, batch.dag, batch.tasks) for batch in batches)
         if not (api or arguments.apply or (arguments.url and starts_runs)):
             _print_plan(batches, [], lowered, arguments.format)
@@ -119,6 +120,8 @@ def _plan_and_apply(
         message = f"Airflow has no run of {quoted(first.dag)} on that date, so there is nothing to clear"
         raise CommandError(f"{message}; 'dagspec backfill' makes runs", 1)
     if not arguments.apply:
+        for line in clearing.left:
+            live.say(line)
         return []
     with live.if_cut_off("The plan is half applied: run the same command again to finish it."):
         clearing.apply()

@@ -9,7 +9,7 @@ import shlex
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, time
 from itertools import islice
@@ -21,7 +21,7 @@ from dagspec.cli import CommandError
 from dagspec.cli.common import find_workflow, read_date
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.scenarios.parts import Parts
-from dagspec.diagnostics import plural, quoted, suggest
+from dagspec.diagnostics import listing, plural, quoted, suggest
 from dagspec.diagnostics.render import printable
 from dagspec.model.ids import Role
 from dagspec.model.project import ExternalDag, Workflow
@@ -140,6 +140,20 @@ def scheduled_runs(dag: Workflow | ExternalDag, first_text: str, last_text: str)
         except NoSuchRunError as error:
             raise CommandError(f"up to {show_moment(last, clock.zone)}, {quoted(dag.id)} has {error}") from None
     return runs
+
+
+def warn_of_second_catchup(lowered: LoweredProject, reruns: Iterable[tuple[str, datetime]]) -> None:
+    """Warns of the DAGs that Airflow will catch up anew, because a run from before their last move ends again."""
+    target, at_risk = lowered.project.target, {}
+    for dag_id, date in reruns if (target.major, target.oldest_minor) < (3, 2) else ():
+        dag = lowered.project.dag(dag_id)
+        if dag and dag.timing.catchup and dag.timing.schedule and dag.timing.schedule.is_former(date):
+            at_risk[dag_id] = None
+    if at_risk:
+        say(
+            "Warning: before 3.2, when a run from before a move ends again, Airflow catches up from there by the new "
+            f"schedule. To spare those extra runs, first deploy {listing(at_risk)} with catchup: false."
+        )
 
 
 def run_with_id(api: AirflowApi, dag_id: str, run_id: str) -> DagRun:

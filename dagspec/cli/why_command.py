@@ -13,10 +13,10 @@ from __future__ import annotations
 import argparse
 import json
 
-from dagspec.cli import CommandError, live
+from dagspec.cli import live
 from dagspec.cli.common import add_project_arguments, project_without_errors, read_date
 from dagspec.client.records import DagRun
-from dagspec.diagnostics import quoted
+from dagspec.client.rest_api import AirflowApi
 from dagspec.model.project import ExternalDag, Workflow
 from dagspec.runtime.runs import Run
 from dagspec.tools.why.findings import as_json, as_text
@@ -42,21 +42,16 @@ def run(arguments: argparse.Namespace) -> int:
         read_date(arguments.at, dag.spec.timezone)
     with live.connected(arguments.url, lowered) as api:
         inquiry = Inquiry(api, lowered, live.command_for(arguments))
-        findings = inquiry.answer(dag.id, _asked_run(inquiry, dag, arguments), tasks, name)
+        findings = inquiry.answer(dag, _asked_run(api, dag, arguments), tasks, name)
     print(json.dumps(as_json(findings), indent=2) if arguments.format == "json" else as_text(findings))
     return 0
 
 
-def _asked_run(inquiry: Inquiry, dag: Workflow | ExternalDag, arguments: argparse.Namespace) -> DagRun | Run:
-    api = inquiry.api
+def _asked_run(api: AirflowApi, dag: Workflow | ExternalDag, arguments: argparse.Namespace) -> DagRun | Run | None:
     if arguments.run_id:
         return live.run_with_id(api, dag.id, arguments.run_id)
-    if arguments.at:
-        date = read_date(arguments.at, dag.spec.timezone)
-        exact = api.runs(dag.id, date, date).get(date) if api.dag(dag.id) else None
-        return exact or live.scheduled_run(dag, arguments.at)
-    if latest := inquiry.latest_run(dag):
-        return latest
-    if not api.dag(dag.id):
-        return Run(inquiry.now, inquiry.now)
-    raise CommandError(f"{quoted(dag.id)} has no run yet, and none is due: it {dag.timing.why_not}", 1)
+    if not arguments.at:
+        return None
+    date = read_date(arguments.at, dag.spec.timezone)
+    exact = api.runs(dag.id, date, date).get(date) if api.dag(dag.id) else None
+    return exact or live.scheduled_run(dag, arguments.at)

@@ -17,7 +17,6 @@ from dagspec.runtime.moves import MovedClock
 from dagspec.runtime.picking import pick
 from dagspec.runtime.runs import Run
 from dagspec.runtime.verdicts import NO_RUN, state_of_target
-from dagspec.support.ordering import reachable
 
 
 def airflow_ids(api: AirflowApi, dag: Dag | None, task_ids: Iterable[str]) -> list[str]:
@@ -30,17 +29,13 @@ def airflow_ids(api: AirflowApi, dag: Dag | None, task_ids: Iterable[str]) -> li
 
 
 def _members(api: AirflowApi, dag: Dag, group_id: str) -> list[str]:
-    edges = api.edges(dag.id)
-    foreign = [task for task in edges if task not in dag.tasks]
-    if prefixed := [task for task in foreign if task.startswith(f"{group_id}.")]:
-        return prefixed
-
-    # A group without `prefix_group_id` shows only by its edges.
-    def onwards(task: str) -> list[str]:
-        return [] if task in dag.tasks else edges[task]
-
-    after = dag.downstream[group_id]
-    return [task for task in foreign if set(after).issubset(reachable([task], onwards))]
+    # A group without `prefix_group_id` shows only by the generated task that follows its members.
+    following = set(dag.downstream[group_id])
+    return [
+        task
+        for task, its_following in api.edges(dag.id).items()
+        if task not in dag.tasks and (task.startswith(f"{group_id}.") or following.intersection(its_following))
+    ]
 
 
 def how_it_differs(api: AirflowApi, live: LiveDag, dag: Dag, source: str) -> str | None:

@@ -55,6 +55,10 @@ class _Dated(_Value):
         vars(copy).update(vars(self), **changes)
         return copy
 
+    def is_former(self, logical: datetime) -> bool:
+        """Tells whether one of the former schedules gives the runs at this date."""
+        return any(former.until and logical < former.until for former in self.was)
+
     def covers(self, run: Run) -> bool:
         """Tells whether the run's logical date is within the start and the end."""
         return (self.start or run.logical) <= run.logical <= (self.end or run.logical)

@@ -63,6 +63,8 @@ LIMITS = {
     "Depth of groups and templates": limits.GROUP_NESTING,
     "Values that a file's aliases, or a workflow, expand to": limits.VALUES_PER_WORKFLOW,
     "Characters that they expand to": limits.TEXT_PER_WORKFLOW,
+    "Values that all members of a workflow's `for_each` expand to, in equal shares": limits.VALUES_PER_SPEC,
+    "Characters that those expand to": limits.TEXT_PER_SPEC,
     "Members of a `for_each`": limits.FOR_EACH_MEMBERS,
     "Tasks in a workflow": limits.TASKS_PER_WORKFLOW,
     "Runs that one wait takes, or steps back": limits.RUNS_PER_WAIT,

@@ -28,6 +28,8 @@ def workflows(data):
         {"dag": "each_monthly", "run": "latest", "count": 2, **POLL},
     ]
     item = {"bash": f'test "$ITEM" = good -o -e {data}/mended', "env": {"ITEM": "{{ params.item }}"}}
+    note = {"env": {"N": {"$item": "n"}}, "bash": f"echo $N >> {data}/odd"}
+    if_odd = {"if": {"expr": "item.n % 2 == 1"}, "then": {"t": note}}
     return {
         "each_monthly": {**march, "end": "2026-03-02T06:00", "period": "month", "tasks": {"build": build_it}},
         "each_reader": {**march, "start": "2026-03-02", "end": "2026-03-03", "tasks": {"t": {"waits_for": waits}}},
@@ -38,6 +40,14 @@ def workflows(data):
         },
         "each_parent": {"tasks": {"all": {"fan_out": {"dag": "each_kid", "over": ["good", "bad"], **POLL}}}},
         "each_kid": {"params": {"item": ""}, "tasks": {"t": item}},
+        "each_items": {
+            "tasks": {
+                "numbers": {"python": "each_jobs.numbers"},
+                "each": {"expand": {"n": {"$output": "numbers"}}, "tasks": {"odd": if_odd}},
+                "after": {"needs": "each", "bash": f"echo end >> {data}/odd"},
+            }
+        },
+        "each_jobs.py": "def numbers(): return [1, 2]",
     }
 
 
@@ -46,14 +56,17 @@ def load_the_examples_and_run_the_workflows(stack, data):
     result = dagspec("verify", SPECS, "--airflow", installation.target, "--python", installation.python)
     assert result.code == 0, result.err
 
-    stack.deploy(workflows(data))
+    specs = stack.deploy(workflows(data))
     stack.deploy(ZIPPED, zipped=True)
     stack.unpause("each_reader", "each_monthly", "each_chain")
     parent = stack.trigger("each_parent")
     stack.trigger("each_zipped")
-    for dag_id, runs in {"each_monthly": 2, "each_reader": 1, "each_chain": 1, "each_zipped": 1}.items():
+    stack.trigger("each_items")
+    counts = {"each_monthly": 2, "each_reader": 1, "each_chain": 1, "each_zipped": 1, "each_items": 1}
+    for dag_id, runs in counts.items():
         assert set(stack.finished(dag_id, runs).values()) == {"success"}, stack.log(dag_id, "*")[-4000:]
     assert (data / "c").read_text() == "2026-03\n"
+    assert (data / "odd").read_text() == "1\nend\n"
 
     # Without catchup only the newest day has a run, and a run of the day after has to find that one.
     ((date,),) = stack.query("select data_interval_start from dag_run where dag_id = 'each_chain'")
@@ -66,6 +79,13 @@ def load_the_examples_and_run_the_workflows(stack, data):
     (data / "mended").touch()
     stack.clear("each_parent", parent, "all")
     assert stack.finished("each_parent", 1) == {parent: "success"}, stack.log("each_parent", "all")[-4000:]
+
+    # The commands' calls of the REST API differ between minor versions too.
+    assert "each_parent/all in the run" in stack.command("why", specs, "each_parent/all").stdout
+    cleared = stack.command("clear", specs, "each_chain", "--at", date.isoformat(), "--apply")
+    assert (cleared.returncode, "3.0 cannot rerun" in cleared.stderr) == (0, installation.target == "3.0")
+    filled = stack.command("backfill", specs, "each_chain", "--from", "2026-01-01", "--to", "2026-01-01", "--apply")
+    assert (filled.returncode, next(iter(stack.runs("each_chain").values()))) == (0, "success"), filled.stderr
 
 
 def test_on_the_versions_that_the_deep_tests_use(stack, tmp_path):

@@ -56,6 +56,12 @@ def a_clear_reaches_child_runs_and_asset_runs_after_their_data(stack, folder):
     first, *others = (folder / "ledger").read_text().split()
     assert (first, sorted(others)) == ("load", ["both", "child", "either"])
 
+    stack.unpause("st_both", paused=True)
+    assert stack.command("clear", specs, "st_both", "--run", *stack.runs("st_both"), "--apply").returncode == 0
+    assert list(stack.runs("st_both").values()) == ["queued"]
+    plan = stack.command("clear", specs, "st_source/load", "--at", "2026-03-09")
+    assert (plan.returncode, "does not say which runs" in plan.stderr) == (0, stack.version == 3)
+
 
 def a_clear_of_runs_that_airflows_own_backfill_made(stack, folder):
     specs = stack.deploy({"filled": {**days(1, 2), "tasks": {"t": {"bash": "true"}}}})

@@ -29,12 +29,22 @@ def a_schedule_moves_while_its_downstream_runs_and_an_old_date_reruns(stack, fol
     # The run of the 9th at 05:00 is Airflow's extra one.
     assert dates(stack, "later_up") == ["08 03", "09 03", "09 05", "10 05"]
     before = stack.times("later_down", "t")
-    assert stack.command("clear", specs, "later_up/t", "--at", "2026-03-08", "--apply").returncode == 0
+    cleared = stack.command("clear", specs, "later_up/t", "--at", "2026-03-08", "--apply")
+    assert (cleared.returncode, "Airflow catches up from there" in cleared.stderr) == (0, stack.version == 2)
     all_green(stack, "later_down", 3)
     after = stack.times("later_down", "t")
     assert (after[0][0] >= stack.times("later_up", "t")[0][1] > before[0][1], after[1:]) == (True, before[1:])
-    if stack.version == 2:
-        followed = stack.clear("later_up", list(stack.runs("later_up"))[1], "t", include_subdags=True, dry_run=True)
+    assert ("08 05" in dates(stack, "later_up")) == (stack.version == 2)
+    if stack.version == 3:
+        kept = ["clear", specs, "later_up/t", "--at", "2026-03-09T03:00", "--same-version", "--apply"]
+        assert stack.command(*kept).returncode == 0
+        versions = """select version_number from dag_run join dag_version on dag_version.id = created_dag_version_id
+            where dag_run.dag_id = 'later_up' order by logical_date"""
+        assert stack.query(versions)[:2] == [(2,), (1,)]
+    else:
+        followed = stack.clear(
+            "later_up", "scheduled__2026-03-09T03:00:00+00:00", "t", include_subdags=True, dry_run=True
+        )
         assert {task["execution_date"][:13] for task in followed} == {"2026-03-09T03", "2026-03-09T06"}
 
 

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.harness.projects import write_files
 from tests.harness.situations import days, side_by_side, waiting
 
 ONE_DAY = days(9, 9, catchup=True)
@@ -75,6 +76,10 @@ def runs_that_do_not_exist(stack, folder):
     assert stack.follow(answer["advice"][0]).returncode == 0
     assert list(stack.runs("holey").values()) == ["success"]
     assert causes(why(stack, specs, "lonely/holey")) == [("under-way", "lonely", "holey/waits_for/holey/t")]
+    # To another project, these are external.
+    external = {name: {**ONE_DAY, "timetable": "interval"} for name in ("lonely", "undeployed")}
+    other = write_files(folder, {"dagspec": {"external": external}, "own": {"tasks": {"t": {}}}})
+    assert [causes(why(stack, other, name))[0][0] for name in external] == ["unknown", "not-deployed"]
     stack.unpause("lonely", paused=True)
     assert causes(why(stack, specs, "lonely")) == [("paused", "lonely", None)]
 
@@ -153,7 +158,43 @@ def failed_children_of_which_only_those_rerun(stack, folder):
     assert sorted(stack.query("select try_number from task_instance where dag_id = 'kid'")) == [(1,), (2,)]
 
 
+def an_item_of_an_expanded_group_and_a_task_of_a_group_from_python(stack, folder):
+    mended = f"test -e {folder}/mended"
+    chosen = {"if": {"expr": "item.n == 2"}, "then": {"load": {"bash": mended}}}
+    groups = f"""
+        from airflow.operators.bash import BashOperator
+        from airflow.operators.empty import EmptyOperator
+        from airflow.utils.task_group import TaskGroup
+
+        def models(group_id):
+            with TaskGroup(group_id, prefix_group_id=False) as group:
+                BashOperator(task_id="orders", bash_command="{mended}") >> EmptyOperator(task_id="revenue")
+            return group
+    """
+    if stack.version == 3:
+        groups = groups.replace("airflow.operators", "airflow.providers.standard.operators")
+        groups = groups.replace("airflow.utils.task_group", "airflow.sdk")
+    tasks = {
+        "each": {"expand": {"n": [1, 2]}, "tasks": {"pick": chosen}},
+        "dbt": {"group": "grouped_jobs.models"},
+        "publish": {"needs": ["each", "dbt"]},
+    }
+    specs = stack.deploy({"grouped": {**ONE_DAY, "tasks": tasks}, "grouped_jobs.py": groups})
+    stack.unpause("grouped")
+    stack.finished("grouped", 1)
+    answer = why(stack, specs, "grouped/publish")
+    assert sorted(cause["text"] for cause in answer["causes"]) == [
+        "grouped/dbt (its task orders) of 2026-03-09 failed",
+        "grouped/each.pick.load (item 1) of 2026-03-09 failed",
+    ]
+    (folder / "mended").touch()
+    assert [stack.follow(advice).returncode for advice in answer["advice"]] == [0, 0]
+    assert set(stack.finished("grouped", 1).values()) == {"success"}
+    assert stack.tasks("grouped", *stack.runs("grouped"))["revenue"] == "success"
+
+
 test_why = side_by_side(
+    an_item_of_an_expanded_group_and_a_task_of_a_group_from_python,
     a_failure_three_dags_away_and_the_advice_that_mends_it,
     runs_that_do_not_exist,
     a_chain_behind_a_failure_without_a_slot_and_then_deadlocked,

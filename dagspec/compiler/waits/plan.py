@@ -13,7 +13,7 @@ from dagspec.compiler.waits.choose_rule import choose_rule
 from dagspec.diagnostics import Mistake, Report, quoted
 from dagspec.language.spec.model import AlreadyReported
 from dagspec.language.spec.wait import Wait
-from dagspec.model.graph import Dag
+from dagspec.model.graph import Dag, Task
 from dagspec.model.project import ExternalDag, Project, Step, Workflow
 from dagspec.runtime.schedules import Schedule
 from dagspec.support.durations import show_duration, show_moment
@@ -68,9 +68,13 @@ class PlannedWait:
         return self.wait.give_up_after or self.pairing.longest_possible_wait + DEFAULT_EXTRA_WAIT
 
 
+def tasks_depending_on_past(dag: Dag) -> list[Task]:
+    return [task for task in dag.tasks.values() if task.behaviour.depends_on_past]
+
+
 def is_chain(dag: Dag, plans: Iterable[PlannedWait]) -> bool:
     """Tells whether the runs of a DAG with these waits wait for its own earlier runs."""
-    return any(task.behaviour.depends_on_past for task in dag.tasks.values()) or any(plan.is_self for plan in plans)
+    return bool(tasks_depending_on_past(dag)) or any(plan.is_self for plan in plans)
 
 
 def plan_waits(project: Project, report: Report) -> dict[str, list[PlannedWait]]:

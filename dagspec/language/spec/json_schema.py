@@ -39,7 +39,13 @@ MODELS: tuple[type[Model], ...] = (
     Dates,
 )
 KINDS = {"workflow": "Workflow", "settings": "ProjectSettings", "template": "Template"}
-_BUILD_TIME_REFERENCE = {"type": "string", "pattern": r"\$\{\{"}
+# These can stand for the value of any key.
+_BUILD_TIME_VALUE = {
+    "anyOf": [
+        {"type": "string", "pattern": r"\$\{\{"},
+        {"type": "object", "anyOf": [{"required": ["$json"]}, {"required": ["$files"]}]},
+    ]
+}
 _ANCHOR_KEYS = {"^x-": {"description": "Free for YAML anchors."}}
 _INPUT = {
     "type": ["object", "string", "null"],
@@ -71,7 +77,8 @@ _TEMPLATE = {
 
 def json_schema(kind: str | None = None) -> Schema:
     """Returns the schema for one kind of file in `KINDS`, or without a kind for any of them."""
-    definitions: dict[str, Any] = {schema_name(model): _definition(model) for model in MODELS} | {"Template": _TEMPLATE}
+    definitions: dict[str, Any] = {schema_name(model): _definition(model) for model in MODELS}
+    definitions |= {"Template": _TEMPLATE, "BuildTimeValue": _BUILD_TIME_VALUE}
     kinds = [KINDS[kind]] if kind else list(KINDS.values())
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -85,7 +92,7 @@ def _definition(model: type[Model]) -> Schema:
     properties = {
         doc.key: {
             "description": f"{doc.description} Default: {doc.default}." if doc.default else doc.description,
-            "anyOf": [doc.reader.schema, _BUILD_TIME_REFERENCE],
+            "anyOf": [doc.reader.schema, schema_ref("BuildTimeValue")],
         }
         for doc in key_docs(model)
     }

@@ -13,7 +13,7 @@ from dagspec.client.connection import ApiError
 from dagspec.client.records import ACTIVE, DagRun, LiveDag
 from dagspec.client.rest_api import AirflowApi, how_to_run_ignored
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.runtime.runs import EPOCH
+from dagspec.compiler.waits.plan import tasks_depending_on_past
 from dagspec.tools.backfill.obstacles import obstacles
 from dagspec.tools.backfill.plan import Plan, PlannedRun
 from dagspec.tools.backfill.start import NOTE, SlotLender, clear_failures
@@ -144,11 +144,11 @@ class Backfill:
         With catchup, `depends_on_past` sees only the scheduler's runs, so one of ours among them would break the chain.
         """
         timing = self._lowered.project.workflows[its.dag].timing
-        looks_back = any(task.behaviour.depends_on_past for task in self._lowered.dags[its.dag].tasks.values())
-        moved = (
-            max((former.until or EPOCH for former in timing.schedule.was), default=EPOCH) if timing.schedule else EPOCH
-        )
-        return bool(timing.catchup and looks_back and dag.next_run and max(dag.next_run, moved) <= its.run.logical)
+        date = its.run.logical
+        looks_back = tasks_depending_on_past(self._lowered.dags[its.dag])
+        if not (timing.catchup and looks_back and dag.next_run and timing.schedule):
+            return False
+        return dag.next_run <= date and not timing.schedule.is_former(date)
 
     def _start(self, its: PlannedRun, run: DagRun | None) -> DagRun | None:
         """Makes or clears the run, unless it is under way. It returns the run, or None after a refusal."""

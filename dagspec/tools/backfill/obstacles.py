@@ -11,7 +11,7 @@ from dagspec.client.deployed import runs_looked_back_at, runs_taken, states_of_t
 from dagspec.client.records import ACTIVE, DagRun
 from dagspec.client.rest_api import AirflowApi
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.compiler.waits.plan import PlannedWait, tasks_depending_on_past
 from dagspec.runtime.runs import Run
 from dagspec.runtime.verdicts import ENDED, NO_RUN, deciding_state
 from dagspec.tools.backfill.plan import PlannedRun, waits_of
@@ -35,7 +35,7 @@ def obstacles(
         if wait.pairing.rule.run != "same_period":
             yield from _of_wait(api, wait, its.run, fine)
     dag, catchup = lowered.dags[its.dag], lowered.project.workflows[its.dag].timing.catchup
-    tasks = [task for task in dag.tasks.values() if task.behaviour.depends_on_past]
+    tasks = tasks_depending_on_past(dag)
     needed = [task_id for task in tasks for task_id in tasks_looked_back_at(dag, task)]
     # With catchup, Airflow would look past a run that a backfill made.
     previous = next(iter(runs_looked_back_at(api, its.dag, its.run.logical, catchup)), None) if tasks else None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.compiler.waits.plan import PlannedWait, tasks_depending_on_past
 from dagspec.runtime.runs import Run
 from dagspec.support.ordering import in_order, reachable
 
@@ -158,7 +158,7 @@ class _Links:
 
     def _looks_back(self, dag_id: str) -> bool:
         """Tells whether a run waits for whichever run is before it."""
-        by_airflow = any(task.behaviour.depends_on_past for task in self._lowered.dags[dag_id].tasks.values())
+        by_airflow = bool(tasks_depending_on_past(self._lowered.dags[dag_id]))
         return by_airflow or any(wait.crosses_holes for wait in self._waits_of[dag_id])
 
     def awaited_dags(self, dag_id: str) -> list[str]:

@@ -54,7 +54,7 @@ class Clearing:
             if self.run_of(batch.dag, batch.logical_date):
                 self._tasks.setdefault((batch.dag, batch.logical_date), []).extend(batch.tasks)
         cleared = [(self._runs[dag_id][date], tasks) for (dag_id, date), tasks in self._tasks.items()]
-        self.started = started_by(api, lowered, cleared)
+        self.started = started_by(api, lowered, cleared, self.left.append)
 
     def run_of(self, dag_id: str, date: datetime) -> DagRun | None:
         return self._runs.get(dag_id, {}).get(date)
@@ -109,7 +109,7 @@ class Clearing:
         missed = [task for task in wanted if task not in cleared and task not in markers]
         if unknown := [task for task in missed if task not in deployed]:
             self.left.append(f"{run.name}: the deployed DAG has no {listing(unknown)}; use the specs that are deployed")
-        elif missed and not (cleared and self._latest_version):
+        elif missed and not (cleared and (self._latest_version or self._api.version == 2)):
             # In a run that starts again on the latest version, Airflow adds the tasks that are new since.
             self.left.append(f"{run.name}: this run has no {listing(missed)}; clear the whole run")
         return f"cleared {plural(len(cleared), 'task')}"

@@ -5,10 +5,11 @@ Such a run has no sensor, so if it were cleared with the plan it would rerun at 
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple
 
+from dagspec.client.connection import ApiError
 from dagspec.client.deployed import child_runs
 from dagspec.client.records import DagRun
 from dagspec.client.rest_api import AirflowApi
@@ -26,6 +27,7 @@ class How(Enum):
     BY_PARENT = "whole run, when {} reruns"
     AFTER_ASSET = "whole run, once {} has succeeded again"
     NEW_RUN = "stays, since {} will start a new run"
+    LEFT_ALONE = "stays: {} started it, but its DAG is neither built here nor declared external"
 
 
 class Starter(NamedTuple):
@@ -45,9 +47,15 @@ class Started(NamedTuple):
 
 
 def started_by(
-    api: AirflowApi, lowered: LoweredProject, cleared: Sequence[tuple[DagRun, Collection[str]]]
+    api: AirflowApi,
+    lowered: LoweredProject,
+    cleared: Sequence[tuple[DagRun, Collection[str]]],
+    on_unknown: Callable[[str], None],
 ) -> list[Started]:
-    """Returns the runs that these tasks of these runs started, then those that they started, and so on."""
+    """Returns the runs that these tasks of these runs started, then those that they started, and so on.
+
+    `on_unknown` is told of each task for which Airflow does not say.
+    """
     found: dict[tuple[str, str], Started] = {}
     in_plan = {(run.dag_id, run.id) for run, _ in cleared}
     updated: list[Value] = []
@@ -57,7 +65,7 @@ def started_by(
         for run, tasks in pending:
             for task in starters_in(lowered, run.dag_id, tasks):
                 updated += lowered.project.workflows[run.dag_id].steps[task.step].spec.produces
-                for other, how in _started_by_task(api, lowered, Starter(run, task), tasks):
+                for other, how in _started_by_task(api, lowered, Starter(run, task), tasks, on_unknown):
                     key = (other.dag_id, other.id)
                     if key not in found and key not in in_plan:
                         found[key] = Started(other, how, [])
@@ -75,7 +83,11 @@ def started_by(
 
 
 def _started_by_task(
-    api: AirflowApi, lowered: LoweredProject, starter: Starter, cleared: Collection[str]
+    api: AirflowApi,
+    lowered: LoweredProject,
+    starter: Starter,
+    cleared: Collection[str],
+    on_unknown: Callable[[str], None],
 ) -> Iterator[tuple[DagRun, How]]:
     run, task = starter
     step = lowered.project.workflows[run.dag_id].steps[task.step]
@@ -87,8 +99,16 @@ def _started_by_task(
         children = child_runs(api, run, instances, step)
         yield from ((child, How.BY_PARENT) for child in children if redoes_all or child.state == "failed")
     if "outlets" in task.arguments:
-        consumers = (api.run(*key) for key in api.runs_started_by_assets(run, task.id))
-        yield from ((consumer, How.AFTER_ASSET) for consumer in consumers if consumer)
+        try:
+            keys = api.runs_started_by_assets(run, task.id)
+        except ApiError as error:
+            # Airflow 3 fails on this question while one of those runs is queued.
+            if error.status not in {403, 500}:
+                raise
+            keys = []
+            on_unknown(f"{run.name}: Airflow does not say which runs the assets of {task.step} started: {error}")
+        for consumer in filter(None, (api.run(*key) for key in keys)):
+            yield consumer, How.AFTER_ASSET if lowered.project.dag(consumer.dag_id) else How.LEFT_ALONE
 
 
 def _is_replaced(started: Started, lowered: LoweredProject, updated: list[Value]) -> bool:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 from dagspec.client.deployed import (
     child_runs,
@@ -19,11 +19,11 @@ from dagspec.diagnostics import listing, plural
 from dagspec.runtime.runs import Run
 from dagspec.runtime.verdicts import ENDED, NO_RUN
 from dagspec.support.durations import show_duration
-from dagspec.tools.why.findings import Finding, Kind
+from dagspec.tools.why.findings import Finding, Kind, Place
 from dagspec.tools.why.view import RunView, Seen, show_date, show_run
 
 _MOST_CHILDREN_FOLLOWED = 3
-_RUNS_PER_LOOK = 50
+_RUNS_PER_LOOK = 20
 
 
 def about_wait(view: RunView, seen: Seen) -> Finding:
@@ -133,31 +133,29 @@ def _along_chain(
 
     With `ends_at_failure`, a run in which the tasks failed was not held up itself.
     """
-    context, dag_id = view.context, view.dag.id
     row: list[DagRun] = []
-    runs, some = iter(earlier), [previous]
-    while some:
-        states = task_states(context.api, dag_id, tasks, some)
-        for run in some:
-            if row and states.get(run.id, "success") in good:
-                break
-            row.append(run)
-            if ends_at_failure and states.get(run.id) == "failed":
-                break
-        else:
-            some = list(islice(runs, _RUNS_PER_LOOK))
-            continue
-        break
-    because = context.about(dag_id, row[-1], tasks)
-    if len(row) == 1 or not because:
+    for run, state in _with_states(view, chain([previous], earlier), tasks):
+        if row and state in good:
+            break
+        row.append(run)
+        if ends_at_failure and state == "failed":
+            break
+    *between, first = row
+    because = view.context.about(view.dag.id, first, tasks)
+    if not between:
         return because
-    dates = f"{show_date(view.workflow, row[-2].date)} to {show_date(view.workflow, previous.date)}"
-    held = (
-        f"the {len(row) - 1:,} runs from {dates} are"
-        if len(row) > 2
-        else f"{dag_id} {show_run(view.workflow, previous)} is"
-    )
-    return [view.finding(Kind.HELD, f"{held} not through either", None, *because)]
+    text = f"{view.dag.id} {show_run(view.workflow, previous)} is not through either"
+    if len(between) > 1:
+        dates = f"{show_date(view.workflow, between[-1].date)} to {show_date(view.workflow, previous.date)}"
+        text = f"the {len(between):,} runs from {dates} are not through either"
+    return [Finding(Kind.HELD, text, Place(view.dag.id, previous.logical_date, previous.id), because)]
+
+
+def _with_states(view: RunView, runs: Iterator[DagRun], tasks: Sequence[str]) -> Iterator[tuple[DagRun, str]]:
+    """Yields each run with the state of the tasks in it. A run from before they existed holds nothing up."""
+    while some := list(islice(runs, _RUNS_PER_LOOK)):
+        states = task_states(view.context.api, view.dag.id, tasks, some)
+        yield from ((run, states.get(run.id, "success")) for run in some)
 
 
 def about_children(view: RunView, seen: Seen) -> Finding | None:
@@ -183,7 +181,7 @@ def about_children(view: RunView, seen: Seen) -> Finding | None:
     followed = troubled[: _MOST_CHILDREN_FOLLOWED if failed else 1]
     because = [finding for child in followed for finding in context.about(started.dag, child)]
     finding = view.finding(Kind.CHILDREN, f"{view.subject(seen)} {words}", seen, *because)
+    if not has_ended:
+        return finding
     # A clear of the parent reruns its failed children too.
-    return (
-        finding.without_advice()._replace(advice=view.clearing("After mending it", seen.task)) if has_ended else finding
-    )
+    return finding.without_advice()._replace(advice=view.clearing("After mending it", seen.task))

@@ -41,7 +41,9 @@ def _explaining_parents(view: RunView, seen: Seen) -> list[Seen]:
         telling = [its for its in members if its.instance.state not in {None, "success", "skipped", "upstream_failed"}]
         if state in {None, "upstream_failed"} and telling:
             return telling
-    if state == "upstream_failed" or (state == "failed" and seen.task.role is Role.RUN_END):
+    # The run's end, and in an expanded group a join, run and fail to pass a failure on.
+    only_passes_on = seen.task.role is Role.RUN_END or (seen.task.per_item and not rule_is_met(view, seen))
+    if state == "upstream_failed" or (state == "failed" and only_passes_on):
         # A setup need not be a direct parent.
         return _in_state(parents, FAILED) or [its for its in failures(view) if its.task.id != seen.task.id]
     if state is None:

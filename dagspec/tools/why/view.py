@@ -33,6 +33,9 @@ class Context(Protocol):
 
     def about(self, dag_id: str, run: DagRun | Run, task_ids: Sequence[str] = ()) -> list[Finding]: ...
 
+    def is_on_path(self, place: Place) -> bool:
+        """Tells whether the inquiry came by way of this run."""
+
 
 def show_date(dag: Workflow | ExternalDag, date: datetime) -> str:
     """Shows a logical date in the DAG's zone, as briefly as still names the run."""
@@ -54,11 +57,6 @@ def is_scheduled(dag: Workflow | ExternalDag, run: DagRun) -> bool:
     schedule = dag.timing.schedule
     scheduled = clock_of(schedule).at(run.logical_date) if schedule and run.logical_date else None
     return bool(schedule and scheduled and schedule.covers(scheduled))
-
-
-def words_for_run(dag: Workflow | ExternalDag, run: DagRun) -> tuple[str, str | datetime]:
-    """Returns the option that names the run on a command line."""
-    return ("--at", run.date) if is_scheduled(dag, run) else ("--run", run.id)
 
 
 class Seen(NamedTuple):
@@ -120,4 +118,5 @@ class RunView:
     def clearing(self, lead: str, task: Task | None) -> str:
         """Returns the advice to clear the task, or the whole run, with the command that does it."""
         target = f"{self.dag.id}/{self.part_name(task)}" if task else self.dag.id
-        return f"{lead}: {self.context.command('clear', target, *words_for_run(self.workflow, self.run))} --apply"
+        which = ("--at", self.run.date) if is_scheduled(self.workflow, self.run) else ("--run", self.run.id)
+        return f"{lead}: {self.context.command('clear', target, *which)} --apply"
