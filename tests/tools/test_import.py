@@ -71,3 +71,167 @@ def test_a_mutated_file_imports_or_gets_a_located_message(tmp_path, seed):
 def test_a_condition_on_assets_is_read_whole_or_refused(tmp_path, condition, code):
     result, _ = imported(tmp_path, {"flow": {"schedule": {"datasets": condition}, "tasks": {"t": BASH}}})
     assert (result.code, "cannot read this condition" in result.err) == (code, bool(code))
+
+
+def flow(tasks, **keys):
+    return {"flow": {"schedule_interval": None, "start_date": "2026-03-01", "tasks": tasks, **keys}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "airflow", "schedule"),
+    [
+        ({}, 2, {"every": "1d"}),
+        ({"schedule": None}, 2, {"every": "1d"}),
+        ({"schedule_interval": None}, 2, None),
+        ({}, 3, None),
+    ],
+)
+def test_no_schedule_means_every_day_on_airflow_2(tmp_path, keys, airflow, schedule):
+    result, specs = imported(
+        tmp_path, {"flow": {"start_date": "2026-03-01", "tasks": {"t": BASH}, **keys}}, "--airflow", airflow
+    )
+    assert (specs["flow"].get("schedule"), "means every day" in result.err) == (schedule, bool(schedule))
+
+
+def test_each_of_dag_factorys_tags_is_read(tmp_path):
+    text = """
+        flow:
+          schedule:
+            datasets: !or [!and ["s3://a", "s3://b"], "s3://c"]
+          tasks:
+            joined:
+              operator: airflow.operators.bash.BashOperator
+              bash_command: &command !join ["load ", 7, " rows"]
+            again: {operator: airflow.operators.bash.BashOperator, bash_command: *command, doc_md: {__join__: [a, b]}}
+            named:
+              operator: airflow.operators.python.PythonOperator
+              python_callable: !!python/name:jobs.load
+              op_kwargs: {code: !!str 010, pair: !!python/tuple [1, 2], then: !!python/name:jobs.after , n: !!int "3"}
+              on_failure_callback: !!python/name:jobs.alert
+    """
+    result, specs = imported(tmp_path, text, "--airflow", 2)
+    assert (result.code, specs["flow"]["schedule"]) == (
+        0,
+        {"assets": {"any": [{"all": ["s3://a", "s3://b"]}, "s3://c"]}},
+    )
+    assert specs["flow"]["tasks"] == {
+        "joined": {"bash": "load 7 rows"},
+        "again": {"bash": "load 7 rows", "doc": "ab"},
+        "named": {
+            "python": "jobs.load",
+            "args": {"code": "010", "pair": [1, 2], "then": {"$ref": "jobs.after"}, "n": 3},
+            "on_failure": "jobs.alert",
+        },
+    }
+
+
+@pytest.mark.parametrize("value", ["!!python/object/apply:os.getcwd []", "!env HOME", "!join text", "!or a"])
+def test_another_tag_is_refused_at_its_place(tmp_path, value):
+    result, specs = imported(tmp_path, f"flow:\n  description: {value}\n  tasks: {{t: {{operator: a.B}}}}\n")
+    assert (result.code, "all.yml:2:16: error" in result.err, specs) == (1, True, {})
+
+
+def test_a_pod_operators_mappings_become_kubernetes_objects(tmp_path):
+    pod = {
+        "operator": "airflow.providers.cncf.kubernetes.operators.pod.KubernetesPodOperator",
+        "volumes": [{"name": "data", "configs": {"persistentVolumeClaim": {"claimName": "data"}}}],
+        "secrets": [{"deploy_type": "env", "deploy_target": "A", "secret": "s"}],
+        "container_resources": {"limits": {"cpu": "1"}},
+        "env_vars": {"A": "b"},
+    }
+    arguments = imported(tmp_path, flow({"t": pod}))[1]["flow"]["tasks"]["t"]["with"]
+    volume = {"name": "data", "persistent_volume_claim": {"claimName": "data"}}
+    assert arguments["volumes"] == [{"$object": "kubernetes.client.models.V1Volume", "with": volume}]
+    assert arguments["secrets"][0]["$object"].endswith(".Secret")
+    assert arguments["container_resources"]["$object"].endswith(".V1ResourceRequirements")
+    assert arguments["env_vars"] == {"A": "b"}
+
+
+@pytest.mark.parametrize(("rule", "is_reported"), [("all_done", True), ("one_failed", True), ("none_failed", False)])
+def test_a_failure_that_turns_the_run_red_only_now_is_reported(tmp_path, rule, is_reported):
+    result, _ = imported(
+        tmp_path, flow({"probe": BASH, "next": BASH | {"trigger_rule": rule, "dependencies": ["probe"]}})
+    )
+    assert ("'probe' failed could end green" in result.err) == is_reported
+
+
+def test_files_of_one_name_become_modules_of_their_own(tmp_path):
+    paths = {
+        "a": "/dags/sales/utils.py",
+        "b": "/dags/stock/utils.py",
+        "c": "/dags/sales/./utils.py",
+        "d": "/dags/flow.py",
+    }
+    call = {"operator": "airflow.operators.python.PythonOperator", "python_callable_name": "run"}
+    result, specs = imported(
+        tmp_path, flow({name: call | {"python_callable_file": path} for name, path in paths.items()})
+    )
+    functions = [task["python"] for task in specs["flow"]["tasks"].values()]
+    assert functions == ["sales_utils.run", "stock_utils.run", "sales_utils.run", "flow_2.run"]
+    assert "as stock_utils.py" in result.err
+
+
+@pytest.mark.parametrize(
+    ("command", "keeps_env_apart", "words"),
+    [
+        ("echo $BUCKET", False, "adds to the worker's environment"),
+        ("echo \"it's ${BUCKET}'s\"", False, "adds to the worker's environment"),
+        ("echo '$BUCKET'", True, "in single quotes"),
+        ("for f in a b; do echo $f $OWN $1; done", True, "Wrote 2 files into"),
+    ],
+)
+def test_a_variable_in_a_command_keeps_its_value_or_is_reported(tmp_path, command, keeps_env_apart, words):
+    result, specs = imported(tmp_path, flow({"t": BASH | {"bash_command": command, "env": {"OWN": "x"}}}))
+    assert ("with" in specs["flow"]["tasks"]["t"], words in (result.err or result.out)) == (keeps_env_apart, True)
+
+
+@pytest.mark.parametrize(
+    ("start", "is_reported"), [("2026-03-01T06:00:00+05:00", True), ("2026-03-01T06:00:00Z", False)]
+)
+def test_a_start_dates_offset_that_is_dropped_is_reported(tmp_path, start, is_reported):
+    result, specs = imported(tmp_path, flow({"t": BASH}, schedule_interval="@daily", start_date=start))
+    assert (str(specs["flow"]["start"]), "the offset is dropped" in result.err) == ("2026-03-01 06:00:00", is_reported)
+
+
+def test_ids_edges_and_arguments_stay_what_they_were_in_airflow(tmp_path, airflow):
+    python = {"operator": "airflow.operators.python.PythonOperator", "python_callable": "textwrap.dedent"}
+    branch = {"operator": "airflow.operators.python.BranchPythonOperator", "python_callable": "jobs.pick"}
+    inside = {"bash_command": "true", "task_group_name": "load", "dependencies": ["pick"]}
+    tasks = {
+        "pick": branch | {"task_group_name": "load"},
+        "full": BASH | inside,
+        "delta": BASH | inside,
+        "publish": BASH
+        | {
+            "bash_command": "echo $BUCKET$OWN",
+            "env": {"OWN": "!"},
+            "dependencies": ["load"],
+            "trigger_rule": "none_failed_min_one_success",
+        },
+        "each": python | {"expand": {"op_kwargs": [{"text": " a"}, {"text": " b"}]}, "task_group_name": "inner"},
+    }
+    if airflow.version == 3:
+        tasks["pick"]["operator"] = "airflow.providers.standard.operators.python.BranchPythonOperator"
+    groups = {"load": {"prefix_group_id": False}, "inner": {"parent_group_name": "load"}}
+    write_files(tmp_path / "specs", {"jobs.py": "def pick():\n    return 'delta'\n"})
+    result, _ = imported(tmp_path, flow(tasks, task_groups=groups), "--airflow", airflow.version)
+    assert result.code == 0, result.err
+    airflow.deploy(tmp_path / "specs")
+    airflow.ask("set_environment", variables={"BUCKET": "b"})
+    run = airflow.trigger("flow")
+    assert [run.tasks[task] for task in ("pick", "full", "delta", "publish")] == [
+        "success",
+        "skipped",
+        "success",
+        "success",
+    ]
+    assert (airflow.xcom(run, "publish"), airflow.xcom(run, "inner.each")) == ("b!", ["a", "b"])
+
+
+def test_a_list_of_statements_is_sql(tmp_path):
+    task = {
+        "operator": "airflow.providers.common.sql.operators.sql.SQLExecuteQueryOperator",
+        "conn_id": "db",
+        "sql": ["a", "b"],
+    }
+    assert imported(tmp_path, flow({"t": task}))[1]["flow"]["tasks"]["t"] == {"sql": ["a", "b"], "conn": "db"}

@@ -56,7 +56,7 @@ def _audit_graph(dag: LoadedDag, report: Report) -> None:
             f"a run of {quoted(dag.id)} can end green although {listing(map(quoted, task_ids), 'or', 3)} has failed"
         )
         advice = (
-            "Airflow takes a run's state from its last tasks; add one with 'none_failed' right below this and those"
+            "only a run's last tasks decide its state; add a last task with trigger_rule='none_failed' right below this"
         )
         message += f", if {quoted(skipped)} skips first" if skipped else ""
         report.add(dag.tasks[task_ids[0]].span, "failure-ends-green", message, advice)

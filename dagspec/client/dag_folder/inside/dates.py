@@ -113,7 +113,8 @@ def _context(dag: Any, logical_seconds: float, due_seconds: float) -> dict[str, 
 def _marker_date(task: Any) -> Any:
     if not is_a(task, "ExternalTaskMarker"):
         return None
-    return task.execution_date if IS_AIRFLOW_2 else task.logical_date
+    # On Airflow 3, no date means the run's own.
+    return task.execution_date if IS_AIRFLOW_2 else task.logical_date or "{{ logical_date.isoformat() }}"
 
 
 def _dates(task: Any, contexts: list[dict[str, Any]]) -> dict[str, Any]:

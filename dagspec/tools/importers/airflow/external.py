@@ -19,13 +19,13 @@ def with_external(text: str, added: Data, removed: Collection[str]) -> str:
     if not (added or removed):
         return text
     line_end = "\r\n" if "\r\n" in text else "\n"
-    lines = text.replace("\r\n", "\n").rstrip("\n").split("\n")
+    lines = text.replace("\r\n", "\n").rstrip("\n").split("\n") if text.strip() else []
     try:
         edited = "\n".join(_edited(lines, added, removed)) + "\n"
         expected, found = (yaml.load(one, yaml.BaseLoader) or {} for one in (text, edited))
         kept = {name: entry for name, entry in (expected.pop("external", None) or {}).items() if name not in removed}
         is_right = (found.pop("external", None) or {}) == kept | yaml.load(dump_spec(added), yaml.BaseLoader)
-    except (yaml.YAMLError, AttributeError):
+    except (yaml.YAMLError, AttributeError, TypeError):
         raise CannotEditError from None
     if not is_right or found != expected:
         raise CannotEditError
