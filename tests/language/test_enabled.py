@@ -23,6 +23,7 @@ def needs_in(folder, spec):
         ('{equal: [3, "3"]}', True),
         ("{equal: [1.10, 1.1]}", False),
         ('{equal: [True, "true"]}', True),
+        ('{equal: [True, "True"]}', True),
         ("{not: {equal: [[a, b], [a, b]]}}", False),
         ('{equal: [null, ""]}', False),
     ],
@@ -116,6 +117,15 @@ def test_what_cannot_do_without_it_is_refused(tmp_path):
           output: {python: x.y, args: {v: {$output: a}}} #= disabled-target
           teardown: {teardown_for: a} #= disabled-target
           handler: {needs: a, trigger_rule: one_failed} #= disabled-target
+          alert: {enabled: false, needs: output, trigger_rule: one_failed}
+          rollback: {needs: alert} #= disabled-target
+          branch:
+            if: {file: x}
+            then: {gone: {enabled: false}, beside: {needs: gone}}
+            else: {other: {needs: gone}} #= disabled-target
+          after_arm: {needs: branch.gone} #= disabled-target
+          gated: {requires: {r: {file: x}}, tasks: {gone: {enabled: false}, kept: {}}}
+          after_gate: {needs: gated.gone} #= disabled-target
           on_member: {waits_for: up/g.t} #= disabled-target
           on_dag: {waits_for: "off"} #= disabled-target
           child: {trigger: "off"} #= disabled-target

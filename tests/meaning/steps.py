@@ -173,6 +173,8 @@ class Step:
     def _enabled_in_place_of(self, need):
         if need.is_enabled:
             return [need]
+        if need.per_item not in (None, self.per_item) and need.per_item.is_enabled:
+            return [need.per_item]
         levels = [need, *(group for group in need.groups_around if group not in self.groups_around)]
         before = [other for level in levels for other in level._written_needs]
         before += [*map(need.find, need.spec.get("teardown_for", ())), *need.members]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from dagspec.diagnostics import Mistake, Note, Report, quoted
 from dagspec.language.source.node import Node
-from dagspec.language.spec.trigger_rules import HANDLER_RULES
+from dagspec.language.spec.trigger_rules import HANDLER_RULES, TriggerRule
 from dagspec.model.project import Need, Step, enclosing_steps
 from dagspec.support.ordering import reachable
 
@@ -36,34 +36,59 @@ def without_disabled(steps: Mapping[str, Step], disabled: Mapping[str, Node], re
     """Returns the other steps, with no member, need or setup that is disabled."""
     kept = {}
     for step in (step for step in steps.values() if step.id not in disabled):
-        needs = tuple(
-            Need(step_id, need.where)
-            for need in step.needs
-            for step_id in (_in_place_of(need.id, step, steps, disabled) if need.id in disabled else [need.id])
-        )
+        needs: list[Need] = []
+        for need in step.needs:
+            try:
+                needs += _in_place_of(need, step, steps, disabled) if need.id in disabled else [need]
+            except Mistake as mistake:
+                report.record(mistake)
         arms = step.arms and {arm: tuple(one for one in ids if one not in disabled) for arm, ids in step.arms.items()}
         setups = tuple(setup for setup in step.setups if setup.id not in disabled)
         outputs = {name: source for name, source in (step.outputs or {}).items() if source not in disabled}
-        kept[step.id] = step._replace(needs=needs, arms=arms, setups=setups, outputs=outputs)
+        kept[step.id] = step._replace(needs=tuple(needs), arms=arms, setups=setups, outputs=outputs)
     for step in kept.values():
         _report_what_is_lost(steps[step.id], step, kept, disabled, report)
     return kept
 
 
-def _in_place_of(needed: str, needing: Step, steps: Mapping[str, Step], disabled: Mapping[str, Node]) -> list[str]:
-    """Returns the enabled steps that a disabled one comes after, directly or through other disabled ones."""
-    around_the_needing = {step.id for step in enclosing_steps(needing, steps)}
+def _in_place_of(need: Need, needing: Step, steps: Mapping[str, Step], disabled: Mapping[str, Node]) -> list[Need]:
+    """Returns the enabled steps that a disabled one comes after, directly or through other disabled ones.
+
+    It raises a mistake where the needing step would then run in cases that it was not written for.
+    """
+    around = list(enclosing_steps(needing, steps))
+    # The needs of a group that holds both reach the needing step in any case.
+    shared = {(step.parent, step.arm) for step in (needing, *around)}
 
     def before(step_id: str) -> list[str]:
         if step_id not in disabled:
             return []
         step = steps[step_id]
-        # The needs of a group that holds both reach the needing step in any case.
-        groups = [group for group in enclosing_steps(step, steps) if group.id not in around_the_needing]
-        needs = [need.id for level in (step, *groups) for need in level.needs + level.setups]
-        return [*needs, *(member for member in step.members if member in steps)]
+        if step.per_item not in {"", needing.per_item, *disabled}:
+            return [step.per_item]
+        levels = [step]
+        while levels[-1].parent and (levels[-1].parent, levels[-1].arm) not in shared:
+            levels.append(steps[levels[-1].parent])
+        if change := next(filter(None, (_lost_condition(level, disabled) for level in levels)), ""):
+            raise names_a_disabled(step_id, need.where, disabled[step_id], f"{quoted(needing.id)} would {change}")
+        inside = reachable([step_id], lambda one: [member for member in steps[one].members if member in steps])
+        needs = (
+            other.id for level in (*levels, *map(steps.__getitem__, inside)) for other in level.needs + level.setups
+        )
+        return [other for other in needs if other not in inside]
 
-    return [step_id for step_id in reachable([needed], before) if step_id not in disabled]
+    return [Need(step_id, need.where) for step_id in reachable([need.id], before) if step_id not in disabled]
+
+
+def _lost_condition(step: Step, disabled: Mapping[str, Node]) -> str:
+    """Says what changes for a step that no longer comes after this one or inside it, if that is more than order."""
+    spec = step.spec
+    if step.trigger_rule in HANDLER_RULES:
+        return f"run after a success, and no longer under {quoted(step.trigger_rule.value)}"
+    has_conditions = spec.if_ or spec.switch or spec.done_if or spec.requires or spec.waits_for
+    if step.id not in disabled and (has_conditions or step.trigger_rule != TriggerRule.ALL_SUCCESS):
+        return f"run whatever the conditions of {quoted(step.id)} say"
+    return ""
 
 
 def _report_what_is_lost(

@@ -103,3 +103,19 @@ def validate_arguments(
                 advice += f", or name it {meant!r} to get that from Airflow"
             message = f"{quoted(ref.name)} needs the argument {quoted(name)}"
             raise Mistake(ref.where.span, "wrong-arguments", message, advice)
+
+
+def validate_group_maker(definition: ast.AST | None, ref: Ref, given: Mapping[str, Span]) -> None:
+    """Raises a mistake if the function or class under `group` cannot be called with `group_id` and these arguments."""
+    offered = {"group_id"}
+    if isinstance(definition, ast.ClassDef) and not definition.decorator_list:
+        methods = (node for node in definition.body if isinstance(node, Function))
+        definition = next((method for method in methods if method.name == "__init__"), None)
+        offered |= set(required_arguments(definition)[:1] if definition else ())
+    if not isinstance(definition, Function) or definition.decorator_list:
+        return
+    validate_arguments(definition, ref, {"group_id": ref.where.span, **given}, is_complete=False, has_period=False)
+    for name in required_arguments(definition):
+        if name not in given and name not in offered:
+            message = f"{quoted(ref.name)} needs the argument {quoted(name)}"
+            raise Mistake(ref.where.span, "wrong-arguments", message, "add it under 'with'")

@@ -13,6 +13,7 @@ from dagspec.compiler.resolve.python_syntax import (
     parse_module,
     trigger_classes,
     validate_arguments,
+    validate_group_maker,
 )
 from dagspec.diagnostics import Mistake, Note, Report, Span, quoted, suggest
 from dagspec.language.source.folder import YAML_SUFFIXES, Folder
@@ -33,10 +34,14 @@ def collect_code(
     code = _CodeCollector(folder, files, report)
     for workflow in workflows.values():
         calls = dict(_calls(workflow))
+        groups = {id(step.spec.group): step.spec for step in workflow.steps.values() if step.spec.group}
         for ref in workflow.refs:
             try:
                 definition = code.look_up(ref)
-                if isinstance(definition, (ast.FunctionDef, ast.AsyncFunctionDef)):
+                if (group := groups.get(id(ref))) and group.is_sound:
+                    given = {name: group.where.at("with", name).key_span for name in group.with_ or ()}
+                    validate_group_maker(definition, ref, given)
+                elif isinstance(definition, (ast.FunctionDef, ast.AsyncFunctionDef)):
                     for call in calls.get(id(ref), ()):
                         validate_arguments(definition, ref, *call, has_period=workflow.spec.has("period"))
             except Mistake as mistake:

@@ -21,7 +21,8 @@ def lint(lowered: LoweredProject, report: Report) -> None:
         for group in groups:
             if names and "." in names.name_of(group.id, group.group):
                 message = f"this group would need the name {quoted(group.id)}, and Airflow allows no dot in one"
-                report.add(group.origin.at("id").key_span, "invalid-id", message, "give it an 'id' without a dot")
+                advice = "give it an 'id' without a dot; where a step beside it has an 'id', its group adds no prefix"
+                report.add(group.origin.at("id").key_span, "invalid-id", message, advice)
             for name, node in items_of_mapping(group.origin.get("with")):
                 if name in _RESERVED:
                     message = f"{quoted(name)} cannot be set under 'with'"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.diagnostics import Mistake, Report, Span, quoted, suggest
+from dagspec.diagnostics import Mistake, Note, Report, Span, quoted, suggest
+from dagspec.language.source.node import Node
 from dagspec.language.spec.walk import Holds
 from dagspec.model.graph import Dag
 from dagspec.model.project import Step, Workflow
@@ -12,9 +13,12 @@ from dagspec.model.project import Step, Workflow
 def lint(lowered: LoweredProject, report: Report) -> None:
     for workflow in lowered.project.workflows.values():
         for step, entry in () if workflow.is_broken else workflow.entries(Holds.OUTPUTS):
-            for name in filter(None, (node.get("$item") for node in entry.node.walk())):
+            for node in (node for node in entry.node.walk() if node.get("$item")):
                 assert step
-                if mistake := mistake_in_item(name.text, name.span, step, workflow):
+                name = node.at("$item")
+                if mistake := mistake_in_item(name.text, name.span, step, workflow) or _missing_key(
+                    node, step, workflow
+                ):
                     report.record(mistake)
         if dag := lowered.dags.get(workflow.id):
             _lint_branching_operators(dag, report)
@@ -41,6 +45,23 @@ def missing_value(name: str | None, span: Span, group: Step) -> Mistake | None:
     mappings = group.spec.where.at("expand_kwargs").children() if group.spec.expand_kwargs else ()
     if lacking := next((mapping for mapping in mappings if name not in mapping.value), None):
         return Mistake(lacking.span, "missing-key", f"this item has no {quoted(name)}, which a task of its group uses")
+    return None
+
+
+def _missing_key(item: Node, step: Step, workflow: Workflow) -> Mistake | None:
+    """Returns a mistake if an `$item` has a `key` that one of the written values lacks."""
+    key, name, spec = item.get("key"), item.at("$item").text, workflow.steps[step.per_item].spec
+    if spec.expand:
+        written = spec.list_node(name).value
+        values = written if isinstance(written, list) else []
+    else:
+        values = [mapping.at(name) for mapping in spec.list_node(name).children() if mapping.get(name)]
+    for value in values:
+        if key and not (value.get(key.text) or value.get("$output")):
+            notes = (Note(value.span, "this one has none"),)
+            return Mistake(
+                key.span, "missing-key", f"not every {quoted(name)} has the key {quoted(key.text)}", "", notes
+            )
     return None
 
 

@@ -114,6 +114,9 @@ class _JinjaLinter:
             return
         if name == "params":
             self._lint_param(jinja, use)
+        elif name == "item" and self._workflow.is_broken:
+            # What was refused may be the `expand` that defines it.
+            return
         elif name == "item" and jinja.step and (jinja.step.per_item or (jinja.step.arms and jinja.step.spec.lists)):
             self._lint_item(jinja, jinja.step, use)
         elif name == "period" and spec.has("period"):

@@ -33,12 +33,13 @@ def lint(lowered: LoweredProject, report: Report) -> None:
             if default := param.where.get("default"):
                 advice = "keep only the fixed part in the param, and write the Jinja in the task that uses it"
                 _lint_texts(default, "a param's default", advice, report)
-        for _, entry in workflow.entries(Holds.UNRENDERED):
+        for step, entry in workflow.entries(Holds.UNRENDERED):
+            has_item = bool(step and (step.per_item or step.spec.lists))
             place, advice = _WORDING.get(entry.key, (quoted(entry.key), _FIXED))
             for value in items_of(entry.node):
                 # A notifier renders its own fields, and the lines of a file are data.
                 if not (value.get("$object") or isinstance(value, FileText)):
-                    _lint_texts(value, place, advice, report)
+                    _lint_texts(value, place, advice, report, has_item)
         for call in operator_calls(workflow, lowered.project):
             _lint_arguments(call, lowered.project.catalog, report)
 
@@ -58,7 +59,7 @@ def _lint_arguments(call: OperatorCall, catalog: Catalog, report: Report) -> Non
         advice = f"it renders only {listing(map(quoted, operator.rendered))}" if operator.rendered else _FIXED
         # An object, such as a notifier, may render its own fields.
         for part in (part for part in items_of(value) if not part.get("$object")):
-            _lint_texts(part, place, advice, report)
+            _lint_texts(part, place, advice, report, has_item=bool(call.step.per_item))
         if name not in call.expanded:
             for output in (node for node in value.walk() if is_known_at_run_time(node)):
                 kind = "item" if output.get("$item") else "output"
@@ -66,11 +67,13 @@ def _lint_arguments(call: OperatorCall, catalog: Catalog, report: Report) -> Non
                 report.add(output.span, "output-not-rendered", message, advice)
 
 
-def _lint_texts(value: Node, place: str, advice: str, report: Report) -> None:
+def _lint_texts(value: Node, place: str, advice: str, report: Report, has_item: bool = False) -> None:
     """Reports each text inside the value whose Jinja uses a name that only Airflow could fill in."""
     for node in value.walk():
         # Braces around other names may be blanks for the author's own code to fill.
         is_jinja = isinstance(node.value, str) and "{{" in node.value
-        if is_jinja and any(use.name in _RUN_TIME_NAMES for use in usage_of(node.value).uses):
+        if is_jinja and any(
+            use.name in _RUN_TIME_NAMES or (has_item and use.name == "item") for use in usage_of(node.value).uses
+        ):
             message = f"Airflow does not render {place}, so this stays text"
             report.add(node.span_of("{{"), "jinja-not-rendered", message, advice)

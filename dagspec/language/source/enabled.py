@@ -44,6 +44,6 @@ def _comparable(node: Node) -> object:
         return {name: _comparable(inner) for name, inner in node.value.items()}
     if isinstance(node.value, list):
         return [_comparable(item) for item in node.value]
-    if isinstance(node.value, bool):
-        return str(node.value).lower()
-    return None if node.value is None else node.text
+    if node.value is None:
+        return None
+    return node.text.lower() if node.text.lower() in {"true", "false"} else node.text

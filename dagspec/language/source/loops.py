@@ -54,6 +54,9 @@ def _names_and_values(for_each: Node) -> dict[str, tuple[Node, Node]]:
     if isinstance(for_each.value, dict):
         for name, value in for_each.value.items():
             members[name] = (value.key, value.with_value(name) if value.value is None else value)
+    elif isinstance(for_each.value, str) and "*" in for_each.value:
+        advice = f'for a member per file, write {{$files: "{for_each.value}"}}'
+        raise Mistake(for_each.span, "invalid-id", f"{quoted(for_each.value)} is not valid as a name", advice)
     elif for_each.value is not None:
         for item in for_each.value if isinstance(for_each.value, list) else [for_each]:
             if not item.is_scalar:

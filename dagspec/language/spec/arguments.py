@@ -69,7 +69,11 @@ def _read_special(kind: str, node: Node, context: ParseContext) -> Value:
     if kind == "$ref":
         return REF(head, context)
     args = list_of(VALUE)(node.value["args"], context) if node.get("args") else ()
-    return Call(REF(head, context), args, ARGUMENTS(node.value["with"], context) if node.get("with") else {})
+    call = Call(REF(head, context), args, ARGUMENTS(node.value["with"], context) if node.get("with") else {})
+    for item in (part for part in parts_of(call) if isinstance(part, Item)):
+        message = "an '$object' is made when the DAG is parsed, before there is any item"
+        raise Mistake(item.where.span, "not-per-item", message, "pass the item itself, and make the object in the task")
+    return call
 
 
 def _read_mapping(node: Node, context: ParseContext) -> dict[str, Value]:
@@ -90,7 +94,12 @@ def without_outputs(value: Any) -> Any:
     for part in parts_of(value):
         if isinstance(part, Item):
             message = "'$item' can be used only in one task's own arguments"
-            raise Mistake(part.where.span, "not-per-item", message, f"in Jinja, write {{{{ item.{part.name} }}}}")
+            raise Mistake(
+                part.where.span,
+                "not-per-item",
+                message,
+                f"'defaults' takes {{{{ item.{part.name} }}}}, and a callback neither",
+            )
         if isinstance(part, Output):
             raise Mistake(part.where.span, "invalid-output", "'$output' can be used only in one task's own arguments")
     return value

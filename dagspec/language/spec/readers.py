@@ -11,7 +11,7 @@ from dagspec.diagnostics import Mistake, listing, quoted, suggest
 from dagspec.language.source.enabled import is_enabled
 from dagspec.language.source.inputs import BOOLEAN_WORDS, WHOLE_NUMBER
 from dagspec.language.source.loops import loop_names
-from dagspec.language.source.node import Broken, Node
+from dagspec.language.source.node import Broken, FilePath, Node
 from dagspec.language.spec.dates import parse_moment, why_no_moment
 from dagspec.language.spec.model import AlreadyReported, ParseContext, Reader
 from dagspec.support import limits
@@ -39,8 +39,16 @@ def read_text(node: Node, context: ParseContext) -> str:
     if type(node.value) is str:
         return node.value
     if not node.is_scalar:
-        raise wrong_type(node, "text", "quote a value that holds ': ', or starts with '{', '[' or '#'")
+        raise wrong_type(node, "text", _advice_on_text(node))
     return node.text
+
+
+def _advice_on_text(node: Node) -> str:
+    if item := node.get("$item"):
+        return f"in a text, write {{{{ item.{item.text} }}}}"
+    if any(isinstance(inner, FilePath) for inner in node.children()):
+        return "'$files' gives a mapping: write it under 'for_each', and read each file with {$file: \"${{ each }}\"}"
+    return "quote a value that holds ': ', or starts with '{', '[' or '#'"
 
 
 def read_filled_text(node: Node, context: ParseContext) -> str:

@@ -64,6 +64,8 @@ SETTING_ARGUMENTS = {
     "on_failure": "on_failure_callback",
     "on_retry": "on_retry_callback",
 }
+# The settings that reach the tasks of a `group`. `depends_on_past` needs tasks of its own to hold across skips.
+FOR_FOREIGN_GROUPS = tuple(name for name in SETTING_ARGUMENTS if name not in {"depends_on_past", "doc"})
 
 # Each action with the keys that belong to it.
 ACTIONS = {
@@ -383,9 +385,16 @@ class TaskSpec(TaskSettings, Action):
         for name, node in self.where.value.items():
             if name in _NOT_FOR_CONTAINERS and not (name == "with" and self.group):
                 advice = ""
-                if name != "teardown_for":
+                if name != "teardown_for" and (name in FOR_FOREIGN_GROUPS or not self.group):
                     advice = f"to set it on each task inside, write defaults: {{{name}: ...}}"
                 raise Mistake(node.key_span, "conflicting-keys", f"a group or branch has no {quoted(name)}", advice)
+        for name, node in (self.defaults.where.value or {}).items() if self.group and self.defaults else ():
+            if name not in FOR_FOREIGN_GROUPS:
+                message, advice = (
+                    f"dagspec cannot give {quoted(name)} to the tasks of a 'group'",
+                    "set it in its Python",
+                )
+                raise Mistake(node.key_span, "conflicting-keys", message, advice)
         partner = _REQUIRED_PARTNERS.get(action)
         if partner and not self.has(partner):
             raise Mistake(self.where.at(action).key_span, "missing-key", f"'{action}' needs '{partner}'")

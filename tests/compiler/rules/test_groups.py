@@ -41,6 +41,8 @@ def test_an_item_is_asked_for_where_there_is_one(tmp_path):
               slip: {bash: x, env: {N: {$item: m}}} #= unknown-variable
               expr: {requires: {r: {expr: item.m}}} #= unknown-variable
               branch: {operator: a.BranchPythonOperator} #= not-per-item
+              key: {python: a.b, args: {x: {$item: n, key: k}}} #= missing-key
+              pool: {pool: "{{ item.n }}"} #= jinja-not-rendered
           pairs:
             expand_kwargs:
               - {a: 1, b: 2}
@@ -85,7 +87,16 @@ def test_a_group_that_could_never_succeed_once_its_items_differ_is_refused_if_it
         ("{bash: x, expand_kwargs: [{bash_command: y}]}", "argument-conflict"),
         ("{bash: x, expand_kwargs: [{cwd: a}, {cdw: b}]}", "unknown-argument"),
         ("{if: {expr: run_id}, then: {}, expand: {x: [1]}}", "conflicting-keys"),
-        ("{group: jobs.G}", "unknown-function"),
+        ("{group: jobs.H}", "unknown-function"),
+        ("{group: jobs.f, with: {x: 1}}", "wrong-arguments"),
+        ("{group: jobs.Group}", "wrong-arguments"),
+        ("{group: jobs.Group, with: {size: 1, sise: 2}}", "wrong-arguments"),
+        ("{group: a.G, defaults: {allow_failure: true}}", "conflicting-keys"),
+        (
+            "{expand: {n: [1]}, tasks: {u: {python: a.f, args: {p: {$object: a.P, args: [{$item: n}]}}}}}",
+            "not-per-item",
+        ),
+        ("{expand: {n: 1}, tasks: {u: {bash: '{{ item.n }}'}}}", "wrong-type"),
         ("{group: a.G, retries: 1}", "conflicting-keys"),
         ("{group: a.G, with: {group_id: x}}", "argument-conflict"),
         ("{group: a.G, id: a.b}", "invalid-id"),
@@ -106,7 +117,10 @@ def test_a_group_that_could_never_succeed_once_its_items_differ_is_refused_if_it
 )
 def test_one_mistake_gets_one_message(tmp_path, task, code):
     spec = f"tasks:\n  models: {{group: a.G, id: old}}\n  t: {task} #= {code}"
-    assert_as_marked(tmp_path, {"flow": spec, "jobs.py": "def f(x, y=0): ..."})
+    assert_as_marked(
+        tmp_path,
+        {"flow": spec, "jobs.py": "def f(x, y=0): ...\nclass Group:\n  def __init__(self, group_id, size): ..."},
+    )
 
 
 def test_a_step_that_is_renamed_keeps_every_id_with_the_one_that_it_had(tmp_path):

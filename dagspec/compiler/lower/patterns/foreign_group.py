@@ -6,14 +6,11 @@ from collections.abc import Iterable
 
 from dagspec.compiler.lower.patterns.assets import outlets
 from dagspec.compiler.lower.patterns.context import StepContext
-from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.language.spec.task import FOR_FOREIGN_GROUPS
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Value
 from dagspec.model.graph import Behaviour, Task
 from dagspec.model.ids import Role
-
-# `depends_on_past` needs tasks of its own to hold across skips, and `doc` is the group's.
-_SETTINGS_FOR_MEMBERS = [name for name in SETTING_ARGUMENTS if name not in {"depends_on_past", "doc"}]
 
 
 def foreign_group(context: StepContext, upstream: Iterable[str]) -> list[Task]:
@@ -23,7 +20,7 @@ def foreign_group(context: StepContext, upstream: Iterable[str]) -> list[Task]:
     begin = context.placeholder(Role.BEGIN, upstream)
     options: dict[str, Value] = {
         "arguments": context.values(spec.with_ or {}),
-        "default_args": context.values.settings(context.step.defaults, _SETTINGS_FOR_MEMBERS),
+        "default_args": context.values.settings(context.step.defaults, FOR_FOREIGN_GROUPS),
         "tooltip": spec.doc,
     }
     members = context.task(
