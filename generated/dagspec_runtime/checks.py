@@ -21,6 +21,7 @@ if not __package__:
     __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
 
 from .compat import AirflowSkipException, BaseHook, Context
+from .items import item_names
 from .loading import call, load
 from .period_dag import period_names
 from .redirects import reached_its_target, without_secrets
@@ -208,6 +209,8 @@ def _expr(check: Check, context: Context) -> Any:
     )
     names = {name: context[name] for name in used if name in context}
     expression = environment.compile_expression(check["expr"], undefined_to_none=False)
+    if "item" in used:
+        names |= item_names(context)
     value = expression(**(names | period_names(context)))
     if isinstance(value, StrictUndefined):
         raise CheckError(f"{describe(check)} is undefined")

@@ -11,7 +11,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 if not __package__:
     # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
@@ -19,11 +19,19 @@ if not __package__:
 
     __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
 
-from .metadata import Metadata, batches
+from .batching import matching
+
+if TYPE_CHECKING:
+    from .metadata import Metadata
+
+
+def parent_of(dag_id: str, task_id: str, run_id: str, map_index: int = -1) -> list[str]:
+    """Names the task instance that starts runs. Each item of a group has its own."""
+    return [dag_id, task_id if map_index < 0 else f"{task_id}[{map_index}]", run_id]
 
 
 def child_run_id(parent: Sequence[str], item: Any) -> str:
-    """Returns the id of an item's first run. `parent` is the DAG, task and run id.
+    """Returns the id of an item's first run. `parent` is what `parent_of` gives.
 
     The id is the same for every try, so that a retry finds the runs made before.
     """
@@ -37,19 +45,8 @@ def child_run_id(parent: Sequence[str], item: Any) -> str:
 
 
 def runs_in(child: Metadata, states: list[str] | None, ids: list[str]) -> list[str]:
-    """Returns the ids whose runs are in one of the states, or exist if that is None.
-
-    Airflow 3 only counts runs, so a batch that matches in part is halved.
-    """
-    matching_ids, pending = [], list(batches(ids))[::-1]
-    while pending:
-        batch = pending.pop()
-        matches = child.count_runs(states, run_ids=batch)
-        if matches == len(batch):
-            matching_ids += batch
-        elif matches:
-            pending += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
-    return matching_ids
+    """Returns the ids whose runs are in one of the states, or exist if that is None."""
+    return matching(ids, lambda batch: child.count_runs(states, run_ids=batch))
 
 
 def numbered_id(first_id: str, number: int) -> str:

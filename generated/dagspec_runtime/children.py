@@ -16,7 +16,7 @@ if not __package__:
     __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
 
 from .child_conf import volatile_places
-from .child_ids import child_run_id, newest_numbers, numbered_id, runs_in
+from .child_ids import child_run_id, newest_numbers, numbered_id, parent_of, runs_in
 from .child_items import fault_in, json_or_stand_in
 from .child_launch import Launcher, refuse_paused
 from .compat import (
@@ -82,7 +82,8 @@ class ChildRuns(BaseSensorOperator, TriggerDagRunOperator):
         return None
 
     def poke(self, context: Context) -> Any:
-        parent = (self.dag_id, self.task_id, context["run_id"])
+        map_index = context["ti"].map_index
+        parent = parent_of(self.dag_id, self.task_id, context["run_id"], map_index)
         items = {child_run_id(parent, item): item for item in self.items()}
         child = metadata_of(context, self.child)
         pokes, first_poke = child.previous_pokes()

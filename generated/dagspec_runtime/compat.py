@@ -33,6 +33,9 @@ _MODULES = {
     "PythonOperator": ("airflow.operators.python", f"{_STANDARD}.operators.python"),
     # Airflow 3 resolves anything that has a `resolve` method.
     "ResolveMixin": ("airflow.utils.mixins", None),
+    "EmptyOperator": ("airflow.operators.empty", f"{_STANDARD}.operators.empty"),
+    "TaskGroup": ("airflow.utils.task_group", "airflow.sdk"),
+    "task_group": ("airflow.decorators", "airflow.sdk"),
     "TriggerDagRunOperator": (
         "airflow.operators.trigger_dagrun",
         f"{_STANDARD}.operators.trigger_dagrun",

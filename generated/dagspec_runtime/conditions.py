@@ -22,10 +22,22 @@ from .compat import (
     Context,
     conf_says,
 )
+from .items import CHOSEN_ARM
 from .period_dag import periods_of
 
 
-class If(BaseBranchOperator):
+class _Chooser(BaseBranchOperator):
+    """Follows one task. In an expanded group it only names it, for `ArmOfItem`."""
+
+    def execute(self, context: Context) -> Any:
+        if context["ti"].map_index < 0:
+            return super().execute(context)
+        chosen = self.choose_branch(context)
+        context["ti"].xcom_push(key=CHOSEN_ARM, value=chosen)
+        return chosen
+
+
+class If(_Chooser):
     """Follows the task `yes` or `no`. With `unless_forced`, conf `force` means no."""
 
     template_fields = ("check",)
@@ -52,7 +64,7 @@ class If(BaseBranchOperator):
         return self.yes if is_true else self.no
 
 
-class Switch(BaseBranchOperator):
+class Switch(_Chooser):
     """Follows the task that `cases` gives for the check's value."""
 
     template_fields = ("check",)

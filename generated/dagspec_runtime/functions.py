@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 if not __package__:
@@ -22,7 +22,8 @@ class PythonTask(PythonOperator):
     """Imports its function when the task runs, not whenever the DAG is parsed.
 
     Airflow maps only over an operator's own arguments, so the function's arguments
-    that `mapped` names arrive as `each_1`, `each_2` and so on.
+    that `mapped` names arrive as `each_1`, `each_2` and so on. The name `**` stands for
+    a whole mapping of them.
     """
 
     # Airflow stores these, so naming another function makes a new version of the DAG.
@@ -51,7 +52,19 @@ class PythonTask(PythonOperator):
 
     def execute(self, context: Context) -> Any:
         self.python_callable = load_function(self.function)
+        self.op_kwargs: dict[str, Any] = _flattened(self.op_kwargs)
         # Airflow would silently drop an argument that the function does not take.
         inspect.signature(self.python_callable).bind_partial(**self.op_kwargs)
         context.update(period_names(context))
         return super().execute(context)
+
+
+def _flattened(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the arguments with those of the mapping under `**` among them."""
+    flat = dict(arguments)
+    more = flat.pop("**", {})
+    if not isinstance(more, Mapping):
+        raise TypeError(f"expand_kwargs needs mappings, but got {more!r:.200}")
+    if twice := sorted(flat.keys() & more.keys()):
+        raise TypeError(f"{twice} are both given and expanded over")
+    return flat | dict(more)

@@ -24,7 +24,8 @@ class AllSucceeded(BaseOperator):
     """
 
     def execute(self, context: Context) -> None:
-        if skipped := count_in_state(context, "skipped", self.upstream_task_ids):
+        parents = self.upstream_task_ids
+        if skipped := count_in_state(context, ["skipped"], parents, of_same_item=True):
             raise AirflowSkipException(f"{skipped} of its upstream tasks skipped")
 
 
@@ -45,6 +46,6 @@ class RunEnd(BaseOperator):
         self.trigger_rule = trigger_rule
 
     def execute(self, context: Context) -> None:
-        allowed = count_in_state(context, "failed", self.may_fail)
-        if failed := count_in_state(context, "failed") - allowed:
+        allowed = count_in_state(context, ["failed"], self.may_fail)
+        if failed := count_in_state(context, ["failed"]) - allowed:
             raise AirflowFailException(f"{failed} of the run's tasks failed")

@@ -3,16 +3,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
-from urllib.parse import quote
-
 if not __package__:
     # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
     from runpy import run_path
 
     __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
 
+from .batching import batches
 from .compat import IS_AIRFLOW_2, VERSION, Context
 from .internal_calls import send_trigger
 from .metadata_api import Api, EarlyApi
@@ -20,31 +17,7 @@ from .metadata_database import Database
 
 __all__ = ["Metadata", "batches", "metadata_of", "send_trigger"]
 
-T = TypeVar("T")
 Metadata = Api | Database
-
-# Airflow 3 puts the values into a URL. A proxy such as nginx allows 8,192 bytes for all
-# of that, of which the ids of the DAG, the task and the run take their share.
-BATCH_BYTES = 4000
-_BYTES_BEFORE_A_VALUE = len("&logical_dates=")
-
-
-def batches(values: Sequence[T]) -> Iterator[list[T]]:
-    """Yields the values in lists that are short enough for one request.
-
-    No list is empty, because to Airflow an empty filter means everything.
-    """
-    batch: list[T] = []
-    batch_bytes = 0
-    for value in values:
-        value_bytes = _BYTES_BEFORE_A_VALUE + len(quote(str(value), safe=""))
-        if batch and batch_bytes + value_bytes > BATCH_BYTES:
-            yield batch
-            batch, batch_bytes = [], 0
-        batch.append(value)
-        batch_bytes += value_bytes
-    if batch:
-        yield batch
 
 
 def metadata_of(context: Context, dag_id: str) -> Metadata:

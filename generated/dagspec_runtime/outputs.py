@@ -28,13 +28,15 @@ class OutputOf(ResolveMixin):
 
     With `key`, it is that key of the mapping that the task returned, or else the task's
     XCom of that key. An `expanded` task gives a list, with an item for each member that
-    gave something.
+    gave something. With `of_same_item`, it is that of the reader's own item in an
+    expanded group.
     """
 
     task_id: str
     key: str | None = None
     expanded: bool = False
     as_text: bool = False
+    of_same_item: bool = False
 
     def iter_references(self) -> Iterator[Any]:
         """Names no task, which is what keeps Airflow from adding an edge."""
@@ -46,7 +48,9 @@ class OutputOf(ResolveMixin):
         return str(output) if self.as_text else output
 
     def source_succeeded(self, context: Context) -> bool:
-        return count_in_state(context, "success", [self.task_id]) > 0
+        return (
+            count_in_state(context, ["success"], [self.task_id], self.of_same_item) > 0
+        )
 
     def _values(self, context: Context) -> list[Any]:
         """Returns the output of each instance of the task that gave one."""
@@ -68,7 +72,9 @@ class OutputOf(ResolveMixin):
     def _pull(self, context: Context, key: str) -> list[Any]:
         # Asked with a list of ids, both Airflow versions answer with a sequence,
         # however many values there are.
-        values = context["ti"].xcom_pull(task_ids=[self.task_id], key=key)
+        ti = context["ti"]
+        item = {"map_indexes": [ti.map_index]} if self.of_same_item else {}
+        values = ti.xcom_pull(task_ids=[self.task_id], key=key, **item)
         return [value for value in values or () if value is not None]
 
 

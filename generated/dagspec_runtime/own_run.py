@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 if not __package__:
     # Airflow 3.4 executes each file of a zip by itself, in search of DAGs.
@@ -16,15 +16,26 @@ from .metadata import batches
 
 
 def count_in_state(
-    context: Context, state: str, task_ids: Iterable[str] | None = None
+    context: Context,
+    states: Sequence[str],
+    task_ids: Iterable[str] | None = None,
+    of_same_item: bool = False,
 ) -> int:
-    """Counts the instances of these tasks, or of all tasks, that are in the state."""
-    wanted = None if task_ids is None else set(task_ids)
-    if IS_AIRFLOW_2:
-        instances = context["dag_run"].get_task_instances(state=[state])
-        return sum(wanted is None or ti.task_id in wanted for ti in instances)
+    """Counts the instances of these tasks, or of all tasks, in one of the states.
+
+    With `of_same_item`, a task in an expanded group counts only those of its own item.
+    """
     ti = context["ti"]
+    wanted = None if task_ids is None else set(task_ids)
+    map_index = ti.map_index if of_same_item and ti.map_index >= 0 else None
+    if IS_AIRFLOW_2:
+        return sum(
+            (wanted is None or one.task_id in wanted)
+            and map_index in (None, one.map_index)
+            for one in context["dag_run"].get_task_instances(state=list(states))
+        )
+    filters = {"run_ids": [ti.run_id], "states": list(states), "map_index": map_index}
     return sum(
-        ti.get_ti_count(ti.dag_id, task_ids=batch, run_ids=[ti.run_id], states=[state])
+        ti.get_ti_count(ti.dag_id, task_ids=batch, **filters)
         for batch in ([None] if wanted is None else batches(sorted(wanted)))
     )

@@ -33,7 +33,7 @@ def window(
 ) -> tuple[datetime, datetime]:
     """Returns the first and the last upstream logical date that `run` takes.
 
-    For a later `run`, neither of the two is ever earlier.
+    For a later `run` of the same era, neither of the two is ever earlier.
     """
     if rule.run == "delta":
         return run.logical - rule.delta, run.logical - rule.delta
@@ -56,7 +56,8 @@ def _newest(rule: Rule, run: Run, own: Clock, upstream: Clock) -> Run | None:
     """Returns the newest upstream run that `run` takes, if there is one."""
 
     def end_of_day(moment: datetime) -> datetime:
-        return start_of_day(local_day(moment, own.zone) + DAY, own.zone) - INSTANT
+        zone = own.zone_at(run.logical)
+        return start_of_day(local_day(moment, zone) + DAY, zone) - INSTANT
 
     if rule.run == "once":
         newest = next(upstream.between(EPOCH - DAY))

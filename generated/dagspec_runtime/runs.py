@@ -6,7 +6,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta, timezone, tzinfo
-from functools import cache, partial
+from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -63,22 +63,30 @@ class Clock:
         self.zone = zone
         self._span = block
         self._only_run: Run | None = None
-        runs: Callable[[datetime, datetime], Sequence[Run]]
-        match schedule:
-            case CronSchedule():
-                runs = partial(cron_runs, schedule)
-            case EverySchedule():
-                runs = partial(_regular_runs, schedule)
-                self._span = max(block, schedule.every)
-            case OnceSchedule():
-                start = utc(schedule.start or EPOCH)
-                self._only_run = Run(start, start)
-        self._first_block = (_EARLIEST - EPOCH) // self._span
+        self._cron_runs = cron_runs
+        if isinstance(schedule, EverySchedule):
+            self._span = max(block, schedule.every)
+        elif isinstance(schedule, OnceSchedule):
+            start = utc(schedule.start or EPOCH)
+            self._only_run = Run(start, start)
+        span = self._span
+        self._first_block = (_EARLIEST - EPOCH) // span
         self._block = cache(
-            lambda n: runs(EPOCH + n * self._span, EPOCH + (n + 1) * self._span)
+            lambda n: self._runs_in(EPOCH + n * span, EPOCH + (n + 1) * span)
         )
         # A yearly cron has hundreds of empty blocks between two runs.
         self._counted_back = cache(self._count_back)
+
+    def _runs_in(self, start: datetime, end: datetime) -> Sequence[Run]:
+        """Returns the runs with `start <= logical < end`, which is one block."""
+        if isinstance(self.schedule, CronSchedule):
+            return self._cron_runs(self.schedule, start, end)
+        assert isinstance(self.schedule, EverySchedule)
+        return _regular_runs(self.schedule, start, end)
+
+    def zone_at(self, logical: datetime) -> tzinfo:
+        """Returns the zone that the schedule had for the run of this date."""
+        return self.zone
 
     def at_or_before(self, logical: datetime, back: int = 0) -> Run | None:
         """Returns the newest run dated `logical` or earlier.
@@ -110,6 +118,10 @@ class Clock:
         index = bisect_left(block, logical, key=_logical)
         is_there = index < len(block) and block[index].logical == logical
         return block[index] if is_there else None
+
+    def made_at(self, logical: datetime) -> Run | None:
+        """Is like `at`, but also knows the extra runs that Airflow makes at a move."""
+        return self.at(logical)
 
     def before(self, run: Run) -> Run | None:
         return self.at_or_before(run.logical, back=1)
@@ -146,7 +158,7 @@ class Clock:
         run without a logical date goes by when it `started`.
         """
         moment = utc(logical or started)
-        run = (logical and self.at(moment)) or self.newest_due(moment)
+        run = (logical and self.made_at(moment)) or self.newest_due(moment)
         return run or Run(moment, moment)
 
 

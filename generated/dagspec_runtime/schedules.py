@@ -11,6 +11,10 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from typing_extensions import Self
+
     from .runs import Run
 
 
@@ -28,7 +32,11 @@ class _Value:
 
 
 class _Dated(_Value):
-    """Holds what every schedule has: a zone, and its first and last logical date."""
+    """Holds what every schedule has: a zone, and its first and last logical date.
+
+    `was` has the schedules that the DAG had before, oldest first. Each of those gave
+    the logical dates before its `until`.
+    """
 
     def __init__(
         self,
@@ -36,8 +44,21 @@ class _Dated(_Value):
         timezone: str = "UTC",
         start: datetime | None = None,
         end: datetime | None = None,
+        was: Iterable[Schedule] = (),
+        until: datetime | None = None,
     ) -> None:
         self.timezone, self.start, self.end = timezone, start, end
+        self.was, self.until = tuple(was), until
+
+    def but(self, **changes: Any) -> Self:
+        """Returns a copy with other values for some attributes."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), **changes)
+        return copy
+
+    def is_former(self, logical: datetime) -> bool:
+        """Tells whether one of the former schedules gives the runs at this date."""
+        return any(former.until and logical < former.until for former in self.was)
 
     def covers(self, run: Run) -> bool:
         """Tells whether the run's logical date is within the start and the end."""

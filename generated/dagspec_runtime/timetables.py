@@ -21,12 +21,15 @@ if not __package__:
     __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
 
 from .compat import Context
+from .moves import MovedClock
 from .runs import DAY, Clock, Run, utc
 from .schedules import CronSchedule, Schedule
 
 
 @cache
 def clock_of(schedule: Schedule) -> Clock:
+    if schedule.was:
+        return MovedClock(schedule, clock_of)
     fires_once_a_day = isinstance(schedule, CronSchedule) and all(
         field.isdigit() for field in schedule.cron.split()[:2]
     )

@@ -16,8 +16,10 @@ if not __package__:
 
     __package__ = run_path(__file__.rpartition("/")[0])["PACKAGE"]
 
+from .batching import batches, matching
 from .compat import AirflowFailException, AirflowSkipException, Context, conf_says
-from .metadata import batches, metadata_of
+from .metadata import metadata_of
+from .moves import MovedClock
 from .picking import pick, window
 from .runs import INSTANT, UTC, Run, utc
 from .timetables import acting_run, clock_of
@@ -83,7 +85,7 @@ class Poke:
 
     def _taken_runs(self) -> list[Run]:
         if not self._sensor.cross_holes:
-            return pick(self._rule, self._run, self._own_clock, self._upstream_clock)
+            return self._scheduled_runs()
         # Without catchup a pause leaves holes, which the schedule alone does not show.
         rule, clock = self._rule, self._own_clock
         wanted = rule.back + (rule.count if isinstance(rule.count, int) else 1)
@@ -96,6 +98,26 @@ class Poke:
             if scheduled and clock.schedule.covers(scheduled):
                 runs.append(scheduled)
         return runs[rule.back :][::-1]
+
+    def _scheduled_runs(self) -> list[Run]:
+        """Returns the runs that the rule takes, as Airflow made them at a move."""
+        rule, run, clock = self._rule, self._run, self._upstream_clock
+        taken = pick(rule, run, self._own_clock, clock)
+        if not isinstance(clock, MovedClock):
+            return taken
+        self._upstream_clock = clock.as_it_moved(taken, self._existing, self._now)
+        if self._upstream_clock is clock:
+            return taken
+        self._sensor.log.info("Airflow did not move at `until`, so its runs decide")
+        is_self = self._sensor.external_dag_id == self._sensor.dag_id
+        as_made = pick(rule, run, self._own_clock, self._upstream_clock)
+        return [its for its in as_made if not is_self or its.logical < run.logical]
+
+    def _existing(self, dates: list[datetime]) -> list[datetime]:
+        def count(batch: list[datetime]) -> int:
+            return self._upstream.count_runs(None, [*map(pendulum.instance, batch)])
+
+        return matching(dates, count)
 
     def _count_states(self, runs: list[Run]) -> Counter[str]:
         """Counts the runs by the state of the target in them."""
