@@ -77,6 +77,17 @@ def test_a_click_gives_details_and_moves_nothing(visit):
     assert re.search(r"Written in\s+two_parents.yaml:\d+", reader.text("#details"))
 
 
+def test_each_selection_marks_its_own_arrows(visit):
+    reader = visit("#tasks/child/merge")
+    assert (reader.tab.locator(".arrow.upstream").count(), reader.tab.locator(".arrow.downstream").count()) == (2, 2)
+    assert "wait__parent_a__load__latest" in reader.texts("#details a")
+    reader.click_box("announce")
+    reader.click("#to-timeline")
+    assert reader.text("h2") == "child"
+    reader.back()
+    assert (reader.tab.locator(".arrow.upstream").count(), reader.tab.locator(".arrow.downstream").count()) == (3, 1)
+
+
 def test_a_wait_shows_its_worked_date_and_leads_to_the_awaited_task(visit):
     reader = visit("#tasks/too_early")
     ((name, box),) = reader.boxes("other").items()

@@ -92,7 +92,9 @@ def test_an_environment_that_comes_goes_or_breaks():
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ({"a": {"b": 1, "c": 2}}, {"a": {"c": 3, "b": 1}}, [("args.a.c", 2, 3)]),
+        ({"a": {"b": 1, "c": 2}}, {"a": {"b": 1, "c": 3}}, [("args.a.c", 2, 3)]),
+        ({"a": {"b": 1, "c": 2}}, {"a": {"c": 2, "b": 1}}, [("args.a", ["b", "c"], ["c", "b"])]),
+        ({"a": [{"b": 1, "c": 2}]}, {"a": [{"c": 2, "b": 1}]}, [("args.a[0]", ["b", "c"], ["c", "b"])]),
         ({"a": 1}, {"a": True}, [("args.a", 1, True)]),
         ({"a": 1}, {"a": "1"}, [("args.a", 1, "1")]),
         ({"a": "x"}, {"a": ["x"]}, [("args.a", "x", ["x"])]),
@@ -107,6 +109,43 @@ def test_an_environment_that_comes_goes_or_breaks():
 def test_values_are_shown_down_to_the_argument(old, new, expected):
     projects = ({"flow": daily(t={"python": "installed.job", "args": args})} for args in (old, new))
     assert values(*projects) == [(["flow/t"], *change) for change in expected]
+
+
+def test_requirements_in_another_order_are_told_beside_other_changes():
+    first, second = {"a": {"file": "/a"}}, {"b": {"file": "/b", "fetch": {"bash": "get"}}}
+    old, new = (
+        daily(r={"requires": first | second}, o={"bash": "1"}),
+        daily(r={"requires": second | first}, o={"bash": "2"}),
+    )
+    assert [change["summary"] for change in changes({"flow": old}, {"flow": new})] == [
+        "`flow/o`: `bash` changes from `1` to `2`.",
+        '`flow/r`: the order of `requires` changes from `["a", "b"]` to `["b", "a"]`.',
+    ]
+
+
+@pytest.mark.parametrize(
+    ("producers", "expected"),
+    [
+        ({"p": daily(t={"bash": "x", "produces": "s3://b"})}, []),
+        ({"p": daily(t={"bash": "x", "produces": "s3://a"}) | {"enabled": False}}, []),
+        ({"p": daily(), "q": daily(u={"bash": "y", "produces": "s3://a"})}, ["q"]),
+    ],
+)
+def test_a_dag_is_named_when_the_asset_that_starts_it_gets_other_producers(producers, expected):
+    consumer = {"c": {"schedule": {"assets": "s3://a"}, "tasks": {"t": {}}}}
+    (change,) = changes(
+        consumer | {"p": daily(t={"bash": "x", "produces": "s3://a"})}, consumer | producers, kind="asset"
+    )
+    assert (change["places"], change["risky"], change["old"], change["new"]) == (["c"], True, ["p"], expected)
+
+
+def test_a_start_that_moves_every_run_says_so():
+    def flow(start):
+        return {"flow": daily() | {"schedule": {"every": "6h"}, "catchup": True, "start": start}}
+
+    (change,) = changes(flow("2026-01-01"), flow("2026-01-01 01:00"), kind="schedule")
+    assert "all move by 1h" in change["summary"]
+    assert changes(flow("2026-01-01"), flow("2026-01-01 06:00"), kind="schedule") == []
 
 
 def test_a_long_line_is_shown_where_it_differs():
@@ -181,7 +220,9 @@ def test_a_new_wait_says_how_long_the_schedules_force_it_to_last():
 
 def test_a_dag_that_changes_only_because_of_another_is_named():
     old = {"child": {"tasks": {"t": {}}}, "parent": daily(t={})}
-    found = changes(old, old | {"parent": daily(t={"trigger": "child"})}, kind="generated")
+    found = changes(
+        old, {"child": {"tasks": {"t": {"retries": 1}}}, "parent": daily(t={"trigger": "child"})}, kind="generated"
+    )
     assert [(change["places"], change["key"]) for change in found] == [(["child"], "Airflow's is_paused_upon_creation")]
 
 

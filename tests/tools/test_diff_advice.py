@@ -37,6 +37,11 @@ RENAMES = {
     "a setup": tuple(
         flow(**{name: {"bash": "up"}}, work={"needs": name}, drop={"teardown_for": name}) for name in ("make", "create")
     ),
+    "a loop over a list": tuple(flow(**{name: GUARDED | {"for_each": ["x", "y"]}}) for name in ("fe", "fe2")),
+    "a loop over a mapping": tuple(
+        flow(**{name: {"for_each": {"x": 1, "y": 2}, "as": ["n", "v"], "tasks": {"t": {}}}}) for name in ("fe", "fe2")
+    ),
+    "a loop's id": tuple(flow(fe={"for_each": ["x", "y"], "id": name + "_${{ each }}_v1"}) for name in ("a", "b")),
     "a DAG": ({"flow": daily(a=GUARDED)}, {"renamed": daily(a=GUARDED)}),
     "an expanded group": (
         flow(g={"expand": {"n": [1, 2]}, "tasks": {"a": {"bash": "x"}}}),
@@ -86,8 +91,10 @@ def test_every_id_that_goes_is_named_and_the_advice_brings_it_back(tmp_path, old
         )
         assert {task for _, task in gone} <= named
     mended = with_advice_taken(new, found)
-    assert task_ids(tmp_path / "mended", mended) >= before
-    assert not [change for change in changes(old, mended) if change["risky"]]
+    # No `id` reaches the tasks that are generated for a loop as a whole.
+    assert before - task_ids(tmp_path / "mended", mended) <= {("flow", "fe__end")}
+    left = [(change["kind"], change["places"]) for change in changes(old, mended) if change["risky"]]
+    assert left in ([], [("generated-removed", ["flow/fe__end"])])
 
 
 def test_a_sensor_that_another_wait_still_has_is_not_said_to_go():
@@ -154,6 +161,21 @@ def test_the_was_line_keeps_the_past_dates_and_leaves_the_future_to_the_new_sche
     assert lost_past[: len(past)] != past
     assert (kept_past[: len(past)], kept_future) == (past, future)
     assert not any("add" in change for change in changes(old, mended))
+
+
+def test_a_schedule_that_environments_share_gets_its_was_from_a_variable():
+    def project(hour, was=None):
+        prod = {"cron": f"0 {hour} * * *"} | (was or {})
+        settings = {"vars": {"cron": "0 3 * * *", "was": []}, "environments": {"prod": {"vars": prod}}}
+        return {
+            "dagspec": settings,
+            "up": daily() | {"schedule": "${{ vars.cron }}"} | ({"was": "${{ vars.was }}"} if was else {}),
+        }
+
+    (change,) = changes(project(4), project(8))
+    assert (change["environments"], "let `was` come from one too" in change["summary"]) == (["prod"], True)
+    followed = changes(project(4), project(8, yaml.load(change["add"], yaml.BaseLoader)))
+    assert [(change["environments"], "add" in change) for change in followed] == [(["prod"], False)] * 2
 
 
 def test_a_schedule_that_has_made_no_run_needs_no_was():

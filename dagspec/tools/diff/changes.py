@@ -35,6 +35,7 @@ class Kind(Enum):
     GENERATED_REMOVED = "generated-removed", Section.HISTORY
     EXTRA_RUNS = "extra-runs", Section.TIMING
     SCHEDULE = "schedule", Section.TIMING
+    ASSET = "asset", Section.TIMING
     WAIT = "wait", Section.TIMING
     DATES = "dates", Section.TIMING
     SETTING = "setting", Section.VALUES

@@ -11,6 +11,7 @@ from dagspec.analysis.schedules.describe import describe_schedule
 from dagspec.compiler import Compilation
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import plural
+from dagspec.model.assets import asset_uses
 from dagspec.model.project import Project, Workflow
 from dagspec.tools.diff.changes import Change, Environment, Kind, Place, Report, merged
 from dagspec.tools.diff.generated import generated_changes
@@ -39,7 +40,9 @@ def compare(old: Compiler, new: Compiler, chosen: str | None, specs: PurePath, n
         if name in had:
             found[name] = _changes(first[0] if chosen is not None else old(name), after, specs, now)
         elif first[0].lowered.project.workflows:
-            found[name] = list(_errors(after) if after.errors else _added_environment(name, after.lowered.project, now))
+            found[name] = list(
+                _errors(after, specs) if after.errors else _added_environment(name, after.lowered.project, now)
+            )
         else:
             found[name] = _changes(first[0], after, specs, now)
     # While the settings cannot be read, their environments only seem to be gone.
@@ -60,7 +63,8 @@ def _changes(old: Compilation, new: Compilation, specs: PurePath, now: datetime)
     before, after = old.lowered, new.lowered
     pairs, waiting = pair_workflows(before, after), _waiting_dags(after.project)
     changes = [
-        *_errors(new),
+        *_errors(new, specs),
+        *_asset_changes(pairs, before.project, after.project),
         *wait_changes(pairs, after),
         *_settings_changes(before.project, after.project),
         *_added_dags(pairs, before.project, after.project, now),
@@ -73,20 +77,45 @@ def _changes(old: Compilation, new: Compilation, specs: PurePath, now: datetime)
     for name, external in after.project.external.items():
         if was := before.project.dag(name):
             changes += timing_changes(was, external, waiting.get(name, ()), now)
-    generated = {}
+    generated: list[Change] = []
     for pair in pairs:
         changes += timing_changes(pair.old, pair.new, waiting.get(pair.new.id, ()), now)
         if (old_dag := before.dags.get(pair.old.id)) and (new_dag := after.dags.get(pair.new.id)):
-            generated[pair.new.id] = list(generated_changes(old_dag, new_dag))
-            if not generated[pair.new.id] and old_dag.tasks.keys() <= new_dag.tasks.keys():
+            generated += (found := list(generated_changes(old_dag, new_dag)))
+            if not found and old_dag.tasks.keys() <= new_dag.tasks.keys():
                 # Its spec may be written differently, but Airflow gets the same.
                 continue
         changes += written_changes(pair, specs)
-    # No DAG changes without a word. Where the specs' words have not named one, Airflow's must.
-    named = {place.dag for change in changes if change.kind is not Kind.MARKER_REMOVED for place in change.places}
-    named.update(dag_id for change in changes for dag_id in change.lists.get("waiting_dags", ()))
-    changes += [change for dag_id, found in generated.items() if dag_id not in named for change in found]
-    return [*changes, *code_changes(before, after)]
+    return [*changes, *_unexplained(generated, changes), *code_changes(before, after)]
+
+
+def _unexplained(generated: Sequence[Change], told: Sequence[Change]) -> list[Change]:
+    """Returns the differences for Airflow that nothing told accounts for, so that no DAG changes without a word.
+
+    A change to one task can alter the generated tasks around it, but not the arguments of its DAG.
+    """
+    places = {place for change in told if change.kind is not Kind.MARKER_REMOVED for place in change.places}
+    places.update(Place(dag_id) for change in told for dag_id in change.lists.get("waiting_dags", ()))
+    dag_ids = {place.dag for place in places}
+    return [
+        change
+        for change in generated
+        if (place := change.places[0]) not in places and not (place.task and place.dag in dag_ids)
+    ]
+
+
+def _asset_changes(pairs: Sequence[WorkflowPair], old: Project, new: Project) -> Iterator[Change]:
+    """Yields a change for each asset in a DAG's schedule that other DAGs update than before, or none."""
+    before, after = asset_uses(old), asset_uses(new)
+    new_ids = {pair.old.id: pair.new.id for pair in pairs}
+    for pair in pairs if new.is_complete else ():
+        for name in after.starting[pair.new.id]:
+            was = sorted({new_ids.get(dag_id, dag_id) for dag_id, _ in before.producers.get(name, ())})
+            now = sorted({dag_id for dag_id, _ in after.producers.get(name, ())})
+            if was != now or not (now or name in before.starting[pair.old.id]):
+                updated = f"is now updated by {codes(now)}" if now else "**is updated by nothing in the project**"
+                text = f"{code(name)}, which starts it, {updated}{f'; it was by {codes(was)}' if was else ''}."
+                yield Change(Kind.ASSET, [Place(pair.new.id)], text, facts={"key": name, "old": was, "new": now})
 
 
 def _waiting_dags(project: Project) -> dict[str, list[str]]:
@@ -147,13 +176,18 @@ def _settings(project: Project) -> dict[str, object]:
     }
 
 
-def _errors(new: Compilation) -> Iterator[Change]:
+def _errors(new: Compilation, specs: PurePath) -> Iterator[Change]:
     """Yields one change for each kind of error in the new specs."""
     workflows = new.lowered.project.workflows.values()
     per_file = Counter(workflow.spec.where.source.path for workflow in workflows)
     names = {path: workflow.id for workflow in workflows if per_file[path := workflow.spec.where.source.path] == 1}
     for kind in dict.fromkeys(error.code for error in new.errors):
         alike = [error for error in new.errors if error.code == kind]
-        places = dict.fromkeys(names.get(error.path, error.path) for error in alike)
-        text = f"{code(kind)} in {codes(places, most=100)}. The first: {code(alike[0].message)}"
+        places = dict.fromkeys(
+            names.get(error.path, error.path.removeprefix(f"{specs.as_posix()}/")) for error in alike
+        )
+        first = alike[0]
+        at = f"{first.path.removeprefix(f'{specs.as_posix()}/')}:{first.line}"
+        lead = f"The first of {len(alike):,}, at" if len(alike) > 1 else "At"
+        text = f"{code(kind)} in {codes(places, most=100)}. {lead} {code(at)}: {code(first.message)}"
         yield Change(Kind.ERROR, [], text, facts={"code": kind, "errors": len(alike)})

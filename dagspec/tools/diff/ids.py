@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.language.source.loops import loop_names
 from dagspec.language.source.node import Node
 from dagspec.model.graph import Task
 from dagspec.model.ids import Role
@@ -80,7 +81,8 @@ class _IdsOfOneDag:
                 group_id, cause = mended[step.parent]
                 task_id = group_id + step.id.removeprefix(step.parent)
             was = old_steps.get(step.id)
-            if was and was.task_id != task_id:
+            # An `id` on a loop goes to each member, so the group that holds them cannot be given one.
+            if was and was.task_id != task_id and not step.spec.has("for_each"):
                 task_id, cause = was.task_id, step.id
             mended[step.id] = task_id, cause
             if was and cause:
@@ -88,11 +90,28 @@ class _IdsOfOneDag:
             elif was and was.id != step.id and (step.spec.id or was.spec.id):
                 text = f"was called {code(was.id)} in the spec, and keeps its id {code(task_id)}."
                 yield Change(Kind.RENAMED, [Place(new.id, step.id)], text, facts={"old": was.id, "new": step.id})
+        for loop in (step for step in new.steps.values() if step.spec.has("for_each")):
+            names = [name for name in loop.members if name in old_steps]
+            pattern = _pattern_of(loop, {name: old_steps[name].task_id for name in names})
+            if pattern and any(name in mended_by for name in names):
+                yield self._changed_ids_in_loop(
+                    loop, pattern, [was for name in names for was in mended_by.pop(name, ())]
+                )
         for name, members in mended_by.items():
             step = new.steps[name]
             yield self._changed_id(
                 step, old_steps[name].task_id, mended[step.parent][0] if step.parent else "", members
             )
+
+    def _changed_ids_in_loop(self, loop: Step, pattern: str, members: Sequence[Step]) -> Change:
+        advice = _advice(pattern, "on it", _position(loop.spec.where.at("for_each")) in self._shared)
+        return Change(
+            Kind.TASK_ID,
+            [Place(self._pair.new.id, loop.id)],
+            f"the ids of its members change. {advice}",
+            facts={"keep": f"id: {yaml_text(pattern)}"},
+            lists={"lost_ids": self._take_tasks_of(members)},
+        )
 
     def _changed_id(self, step: Step, was_id: str, group_id: str, members: Sequence[Step]) -> Change:
         """`group_id` is that of the step's group after the advice. `members` are the old steps whose ids it decides."""
@@ -142,6 +161,20 @@ class _IdsOfOneDag:
             yield Change(Kind.SENSOR_ID, places, f"{text}. {advice}", facts=_facts(was, now, written))
 
 
+def _pattern_of(loop: Step, wanted_ids: Mapping[str, str]) -> str | None:
+    """Returns the one `id` for a loop that gives each of its members the id that is wanted for it, if there is one."""
+    written = loop.spec.where
+    loop_variables = loop_names(written.get("as"))
+    if len(loop_variables) < 2 and isinstance(written.at("for_each").value, dict):
+        return None
+    variable = loop_variables[0].text if loop_variables else "each"
+    patterns = {
+        f"${{{{ {variable} }}}}".join(task_id.rsplit(member.removeprefix(f"{loop.id}."), 1))
+        for member, task_id in wanted_ids.items()
+    }
+    return patterns.pop() if len(patterns) == 1 and "${{" in min(patterns) else None
+
+
 def _only_follows_its_target(old: PlannedWait, new: PlannedWait) -> bool:
     """Tells whether the wait is as it was, but for the id of the DAG or the task that it waits for."""
     old_target, new_target = ((plan.upstream.id, plan.target and plan.target.task_id) for plan in (old, new))
@@ -167,5 +200,7 @@ def _shared_positions(project: Project) -> set[object]:
     """Returns the places in the files from which more than one workflow or step is made."""
     counts: Counter[object] = Counter()
     for workflow in project.workflows.values():
-        counts.update(map(_position, [workflow.spec.where, *(step.spec.where for step in workflow.steps.values())]))
+        # A loop stands where its members do, so it is counted at its `for_each`.
+        steps = (step.spec.where.at("for_each") for step in workflow.steps.values())
+        counts.update(map(_position, [workflow.spec.where, *steps]))
     return {position for position, count in counts.items() if count > 1}

@@ -76,7 +76,7 @@ def _match_steps(old: Workflow, new: Workflow) -> dict[str, str]:
     matched = _match(
         before,
         new.steps,
-        lambda step: step.task_id,
+        lambda step: (step.task_id, step.arms is None),
         lambda step: step.id,
         lambda step: step.arms is None and (_body(step), _last_name(step)),
         lambda step: step.arms is None and (_body(step), *sorted(need.id for need in step.needs)),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from itertools import islice, takewhile
 
 from dagspec.analysis.schedules.clock import clock_of
@@ -19,11 +19,19 @@ from dagspec.support.durations import show_duration, show_moment
 from dagspec.support.zones import zone
 from dagspec.tools.diff.changes import Change, Kind, Place
 from dagspec.tools.diff.markdown import code, yaml_text
-from dagspec.tools.diff.values import differences, only, value_change, written_keys
+from dagspec.tools.diff.values import differences, value_change, written_keys
 
 _KEYS_OF_THE_SCHEDULE = ("schedule", "timezone", "timetable")
 KEYS_ABOUT_DATES = (*_KEYS_OF_THE_SCHEDULE, "start", "end", "catchup", "was")
 MOST_RUNS_COUNTED = 100_000
+_SHIFTED = (
+    "Its past runs count from `start`, so they all move by {}. No `was` keeps their dates; only a `start` does that "
+    "differs from the old by a multiple of the old `every`."
+)
+_SHARED_SCHEDULE = (
+    "Its schedule comes from a `${{ }}`. If other environments or members of a loop have another past, "
+    "let `was` come from one too, and leave theirs as it is, or `[]`."
+)
 
 Dag = Workflow | ExternalDag
 
@@ -34,12 +42,16 @@ def timing_changes(old: Dag, new: Dag, waiting: Sequence[str], now: datetime) ->
     was, becomes = describe_schedule(old.spec), describe_schedule(new.spec)
     before, after = _dates_as_written(old.spec), _dates_as_written(new.spec)
     advice, line = _advice_on_was(old.timing.schedule, new.timing.schedule, now)
+    if shift := _shift_of_runs(old.timing.schedule, new.timing.schedule):
+        advice, line = _SHIFTED.format(show_duration(shift)), ""
     facts: dict[str, object] = {"add": line} if line else {}
+    if line and _has_reference(new.spec):
+        advice = f"{_SHARED_SCHEDULE} {advice}"
     if was != becomes:
         text = f"the schedule changes from {code(was)} to {code(becomes)}. {advice}".strip()
         yield Change(Kind.SCHEDULE, place, text, facts={"old": was, "new": becomes} | facts, lists=lists)
-    elif line:
-        text = f"`was` no longer has all the dates of its past runs. {advice}"
+    elif shift or line:
+        text = advice if shift else f"`was` no longer has all the dates of its past runs. {advice}"
         yield Change(Kind.SCHEDULE, place, text, facts=facts, lists=lists)
     for difference in differences(before, after):
         # The words for a schedule do not name its assets or its own timetable's arguments.
@@ -50,16 +62,30 @@ def timing_changes(old: Dag, new: Dag, waiting: Sequence[str], now: datetime) ->
         yield from runs_to_catch_up(old, new, now)
 
 
+def _has_reference(spec: TimedSpec) -> bool:
+    """Tells whether the schedule is written with a `${{ }}`, so that other environments or members may have another."""
+    nodes = [node for key in _KEYS_OF_THE_SCHEDULE if (node := spec.where.get(key))]
+    lines = (node.source.line(index + 1) for node in nodes for index in range(node.start.line, node.end.line + 1))
+    return any("${{" in line for line in lines)
+
+
+def _shift_of_runs(old: Schedule | None, new: Schedule | None) -> timedelta:
+    """Returns how far a new `start` moves the runs of an `every`."""
+    if isinstance(old, EverySchedule) and new and old.start and new.start:
+        return (new.start - old.start) % old.every
+    return timedelta()
+
+
 def _dates_as_written(spec: TimedSpec) -> dict[str, object]:
     """Returns the keys about dates, with those that can be spelt in several ways in one spelling."""
     read = {
         "timezone": spec.timezone,
         "timetable": spec.timetable,
         "catchup": spec.catchup,
-        **{key: show_moment(at, zone(spec.timezone)) for key, at in (("start", spec.first), ("end", spec.last)) if at},
+        **{key: at.isoformat(" ", "minutes") for key, at in (("start", spec.start), ("end", spec.end)) if at},
     }
-    is_in_words = not (spec.schedule.assets or spec.schedule.timetable)
-    return only(["was"] if is_in_words else ["was", "schedule"], written_keys(spec.where)) | read
+    is_compared_as_written = {"was": spec.was, "schedule": spec.schedule.assets or spec.schedule.timetable}
+    return {key: value for key, value in written_keys(spec.where).items() if is_compared_as_written.get(key)} | read
 
 
 def runs_to_catch_up(old: Dag | None, new: Workflow, now: datetime) -> Iterator[Change]:

@@ -20,6 +20,8 @@ _TOLD_OTHERWISE = {
     *keys_holding(TaskSpec, Holds.TASKS, Holds.CASES),
     *("for_each", "as", "serial", "use", "enabled", "id", "needs", "tests"),
 }
+# The order of the keys in these mappings means nothing. The empty name is that of a workflow or a task itself.
+_UNORDERED = ("", "with", "defaults", "default_args")
 _LONGEST_SHOWN = 160
 _SHOWN_AROUND = 40
 ABSENT = object()
@@ -33,6 +35,8 @@ class Difference(NamedTuple):
     key: str
     old: object
     new: object
+    # If set, `old` and `new` are the keys of a mapping, in which they have only changed places.
+    is_order: bool = False
 
 
 def written_keys(node: Node) -> dict[str, object]:
@@ -54,7 +58,7 @@ def plain(node: Node) -> object:
 
 
 def differences(old: object, new: object, key: str = "") -> Iterator[Difference]:
-    """Yields the innermost values that differ. The order of a mapping's keys does not count."""
+    """Yields the innermost values that differ. The order of keys counts, as it does for requirements or for columns."""
     if isinstance(old, dict) and new is ABSENT:
         new = {} if old else new
     if isinstance(new, dict) and old is ABSENT:
@@ -62,6 +66,9 @@ def differences(old: object, new: object, key: str = "") -> Iterator[Difference]
     if isinstance(old, dict) and isinstance(new, dict):
         for name in {**new, **old}:
             yield from differences(old.get(name, ABSENT), new.get(name, ABSENT), f"{key}.{name}" if key else name)
+        old_order, new_order = ([name for name in one if name in other] for one, other in ((old, new), (new, old)))
+        if old_order != new_order and key.rpartition(".")[2] not in _UNORDERED:
+            yield Difference(key, old_order, new_order, is_order=True)
     elif isinstance(old, list) and isinstance(new, list):
         yield from _list_differences(old, new, key)
     elif (type(old), old) != (type(new), new) and _REFUSED not in (old, new):
@@ -70,7 +77,7 @@ def differences(old: object, new: object, key: str = "") -> Iterator[Difference]
 
 def _list_differences(old: list[object], new: list[object], key: str) -> Iterator[Difference]:
     """Yields a short list whole. In a long one, it yields the items that differ, by their index."""
-    old_texts, new_texts = ([json.dumps(item, sort_keys=True) for item in items] for items in (old, new))
+    old_texts, new_texts = ([json.dumps(item) for item in items] for items in (old, new))
     if old_texts == new_texts:
         return
     is_flat = not any(isinstance(item, (dict, list)) or "\n" in str(item) for item in (*old, *new))
@@ -87,9 +94,11 @@ def _list_differences(old: list[object], new: list[object], key: str) -> Iterato
 
 def value_change(kind: Kind, places: Sequence[Place], difference: Difference, file: str = "") -> Change:
     """Puts a difference into words. `file` is the `$file` that the new value comes from, if any."""
-    key, old, new = difference
+    key, old, new, is_order = difference
     subject = f"{code(key)}, from {code(file)}," if file else code(key)
     facts: dict[str, object] = {"key": key, **({"file": file} if file else {})}
+    if is_order:
+        subject, facts = f"the order of {subject}", facts | {"order": True}
     texts = [value for value in (old, new) if isinstance(value, str)]
     if any("\n" in text for text in texts):
         lines = line_diff(*("" if value is ABSENT else _shown(value) for value in (old, new)))
@@ -137,10 +146,6 @@ def _around_the_difference(old: str, new: str) -> tuple[str, str]:
 
 def _shared_length(old: str, new: str) -> int:
     return sum(takewhile(bool, map(str.__eq__, old, new)))
-
-
-def only(keys: Sequence[str], mapping: Mapping[str, object]) -> dict[str, object]:
-    return {key: value for key, value in mapping.items() if key in keys}
 
 
 def without(keys: Sequence[str], mapping: Mapping[str, object]) -> dict[str, object]:

@@ -49,7 +49,9 @@ def _effect(old: Pairing, new: Pairing) -> tuple[tuple[float, float], str] | Non
     effects = [f"**{other_runs}**"] if other_runs else []
     if was != now:
         lasts = f"**lasts {show_duration(now)}**" if now else "no longer holds it up"
-        effects.append(f"{lasts} (was {show_duration(was) if was else 'no wait'})")
+        effects.append(
+            f"{lasts} (was {show_duration(was)})" if was else f"{lasts} (before, the schedules forced no wait)"
+        )
     return ((bool(other_runs), (now - was).total_seconds()), ", and ".join(effects)) if effects else None
 
 

@@ -73,9 +73,9 @@ def _wait_changes(place: Place, old: Step, new: Step, kept: list[tuple[PlannedWa
                 text = f"{words} {code(target)}{f', with {codes(options)}' if options else ''}."
                 yield Change(Kind.NEEDS, [place], text, facts={("old", "new")[index]: plain(wait.where)})
     for old_wait, new_wait in kept:
-        key = f"waits_for[{new_wait.name}]"
-        for difference in differences(_options(old_wait.wait.where), _options(new_wait.wait.where), key):
-            yield value_change(Kind.VALUE, [place], difference)
+        for difference in differences(_options(old_wait.wait.where), _options(new_wait.wait.where)):
+            key = f"waits_for[{new_wait.name}].{difference.key}"
+            yield value_change(Kind.VALUE, [place], difference._replace(key=key))
 
 
 def _options(wait: Node) -> dict[str, object]:

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dagspec.analysis.schedules.describe import describe_rule, describe_schedule
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import listing
+from dagspec.model.assets import asset_uses
 from dagspec.model.project import Project
 from dagspec.support.ordering import reachable
-from dagspec.tools.graph.assets import asset_uses
 from dagspec.tools.graph.views import Arrow, Box, Detail, View
 
 

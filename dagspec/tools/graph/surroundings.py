@@ -9,10 +9,10 @@ from typing import NamedTuple
 from dagspec.analysis.schedules.describe import describe_rule, describe_runs
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.model.assets import asset_name, asset_uses
 from dagspec.model.graph import Dag
 from dagspec.model.project import Workflow
 from dagspec.support.durations import show_duration, show_moment
-from dagspec.tools.graph.assets import asset_name, asset_uses
 from dagspec.tools.graph.dag_view import work_by_step
 from dagspec.tools.graph.timeline import runs_due_from
 from dagspec.tools.graph.views import Arrow, Box, Detail
@@ -41,11 +41,12 @@ class Surroundings:
         for plan, box in self._awaited.items():
             waits_for = Detail("Waits for", f"{plan.name}\n{box.subtitle}\n{box.note}", *self._target_of(plan))
             waiter = Detail("Waited for by", f"{plan.workflow.id}/{plan.step.id}", plan.workflow.id, plan.step.id)
-            self._details.setdefault((plan.workflow.id, plan.step.id), []).append(waits_for)
+            sensor = Detail("Generated tasks", lowered.sensor_ids[plan], plan.workflow.id, lowered.sensor_ids[plan])
+            self._details.setdefault((plan.workflow.id, plan.step.id), []).extend([waits_for, sensor])
             self._details.setdefault(self._target_of(plan), []).append(waiter)
 
     def details_of(self, dag_id: str, step_id: str) -> list[Detail]:
-        """Returns what a step waits for, and what waits for it."""
+        """Returns what a step waits for and by which sensors, and what waits for it."""
         return list(dict.fromkeys(self._details.get((dag_id, step_id), ())))
 
     def around(self, workflow: Workflow, dag: Dag) -> Outside:

@@ -131,6 +131,6 @@ function describeBox(box) {
     box.leads_to && actions(buttonLink(placeOfDag(...box.leads_to), "Go there")),
     detailSections(box, placeOf),
     graph.members.has(box.id) && stepsSection(box.id),
-    reachSections(graph, box.id, entry),
+    box.kind !== "asset" && reachSections(graph, box.id, entry),
   );
 }

@@ -3,6 +3,7 @@
 // The graph that is shown, with all its boxes, and the ids of its open groups.
 let graph = project;
 let openGroups = new Set();
+const graphs = new Map();
 const layouts = new Map();
 
 // Corrects what is stale in the place, and says so.
@@ -24,9 +25,14 @@ function checkGraphPlace() {
   }
 }
 
-function graphOfPlace() {
+// A drawing refers to the arrows of its graph, so each graph is made only once.
+function graphOf(subject) {
   if (place.view === "project") return project;
-  return place.view === "tasks" ? graphOfTasks(place.dag, place.generated) : graphAround(place.dag, place.view);
+  if (!graphs.has(subject)) {
+    const { view, dag, generated } = place;
+    graphs.set(subject, view === "tasks" ? graphOfTasks(dag, generated) : graphAround(dag, view));
+  }
+  return graphs.get(subject);
 }
 
 const openOption = (open) => (open.size > 1 && open.size === graph.groups().length ? "*" : [...open].sort().join(","));
@@ -57,7 +63,8 @@ function layoutOf(subject, open) {
 
 async function showGraph(isOutdated) {
   checkGraphPlace();
-  graph = graphOfPlace();
+  const subject = addressOf({ view: place.view, dag: place.dag, generated: place.generated });
+  graph = graphOf(subject);
   if (place.box && !graph.boxes.has(place.box)) {
     notify(`There is no DAG “${place.box}” in this view. It may be renamed or removed.`);
     place = { ...place, box: undefined, at: undefined };
@@ -66,7 +73,6 @@ async function showGraph(isOutdated) {
   openGroups = new Set(graph.groups().filter((id) => place.open === "*" || wanted.has(id)));
   place.open = openOption(openGroups);
 
-  const subject = addressOf({ view: place.view, dag: place.dag, generated: place.generated });
   const [before, key] = [drawing, `${subject} ${place.open}`];
   if (before.key !== key) {
     const laid = await layoutOf(subject, openGroups);

@@ -8,6 +8,14 @@ const isBusy = () => document.body.getAttribute("aria-busy") === "true";
 function switchStage(name) {
   document.body.dataset.stage = name;
   byId("timeline").hidden = name !== "timeline";
+  // The DAG that the reader is at stays selected in the other view.
+  const box = place.view === "tasks" ? place.dag : (place.box ?? place.dag);
+  byId("to-project").href = addressOf({ view: "project", box: name === "timeline" ? box : undefined });
+  byId("to-timeline").href = addressOf({
+    view: "timeline",
+    date: place.date ?? data.timeline.opensAt,
+    box: name === "timeline" ? undefined : box,
+  });
   byId("to-project").setAttribute("aria-current", place.view === "project");
   byId("to-timeline").setAttribute("aria-current", name === "timeline");
 }

@@ -145,9 +145,8 @@ function drawTimeline(span, order, runs, takes) {
   const body = svg(
     "svg",
     { class: className, width, height },
+    svg("g", {}, grid, arrows),
     order.map(laneElement),
-    grid,
-    arrows,
     order.map(runsElement),
   );
   const nothing = html("p", { class: "nothing" }, `No run is due in ${span.name}.`);
