@@ -18,7 +18,8 @@ from tests.harness.installation import Installation, python_of
 from tests.harness.projects import DAGSPEC
 from tests.harness.stepper import Stepper
 
-# The others need a network, a cluster, a virtualenv or a person, wait for the clock or other DAGs, or choose at random.
+# The others need a network, a cluster, a plugin, a virtualenv or a person, wait for the clock or other DAGs, or
+# choose at random.
 LOCAL = """
     example_bash_decorator example_bash_operator example_branch_labels example_branch_dop_operator_v3 example_complex
     example_weekday_branch_operator example_display_name example_dynamic_task_mapping example_task_group_mapping
@@ -26,7 +27,7 @@ LOCAL = """
     example_params_ui_tutorial example_setup_teardown example_setup_teardown_taskflow example_short_circuit_decorator
     example_short_circuit_operator example_skip_dag example_task_group example_task_group_decorator example_xcom
     example_xcom_args example_xcom_args_with_operators example_sensor_decorator example_simplest_dag example_failed_dag
-    example_branch_datetime_operator_3 example_task_mapping_second_order example_custom_weight latest_only
+    example_branch_datetime_operator_3 example_task_mapping_second_order latest_only
     latest_only_with_trigger tutorial tutorial_dag tutorial_taskflow_api tutorial_taskflow_templates
     dataset_produces_1 dataset_produces_2 asset_produces_1 asset_produces_2 dataset_with_extra_by_yield
     dataset_with_extra_by_context dataset_with_extra_from_classic_operator asset_with_extra_by_yield
@@ -50,6 +51,14 @@ def import_folder(folder, out, version):
     assert compile_project(out).ok
     blocked = [f"{Path(found['path']).name}: {found['message'].splitlines()[0]}" for found in errors]
     return int(re.search(r"Imported (\d+)", result.stderr)[1]), blocked
+
+
+def load_original(dag_id, folder, stepper):
+    """Loads just the DAG's own file, since some of the others need plugins."""
+    names = re.compile(rf"(DAG\(\s*|dag_id=)\"{dag_id}\"|def {dag_id}\(")
+    for file in folder.glob("*.py"):
+        if file.stem == dag_id or names.search(file.read_text()):
+            stepper.ask("load", folder=str(file), store=True)
 
 
 def run_both(dag_id, specs, stepper):
@@ -91,8 +100,8 @@ def main():
         stepper, differences = Stepper(Installation(options.version, Path(scratch, "home"))), {}
         try:
             for folder, out in specs.items():
-                stepper.ask("load", folder=str(folder), store=True)
                 for dag_id in (one for one in options.run or LOCAL if (out / f"{one}.yaml").exists()):
+                    load_original(dag_id, folder, stepper)
                     differences[dag_id] = run_both(dag_id, out, stepper)
                     print(f"  {dag_id}: {'; '.join(differences[dag_id]) or 'the same'}", flush=True)
         finally:

@@ -218,7 +218,7 @@ def test_ids_edges_and_arguments_stay_what_they_were_in_airflow(tmp_path, airflo
     assert result.code == 0, result.err
     airflow.deploy(tmp_path / "specs")
     airflow.ask("set_environment", variables={"BUCKET": "b"})
-    run = airflow.trigger("flow")
+    run = airflow.trigger("flow", "2026-03-02")
     assert [run.tasks[task] for task in ("pick", "full", "delta", "publish")] == [
         "success",
         "skipped",

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from dagspec.client.dag_folder.model import LoadedDag, LoadedTask
 from dagspec.client.dag_folder.runs import Runs, UnknownDatesError
-from dagspec.diagnostics import Note, plural, quoted
+from dagspec.diagnostics import Note, quoted
 from dagspec.support.durations import show_moment
 from dagspec.tools.audit.advice import as_timedelta
 from dagspec.tools.audit.estate import Estate
@@ -19,7 +19,7 @@ def audit_markers(dag: LoadedDag, estate: Estate, follows_markers: bool) -> None
     # dagspec's own markers were worked out by their build.
     markers = [task for task in dag.tasks.values() if task.marker and not _is_dagspecs(task)]
     if markers and not follows_markers:
-        these = f"the {plural(len(markers), 'marker')} of {quoted(dag.id)}"
+        these = f"the {'markers' if len(markers) > 1 else 'marker'} of {quoted(dag.id)}"
         message = f"Airflow 3 does not follow markers, so a clear stops at {these}"
         advice = "once both DAGs are specs, 'dagspec clear' follows their waits"
         estate.report.add(estate.span_of(markers[0], dag), "marker-ignored", message, advice)
