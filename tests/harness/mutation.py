@@ -11,7 +11,8 @@ from tests.harness.projects import EXAMPLES, SPECS, read_files
 
 PROJECTS = [read_files(SPECS), read_files(EXAMPLES / "features")]
 KEYS = sorted(
-    {key for model in MODELS for key in keys_of(model)} | {"$output", "$file", "$ref", "$object", "<<", "any", "type"}
+    {key for model in MODELS for key in keys_of(model)}
+    | {"$output", "$item", "$file", "$files", "$json", "$ref", "$object", "<<", "any", "type"}
 )
 VALUES = [
     None,
@@ -56,6 +57,9 @@ VALUES += [
     {"every": "3000d"},
     {"$output": "create"},
     {"$file": "x"},
+    {"$files": "**"},
+    {"$item": "table"},
+    {"not": True},
     "Asia/Tokyo",
 ]
 PIECES = [
