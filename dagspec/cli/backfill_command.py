@@ -20,17 +20,18 @@ from typing import TYPE_CHECKING
 from dagspec.analysis.schedules.describe import describe_runs
 from dagspec.cli import CommandError, live
 from dagspec.cli.common import add_project_arguments, find_workflow, project_without_errors
-from dagspec.compiler.emit.dag_file import DagFile
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import listing, plural, quoted
 from dagspec.runtime.runs import Run
+from dagspec.support.durations import show_moment
 from dagspec.support.zones import zone
 from dagspec.tools.backfill.plan import Plan, PlannedRun, TooManyRunsError, plan_backfill
 
 if TYPE_CHECKING:
     from dagspec.client.records import LiveDag
     from dagspec.client.rest_api import AirflowApi
+    from dagspec.tools.backfill.apply import Backfill
     from dagspec.tools.backfill.survey import Action
 
 _PATIENCE_SECONDS = 600
@@ -82,6 +83,7 @@ def _with_airflow(
     to_do = [its for its, action in actions.items() if action not in {Action.NONE, Action.LATER}]
     _print_plan(plan._replace(runs=to_do), actions, lowered, arguments.format)
     live.warn_of_second_catchup(lowered, ((its.dag, its.run.logical) for its in to_do if actions[its] is Action.CLEAR))
+    _remark_on_extra_runs(api, plan, lowered, arguments)
     if to_do:
         _remark_on_outside(lacking_outside(api, plan), "lack a success", lowered, arguments)
     paused = [dag.id for dag in dags if dag.is_paused and any(its.dag == dag.id for its in to_do)]
@@ -90,7 +92,7 @@ def _with_airflow(
         if arguments.apply:
             raise CommandError(f"nothing was changed. {message}", 1)
         live.say(f"{message}.")
-    if not arguments.apply:
+    if not (arguments.apply and to_do):
         live.say("Nothing was changed." + (" Add --apply to do these." if to_do else ""))
         return 0
     backfill = Backfill(api, lowered, plan, to_do, live.say)
@@ -98,7 +100,11 @@ def _with_airflow(
         for dag_id in paused:
             api.set_paused(dag_id, False)
         backfill.apply()
-    live.say(f"{len(to_do) - len(backfill.failed) - len(backfill.held):,} of {plural(len(to_do), 'run')} succeeded.")
+    return _conclude(backfill, len(to_do), arguments)
+
+
+def _conclude(backfill: Backfill, total: int, arguments: argparse.Namespace) -> int:
+    live.say(f"{total - len(backfill.failed) - len(backfill.held):,} of {plural(total, 'run')} succeeded.")
     for title, reasons in (("Failed", backfill.failed), ("Not started", backfill.held)):
         for its, reason in list(reasons.items())[:_MOST_NAMED]:
             live.say(f"{title}: {its.name}" + ("" if reason == "failed" else f": {reason}"))
@@ -112,15 +118,27 @@ def _with_airflow(
 
 
 def _deployed(api: AirflowApi, dag_id: str, lowered: LoweredProject) -> LiveDag:
-    from dagspec.client.deployed import how_it_differs
+    from dagspec.client.deployed import has_other_dates
 
-    dag = api.dag(dag_id)
+    dag, schedule = api.dag(dag_id), lowered.project.workflows[dag_id].timing.schedule
     if dag is None or dag.is_stale:
         raise CommandError(f"Airflow has no DAG {quoted(dag_id)} that loads; deploy it first", 1)
-    built = lowered.dags[dag_id]
-    if difference := how_it_differs(api, dag, built, DagFile(built, lowered.project.target).text):
-        live.say(f"The deployed {dag_id} differs from the specs, which the plan goes by: {difference}.")
+    if live.warn_if_different(api, dag, lowered) and schedule and has_other_dates(dag, schedule):
+        message = f"the deployed {quoted(dag_id)} has another schedule, so these runs would come on top of its own"
+        raise CommandError(f"{message}; use the specs that are deployed, or deploy these", 1)
     return dag
+
+
+def _remark_on_extra_runs(api: AirflowApi, plan: Plan, lowered: LoweredProject, arguments: argparse.Namespace) -> None:
+    """Names the red runs among the planned dates that Airflow added at a move, and that no plan holds."""
+    from dagspec.client.deployed import extra_runs
+
+    for dag_id in dict.fromkeys(its.dag for its in plan.runs):
+        runs = [its.run for its in plan.runs if its.dag == dag_id]
+        for extra in extra_runs(api, dag_id, lowered.project.workflows[dag_id].timing.schedule):
+            if extra.state == "failed" and min(runs).logical <= extra.date < max(runs).due:
+                clearing = live.command_for(arguments)("clear", dag_id, "--at", extra.date)
+                live.say(f"{extra.name}, which Airflow added at a move, is red. To rerun it: {clearing} --apply")
 
 
 def _print_plan(plan: Plan, actions: Mapping[PlannedRun, Action] | None, lowered: LoweredProject, style: str) -> None:
@@ -137,11 +155,12 @@ def _print_plan(plan: Plan, actions: Mapping[PlannedRun, Action] | None, lowered
         by_dag.setdefault(its.dag, []).append(its)
     width = max(map(len, by_dag))
     for dag_id, runs in by_dag.items():
-        line = describe_runs(sorted(its.run for its in runs), zone(lowered.project.workflows[dag_id].spec.timezone))
+        local, dates = zone(lowered.project.workflows[dag_id].spec.timezone), [its.run.logical for its in runs]
+        first, last = show_moment(min(dates), local), show_moment(max(dates), local)
+        line = f"{plural(len(runs), 'run')} " + (f"of {first}" if first == last else f"from {first} to {last}")
         counts = Counter(actions[its].value for its in runs) if actions else Counter()
         details = ", ".join(f"{count:,} {action}" for action, count in counts.items())
-        print(f"{dag_id:{width}}  {line.removeprefix('the ') if len(runs) > 1 else '1' + line[3:]}", end="")
-        print(f": {details}" if details else "")
+        print(f"{dag_id:{width}}  {line}: {details}" if details else f"{dag_id:{width}}  {line}")
     print(f"{plural(len(plan.runs), 'run')}{' to do' if actions else ''}", flush=True)
 
 
@@ -160,4 +179,6 @@ def _remark_on_outside(
         else:
             advice = "--upstream adds such runs"
         described = describe_runs(runs, wait.pairing.upstream.zone)
+        if wait.any_will_do and len(runs) > 1:
+            described = f"any of {described}"
         live.say(f"Not in the plan, and {state}: {wait.name} in {described}, for {wait.workflow.id}; {advice}.")

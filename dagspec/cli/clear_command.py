@@ -12,16 +12,16 @@ from __future__ import annotations
 
 import argparse
 import json
-from collections.abc import Sequence
-from contextlib import ExitStack
+import os
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.cli import CommandError, live
-from dagspec.cli.common import add_project_arguments, project_without_errors, read_date
+from dagspec.cli.common import add_project_arguments, project_without_errors
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.diagnostics import plural, quoted
+from dagspec.diagnostics import listing, plural, quoted
 from dagspec.diagnostics.render import printable
 from dagspec.model.ids import Role
 from dagspec.model.project import ExternalDag, Workflow
@@ -63,74 +63,97 @@ def run(arguments: argparse.Namespace) -> int:
     if isinstance(dag, ExternalDag) and not name:
         raise CommandError(f"{quoted(dag.id)} is external, so name one of its tasks")
     tasks = live.named_tasks(lowered, dag, name) if name else list(lowered.dags[dag.id].tasks)
-    with ExitStack() as stack:
-        api = stack.enter_context(live.connected(arguments.url, lowered)) if arguments.run_id else None
-        named_run = live.run_with_id(api, dag.id, arguments.run_id) if api else None
-        runs = _runs_to_redo(arguments, dag, named_run)
-        starts = [Instance(dag.id, its, task) for its in runs for task in tasks]
-        batches = plan_clearing(lowered, starts, _until(arguments, dag, runs))
-        live.warn_of_second_catchup(lowered, ((batch.dag, batch.logical_date) for batch in batches))
-        starts_runs = any(starters_in(lowered, batch.dag, batch.tasks) for batch in batches)
-        if not (api or arguments.apply or (arguments.url and starts_runs)):
-            _print_plan(batches, [], lowered, arguments.format)
-            if starts_runs:
-                live.say("Some of these tasks start other runs, which only Airflow knows. With --url they are listed.")
-        else:
-            api = api or stack.enter_context(live.connected(arguments.url, lowered))
-            if _plan_and_apply(api, batches, starts, named_run, lowered, arguments):
+    if arguments.url and (arguments.apply or arguments.run_id or _has_credentials()):
+        with live.connected(arguments.url, lowered) as api:
+            if _with_airflow(api, dag, tasks, lowered, arguments):
                 return 1
+    else:
+        _, batches = _plan(dag, tasks, None, {}, lowered, arguments)
+        _print_plan(batches, [], lowered, arguments.format)
+        if any(starters_in(lowered, batch.dag, batch.tasks) for batch in batches):
+            live.say("Some of these tasks start other runs, which only Airflow knows. --url and credentials list them.")
     if not arguments.apply:
         live.say(f"Nothing was changed. Add {'' if arguments.url else '--url URL '}--apply to clear these.")
     return 0
 
 
-def _runs_to_redo(arguments: argparse.Namespace, dag: Workflow | ExternalDag, named_run: DagRun | None) -> list[Run]:
-    if named_run:
-        scheduled = dag.timing.schedule and clock_of(dag.timing.schedule).at(named_run.date)
-        return [scheduled or Run(named_run.date, named_run.date)]
-    if arguments.last:
-        return live.scheduled_runs(dag, arguments.first or arguments.at, arguments.last)
-    return [live.scheduled_run(dag, arguments.at)]
+def _has_credentials() -> bool:
+    """Tells whether Airflow can be asked. A plan alone does without."""
+    from dagspec.client.connection import COOKIE, TOKEN, USERNAME
+
+    return any(map(os.environ.get, (TOKEN, COOKIE, USERNAME)))
 
 
-def _until(arguments: argparse.Namespace, dag: Workflow | ExternalDag, runs: list[Run]) -> datetime:
-    if not arguments.until:
-        return datetime.now(timezone.utc)
-    until = read_date(arguments.until, dag.spec.timezone)
-    if until < runs[-1].logical:
-        raise CommandError(f"--until is before {'--to' if arguments.last else '--at'}")
-    return until
-
-
-def _plan_and_apply(
-    api: AirflowApi,
-    batches: list[Batch],
-    starts: list[Instance],
+def _plan(
+    dag: Workflow | ExternalDag,
+    tasks: Sequence[str],
     named_run: DagRun | None,
+    extra: Mapping[str, Sequence[Run]],
+    lowered: LoweredProject,
+    arguments: argparse.Namespace,
+) -> tuple[list[Run], list[Batch]]:
+    """Returns the runs to start from, and the plan."""
+    if named_run:
+        runs = [_dates_of(named_run, dag)]
+    elif arguments.last:
+        runs = live.scheduled_runs(dag, arguments.first or arguments.at, arguments.last)
+        runs = sorted([*runs, *(its for its in extra.get(dag.id, ()) if runs[0] < its < runs[-1])])
+    else:
+        runs = [live.scheduled_run(dag, arguments.at)]
+    until = live.last_date(dag, "--until", arguments.until) if arguments.until else datetime.now(timezone.utc)
+    if arguments.until and until < runs[-1].logical:
+        raise CommandError(f"--until is before {'--to' if arguments.last else '--at'}")
+    batches = plan_clearing(lowered, [Instance(dag.id, its, task) for its in runs for task in tasks], until, extra)
+    live.warn_of_second_catchup(lowered, ((batch.dag, batch.logical_date) for batch in batches))
+    return runs, batches
+
+
+def _dates_of(run: DagRun, dag: Workflow | ExternalDag) -> Run:
+    scheduled = clock_of(dag.timing.schedule).made_at(run.date) if dag.timing.schedule else None
+    return scheduled or Run(run.date, run.date)
+
+
+def _with_airflow(
+    api: AirflowApi,
+    dag: Workflow | ExternalDag,
+    tasks: Sequence[str],
     lowered: LoweredProject,
     arguments: argparse.Namespace,
 ) -> list[str]:
     """Prints the plan with the runs that only Airflow knows, applies it if asked to, and returns what is left."""
+    from dagspec.client.deployed import airflow_ids, extra_runs
     from dagspec.tools.clear.apply import Clearing
 
+    named_run = live.run_with_id(api, dag.id, arguments.run_id) if arguments.run_id else None
+    if arguments.at and not arguments.last:
+        named_run = live.run_off_schedule(api, dag, arguments.at)
+    extra = {
+        workflow.id: [_dates_of(its, workflow) for its in extra_runs(api, workflow.id, workflow.timing.schedule)]
+        for workflow in lowered.project.workflows.values()
+    }
+    runs, batches = _plan(dag, tasks, named_run, extra, lowered, arguments)
     clearing = Clearing(api, lowered, batches, named_run, live.say, latest_version=not arguments.same_version)
     _print_plan(batches, clearing.started, lowered, arguments.format)
-    if not any(clearing.run_of(start.dag, start.run.logical) for start in starts):
-        first = starts[0]
-        message = f"Airflow has no run of {quoted(first.dag)} on that date, so there is nothing to clear"
-        raise CommandError(f"{message}; 'dagspec backfill' makes runs", 1)
-    if not arguments.apply:
-        for line in clearing.left:
-            live.say(line)
-        return []
-    with live.if_cut_off("The plan is half applied: run the same command again to finish it."):
-        clearing.apply()
-    live.say(f"Cleared {plural(clearing.count, 'task')}.")
+    for deployed in clearing.dags.values():
+        live.warn_if_different(api, deployed, lowered)
+    refusal = None
+    if not any(clearing.run_of(dag.id, its.logical) for its in runs):
+        refusal = f"Airflow has no run of {quoted(dag.id)} on that date; 'dagspec backfill' makes runs"
+    elif api.edges(dag.id).keys().isdisjoint(airflow_ids(api, lowered.dags.get(dag.id), tasks)):
+        refusal = f"the deployed DAG has no {listing(tasks)}; use the specs that are deployed"
+    if refusal and arguments.apply:
+        raise CommandError(f"nothing was changed, since {refusal}", 1)
+    if refusal:
+        live.say(f"Warning: {refusal}.")
+    if arguments.apply:
+        with live.if_cut_off("The plan is half applied: run the same command again to finish it."):
+            clearing.apply()
+        live.say(f"Cleared {plural(clearing.count, 'task')}.")
     if clearing.left:
         live.say("This is left, and will not rerun by itself:")
         for line in clearing.left:
             live.say(f"  {line}")
-    return clearing.left
+    return clearing.left if arguments.apply else []
 
 
 def _print_plan(batches: list[Batch], started: Sequence[Started], lowered: LoweredProject, style: str) -> None:

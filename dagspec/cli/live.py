@@ -10,8 +10,8 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from datetime import datetime, time
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.named_run import NoSuchRunError, run_named_by
 from dagspec.cli import CommandError
 from dagspec.cli.common import find_workflow, read_date
+from dagspec.compiler.emit.dag_file import DagFile
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.scenarios.parts import Parts
 from dagspec.diagnostics import listing, plural, quoted, suggest
@@ -28,9 +29,10 @@ from dagspec.model.project import ExternalDag, Workflow
 from dagspec.runtime.periods import local_day, start_of_day
 from dagspec.runtime.runs import DAY, INSTANT, Run
 from dagspec.support.durations import show_moment
+from dagspec.support.zones import zone
 
 if TYPE_CHECKING:
-    from dagspec.client.records import DagRun
+    from dagspec.client.records import DagRun, LiveDag
     from dagspec.client.rest_api import AirflowApi
 
 CREDENTIALS = """\
@@ -106,30 +108,59 @@ def find_dag(lowered: LoweredProject, dag_id: str) -> Workflow | ExternalDag:
 
 def scheduled_run(dag: Workflow | ExternalDag, text: str) -> Run:
     """Returns the run that a date on the command line names. If there is none, the error names the nearest."""
-    date = read_date(text, dag.spec.timezone)
+    date, schedule = read_date(text, dag.spec.timezone), dag.timing.schedule
     try:
-        return run_named_by(date, dag.timing.schedule) if dag.timing.schedule else Run(date, date)
+        return run_named_by(date, schedule) if schedule else Run(date, date)
     except NoSuchRunError as error:
         hint = "" if dag.spec.was else ". If its schedule has moved since, say so with 'was'"
+        if len(of_day := _runs_of_bare_day(dag, text)) > 1:
+            hint = f". That day has {len(of_day):,} runs, so give the time too"
         raise CommandError(f"{quoted(dag.id)} has {error}{hint}") from None
 
 
+def run_off_schedule(api: AirflowApi, dag: Workflow | ExternalDag, text: str) -> DagRun | None:
+    """Returns Airflow's run of exactly this logical date, unless the date names a run of the schedule."""
+    date = read_date(text, dag.spec.timezone)
+    with suppress(NoSuchRunError):
+        if dag.timing.schedule and run_named_by(date, dag.timing.schedule):
+            return None
+    return api.runs(dag.id, date, date).get(date) if api.dag(dag.id) else None
+
+
+def last_date(dag: Workflow | ExternalDag, option: str, text: str) -> datetime:
+    """Reads the date that ends a range. A day alone is included whole, unless its midnight is one of several runs."""
+    date, of_day = read_date(text, dag.spec.timezone), _runs_of_bare_day(dag, text)
+    if len(of_day) > 1 and of_day[0].logical == date:
+        whole_day = of_day[-1].logical.astimezone(zone(dag.spec.timezone)).strftime("%Y-%m-%dT%H:%M")
+        later = plural(len(of_day) - 1, "later run")
+        say(f"{option} {text} means its midnight. For the {later} of that day, write {option} {whole_day}")
+        return date
+    return _end_of_bare_day(dag, text) or date
+
+
+def _end_of_bare_day(dag: Workflow | ExternalDag, text: str) -> datetime | None:
+    """Returns the last instant of the day, or None if the text gives a time too."""
+    local = zone(dag.spec.timezone)
+    day = local_day(read_date(text, dag.spec.timezone), local)
+    return None if ":" in text else start_of_day(day + DAY, local) - INSTANT
+
+
+def _runs_of_bare_day(dag: Workflow | ExternalDag, text: str) -> list[Run]:
+    schedule, end = dag.timing.schedule, _end_of_bare_day(dag, text)
+    if not (schedule and end):
+        return []
+    return list(filter(schedule.covers, clock_of(schedule).between(read_date(text, dag.spec.timezone), end)))
+
+
 def scheduled_runs(dag: Workflow | ExternalDag, first_text: str, last_text: str) -> list[Run]:
-    """Returns the runs of `--from` to `--to`. A last day that names no single run is included whole."""
+    """Returns the runs of `--from` to `--to`."""
     schedule = dag.timing.schedule
     if not schedule:
         raise CommandError(f"the runs of {quoted(dag.id)} cannot be computed: it {dag.timing.why_not}")
-    clock = clock_of(schedule)
-    first, last = (read_date(text, dag.spec.timezone) for text in (first_text, last_text))
-    if last < first:
+    clock, first = clock_of(schedule), read_date(first_text, dag.spec.timezone)
+    if (_end_of_bare_day(dag, last_text) or read_date(last_text, dag.spec.timezone)) < first:
         raise CommandError("--to is before --from")
-    end_of_day = start_of_day(local_day(last, clock.zone) + DAY, clock.zone) - INSTANT
-    is_bare_day = ":" not in last_text and last.astimezone(clock.zone).time() == time()
-    if is_bare_day and not clock.at(last):
-        last = end_of_day
-    elif is_bare_day and (later := [*filter(schedule.covers, clock.between(last + INSTANT, end_of_day))]):
-        whole_day = later[-1].logical.astimezone(clock.zone).strftime("%Y-%m-%dT%H:%M")
-        say(f"--to {last_text} means its midnight. For the {plural(len(later), 'later run')}, write --to {whole_day}")
+    last = last_date(dag, "--to", last_text)
     dated = clock.between(max(first, schedule.start or first), min(last, schedule.end or last))
     runs = list(islice(dated, MOST_RUNS + 1))
     if len(runs) > MOST_RUNS:
@@ -140,6 +171,17 @@ def scheduled_runs(dag: Workflow | ExternalDag, first_text: str, last_text: str)
         except NoSuchRunError as error:
             raise CommandError(f"up to {show_moment(last, clock.zone)}, {quoted(dag.id)} has {error}") from None
     return runs
+
+
+def warn_if_different(api: AirflowApi, live: LiveDag, lowered: LoweredProject) -> bool:
+    """Says so, and returns True, if the deployed DAG is not what the specs give."""
+    from dagspec.client.deployed import how_it_differs
+
+    built = lowered.dags.get(live.id)
+    difference = built and how_it_differs(api, live, built, DagFile(built, lowered.project.target).text)
+    if difference:
+        say(f"Warning: the deployed {live.id} differs from the specs, which the plan goes by: {difference}.")
+    return bool(difference)
 
 
 def warn_of_second_catchup(lowered: LoweredProject, reruns: Iterable[tuple[str, datetime]]) -> None:

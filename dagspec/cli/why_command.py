@@ -52,6 +52,4 @@ def _asked_run(api: AirflowApi, dag: Workflow | ExternalDag, arguments: argparse
         return live.run_with_id(api, dag.id, arguments.run_id)
     if not arguments.at:
         return None
-    date = read_date(arguments.at, dag.spec.timezone)
-    exact = api.runs(dag.id, date, date).get(date) if api.dag(dag.id) else None
-    return exact or live.scheduled_run(dag, arguments.at)
+    return live.run_off_schedule(api, dag, arguments.at) or live.scheduled_run(dag, arguments.at)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
 from itertools import islice, zip_longest
 
+from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.pairing import Pairing
 from dagspec.client.records import DagRun, LiveDag, TaskInstance
 from dagspec.client.rest_api import AirflowApi
@@ -15,8 +16,10 @@ from dagspec.model.project import Step
 from dagspec.runtime.child_ids import child_run_id, parent_of
 from dagspec.runtime.moves import MovedClock
 from dagspec.runtime.picking import pick
-from dagspec.runtime.runs import Run
+from dagspec.runtime.runs import INSTANT, Run
+from dagspec.runtime.schedules import CronSchedule, Schedule
 from dagspec.runtime.verdicts import NO_RUN, state_of_target
+from dagspec.support.ordering import reachable
 
 
 def airflow_ids(api: AirflowApi, dag: Dag | None, task_ids: Iterable[str]) -> list[str]:
@@ -29,13 +32,17 @@ def airflow_ids(api: AirflowApi, dag: Dag | None, task_ids: Iterable[str]) -> li
 
 
 def _members(api: AirflowApi, dag: Dag, group_id: str) -> list[str]:
-    # A group without `prefix_group_id` shows only by the generated task that follows its members.
-    following = set(dag.downstream[group_id])
-    return [
-        task
-        for task, its_following in api.edges(dag.id).items()
-        if task not in dag.tasks and (task.startswith(f"{group_id}.") or following.intersection(its_following))
-    ]
+    edges = {task: following for task, following in api.edges(dag.id).items() if task not in dag.tasks}
+    if prefixed := [task for task in edges if task.startswith(f"{group_id}.")]:
+        return prefixed
+    # A group without `prefix_group_id` shows only by its edges. Generated tasks stand between it and any other.
+    neighbours: dict[str, list[str]] = {task: [] for task in edges}
+    for task, following in edges.items():
+        for other in filter(edges.__contains__, following):
+            neighbours[task].append(other)
+            neighbours[other].append(task)
+    followed = [task for task in edges if not set(edges[task]).isdisjoint(dag.downstream[group_id])]
+    return reachable(followed, neighbours.__getitem__)
 
 
 def how_it_differs(api: AirflowApi, live: LiveDag, dag: Dag, source: str) -> str | None:
@@ -55,6 +62,30 @@ def how_it_differs(api: AirflowApi, live: LiveDag, dag: Dag, source: str) -> str
     pairs = zip_longest(*([line.strip() for line in text.splitlines()] for text in (deployed, source)), fillvalue="")
     has, wanted = next(pair for pair in pairs if pair[0] != pair[1])
     return f"its file has {quoted(has)} where they give {quoted(wanted)}"
+
+
+def has_other_dates(live: LiveDag, schedule: Schedule) -> bool:
+    """Tells whether the deployed DAG is seen to run at other times than the schedule does."""
+    has_other_cron = isinstance(schedule, CronSchedule) and live.summary != schedule.cron
+    return has_other_cron or bool(live.next_run and not clock_of(schedule).made_at(live.next_run))
+
+
+def extra_runs(api: AirflowApi, dag_id: str, schedule: Schedule | None) -> list[DagRun]:
+    """Returns the runs that the scheduler made at the moves of a schedule, on dates that it does not have."""
+    clock = clock_of(schedule) if schedule else None
+    if not (isinstance(clock, MovedClock) and api.dag(dag_id)):
+        return []
+    near = {date: run for move in clock.moves for date, run in api.runs(dag_id, move.first, move.last).items()}
+    return [run for date, run in sorted(near.items()) if run.run_type == "scheduled" and not clock.at(date)]
+
+
+def is_period_built(api: AirflowApi, pairing: Pairing, upstream_id: str, task_id: str, run: Run) -> bool:
+    """Tells whether a `same_period` wait would pass now. Runs without a logical date are not looked for."""
+    clock, (first, last) = pairing.upstream, pairing.window_of(run)
+    following = next(clock.between(last + INSTANT), None)
+    dated = api.runs(upstream_id, first, following.due if following else None).values()
+    of_period = [its for its in dated if first <= clock.acting_run(its.date, its.date).logical <= last]
+    return "success" in task_states(api, upstream_id, [task_id], of_period).values()
 
 
 def runs_taken(api: AirflowApi, pairing: Pairing, upstream_id: str, run: Run, crosses_holes: bool) -> list[Run]:

@@ -25,6 +25,8 @@ class LiveDag(NamedTuple):
     slots: int | None
     # The logical date of the run that the scheduler makes next.
     next_run: datetime | None
+    # Its schedule in brief. For a cron, that is the cron.
+    summary: str
     # What the API takes in exchange for the text of its file.
     source_key: str
 
@@ -36,6 +38,7 @@ class LiveDag(NamedTuple):
             is_stale=bool(dag.get("is_stale") or dag.get("has_import_errors") or not dag.get("is_active", True)),
             slots=dag.get("max_active_runs"),
             next_run=_moment(dag.get("next_dagrun") or dag.get("next_dagrun_logical_date")),
+            summary=dag.get("timetable_summary") or (dag.get("schedule_interval") or {}).get("value") or "",
             source_key=dag["file_token"] if "is_active" in dag else dag["dag_id"],
         )
 

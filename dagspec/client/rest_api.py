@@ -149,10 +149,21 @@ class AirflowApi:
                 raise
             return None
 
-    def clear(self, run: DagRun, tasks: Sequence[str], *, latest_version: bool, only_failed: bool = False) -> set[str]:
-        """Clears these tasks of one run, and returns the ids of those that Airflow says it has cleared."""
+    def clear(
+        self,
+        run: DagRun,
+        tasks: Sequence[str],
+        *,
+        latest_version: bool,
+        only_failed: bool = False,
+        restarts: bool = True,
+    ) -> set[str]:
+        """Clears these tasks of one run, and returns the ids of those that Airflow says it has cleared.
+
+        Without `restarts`, a run that is over stays so.
+        """
         body = {"dag_run_id": run.id, "task_ids": list(tasks), "only_failed": only_failed}
-        body |= {"dry_run": False, "reset_dag_runs": True}
+        body |= {"dry_run": False, "reset_dag_runs": restarts}
         if self.version == 2:
             # With these switches on, Airflow 2 also follows markers, which would clear in an order of its own.
             body |= {"include_subdags": False, "include_parentdag": False}

@@ -63,9 +63,12 @@ def three_days_from_nothing_and_killed_half_way(stack, folder):
 
 
 def a_backfill_names_what_failed_and_later_does_only_the_rest(stack, folder):
+    fails_once = f"test {{{{ ds }}}}-{{{{ ti.map_index }}}} != 2026-03-02-1 || test -e {folder}/ok"
     steps = {
         "first": {"bash": "true"},
-        "t": {"needs": "first", "bash": f"test {{{{ ds }}}} != 2026-03-02 || test -e {folder}/ok"},
+        "create": {"needs": "first", "bash": "true"},
+        "t": {"needs": "create", "expand": {"env": [{"N": "a"}, {"N": "b"}]}, "bash": fails_once},
+        "drop": {"teardown_for": "create", "needs": "t"},
     }
     specs = stack.deploy(
         {"bf_source": {**days(1, 2), "tasks": steps}, "bf_sink": {**days(1, 2), "tasks": {"t": waiting("bf_source")}}}
@@ -80,9 +83,9 @@ def a_backfill_names_what_failed_and_later_does_only_the_rest(stack, folder):
     (folder / "ok").touch()
     assert stack.command("backfill", specs, "bf_source", "--downstream", *range_of_dates).returncode == 0
     all_green(stack, "bf_sink", 2)
-    assert {task for task, tries in stack.tries("bf_source").items() if tries > 1} == {
-        ("bf_source", "2026-03-02 00:00", "t")
-    }
+    again = """select substr(run_id, 17, 2), task_id, map_index from task_instance
+        where dag_id = 'bf_source' and try_number > 1 and operator = 'BashOperator' order by task_id"""
+    assert stack.query(again) == [("02", "create", -1), ("02", "t", 1)]
 
 
 def a_backfill_leaves_a_chain_with_catchup_to_the_scheduler(stack, folder):

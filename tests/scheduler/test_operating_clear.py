@@ -4,7 +4,7 @@ import json
 import shlex
 import signal
 
-from tests.harness.situations import all_green, days, side_by_side
+from tests.harness.situations import all_green, days, side_by_side, waiting
 
 
 def a_clear_frees_the_slots_of_a_chain_with_a_teardown(stack, folder):
@@ -81,7 +81,28 @@ def a_clear_of_runs_that_airflows_own_backfill_made(stack, folder):
     assert list(stack.tries("filled").values()) == [2, 2]
 
 
+def a_period_is_waited_for_until_it_is_built_and_again_when_it_is_redone(stack, folder):
+    build = {"done_if": {"file": f"{folder}/built"}, "bash": f"sleep 5; touch {folder}/built"}
+    use = waiting("pd_maker", "build", run="same_period", if_skipped="fail")
+    specs = stack.deploy(
+        {
+            "pd_maker": {**days(1, 2), "period": "month", "tasks": {"build": build}},
+            "pd_user": {**days(1, 1), "tasks": {"t": use}},
+        }
+    )
+    call = ["backfill", specs, "pd_user", "--from", "2026-03-01", "--to", "2026-03-01", "--unpause", "--apply"]
+    alone = stack.command(*call)
+    assert (alone.returncode, "any of the 2 runs" in alone.stderr, stack.runs("pd_user")) == (1, True, {})
+    assert stack.command(*call, "--upstream").returncode == 0
+    (folder / "built").unlink()
+    assert stack.command("clear", specs, "pd_maker/build", "--at", "2026-03-01", "--apply").returncode == 0
+    all_green(stack, "pd_maker", 2)
+    all_green(stack, "pd_user", 1)
+    assert stack.times("pd_maker", "build")[0][1] <= stack.times("pd_user", "t")[0][0]
+
+
 test_clear = side_by_side(
+    a_period_is_waited_for_until_it_is_built_and_again_when_it_is_redone,
     a_clear_frees_the_slots_of_a_chain_with_a_teardown,
     a_clear_reaches_child_runs_and_asset_runs_after_their_data,
     a_clear_of_runs_that_airflows_own_backfill_made,

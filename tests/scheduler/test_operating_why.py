@@ -50,8 +50,8 @@ def a_failure_three_dags_away_and_the_advice_that_mends_it(stack, folder):
     lines = stack.command("why", specs, "report").stdout.splitlines()
     assert [line.lstrip().split("   ")[0] for line in lines[:4]] == [
         "report of 2026-03-09 waits for marts/t",
-        "marts of 2026-03-09 failed waiting for totals/sum",
-        "totals of 2026-03-09 failed waiting for 1 of 2 runs of clicks/load",
+        "marts/t of 2026-03-09 failed waiting for totals/sum",
+        "totals/sum of 2026-03-09 failed waiting for 1 of 2 runs of clicks/load",
         "clicks/load of 2026-03-09 12:00 failed after 2 tries",
     ]
     assert ("clicks.yaml:" in lines[3], f"{stack.url}/dags/clicks/" in lines[3], len(lines)) == (True, True, 5)
@@ -132,9 +132,13 @@ def skips_and_a_deployment_that_differs(stack, folder):
     (specs / "choosy.yaml").write_text(json.dumps({**ONE_DAY, "tasks": tasks("two")}))
     differing = why(stack, specs, "choosy/needy")["causes"][-1]
     assert (differing["kind"], "one" in differing["text"], "two" in differing["text"]) == ("differs", True, True)
-    (specs / "choosy.yaml").write_text(json.dumps({**ONE_DAY, "tasks": tasks("one") | {"new": {}}}))
-    result = stack.command("clear", specs, "choosy/new", "--at", "2026-03-09", "--apply")
-    assert (result.returncode, "the deployed DAG has no new" in result.stderr) == (1, True)
+    (specs / "choosy.yaml").write_text(json.dumps({**ONE_DAY, "tasks": tasks("one") | {"new": {"needs": "needy"}}}))
+    for target, outcome in {"choosy/new": "nothing was changed", "choosy/needy": "This is left"}.items():
+        result = stack.command("clear", specs, target, "--at", "2026-03-09", "--apply")
+        assert (result.returncode, "DAG has no new" in result.stderr, outcome in result.stderr) == (1, True, True)
+    (specs / "choosy.yaml").write_text(json.dumps({**ONE_DAY, "schedule": "0 6 * * *", "tasks": tasks("one")}))
+    result = stack.command("backfill", specs, "choosy", "--from", "2026-03-09", "--to", "2026-03-09", "--apply")
+    assert (result.returncode, "another schedule" in result.stderr, len(stack.runs("choosy"))) == (1, True, 1)
 
 
 def failed_children_of_which_only_those_rerun(stack, folder):

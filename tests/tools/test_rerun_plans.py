@@ -7,6 +7,8 @@ from datetime import datetime
 
 import pytest
 
+from dagspec.analysis.schedules.clock import clock_of
+from dagspec.tools.clear.plan import Instance, plan_clearing
 from tests.harness.projects import SPECS, compiled, dagspec, write_files
 from tests.harness.schedules import first_runs, random_pairs, with_moves
 from tests.harness.situations import days
@@ -84,6 +86,49 @@ def test_a_clear_starts_from_a_range_and_takes_the_names_that_are_written(tmp_pa
     names = ["t", "t.load", "load_v1", "t.load/requires/a"]
     firsts = [cleared(specs, f"up/{name}", "--at", "2026-03-02")[0][2] for name in names]
     assert firsts == ["load_v1__requires__a", "load_v1", "load_v1", "load_v1__requires__a"]
+
+
+def test_a_day_after_until_includes_its_run_and_a_day_of_many_runs_needs_a_time(tmp_path):
+    specs = write_files(tmp_path, {"flow": {**days(1, 31, "0 3 * * *"), "tasks": {"t": {"depends_on_past": True}}}})
+    assert [len(cleared(specs, "flow", "--at", "2026-03-05", "--until", f"2026-03-0{day}")) for day in (5, 7)] == [1, 3]
+    assert "That day has 4 runs" in dagspec("clear", SPECS, "child", "--at", "2026-03-05").err
+
+
+@pytest.mark.usefixtures("with_caches")
+def test_a_clear_follows_a_chain_and_a_wait_into_the_extra_run_of_a_move(tmp_path):
+    moved = {**days(1, 31, "0 5 * * *"), "was": {"schedule": "0 3 * * *", "until": "2026-03-10"}}
+    files = {
+        "up": {**days(1, 31, "0 2 * * *"), "tasks": {"t": {}}},
+        "waiting": {**moved, **on("up")},
+        "chain": {**moved, "tasks": {"t": {"depends_on_past": True}}},
+    }
+    lowered = compiled(tmp_path, files).lowered
+
+    def run(dag_id, date):
+        return clock_of(lowered.project.workflows[dag_id].timing.schedule).made_at(
+            datetime.fromisoformat(f"{date}+00:00")
+        )
+
+    extra = {dag_id: [run(dag_id, "2026-03-09T05:00")] for dag_id in ("waiting", "chain")}
+    starts = [
+        Instance("up", run("up", "2026-03-09T02:00"), "t"),
+        Instance("chain", run("chain", "2026-03-09T03:00"), "t"),
+    ]
+    batches = plan_clearing(lowered, starts, run("chain", "2026-03-10T05:00").logical, extra)
+    assert [f"{batch.logical_date:%d %H}" for batch in batches if batch.dag == "chain"] == ["09 03", "09 05", "10 05"]
+    assert [f"{batch.logical_date:%d %H}" for batch in batches if batch.dag == "waiting"] == ["09 03", "09 05"]
+
+
+def test_a_clear_takes_back_what_the_later_runs_of_a_period_found_done(tmp_path):
+    build = {"done_if": {"file": "/built"}, "bash": "build", "id": "build_v2"}
+    files = {
+        "maker": {"schedule": "@daily", "start": "2026-03-01", "period": "month", "tasks": {"t": build}},
+        "user": {**days(28, 28), **on("maker", run="same_period", if_skipped="fail")},
+    }
+    rows = cleared(write_files(tmp_path, files), "maker/t", "--at", "2026-03-28")
+    # The run of the 31st is due in April.
+    assert [date for _, date, task in rows if task == "build_v2__done_if"] == ["29T00", "30T00"]
+    assert rows[-1] == ("user", "28T00", "t")
 
 
 @pytest.fixture

@@ -59,6 +59,11 @@ class PlannedWait:
         return {"failed": self.wait.if_failed, "skipped": self.wait.if_skipped or "fail", "none": self.if_none}
 
     @property
+    def any_will_do(self) -> bool:
+        """Tells whether it passes as soon as one of the runs that it takes has succeeded."""
+        return self.pairing.rule.run == "same_period"
+
+    @property
     def crosses_holes(self) -> bool:
         """Tells whether it takes the earlier runs that exist, and not those of the schedule."""
         return self.is_self and self.pairing.rule.run == "previous" and not self.workflow.timing.catchup

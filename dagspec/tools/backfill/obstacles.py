@@ -7,7 +7,14 @@ from collections.abc import Container, Iterator
 from datetime import datetime, timezone
 from typing import NamedTuple
 
-from dagspec.client.deployed import runs_looked_back_at, runs_taken, states_of_target, task_states, tasks_looked_back_at
+from dagspec.client.deployed import (
+    is_period_built,
+    runs_looked_back_at,
+    runs_taken,
+    states_of_target,
+    task_states,
+    tasks_looked_back_at,
+)
 from dagspec.client.records import ACTIVE, DagRun
 from dagspec.client.rest_api import AirflowApi
 from dagspec.compiler.lower.project import LoweredProject
@@ -32,8 +39,8 @@ def obstacles(
     `earlier` is the run before it in the plan, if that has not succeeded.
     """
     for wait in waits_of(lowered, its.dag):
-        if wait.pairing.rule.run != "same_period":
-            yield from _of_wait(api, wait, its.run, fine)
+        # A green run need not have built its period.
+        yield from _of_wait(api, wait, its.run, () if wait.any_will_do else fine)
     dag, catchup = lowered.dags[its.dag], lowered.project.workflows[its.dag].timing.catchup
     tasks = tasks_depending_on_past(dag)
     needed = [task_id for task in tasks for task_id in tasks_looked_back_at(dag, task)]
@@ -47,6 +54,11 @@ def obstacles(
                 yield Obstacle(f"it depends on the past, and {run.name} is {run.state}", lasts)
 
 
+def period_is_built(api: AirflowApi, wait: PlannedWait, run: Run) -> bool:
+    assert wait.sensed_id
+    return is_period_built(api, wait.pairing, wait.upstream.id, wait.sensed_id, run)
+
+
 def _of_wait(api: AirflowApi, wait: PlannedWait, run: Run, fine: Container[PlannedRun]) -> Iterator[Obstacle]:
     upstream_id = wait.upstream.id
     if all(PlannedRun(upstream_id, taken) in fine for taken in wait.pairing.taken_by(run)):
@@ -56,6 +68,14 @@ def _of_wait(api: AirflowApi, wait: PlannedWait, run: Run, fine: Container[Plann
         yield Obstacle(f"it waits for {upstream_id}, which Airflow does not have", lasts=True)
         return
     taken = runs_taken(api, wait.pairing, upstream_id, run, wait.crosses_holes)
+    if wait.any_will_do:
+        if period_is_built(api, wait, run):
+            return
+        if any(taken[0].logical <= its.date <= taken[-1].logical for its in api.active_runs(upstream_id)):
+            yield Obstacle(f"it waits for {wait.name} to build its period", lasts=dag.is_paused or dag.is_stale)
+            return
+        # Until a run has built the period, only its last run can end the wait.
+        taken = taken[-1:]
     unknown = [its for its in taken if PlannedRun(upstream_id, its) not in fine]
     found = states_of_target(api, upstream_id, wait.sensed_id, unknown)
     verdict = deciding_state(Counter(state for state, _ in found.values()), wait.choices)
@@ -69,4 +89,6 @@ def _of_wait(api: AirflowApi, wait: PlannedWait, run: Run, fine: Container[Plann
         is_moving = live.state in ACTIVE and state not in ENDED if live else is_coming
         words = "has no run" if state == NO_RUN else f"is {state}"
         reason = f"it waits for {wait.name} of {its.logical.isoformat()}, which {words}"
+        if wait.any_will_do:
+            reason = f"no run has built its period of {wait.name}, whose last, of {its.logical.isoformat()}, {words}"
         yield Obstacle(reason, lasts=not is_moving or dag.is_paused or dag.is_stale)

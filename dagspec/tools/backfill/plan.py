@@ -65,18 +65,15 @@ def plan_backfill(
     outside: dict[PlannedWait, set[Run]] = {}
     for its in runs:
         for wait in waits_of(lowered, its.dag):
-            taken = wait.pairing.taken_by(its.run) if is_exact(wait) else ()
-            outside.setdefault(wait, set()).update(run for run in taken if (wait.upstream.id, run) not in members)
+            taken = [] if wait.crosses_holes else wait.pairing.taken_by(its.run)
+            others = [run for run in taken if (wait.upstream.id, run) not in members]
+            if len(others) == len(taken) or not wait.any_will_do:
+                outside.setdefault(wait, set()).update(others)
     return Plan(ordered, after, {wait: sorted(its) for wait, its in outside.items() if its})
 
 
 def waits_of(lowered: LoweredProject, dag_id: str) -> list[PlannedWait]:
     return [sensor.plan for sensor in lowered.sensors[dag_id]]
-
-
-def is_exact(wait: PlannedWait) -> bool:
-    """Tells whether the wait needs every run that its schedules pair it with."""
-    return not wait.crosses_holes and wait.pairing.rule.run != "same_period"
 
 
 def _spread(
@@ -170,8 +167,7 @@ class _Links:
     def taken_by(self, its: PlannedRun) -> Iterator[PlannedRun]:
         for wait in self._waits_of[its.dag]:
             # A period's later runs may not be needed at all.
-            is_period = wait.pairing.rule.run == "same_period"
-            taken = (run for run in wait.pairing.taken_by(its.run) if not is_period or run.due <= self._now)
+            taken = (run for run in wait.pairing.taken_by(its.run) if not wait.any_will_do or run.due <= self._now)
             yield from (PlannedRun(wait.upstream.id, run) for run in taken)
 
     def needed_by(self, its: PlannedRun) -> Iterator[PlannedRun]:

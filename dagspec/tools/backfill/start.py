@@ -16,36 +16,31 @@ _AT_REST = (None, "up_for_reschedule", *FINISHED)
 
 
 def clear_failures(api: AirflowApi, lowered: LoweredProject, run: DagRun) -> bool:
-    """Clears what failed or never ran in a failed run, and what follows it. It tells whether Airflow cleared any."""
-    dag, instances = lowered.dags[run.dag_id], by_task(api.instances(run.dag_id, [run.id]))
-    undone = [
-        task.id
-        for task in dag.tasks.values()
-        if not task.behaviour.failure_allowed
-        and any(_is_undone(its) for member in airflow_ids(api, dag, [task.id]) for its in instances.get(member, ()))
+    """Clears what failed or never ran in a failed run, and what follows it. It tells whether the run starts again."""
+    dag, edges = lowered.dags[run.dag_id], api.edges(run.dag_id)
+    instances = by_task(its for its in api.instances(run.dag_id, [run.id]) if its.task_id in edges)
+    may_fail = {task.id for task in dag.tasks.values() if task.behaviour.failure_allowed}
+    failed = [
+        task for task in instances if task not in may_fail and any(its.state in FAILED for its in instances[task])
     ]
-    following = reachable(
-        [task for task in undone if not _was_skipped(instances.get(task))], dag.downstream.__getitem__
-    )
-    tasks = with_setups(lowered.project.workflows[dag.id], dag, list(dict.fromkeys([*following, *undone])))
-    ids = [task for task in airflow_ids(api, dag, tasks) if task in instances]
-    if not ids:
-        # It was marked failed, with nothing left to do in it.
-        return api.set_state(run, "queued").state != "failed"
-    # Where this is enough, it spares the items of an expanded task that succeeded.
-    only_failed = all(any(its.state in FAILED for its in instances[task]) for task in ids) and not any(
-        its.state not in FAILED and _is_undone(its) for task in ids for its in instances[task]
-    )
-    return bool(api.clear(run, ids, latest_version=True, only_failed=only_failed))
+    never_ran = [task for task in instances if any(map(_never_ran, instances[task]))]
+    rerunning = list(dict.fromkeys([*reachable(failed, edges.__getitem__), *never_ran]))
+    known = [task for task in dag.tasks if not set(rerunning).isdisjoint(airflow_ids(api, dag, [task]))]
+    setups = [task for task in with_setups(lowered.project.workflows[dag.id], dag, known) if task not in known]
+    # Of a task that failed, only the failed items are cleared.
+    in_part = [task for task in failed if task not in never_ran]
+    whole = [task for task in [*setups, *rerunning] if task not in in_part]
+    if whole:
+        api.clear(run, whole, latest_version=True, restarts=not in_part)
+    if in_part:
+        return bool(api.clear(run, in_part, latest_version=True, only_failed=True))
+    # A run may have been marked failed with nothing left to do in it.
+    return bool(whole) or api.set_state(run, "queued").state != "failed"
 
 
-def _is_undone(task: TaskInstance) -> bool:
+def _never_ran(task: TaskInstance) -> bool:
     # A run that is marked failed or times out skips its waiting tasks. Airflow skips again those that it should.
-    return task.state != "success" and not (task.state == "skipped" and task.tries)
-
-
-def _was_skipped(instances: list[TaskInstance] | None) -> bool:
-    return bool(instances) and all(its.state == "skipped" for its in instances or ())
+    return task.state not in FINISHED or (task.state == "skipped" and not task.tries)
 
 
 class SlotLender:

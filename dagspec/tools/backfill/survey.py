@@ -12,6 +12,7 @@ from dagspec.client.rest_api import AirflowApi
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.runtime.runs import Run
 from dagspec.runtime.verdicts import NO_RUN
+from dagspec.tools.backfill.obstacles import period_is_built
 from dagspec.tools.backfill.plan import Plan, PlannedRun
 
 
@@ -50,6 +51,12 @@ def lacking_outside(api: AirflowApi, plan: Plan) -> Iterator[tuple[PlannedWait, 
     for wait, taken in plan.outside.items():
         if not api.dag(wait.upstream.id):
             yield wait, taken
+            continue
+        if wait.any_will_do:
+            periods = {wait.pairing.window_of(its.run): its.run for its in plan.runs if its.dag == wait.workflow.id}
+            unbuilt = [run for run in periods.values() if not period_is_built(api, wait, run)]
+            if lacking := sorted({its for run in unbuilt for its in wait.pairing.taken_by(run)}.intersection(taken)):
+                yield wait, lacking
             continue
         bad = {NO_RUN, *(state for state, choice in wait.choices.items() if choice in {"fail", "wait"})}
         found = states_of_target(api, wait.upstream.id, wait.sensed_id, taken)

@@ -45,8 +45,8 @@ class Clearing:
         self._dates: dict[str, set[datetime]] = {}
         for batch in batches:
             self._dates.setdefault(batch.dag, set()).add(batch.logical_date)
-        self._dags = {dag_id: dag for dag_id in self._dates if (dag := api.dag(dag_id))}
-        self._runs = {dag_id: api.runs(dag_id, min(self._dates[dag_id])) for dag_id in self._dags}
+        self.dags = {dag_id: dag for dag_id in self._dates if (dag := api.dag(dag_id))}
+        self._runs = {dag_id: api.runs(dag_id, min(self._dates[dag_id])) for dag_id in self.dags}
         if named_run:
             self._runs[named_run.dag_id][named_run.date] = named_run
         self._tasks: dict[tuple[str, datetime], list[str]] = {}
@@ -63,10 +63,10 @@ class Clearing:
         api = self._api
         if api.version == 3 and self._latest_version and not api.can_rerun_latest_version:
             self._progress("Airflow 3.0 cannot rerun the latest version of a DAG: each run keeps the one that it had.")
-        self.left += [f"{dag_id}: Airflow has no such DAG" for dag_id in self._dates if dag_id not in self._dags]
+        self.left += [f"{dag_id}: Airflow has no such DAG" for dag_id in self._dates if dag_id not in self.dags]
         consumers = [(its, self._producers_of(its)) for its in self.started if its.how is How.AFTER_ASSET]
         chains = [
-            Chain(api, dag, self._runs[dag.id], self._progress) for dag in self._dags.values() if self._is_chain(dag.id)
+            Chain(api, dag, self._runs[dag.id], self._progress) for dag in self.dags.values() if self._is_chain(dag.id)
         ]
         for chain in chains:
             self.left += chain.free_slots(self._dates[chain.dag.id])

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timezone
 from functools import cache
 from typing import NamedTuple
 
 from dagspec.analysis.outcomes.reruns import with_setups
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.compiler.lower.project import LoweredProject, Sensor
+from dagspec.model import ids
 from dagspec.model.graph import Task
 from dagspec.model.ids import Role
+from dagspec.runtime.periods import local_day, period_of
 from dagspec.runtime.runs import Run
 from dagspec.support.ordering import in_order, reachable
 
@@ -32,12 +34,15 @@ class Batch(NamedTuple):
     tasks: tuple[str, ...]
 
 
-def plan_clearing(lowered: LoweredProject, starts: list[Instance], until: datetime) -> list[Batch]:
+def plan_clearing(
+    lowered: LoweredProject, starts: list[Instance], until: datetime, extra: Mapping[str, Sequence[Run]]
+) -> list[Batch]:
     """Returns the batches that clear the starts and all that depends on them, in runs dated up to `until`.
 
     A sensor's batch comes after those of all that it senses, so that it can never pass on a stale result.
+    `extra` has the runs that Airflow added at the moves of a DAG's schedule, as far as they are known.
     """
-    following = cache(_Dependents(lowered, until).of)
+    following = cache(_Dependents(lowered, until, extra).of)
     instances = reachable(starts, following)
     waves = dict.fromkeys(instances, 0)
     dependents_first, _ = in_order(instances, following)
@@ -73,8 +78,8 @@ def starters_in(lowered: LoweredProject, dag_id: str, task_ids: Iterable[str]) -
 class _Dependents:
     """Finds the task instances that depend directly on another."""
 
-    def __init__(self, lowered: LoweredProject, until: datetime) -> None:
-        self._lowered, self._until = lowered, until
+    def __init__(self, lowered: LoweredProject, until: datetime, extra: Mapping[str, Sequence[Run]]) -> None:
+        self._lowered, self._until, self._extra = lowered, until, extra
         self._sensing: dict[tuple[str, str | None], list[Sensor]] = {}
         for sensor in (sensor for sensors in lowered.sensors.values() for sensor in sensors):
             self._sensing.setdefault((sensor.plan.upstream.id, sensor.plan.sensed_id), []).append(sensor)
@@ -91,25 +96,49 @@ class _Dependents:
                 chain.append(task.id)
             if chain and (later := self._in_next_run(instance)):
                 dependents += [later._replace(task=task_id) for task_id in chain]
+            dependents += self._next_look_at_period(instance)
         return dependents
 
     def _sensors_waiting_for(self, dag_id: str, run: Run, task_id: str | None) -> list[Instance]:
         """Returns the sensors that wait for this task of the run or, if `task_id` is None, for the whole run."""
-        return [
-            Instance(sensor.plan.workflow.id, taker, sensor.id)
-            for sensor in self._sensing.get((dag_id, task_id), ())
+        sensors = []
+        for sensor in self._sensing.get((dag_id, task_id), ()):
+            pairing, waiting_id = sensor.plan.pairing, sensor.plan.workflow.id
             # A run between two scheduled ones is taken by no wait.
-            if sensor.plan.pairing.upstream.at(run.logical)
-            for taker in sensor.plan.pairing.runs_waiting_for(run, self._until)
-        ]
+            takers = list(pairing.runs_waiting_for(run, self._until)) if pairing.upstream.at(run.logical) else []
+            takers += [its for its in self._extra_runs(waiting_id) if run in pairing.taken_by(its)]
+            sensors += [Instance(waiting_id, taker, sensor.id) for taker in takers]
+        return sensors
+
+    def _extra_runs(self, dag_id: str) -> list[Run]:
+        return [run for run in self._extra.get(dag_id, ()) if run.logical <= self._until]
 
     def _in_next_run(self, instance: Instance) -> Instance | None:
         """Returns the same task in the next scheduled run, if that is dated no later than `until`."""
+        following = [run for run in self._extra_runs(instance.dag) if run.logical > instance.run.logical]
+        if (later := self._next_scheduled(instance)) and later.logical <= self._until:
+            following.append(later)
+        return instance._replace(run=min(following)) if following else None
+
+    def _next_scheduled(self, instance: Instance) -> Run | None:
         schedule = self._lowered.project.workflows[instance.dag].timing.schedule
         later = clock_of(schedule).after(instance.run) if schedule else None
-        if schedule and later and schedule.covers(later) and later.logical <= self._until:
-            return instance._replace(run=later)
-        return None
+        return later if schedule and later and schedule.covers(later) else None
+
+    def _next_look_at_period(self, instance: Instance) -> list[Instance]:
+        """Returns the `done_if` of the period's next run, if a `same_period` wait senses this task.
+
+        That run has found the work done, which would let the wait pass while the work is being redone.
+        """
+        waits = [sensor.plan for sensor in self._sensing.get((instance.dag, instance.task), ())]
+        wait = next((wait for wait in waits if wait.any_will_do), None)
+        later = self._next_scheduled(instance) if wait else None
+        if not (wait and wait.target and later) or later.due > datetime.now(timezone.utc):
+            return []
+        zone, unit = wait.pairing.upstream.zone, wait.pairing.rule.unit
+        if period_of(unit, local_day(later.due, zone)) != period_of(unit, local_day(instance.run.due, zone)):
+            return []
+        return [Instance(instance.dag, later, ids.task_id(wait.target.task_id, Role.DONE_IF))]
 
 
 def tasks_of(batches: Iterable[Batch]) -> Iterator[tuple[str, datetime, str]]:

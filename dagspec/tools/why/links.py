@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from dagspec.client.deployed import (
     child_runs,
+    is_period_built,
     runs_looked_back_at,
     runs_taken,
     states_of_target,
@@ -30,7 +31,9 @@ def about_wait(view: RunView, seen: Seen) -> Finding:
     """Explains a sensor that is waiting, has failed or has skipped itself."""
     context, state = view.context, seen.instance.state
     wait = next(plan for plan, sensor_id in view.parts.plans.items() if sensor_id == seen.task.id)
-    subject, upstream_id = f"{view.dag.id} {view.when}", wait.upstream.id
+    # A run waits as a whole, but only some of its tasks fail or are skipped for it.
+    subject = view.subject(seen, wait.step.id) if state in FINISHED else f"{view.dag.id} {view.when}"
+    upstream_id = wait.upstream.id
     acting = wait.pairing.own.acting_run(view.run.logical_date, view.run.date)
     verb = {"failed": "failed waiting for", "skipped": "was skipped waiting for"}.get(state or "", "waits for")
     if not context.api.dag(upstream_id):
@@ -40,10 +43,11 @@ def about_wait(view: RunView, seen: Seen) -> Finding:
         text = f"{subject} {verb} {wait.name}, which has no run for it within its start and end"
         return view.finding(Kind.WAIT, f"{text} (if_none: {wait.if_none})", seen)
     found = states_of_target(context.api, upstream_id, wait.sensed_id, taken)
-    blocking = _blocking(wait, found, state)
+    is_built = wait.any_will_do and is_period_built(context.api, wait.pairing, upstream_id, str(wait.sensed_id), acting)
+    blocking = [] if is_built else _blocking(wait, found, state)
     if not blocking:
         return _no_longer_blocked(view, seen, wait)
-    if wait.pairing.rule.run == "same_period":
+    if wait.any_will_do:
         what = f"any of the period's {plural(len(taken), 'run')} of {wait.name}"
     else:
         what = f"{len(blocking):,} of {len(taken):,} runs of {wait.name}" if len(taken) > 1 else wait.name
@@ -54,9 +58,7 @@ def about_wait(view: RunView, seen: Seen) -> Finding:
 def _blocking(wait: PlannedWait, found: dict[Run, tuple[str, DagRun | None]], state: str | None) -> list[Run]:
     """Returns the taken runs that keep the sensor waiting, or that made it end as it did."""
     states = {run: its for run, (its, _) in found.items()}
-    if wait.pairing.rule.run == "same_period":
-        if "success" in states.values():
-            return []
+    if wait.any_will_do:
         # The last run that was made says why the period is not built, and the one after it what is hoped for.
         made = [run for run, its in states.items() if its != NO_RUN][-1:]
         return [*made, *[run for run in states if not made or run > made[0]][:1]]
@@ -102,7 +104,7 @@ def _no_longer_blocked(view: RunView, seen: Seen, wait: PlannedWait) -> Finding:
     if seen.instance.state not in FINISHED:
         text = f"{subject} waits for {wait.name}, which is ready: the next poke will see it"
         return view.finding(Kind.UNDER_WAY, f"{text} (poll: {show_duration(wait.wait.poll)})", seen)
-    text = f"{subject} {seen.instance.state} waiting for {wait.name}, which is ready by now; its log says what it found"
+    text = f"{view.subject(seen, wait.step.id)} did not get past its wait for {wait.name}, which is ready by now"
     advice = view.clearing("To let it look again", seen.task)
     return view.finding(Kind.FAILED, text, seen)._replace(log=view.log_of(seen), advice=advice)
 

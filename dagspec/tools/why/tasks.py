@@ -115,7 +115,13 @@ def _not_started(view: RunView, seen: Seen) -> Finding:
 
 def _failed(view: RunView, seen: Seen) -> Finding:
     task, tries, kind = seen.task, seen.instance.tries, Kind.FAILED
-    text = f"{view.subject(seen)} failed" + (f" after {tries} tries" if tries > 1 else "")
+    text = f"{view.subject(seen)} failed"
+    if tries > 1:
+        # Airflow goes on counting after a clear.
+        retries = view.workflow.steps[task.step].settings.get("retries") if task.step else None
+        text += f" after {tries} tries" if retries == tries - 1 else f" on try {tries}"
+    if task.behaviour.failure_allowed:
+        text += ", which allow_failure permits"
     requirement = f"{view.subject(seen, task.step)} failed on its requirement {quoted(task.subject)}"
     if seen.instance.state != "failed":
         kind, text = Kind.UNKNOWN, f"{view.subject(seen)} could not run, for a failure that is no longer there"
