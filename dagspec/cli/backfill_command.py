@@ -18,7 +18,7 @@ from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
 from dagspec.analysis.schedules.describe import describe_runs
-from dagspec.cli import CommandError, live
+from dagspec.cli import CommandError, live, naming
 from dagspec.cli.common import add_project_arguments, find_workflow, project_without_errors
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
@@ -57,12 +57,12 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.dag in lowered.project.external:
         raise CommandError(f"{quoted(arguments.dag)} is external; only this project's DAGs can be backfilled")
     workflow = find_workflow(lowered, arguments.dag)
-    asked = [PlannedRun(workflow.id, its) for its in live.scheduled_runs(workflow, arguments.first, arguments.last)]
+    asked = [PlannedRun(workflow.id, its) for its in naming.scheduled_runs(workflow, arguments.first, arguments.last)]
     try:
         directions = {"upstream": arguments.upstream, "downstream": arguments.downstream}
-        plan = plan_backfill(lowered, asked, **directions, now=now, most=live.MOST_RUNS)
+        plan = plan_backfill(lowered, asked, **directions, now=now, most=naming.MOST_RUNS)
     except TooManyRunsError:
-        raise CommandError(f"the plan has more than {live.MOST_RUNS:,} runs; take fewer dates at a time") from None
+        raise CommandError(f"the plan has more than {naming.MOST_RUNS:,} runs; take fewer dates at a time") from None
     if not arguments.url:
         _print_plan(plan, None, lowered, arguments.format)
         _remark_on_outside(plan.outside.items(), "must have succeeded", lowered, arguments)

@@ -18,7 +18,7 @@ from datetime import datetime, timezone
 from typing import TYPE_CHECKING
 
 from dagspec.analysis.schedules.clock import clock_of
-from dagspec.cli import CommandError, live
+from dagspec.cli import CommandError, live, naming
 from dagspec.cli.common import add_project_arguments, project_without_errors
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import listing, plural, quoted
@@ -59,10 +59,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise CommandError("--to needs --from")
     lowered = project_without_errors(arguments)
     dag_id, _, name = arguments.target.partition("/")
-    dag = live.find_dag(lowered, dag_id)
+    dag = naming.find_dag(lowered, dag_id)
     if isinstance(dag, ExternalDag) and not name:
         raise CommandError(f"{quoted(dag.id)} is external, so name one of its tasks")
-    tasks = live.named_tasks(lowered, dag, name) if name else list(lowered.dags[dag.id].tasks)
+    tasks = naming.named_tasks(lowered, dag, name) if name else list(lowered.dags[dag.id].tasks)
     if arguments.url and (arguments.apply or arguments.run_id or _has_credentials()):
         with live.connected(arguments.url, lowered) as api:
             if _with_airflow(api, dag, tasks, lowered, arguments):
@@ -96,11 +96,11 @@ def _plan(
     if named_run:
         runs = [_dates_of(named_run, dag)]
     elif arguments.last:
-        runs = live.scheduled_runs(dag, arguments.first or arguments.at, arguments.last)
+        runs = naming.scheduled_runs(dag, arguments.first or arguments.at, arguments.last)
         runs = sorted([*runs, *(its for its in extra.get(dag.id, ()) if runs[0] < its < runs[-1])])
     else:
-        runs = [live.scheduled_run(dag, arguments.at)]
-    until = live.last_date(dag, "--until", arguments.until) if arguments.until else datetime.now(timezone.utc)
+        runs = [naming.scheduled_run(dag, arguments.at)]
+    until = naming.last_date(dag, "--until", arguments.until) if arguments.until else datetime.now(timezone.utc)
     if arguments.until and until < runs[-1].logical:
         raise CommandError(f"--until is before {'--to' if arguments.last else '--at'}")
     batches = plan_clearing(lowered, [Instance(dag.id, its, task) for its in runs for task in tasks], until, extra)
@@ -124,9 +124,9 @@ def _with_airflow(
     from dagspec.client.deployed import airflow_ids, extra_runs
     from dagspec.tools.clear.apply import Clearing
 
-    named_run = live.run_with_id(api, dag.id, arguments.run_id) if arguments.run_id else None
+    named_run = naming.run_with_id(api, dag.id, arguments.run_id) if arguments.run_id else None
     if arguments.at and not arguments.last:
-        named_run = live.run_off_schedule(api, dag, arguments.at)
+        named_run = naming.run_off_schedule(api, dag, arguments.at)
     extra = {
         workflow.id: [_dates_of(its, workflow) for its in extra_runs(api, workflow.id, workflow.timing.schedule)]
         for workflow in lowered.project.workflows.values()

@@ -13,7 +13,7 @@ from __future__ import annotations
 import argparse
 import json
 
-from dagspec.cli import live
+from dagspec.cli import live, naming
 from dagspec.cli.common import add_project_arguments, project_without_errors, read_date
 from dagspec.client.records import DagRun
 from dagspec.client.rest_api import AirflowApi
@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     lowered = project_without_errors(arguments)
     dag_id, _, name = arguments.target.partition("/")
-    dag = live.find_dag(lowered, dag_id)
-    tasks = live.named_tasks(lowered, dag, name) if name else ()
+    dag = naming.find_dag(lowered, dag_id)
+    tasks = naming.named_tasks(lowered, dag, name) if name else ()
     if arguments.at:
         # A date that is none is refused before Airflow is asked.
         read_date(arguments.at, dag.spec.timezone)
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _asked_run(api: AirflowApi, dag: Workflow | ExternalDag, arguments: argparse.Namespace) -> DagRun | Run | None:
     if arguments.run_id:
-        return live.run_with_id(api, dag.id, arguments.run_id)
+        return naming.run_with_id(api, dag.id, arguments.run_id)
     if not arguments.at:
         return None
-    return live.run_off_schedule(api, dag, arguments.at) or live.scheduled_run(dag, arguments.at)
+    return naming.run_off_schedule(api, dag, arguments.at) or naming.scheduled_run(dag, arguments.at)

@@ -24,8 +24,8 @@ def clear_failures(api: AirflowApi, lowered: LoweredProject, run: DagRun) -> boo
         task for task in instances if task not in may_fail and any(its.state in FAILED for its in instances[task])
     ]
     never_ran = [task for task in instances if any(map(_never_ran, instances[task]))]
-    rerunning = list(dict.fromkeys([*reachable(failed, edges.__getitem__), *never_ran]))
-    known = [task for task in dag.tasks if not set(rerunning).isdisjoint(airflow_ids(api, dag, [task]))]
+    rerunning = dict.fromkeys([*reachable(failed, edges.__getitem__), *never_ran])
+    known = [task for task in dag.tasks if any(its in rerunning for its in airflow_ids(api, dag, [task]))]
     setups = [task for task in with_setups(lowered.project.workflows[dag.id], dag, known) if task not in known]
     # Of a task that failed, only the failed items are cleared.
     in_part = [task for task in failed if task not in never_ran]
