@@ -9,6 +9,7 @@ tests' stepper, and as a spec by `dagspec run`. The states of the run and of the
 import argparse
 import json
 import re
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -58,7 +59,13 @@ def load_original(dag_id, folder, stepper):
     names = re.compile(rf"(DAG\(\s*|dag_id=)\"{dag_id}\"|def {dag_id}\(")
     for file in folder.glob("*.py"):
         if file.stem == dag_id or names.search(file.read_text()):
-            stepper.ask("load", folder=str(file), store=True)
+            copy = stepper.installation.dags / file.stem
+            if not copy.exists():
+                copy.mkdir()
+                shutil.copy(file, copy)
+                if (folder / "sql").is_dir():
+                    shutil.copytree(folder / "sql", copy / "sql")
+                stepper.ask("load", folder=str(copy), store=True)
 
 
 def run_both(dag_id, specs, stepper):

@@ -85,7 +85,7 @@ def _import_airflow(arguments: argparse.Namespace) -> int:
         summary += f", and updated 'external' in {imported.edited_settings.name}"
     if imported.already_there:
         summary += f"; passed over {len(imported.already_there):,} that had a spec already"
-    diagnostics = [*not_silenced(report), *_of_the_build(imported.written, out, None, all_errors=True)]
+    diagnostics = [*not_silenced(report), *_of_the_build(imported.written, out, None)]
     return conclude(diagnostics, arguments, summary, summarize_failure=True)
 
 
@@ -96,17 +96,14 @@ def _import_dag_factory(arguments: argparse.Namespace) -> int:
     written, airflow = from_dag_factory.import_dags(arguments.path, arguments.out, arguments.airflow, report)
     if not written and not report.diagnostics():
         raise CommandError(f"{quoted(arguments.path)} holds no DAG", 1)
-    diagnostics = [*report.diagnostics(), *_of_the_build(written, arguments.out, airflow, all_errors=False)]
+    diagnostics = [*report.diagnostics(), *_of_the_build(written, arguments.out, airflow)]
     files = plural(len(written), "file")
     summary = f"Wrote {files} into {arguments.out}, with dates as they are meant on Airflow {airflow}"
     return conclude(diagnostics, arguments, summary, summarize_failure=True)
 
 
-def _of_the_build(written: list[Path], out: Path, airflow: int | None, all_errors: bool) -> list[Diagnostic]:
-    """Returns the mistakes that the source let through, which are better shown now than at the first build.
-
-    With `all_errors`, it adds those of earlier specs, which a DAG that is no longer external may bring to light.
-    """
+def _of_the_build(written: list[Path], out: Path, airflow: int | None) -> list[Diagnostic]:
+    """Returns the mistakes that the source let through, which are better shown now than at the first build."""
     paths = {path.as_posix() for path in written}
     diagnostics = compile_project(out, airflow=airflow).diagnostics if written else ()
-    return [found for found in diagnostics if found.path in paths or (all_errors and found.severity == "error")]
+    return [found for found in diagnostics if found.path in paths]

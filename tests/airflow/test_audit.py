@@ -18,6 +18,7 @@ ESTATE = {
                 with TaskGroup("load"):
                     work("rows")
                 work("t")
+                work("old", end_date=pendulum.datetime(2026, 3, 1))
         with timed("paris", "0 2 * * *", "Europe/Paris"):
             work("t")
         with timed("paris_noon", "0 12 * * *", "Europe/Paris"):
@@ -65,6 +66,21 @@ ESTATE = {
             sensor("tomorrow", "daily/load.rows", -44)  #= long-wait
             sensor("stale", "hourly/t", 0)  #= stale-run
             sensor("elsewhere", "other_team/t", 4)  #= target-outside
+            sensor("a_tuple", "daily/t", execution_date_fn=lambda date: (date,))  #= sensor-misses
+            sensor("no_date", "daily/t", execution_date_fn=lambda date: [])  #= sensor-misses
+            sensor("twice", "daily/t", execution_date_fn=lambda date: [date.add(hours=-4)] * 2)  #= sensor-misses
+            sensor("retired", "daily/old", 4)  #= sensor-misses
+            sensor("one_try", "late/load.rows", -14, execution_timeout=timedelta(hours=1))  #= gives-up-too-soon
+        with timed("itself", "0 6 * * *"):
+            sensor("own_run", "itself/t") >> work("t")  #= wait-cycle
+        with timed("hen", "0 6 * * *"):
+            sensor("for_egg", "egg/t") >> work("t")  #= wait-cycle
+        with timed("egg", "0 6 * * *"):
+            sensor("for_hen", "hen") >> work("t")
+        with timed("ping", "0 6 * * *"):
+            sensor("same_day", "pong/t") >> work("t")
+        with timed("pong", "0 6 * * *"):
+            sensor("day_before", "ping/t", 24) >> work("t")
         with timed("months", "0 0 1 * *"):
             sensor("thirty_days", "monthly/t", 30 * 24)  #= sensor-misses
         with timed("paris_evening", "0 18 * * *", "Europe/Paris"):
@@ -86,7 +102,8 @@ ESTATE = {
             sensor("parsed_in_function", "daily/t", execution_date_fn=lambda date: date.subtract(hours=HOURS))  #= not-evaluated
             sensor("xcom", "daily/t", execution_date_fn=lambda date, ti: ti.xcom_pull("x"))  #= not-evaluated
             sensor("raises", "daily/t", execution_date_fn=lambda date: 1 / 0)  #= not-evaluated
-            sensor("a_tuple", "daily/t", execution_date_fn=lambda date: (date,))  #= not-evaluated
+            sensor("clock", "daily/t", execution_date_fn=lambda _: pendulum.now().start_of("day"))  #= not-evaluated
+            sensor("chosen", "daily/t", 4 if os.getenv("DEPLOY") == "prod" else 3)  #= not-evaluated
             sensor("templated", "{{ params.dag }}/t", 4)  #= not-evaluated
             sensor("own_poke", "daily/t", 3, kind=Own)  #= not-evaluated
             sensor("manual", "by_hand/t")  #= not-evaluated
@@ -133,8 +150,8 @@ def test_each_fault_is_reported_at_its_line_and_nothing_else_is(audited, version
     folder, result, diagnostics = audited
     ignored = {("markers.py", line, "marker-ignored") for line in (4, 10) if version == 3}
     assert (result.code, places_of(diagnostics)) == (1, marks_in(folder) | ignored)
-    assert "with 42 sensors and 6 markers" in result.err
-    assert "14 of those could not be evaluated" in result.err
+    assert "with 53 sensors and 6 markers" in result.err
+    assert "15 of those could not be evaluated" in result.err
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,21 @@ DAGS = {
                 return 2 * function(*args, **kwargs)
             return wrapper
 
+        HANDLERS, MODE = {}, {"is": "dev"}
+
+        def register(function):
+            HANDLERS[function.__name__] = function
+            return function
+
+        @register
+        def csv():
+            return "csv"
+
+        def configure(settings):
+            settings["is"] = "prod"
+
+        configure(MODE)
+
         def alert(context, channel="data"):
             print(channel)
 
@@ -62,6 +77,8 @@ DAGS = {
             per_item.expand(item=[1, 2])
             for table in ("orders", "users"):
                 PythonOperator(task_id=f"name_{table}", python_callable=lambda table=table: table.upper())
+            PythonOperator(task_id="dispatch", python_callable=lambda: HANDLERS["csv"]() + MODE["is"])
+            PythonOperator(task_id="registered", python_callable=csv)
             late = work("late", "echo 'x'", on_failure_callback=None)
             late.retries = 4
             late.ui_color = "#fff"
@@ -157,6 +174,7 @@ def test_the_imported_dag_runs_as_the_original_would(imported, airflow):
         "name_users": "USERS",
         "shout": "2 TIMES",
     }
+    assert airflow.xcom(run, "dispatch") == "csvprod"
     assert airflow.xcom(run, "summary", "text") == "a\n          b"
 
 
@@ -200,6 +218,8 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
                 work("derived", env={"A": base64.b64encode(TOKEN.encode()).decode()})
                 work("unmovable", **{"env": encoded})
                 work("in_a_key", **{"executor_config": {TOKEN: 1}})
+                work("chosen", **{"doc": "real" if os.getenv("DEPLOY") == "prod" else "play"})
+                PythonOperator(task_id="picked", python_callable=lambda object: object, op_kwargs={"object": Variable.get("tier") in ("a", "b")})
                 PythonOperator(task_id="function", python_callable=lambda: TOKEN)
         """,
         "structure.py": """
@@ -210,6 +230,12 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
             with DAG("shape", schedule=None):
                 for table in os.environ["TABLES"].split(","):
                     work(f"load_{table}")
+        """,
+        "staged.py": """
+            PROD = os.getenv("DEPLOY", "dev") == "prod"
+            LOUD = os.getenv("LEVEL", "").startswith("deb")
+            with DAG("staged", schedule=None):
+                work("a", "echo loud" if LOUD else "echo") >> ([work("publish")] if PROD else [])
         """,
         "closure.py": """
             for secret in [os.environ["TOKEN"]]:
@@ -225,12 +251,16 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
     pieces = ["9f8e7d6c5b", "731", "zebraland", "qwerty", "1a2b3c4d5e", "5e4d3c2b1a", "bbb222"]
     pieces.append(base64.b64encode(SECRETS["TOKEN"].encode()).decode())
     assert [piece for piece in pieces if piece in written + json.dumps([one["message"] for one in diagnostics])] == []
-    assert (result.code, specs_in(specs).keys()) == (1, {"dagspec", "reads"})
+    assert (result.code, specs_in(specs).keys()) == (1, {"dagspec", "reads", "staged"})
     tasks = specs_in(specs)["reads"]["tasks"]
     assert tasks["connection"]["env"] == {"PASSWORD": "{{ conn.db.password }}", "X": "{{ var.value.absent }}"}
     assert tasks["whole"]["with"] == {"pool": {"$object": "os.getenv", "args": ["STAGE"]}}
+    assert "'DEPLOY', and is now fixed" in said_at(diagnostics, '"chosen"')
+    assert "the Variable 'tier', and the spec has a reference" in said_at(diagnostics, '"picked"')
     assert "'env' of 'unmovable' is left out" in said_at(diagnostics, '"unmovable"')
-    assert "'retries' of 'reads' is left out" in said_at(diagnostics, '"reads"')
+    assert specs_in(specs)["reads"]["defaults"] == {"with": {"retries": {"$ref": "secrets_tasks.reads_retries"}}}
+    assert "this file makes other DAGs or tasks" in said_at(diagnostics, "PROD =")
+    assert "no spec reads the environment variable 'LEVEL'" in said_at(diagnostics, "LOUD =")
 
     # The references give what the worker's environment has, and not what the import's had.
     others = {
@@ -297,11 +327,9 @@ def test_sensors_become_waits_and_the_import_can_be_run_again_for_the_next_dag(v
     assert (specs / "dagspec.yaml").read_text() == f"# Ours.\nairflow: {version}\nvars: {{a: 1}} # Kept.\n"
     assert specs_in(specs)["on_skippable"]["tasks"]["t"]["waits_for"][0]["if_skipped"] == "fail"
     assert "as a wait, it would give up after 1m" in said_at(diagnostics, '"hasty"')
-    # The earlier spec names by its id a task that now has another name, and the import says what to write.
-    assert "write 'g.t'" in said_at(diagnostics, "id: shared")
+    # The earlier spec waits for a task by its id, so that keeps its name.
+    assert (result.code, specs_in(specs)["daily"]["tasks"]["t"]) == (0, {"bash": "true"})
 
-    text = (specs / "report.yaml").read_text()
-    (specs / "report.yaml").write_text(text.replace("dag: daily, task: t,", "dag: daily, task: g.t,"))
     airflow.deploy(specs)
     dates = (
         "[str(date) for date in dags['report'].get_task(name).execution_date_fn(pendulum.parse('2026-06-01T06:00'))]"
@@ -313,3 +341,15 @@ def test_sensors_become_waits_and_the_import_can_be_run_again_for_the_next_dag(v
         "far_back": (1, "2026-05-28 02"),
         "last": (1, "2026-05-31 02"),
     }
+
+
+def test_a_dag_is_not_imported_if_an_earlier_spec_would_then_not_build(version, tmp_path):
+    dags = write_dags(tmp_path / "dags", {"up.py": 'with timed("up", "0 2 * * *"):\n    work("t", "exit 99")'})
+    files = {
+        "dagspec.yaml": f'airflow: {version}\nexternal:\n  up: {{schedule: "0 2 * * *", timetable: interval}}\n',
+        "down.yaml": 'schedule: "0 6 * * *"\nstart: 2026-01-01\ntasks: {t: {waits_for: up/t}}\n',
+    }
+    before = read_files(write_files(tmp_path / "specs", files))
+    result, diagnostics = with_airflow(version, "import", "airflow", dags, "--out", tmp_path / "specs")
+    assert (result.code, read_files(tmp_path / "specs")) == (1, before)
+    assert "add if_skipped" in said_at(diagnostics, '"up"')

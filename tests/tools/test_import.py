@@ -42,8 +42,11 @@ def test_a_sensor_that_misses_its_upstream_stays_an_operator(tmp_path):
     sensor = {"operator": "airflow.sensors.external_task.ExternalTaskSensor", "external_dag_id": "up"}
     up = {"schedule": "0 1 * * *", "start_date": "2026-01-01", "tasks": {"t": BASH}}
     down = up | {"schedule": "0 2 * * *", "tasks": {"wait": sensor, "t": BASH | {"dependencies": ["wait"]}}}
+    down["tasks"]["good"] = sensor | {"execution_delta_secs": 3600}
     result, specs = imported(tmp_path, {"up": up, "down": down})
     assert (result.code, "operator" in specs["down"]["tasks"]["wait"]) == (0, True)
+    assert "'wait' stays an operator, whose dates no build checks: as a wait, 'up' has no run of" in result.err
+    assert "'good' is now a wait, which gives up 12h" in result.err
 
 
 def test_no_file_is_overwritten_and_the_other_dags_are_still_imported(tmp_path):

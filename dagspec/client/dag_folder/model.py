@@ -52,6 +52,8 @@ class Aim(NamedTuple):
     # A sensor's `execution_delta`, or None if its dates have to be worked out.
     offset: timedelta | None = None
     timeout: timedelta | None = None
+    # How long all its tries together can last under its `execution_timeout`.
+    all_tries: timedelta | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,12 @@ class LoadedTask:
     def trigger_rule(self) -> str:
         return str(plain(self.facts["trigger_rule"]))
 
+    @property
+    def end(self) -> datetime | None:
+        """Returns the task's own last logical date, if it has one."""
+        text = self.facts.get("end")
+        return datetime.fromisoformat(text) if isinstance(text, str) else None
+
     def has(self, flag: str) -> bool:
         """Tells whether a flag of the outline, such as "is_setup", is set."""
         return bool(plain(self.facts.get(flag)))
@@ -99,11 +107,11 @@ def _aim(marked: Json) -> Aim:
         return Aim(unknown=f"its target comes from {in_words(reads)}")
     reads = reads_in(marked.get("offset"))
     unknown = facts.get("unknown") or (f"its offset comes from {in_words(reads)}" if reads else "")
-    offset, timeout = (
+    times = (
         timedelta(seconds=min(marked[name], 10**10)) if isinstance(marked.get(name), (int, float)) else None
-        for name in ("offset", "timeout")
+        for name in ("offset", "timeout", "all_tries")
     )
-    return Aim(facts.get("dag", ""), tuple(facts.get("tasks", ())), facts.get("group"), unknown, offset, timeout)
+    return Aim(facts.get("dag", ""), tuple(facts.get("tasks", ())), facts.get("group"), unknown, *times)
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,6 +43,10 @@ class UnknownDatesError(Exception):
     """Says why runs or dates cannot be worked out."""
 
 
+class InvalidDatesError(UnknownDatesError):
+    """Says that a sensor or marker gives what is no date, so that Airflow would fail on it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Runs:
     """Holds the runs of one DAG. `schedule` is None if they were listed by a timetable that a spec cannot name."""
@@ -80,6 +84,7 @@ class Calendar:
 
     def __init__(self, airflow: AirflowProcess, first_day: datetime) -> None:
         self._airflow, self.first_day = airflow, first_day
+        self._by_offset = cache(_shifted)
         self._runs = cache(self._find_runs)
         self._asked = cache(self._ask_for_dates)
 
@@ -99,8 +104,10 @@ class Calendar:
         if not runs:
             raise UnknownDatesError(f"{dag.id!r} has no run left")
         if aim.offset is not None:
-            return {run: (run.logical - aim.offset,) for run in runs}
+            return self._by_offset(self.runs_of(dag), aim.offset)
         answer = self._asked(dag)[task.id]
+        if "invalid" in answer:
+            raise InvalidDatesError(f"its {'date function' if task.sensor else 'date'} {answer['invalid']}")
         if "dates" not in answer:
             raise UnknownDatesError(f"its {'date function' if task.sensor else 'date'} {answer['unknown']}")
         return {run: tuple(map(_moment, dates)) for run, dates in zip(runs, answer["dates"], strict=True)}
@@ -164,7 +171,7 @@ class Calendar:
         answers = answer.get("tasks") or dict.fromkeys(tasks, answer)
         if reads := dag.file.reads:
             # A function may use a value that the file read while it was parsed.
-            keys = [read.key for read in reads if read not in dag.file.deciding_reads]
+            keys = dict.fromkeys(read.key for read in reads if read not in dag.file.deciding_reads)
             disguised = self._about(dag, len(tasks), tasks=tasks, runs=runs, disguised=keys).get("tasks", answers)
             moved = {"unknown": f"depends on {in_words(reads)}"}
             return {task: one if one == disguised[task] else moved for task, one in answers.items()}
@@ -175,6 +182,10 @@ class Calendar:
         limits = {"seconds": each * (pieces_of_work + 2), "seconds_each": each}
         answer = self._airflow.about(dag.file, "dates", dag=dag.id, **limits, **details)
         return {"unknown": f"cannot be asked: {answer['failure']['message']}"} if "failure" in answer else answer
+
+
+def _shifted(runs: Runs, offset: timedelta) -> Dates:
+    return {run: (run.logical - offset,) for run in runs.evaluated}
 
 
 def _moment(seconds: float) -> datetime:

@@ -5,10 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from dagspec.client.dag_folder.model import Aim, LoadedDag, LoadedTask
-from dagspec.client.dag_folder.runs import Calendar, Dates, UnknownDatesError
+from dagspec.client.dag_folder.runs import Calendar, Dates, InvalidDatesError, UnknownDatesError
 from dagspec.diagnostics import Report, Span, closest, quoted, suggest
+
+
+class GeneratedWait(NamedTuple):
+    """Describes a spec's wait: what it aims at, and how to get its dates."""
+
+    aim: Aim
+    dates: Callable[[], Dates]
 
 
 @dataclass
@@ -18,10 +26,11 @@ class Estate:
     report: Report
     # False if a file failed to load: an unknown DAG may then be in that file.
     is_complete: bool
+    airflow_major: int
     # For the DAGs that were built from specs, the place in the spec of each task, by DAG id and task id.
     places: dict[tuple[str, str], Span] = field(default_factory=dict)
-    # For their waits, the upstream's id and a way to get the dates, by the ids of the DAG and of the sensor.
-    waits: dict[tuple[str, str], tuple[str, Callable[[], Dates]]] = field(default_factory=dict)
+    # Their waits, by the ids of the DAG and of the sensor.
+    waits: dict[tuple[str, str], GeneratedWait] = field(default_factory=dict)
     # How many there are of "sensor" and of "marker", and how many of both are "not evaluated".
     counts: Counter[str] = field(default_factory=Counter)
 
@@ -29,6 +38,10 @@ class Estate:
         return self.places.get((dag.id, task.id)) or task.span
 
     def not_evaluated(self, task: LoadedTask, dag: LoadedDag, reason: object) -> None:
+        if isinstance(reason, InvalidDatesError):
+            code = "sensor-misses" if task.sensor else "marker-misses"
+            self.report.add(self.span_of(task, dag), code, f"{quoted(task.id)} cannot work: {reason}")
+            return
         self.counts["not evaluated"] += 1
         message = f"the {'sensor' if task.sensor else 'marker'} {quoted(task.id)} is not evaluated: {reason}"
         self.report.add(self.span_of(task, dag), "not-evaluated", message)
@@ -67,10 +80,10 @@ class Estate:
 
     def dates_awaited(self, task: LoadedTask, dag: LoadedDag, upstream: LoadedDag) -> Dates | None:
         """Returns the dates of a sensor or a generated wait on `upstream`, or None if they are not to be had."""
-        upstream_id, dates = self.waits.get((dag.id, task.id), ("", None))
+        wait = self.waits.get((dag.id, task.id))
         try:
-            if dates and upstream_id == upstream.id:
-                return dates()
+            if wait and wait.aim.dag == upstream.id:
+                return wait.dates()
             return self.calendar.dates_of(task, dag) if task.sensor and task.sensor.dag == upstream.id else None
         except UnknownDatesError:
             return None

@@ -15,10 +15,10 @@ from dagspec.tools.audit.estate import Estate
 _Leads = dict[datetime, datetime]
 
 
-def audit_markers(dag: LoadedDag, estate: Estate, follows_markers: bool) -> None:
+def audit_markers(dag: LoadedDag, estate: Estate) -> None:
     # dagspec's own markers were worked out by their build.
     markers = [task for task in dag.tasks.values() if task.marker and not _is_dagspecs(task)]
-    if markers and not follows_markers:
+    if markers and estate.airflow_major > 2:
         these = f"the {'markers' if len(markers) > 1 else 'marker'} of {quoted(dag.id)}"
         message = f"Airflow 3 does not follow markers, so a clear stops at {these}"
         advice = "once both DAGs are specs, 'dagspec clear' follows their waits"

@@ -13,6 +13,7 @@ from dagspec.client.dag_folder.reading import Progress, load_dags
 from dagspec.client.dag_folder.runs import Calendar
 from dagspec.compiler import Compilation
 from dagspec.diagnostics import Report, listing, quoted
+from dagspec.tools.audit.cycles import audit_cycles
 from dagspec.tools.audit.estate import Estate
 from dagspec.tools.audit.markers import audit_markers
 from dagspec.tools.audit.sensors import audit_sensors
@@ -29,7 +30,13 @@ def audit(
 ) -> Counter[str]:
     """Reports what is wrong. It returns how many there are of "DAG", "sensor", "marker" and "not evaluated"."""
     loaded = load_dags(airflow, dags, report, progress)
-    estate = Estate(loaded, Calendar(airflow, first_day), report, is_complete=not report.has("dag-file-failed"))
+    estate = Estate(
+        loaded,
+        Calendar(airflow, first_day),
+        report,
+        is_complete=not report.has("dag-file-failed"),
+        airflow_major=airflow.major,
+    )
     if specs:
         add_specs(specs, airflow, dags if dags.is_dir() else dags.parent, estate, progress)
         audit_externals(specs.lowered, estate)
@@ -37,10 +44,11 @@ def audit(
         progress("Evaluating DAGs", done, len(estate.dags))
         estate.counts["DAG"] += 1
         audit_sensors(dag, estate)
-        audit_markers(dag, estate, follows_markers=airflow.major == 2)
+        audit_markers(dag, estate)
         # In a spec a failure ends green only where it is allowed to.
         if not dag.file.is_generated:
             _audit_graph(dag, report)
+    audit_cycles(estate)
     return estate.counts
 
 

@@ -48,7 +48,12 @@ def audit_sensors(dag: LoadedDag, estate: Estate) -> None:
     # Sensors on one target often share the work, each taking another of its runs.
     by_target: dict[object, list[_Sensor]] = {}
     for task in dag.tasks.values():
-        if task.sensor and (sensor := _evaluated(task, task.sensor, dag, estate)) and _finds_its_runs(sensor, estate):
+        if (
+            task.sensor
+            and (sensor := _evaluated(task, task.sensor, dag, estate))
+            and _asks_rightly(sensor, estate)
+            and _finds_its_runs(sensor, estate)
+        ):
             _check_timeout(sensor, estate)
             by_target.setdefault((sensor.aim.dag, sensor.aim.tasks, sensor.aim.group), []).append(sensor)
     for sensors in by_target.values():
@@ -66,9 +71,11 @@ def _evaluated(task: LoadedTask, aim: Aim, dag: LoadedDag, estate: Estate) -> _S
     except UnknownDatesError as reason:
         estate.not_evaluated(task, dag, reason)
         return None
+    if task.end:
+        dates = {run: asked for run, asked in dates.items() if run.logical <= task.end}
     judged = {run: asked for run, asked in dates.items() if all(map(upstream.can_judge, asked))}
     if not judged:
-        estate.not_evaluated(task, dag, f"every date that it asks for is before the runs of {quoted(target.id)}")
+        estate.not_evaluated(task, dag, f"it has ended, or asks only for dates before the runs of {quoted(target.id)}")
         return None
     return _Sensor(task, aim, dag, target, own, upstream, judged)
 
@@ -76,6 +83,28 @@ def _evaluated(task: LoadedTask, aim: Aim, dag: LoadedDag, estate: Estate) -> _S
 def _above(sensor: _Sensor) -> list[LoadedTask]:
     tasks = sensor.dag.tasks
     return [tasks[task_id] for task_id in reachable(sensor.task.upstream, lambda task_id: tasks[task_id].upstream)]
+
+
+def _asks_rightly(sensor: _Sensor, estate: Estate) -> bool:
+    """Tells whether Airflow can answer the sensor's lists of dates and its tasks still run, and reports it if not."""
+    fault = ""
+    empty = [run for run, dates in sensor.dates.items() if not dates]
+    targets = [sensor.target.tasks[name] for name in sensor.aim.tasks if name in sensor.target.tasks]
+    last_asked = max((date for dates in sensor.dates.values() for date in dates), default=None)
+    if twice := next((run for run, dates in sensor.dates.items() if len(set(dates)) < len(dates)), None):
+        fault = f"asks for one date twice in the run of {sensor.own_date(twice.logical)}, and then never passes"
+    # On Airflow 2, an empty list is a way to wait only on some days.
+    elif empty and (estate.airflow_major > 2 or last_asked is None):
+        effect = "passes at once" if estate.airflow_major == 2 else "on Airflow 3 then hangs or fails"
+        fault = f"asks for no date in the run of {sensor.own_date(empty[0].logical)}, and {effect}"
+    elif ended := next((task for task in targets if task.end and last_asked and task.end < last_asked), None):
+        assert ended.end
+        fault = (
+            f"waits for {quoted(ended.id)}, which is in no run after its end_date, {sensor.upstream_date(ended.end)}"
+        )
+    if fault:
+        estate.report.add(estate.span_of(sensor.task, sensor.dag), "sensor-misses", f"{quoted(sensor.task.id)} {fault}")
+    return not fault
 
 
 def _finds_its_runs(sensor: _Sensor, estate: Estate) -> bool:
@@ -117,7 +146,9 @@ def _check_timeout(sensor: _Sensor, estate: Estate) -> None:
     longest = max(waits, key=lambda wait: wait[0], default=None)
     if longest is None:
         return
-    (forced, run, newest), timeout = longest, sensor.aim.timeout
+    forced, run, newest = longest
+    limits = {"timeout": sensor.aim.timeout, "execution_timeout": sensor.aim.all_tries}
+    timeout, argument = min(((limit, name) for name, limit in limits.items() if limit is not None), default=(None, ""))
     span, name = estate.span_of(sensor.task, sensor.dag), quoted(sensor.task.id)
     worked = (
         f"the run of {sensor.own_date(run.logical)} to wait {show_duration(forced)}, "
@@ -128,7 +159,7 @@ def _check_timeout(sensor: _Sensor, estate: Estate) -> None:
         if any(not task.has("is_empty") for task in _above(sensor)):
             estate.not_evaluated(sensor.task, sensor.dag, f"it {gives_up}, unless the tasks before it take that long")
         else:
-            advice = f"set a timeout of well over {forced.total_seconds():.0f} seconds, or take an earlier run"
+            advice = f"set its {argument} to well over {forced.total_seconds():.0f} seconds, or take an earlier run"
             estate.report.add(span, "gives-up-too-soon", f"{name} {gives_up}", advice)
     elif forced > _LONG:
         advice = better_offset(sensor.aim, sensor.own, sensor.upstream, run, is_self=sensor.target is sensor.dag)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.describe import describe_schedule
-from dagspec.client.dag_folder.model import LoadedDag
+from dagspec.client.dag_folder.model import Aim, LoadedDag
 from dagspec.client.dag_folder.process import AirflowProcess
 from dagspec.client.dag_folder.reading import Progress, load_file
 from dagspec.client.dag_folder.runs import DAYS_EVALUATED, Dates, Runs, UnknownDatesError
@@ -20,7 +20,7 @@ from dagspec.model.project import ExternalDag
 from dagspec.runtime.runs import DAY
 from dagspec.runtime.schedules import CronSchedule, EverySchedule, Schedule
 from dagspec.support.durations import show_duration, show_moment
-from dagspec.tools.audit.estate import Estate
+from dagspec.tools.audit.estate import Estate, GeneratedWait
 
 
 def add_specs(
@@ -49,7 +49,8 @@ def add_specs(
         plans = {id(plan.wait.where): plan for plan in lowered.plans[dag_id]}
         for task in dag.tasks.values():
             if task.id in estate.dags[dag_id].tasks and (plan := plans.get(id(task.origin))):
-                estate.waits[dag_id, task.id] = plan.upstream.id, partial(_dates_of, plan, estate)
+                aim = Aim(plan.upstream.id, (plan.sensed_id,) if plan.sensed_id else ())
+                estate.waits[dag_id, task.id] = GeneratedWait(aim, partial(_dates_of, plan, estate))
 
 
 def _dates_of(plan: PlannedWait, estate: Estate) -> Dates:

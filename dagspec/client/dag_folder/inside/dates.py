@@ -5,6 +5,8 @@ A moment travels as seconds since 1970, and a run as its logical date and the mo
 
 from __future__ import annotations
 
+import inspect
+import re
 import signal
 from collections.abc import Callable
 from datetime import datetime
@@ -15,7 +17,9 @@ import pendulum
 
 from .compat import IS_AIRFLOW_2, is_a
 from .outside import Reads, RefusedRead
+from .recording import Current
 
+_CLOCKS = {"now", "utcnow", "today", "yesterday", "days_ago"}
 _DatesOf = Callable[[dict[str, Any]], list[Any]]
 # What only a real run has.
 _OF_A_REAL_RUN = (
@@ -23,6 +27,10 @@ _OF_A_REAL_RUN = (
     *("prev_data_interval_start_success", "prev_data_interval_end_success", "prev_start_date_success"),
     *("prev_end_date_success", "prev_execution_date_success"),
 )
+
+
+class _NoDateError(Exception):
+    """Says that a date function gave something that Airflow would fail on."""
 
 
 class _Unavailable:
@@ -65,6 +73,8 @@ def _attempt(work: Callable[[], dict[str, Any]], seconds: float) -> dict[str, An
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         return work()
+    except _NoDateError as error:
+        return {"invalid": str(error)}
     except RefusedRead as refusal:
         return {"unknown": str(refusal)}
     except (Exception, SystemExit) as error:
@@ -120,7 +130,11 @@ def _marker_date(task: Any) -> Any:
 def _dates(task: Any, contexts: list[dict[str, Any]]) -> dict[str, Any]:
     """Returns, for each run, the logical dates that a sensor asks for, or the one that a marker points at."""
     dates_of: _DatesOf
-    if (text := _marker_date(task)) is None:
+    text = _marker_date(task)
+    names = re.findall(r"\.(\w+)\(", text) if text else _names_used(task.execution_date_fn or task._get_dttm_filter)
+    if not _CLOCKS.isdisjoint(names):
+        raise RefusedRead("depends on the clock")
+    if text is None:
         dates_of = task._get_dttm_filter
     else:
         template = task.dag.get_template_env().from_string(text)
@@ -132,10 +146,25 @@ def _dates(task: Any, contexts: list[dict[str, Any]]) -> dict[str, Any]:
     return {"dates": [[_seconds(date) for date in dates_of(context | of_task)] for context in contexts]}
 
 
+def _names_used(function: Any) -> set[str]:
+    """Returns the names that a function of the user's uses, with those of the user's functions that it calls."""
+    functions, names = [getattr(function, "func", function)], set()
+    for one in functions:
+        codes = (
+            [one.__code__] if hasattr(one, "__code__") and one.__code__.co_filename.startswith(Current.folder) else []
+        )
+        for code in codes:
+            codes += filter(inspect.iscode, code.co_consts)
+            names.update(code.co_names)
+            called = (one.__globals__.get(name) for name in code.co_names)
+            functions += [other for other in called if inspect.isfunction(other) and other not in functions]
+    return names
+
+
 def _seconds(date: Any) -> float:
     if not isinstance(date, datetime) or date.tzinfo is None:
-        kind = "date without a time zone" if isinstance(date, datetime) else type(date).__name__
-        raise RefusedRead(f"gives a {kind}, where Airflow needs a datetime with a zone, or a list of them")
+        kind = "a date without a time zone" if isinstance(date, datetime) else f"{date!r:.40}"
+        raise _NoDateError(f"gives {kind}, where Airflow needs a datetime with a zone, or a list of them")
     return date.timestamp()
 
 

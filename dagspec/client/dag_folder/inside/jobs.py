@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from . import dates, outline, outside
-from .compat import DAG, DagContext
+from .compat import DAG, IS_AIRFLOW_2, DagContext
 from .recording import MAKINGS, Current
 
 # No module of the user's has this name, so a DAG file may be called as anything that it imports.
@@ -24,7 +24,7 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
     """Returns the answer to a `describe` or a `dates` request, or the `failure` that prevents one."""
     Current.file, Current.folder = request["file"], request["folder"].rstrip("/") + "/"
     sys.path += request["paths"]
-    outside.watch(request.get("disguised", ()))
+    outside.watch(request.get("disguised", {}))
     try:
         dags = _execute(Current.file)
         reads = list(outside.Reads.seen.values())
@@ -34,7 +34,7 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
         lines = sorted({line for making in MAKINGS.values() for line in making.lines})
         return {"dags": [outline.of_dag(dag, request["in_detail"]) for dag in dags], "reads": reads, "lines": lines}
     except BaseException as error:
-        if "no such table" in str(error) and not _TABLES_MADE.exists():
+        if IS_AIRFLOW_2 and "no such table" in str(error) and not _TABLES_MADE.exists():
             _make_tables()
             return {"ask_again": True}
         return {"failure": _described(error), "reads": list(outside.Reads.seen.values())}
@@ -45,6 +45,7 @@ def _make_tables() -> None:
     _TABLES_MADE.touch()
     models = import_module("airflow.models")
     models.import_all_models()
+    import_module("airflow.providers.fab.auth_manager.models")
     models.base.Base.metadata.create_all(import_module("airflow.settings").engine)
 
 

@@ -85,6 +85,8 @@ def _task(task: Any, in_detail: bool) -> dict[str, Any]:
         # On Airflow 2 every sensor has the mixin, for no reason that matters here.
         "skips_others": is_a(kind, *_SKIPS_OTHERS) and not is_a(kind, "BaseSensorOperator"),
     }
+    if task.end_date and task.end_date != task.dag.end_date:
+        outline["end"] = task.end_date.isoformat()
     # dagspec's own sensors were checked by their build.
     if is_a(kind, "ExternalTaskSensor") and not is_a(kind, "WaitForRuns"):
         outline["sensor"] = _target(task) if outline["is_mapped"] else _target(task) | _sensor(task)
@@ -127,6 +129,10 @@ def _sensor(task: Any) -> dict[str, Any]:
             for name in ("allowed", "failed", "skipped")
         },
     }
+    # It ends each try of a sensor that holds on to its worker.
+    if isinstance(task.execution_timeout, timedelta) and task.mode == "poke" and not task.retry_exponential_backoff:
+        retries = task.retries or 0
+        sensor["all_tries"] = ((retries + 1) * task.execution_timeout + retries * task.retry_delay).total_seconds()
     for name in ("pre_execute", "execute", "poke"):
         if name in methods and _takes_over(methods[name], name):
             sensor["unknown"] = f"its class has a {name}() of its own, which decides what it asks for"

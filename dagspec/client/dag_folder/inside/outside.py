@@ -11,7 +11,7 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import import_module
 from types import FrameType
@@ -30,7 +30,8 @@ class Reads:
     """Holds the reads so far by their keys, such as `env:HOME`, and the keys to disguise."""
 
     seen: dict[str, dict[str, Any]] = {}
-    disguised: Collection[str] = ()
+    # Each with the text that it is to give, or None for its mark.
+    disguised: Mapping[str, str | None] = {}
     # While a sensor's dates are worked out, a read is an error: its value would be another in production.
     are_refused = False
 
@@ -97,7 +98,7 @@ def _give(read: dict[str, Any], value: Any, path: list[Any]) -> Any:
         return value
     if (part := {"path": path, "value": value, "mark": mark}) not in read["parts"]:
         read["parts"].append(part)
-    return mark if read["key"] in Reads.disguised else value
+    return (Reads.disguised[read["key"]] or mark) if read["key"] in Reads.disguised else value
 
 
 def _callers() -> Iterator[FrameType]:
@@ -165,7 +166,7 @@ def _connection_get(conn_id: str, *_: Any, **__: Any) -> Any:
     return kind(conn_id=conn_id, conn_type=conn_type, extra=extra_text, **_give(read, fields, []))
 
 
-def watch(disguised: Collection[str]) -> None:
+def watch(disguised: Mapping[str, str | None]) -> None:
     """Routes all reads of this process through this module."""
     Reads.disguised = disguised
     environ: Any = type(os.environ)

@@ -15,6 +15,11 @@ from dagspec.support.ordering import reachable
 from dagspec.tools.importers.airflow.tasks import SAID_BY_A_WAIT, bound_arguments
 
 _LONGEST_SHOWN = 60
+_MOST_GAINED_SHOWN = 30
+_WHY_TASKS_ARE_ADDED = (
+    "dagspec adds tasks that end a group or a mapped task, hold a 'depends_on_past' chain, "
+    "keep a failed run red, or are markers"
+)
 _DOCS = ("doc_md", "tooltip")
 # How `python` and a wait are put together. What they stand for is compared.
 _OF_THE_RUNTIME = {"rule", "own", "upstream", "if_failed", "if_skipped", "provide_context"}
@@ -52,6 +57,7 @@ def report_differences(
         )
         changes = [
             *_task_changes(task, built.tasks[task.id], without, task.id in waits),
+            *_rule_changes(task, original, built),
             *_edge_changes(task, original, built),
         ]
         if changes:
@@ -59,10 +65,8 @@ def report_differences(
     for words, tasks in alike.items():
         say(tasks[0].span, f"in {listing((quoted(task.id) for task in tasks), most=4)}, {words}")
     if added := [task_id for task_id in built.tasks if task_id not in original.tasks]:
-        say(
-            original.span,
-            f"{quoted(original.id)} gains {plural(len(added), 'task')}: {listing(map(quoted, added), most=4)}",
-        )
+        names = listing(map(quoted, added), most=_MOST_GAINED_SHOWN)
+        say(original.span, f"{quoted(original.id)} gains {plural(len(added), 'task')}: {names}", _WHY_TASKS_ARE_ADDED)
 
 
 def _dag_changes(original: LoadedDag, built: LoadedDag, without: set[str]) -> Iterator[str]:
@@ -79,7 +83,7 @@ def _dag_changes(original: LoadedDag, built: LoadedDag, without: set[str]) -> It
     yield from _changes(original.facts["settings"], built.facts["settings"], without)
     if kind := original.facts["class"]:
         yield f"the class {kind} is now Airflow's own DAG"
-    if labelled := original.facts["labelled_edges"]:
+    if labelled := plain(original.facts["labelled_edges"]):
         yield f"the labels of {plural(len(labelled), 'edge')} are gone"
 
 
@@ -104,13 +108,21 @@ def _task_changes(original: LoadedTask, built: LoadedTask, without: set[str], is
     elif was != now and (was, now) != ("PythonOperator", "PythonTask"):
         yield f"the class {was} is now {now}"
     flags = [
-        {"trigger_rule": task.trigger_rule if original.upstream else "", "group": task.group}
-        | {flag: task.has(flag) for flag in ("is_setup", "is_teardown")}
-        | _expansion(task.facts)
+        {"group": task.group} | {flag: task.has(flag) for flag in ("is_setup", "is_teardown")} | _expansion(task.facts)
         for task in (original, built)
     ]
     yield from _changes(flags[0], flags[1], set())
     yield from _changes(_settings(original), _settings(built), without | _OF_THE_RUNTIME)
+
+
+def _rule_changes(task: LoadedTask, original: LoadedDag, built: LoadedDag) -> Iterator[str]:
+    now = built.tasks[task.id]
+    if task.upstream and now.trigger_rule != task.trigger_rule:
+        before = (built.tasks[parent] for parent in now.upstream if parent not in original.tasks)
+        if any(parent.trigger_rule == task.trigger_rule for parent in before):
+            yield "its trigger rule is now applied by a generated task right before it"
+        else:
+            yield f"Airflow shows the trigger rule {now.trigger_rule} for the spec's {task.trigger_rule}"
 
 
 def _settings(task: LoadedTask) -> Json:

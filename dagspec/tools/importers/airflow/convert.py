@@ -32,8 +32,7 @@ from dagspec.tools.importers.airflow.sensors import WaitFinder
 from dagspec.tools.importers.airflow.timing import plain_timing
 from dagspec.tools.importers.specs.dump import OneLine, dump_spec
 from dagspec.tools.importers.specs.folder import SETTINGS, file_name, refuse_to_overwrite, save_new, settings_file
-
-_ID_OF_A_WAIT = re.compile(r"^\s*- \{dag: .*\bid: ['\"]?/?([\w.-]+?)(?:__\d+)?['\"]?\}$")
+from dagspec.tools.importers.specs.waits import sensor_at
 
 
 class CannotImportError(Exception):
@@ -62,7 +61,8 @@ def import_dags(
         raise CannotImportError(f"dagspec does not build for Airflow {airflow.version}")
     folder = DiskFolder(out, Report())
     existing = {name: folder.read_bytes(name) for name in folder.files()} if out.is_dir() else {}
-    project = compile_project(existing).lowered.project if existing else None
+    before = compile_project(existing) if existing else None
+    project = before.lowered.project if before else None
     if project and settings_file(out) and not project.target.runs_on_version(airflow.version):
         raise CannotImportError(why_not_for(project.target, airflow.version, airflow.python).partition(", or pass")[0])
     of_loading = Report()
@@ -74,6 +74,7 @@ def import_dags(
         raise CannotImportError(f"there is no DAG {quoted(unknown[0])}; {suggest(unknown[0], loaded)}")
     finder = WaitFinder(loaded, project, Calendar(airflow, day))
     job = _Import(airflow, path if path.is_dir() else path.parent, out, existing, project, finder, report, progress)
+    job.old_errors = {(error.path, error.line, error.code) for error in before.errors} if before else set()
     already_there = job.choose(only)
     written = job.save(job.settle())
     return Imported(list(job.chosen), written, already_there, job.edited_settings)
@@ -91,6 +92,8 @@ class _Import:
     progress: Progress
     chosen: dict[str, LoadedDag] = field(default_factory=dict)
     edited_settings: Path | None = None
+    # Where the specs that are there already have errors of their own.
+    old_errors: set[tuple[str, int, str]] = field(default_factory=set)
 
     def choose(self, only: Sequence[str]) -> list[str]:
         """Fills `chosen`, and returns the DAGs that are passed over because they are specs already."""
@@ -186,7 +189,7 @@ class _Import:
         has_changed_waits = False
         for dag in self.chosen.values():
             own = [error for error in errors if error.path in {file_name(dag.id), draft.module_files[dag.id]}]
-            at_waits = [(error, sensor) for error in own if (sensor := _sensor_at(error, draft.waits[dag.id]))]
+            at_waits = [(error, sensor) for error in own if (sensor := sensor_at(error, draft.waits[dag.id]))]
             for error, sensor in at_waits:
                 has_changed_waits = True
                 if error.code == "skippable-target" and (dag.id, sensor) not in self.finder.on_skippable:
@@ -197,9 +200,26 @@ class _Import:
                 message = f"the spec of {quoted(dag.id)} would not build: {own[0].message}"
                 notes = (Note(own[0].span, f"this would be the place of error[{own[0].code}]"),)
                 failed[dag.id] = Mistake(dag.span, "import-failed", message, own[0].help, notes)
-        if not (failed or has_changed_waits) and (stray := [one for one in errors if one.path == self._settings_name]):
-            raise CannotImportError(f"{self.out / self._settings_name}:{stray[0].line}: {stray[0].message}")
-        return self._leave_out(failed) or has_changed_waits
+        return self._leave_out(failed) or has_changed_waits or self._leave_out(self._breaking_others(errors))
+
+    def _breaking_others(self, errors: Sequence[Diagnostic]) -> dict[str, Mistake]:
+        """Returns the DAGs that, once they are specs, would keep earlier specs from building."""
+        failed = {}
+        for error in errors:
+            if error.path == self._settings_name:
+                raise CannotImportError(f"{self.out / error.path}:{error.line}: {error.message}")
+            if (error.path, error.line, error.code) not in self.old_errors:
+                words = f"{error.message} {error.span.source.line(error.line)}"
+                named = [
+                    dag
+                    for dag in self.chosen.values()
+                    if re.search(rf"(?<![\w.-]){re.escape(dag.id)}(?![\w.-])", words)
+                ]
+                for dag in named or self.chosen.values():
+                    message = f"with {quoted(dag.id)} as a spec, an earlier spec would not build: {error.message}"
+                    notes = (Note(error.span, "change this first, and then import again"),)
+                    failed[dag.id] = Mistake(dag.span, "import-failed", message, error.help, notes)
+        return failed
 
     def _load(self, compilation: Compilation) -> tuple[dict[str, LoadedDag], dict[str, Mistake]]:
         """Loads what the new specs build, and returns the DAGs that load and the mistakes of the others."""
@@ -225,13 +245,6 @@ class _Import:
                     dag.span, "import-failed", f"the spec of {quoted(dag.id)} would not load: {reason}"
                 )
         return built, failed
-
-
-def _sensor_at(error: Diagnostic, sensors: Mapping[str, object]) -> str | None:
-    """Returns the id of the sensor whose wait the error is in. Each wait is written on one line, with its id last."""
-    found = _ID_OF_A_WAIT.match(error.span.source.line(error.line))
-    named = [one for one in sensors if found and f".{one}".endswith(f".{found[1]}")]
-    return min(named, key=len, default=None)
 
 
 def _copy(source: Report, report: Report) -> None:

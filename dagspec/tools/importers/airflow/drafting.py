@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from dagspec.client.dag_folder.model import LoadedDag, LoadedFile
+from dagspec.client.dag_folder.outside import Read, in_words, reads_in
 from dagspec.diagnostics import Mistake, Report, listing, quoted
-from dagspec.tools.importers.airflow.graph import convert_graph, step_paths
+from dagspec.tools.importers.airflow.graph import convert_graph
 from dagspec.tools.importers.airflow.lifting import LiftedModule
 from dagspec.tools.importers.airflow.sensors import WaitFinder
 from dagspec.tools.importers.airflow.syntax import DagSyntax
@@ -50,7 +51,7 @@ def draft_files(dags: Mapping[str, LoadedDag], finder: WaitFinder, existing: Map
             name = unused(f"{identifier(dag.file.path.stem)}_tasks", taken)
             taken.add(name)
             modules[dag.file] = LiftedModule(DagSyntax(dag.file), name)
-        values = Values(dag, modules[dag.file], step_paths(dag), major, draft.report)
+        values = Values(dag, modules[dag.file], finder.paths_in(dag), major, draft.report)
         try:
             draft.files[file_name(dag.id)] = _spec_of(values, dags, finder, existing, draft)
         except Mistake as mistake:
@@ -59,7 +60,8 @@ def draft_files(dags: Mapping[str, LoadedDag], finder: WaitFinder, existing: Map
     for module in modules.values():
         if text := module.text():
             draft.files[f"{module.name}.py"] = text
-        _report_left_behind(module.syntax, text, draft.report)
+        traced = reads_in([dag.facts for dag in dags.values() if dag.file is module.syntax.file])
+        _report_left_behind(module, traced, draft.report)
     return draft
 
 
@@ -117,20 +119,29 @@ def _report_ties_to_the_folder(values: Values, text: str) -> None:
         )
 
 
-def _report_left_behind(syntax: DagSyntax, module_text: str, report: Report) -> None:
-    """Reports what the file does each time that it is parsed, and that a spec does once or never."""
-    file = syntax.file
+def _report_left_behind(module: LiftedModule, traced: list[Read], report: Report) -> None:
+    """Reports what the file does each time that it is parsed, and that a spec does once or never.
+
+    `traced` are the reads whose effect on the DAGs was found, and has had its message.
+    """
+    syntax, file, module_text = module.syntax, module.syntax.file, module.text()
     for call in syntax.calls_of_the_clock():
         message = "this moves with every parse; where a spec has its value, that is now fixed"
         report.add(file.span(call.lineno), "not-carried-over", message)
-    for statement in syntax.side_effects():
-        message = "this ran whenever the DAG file was parsed, and no spec does it"
+    for statement in filter(module.lacks, syntax.side_effects()):
+        message = "this ran whenever the DAG file was parsed, and now does not; a task that relies on it will differ"
         report.add(file.span(statement.lineno), "not-carried-over", message)
+    advice = "import with the value that production has; to vary the specs, use ${{ vars.NAME }} and --env"
     for read in file.deciding_reads:
-        message = f"which tasks there are may depend on {read}, and the specs have those that there are here"
-        report.add(
-            file.span(read.line), "not-carried-over", message, "to vary them, use 'for_each' or 'enabled' with --env"
-        )
+        message = f"with another value of {read}, this file makes other DAGs or tasks, and the specs have those of here"
+        report.add(file.span(read.line), "not-carried-over", message, advice)
+    unexplained: dict[int, list[Read]] = {}
+    for read in file.reads:
+        if read not in {*file.deciding_reads, *traced} and read.facts["name"] not in module_text:
+            unexplained.setdefault(read.line, []).append(read)
+    for line, reads in unexplained.items():
+        message = f"no spec reads {in_words(reads)}; whatever that chooses in this file is now fixed as it is here"
+        report.add(file.span(line), "not-carried-over", message, advice)
     if "__file__" in module_text:
         message = "code that uses __file__ has moved, and now finds its own module there and not the DAG file"
         report.add(

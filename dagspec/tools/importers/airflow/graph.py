@@ -19,8 +19,11 @@ from dagspec.tools.importers.specs.steps import Link, Step, StepPath, Steps
 NOT_FOR_GENERATED_TASKS = ("outlets", "soft_fail", "never_fail", "wait_for_downstream")
 
 
-def step_paths(dag: LoadedDag) -> dict[str, StepPath]:
-    """Returns the path of each task and group, by its id."""
+def step_paths(dag: LoadedDag, awaited: Container[str]) -> dict[str, StepPath]:
+    """Returns the path of each task and group, by its id.
+
+    Earlier specs wait for the `awaited` tasks by their ids. One whose path would read otherwise stands at the top.
+    """
     paths: dict[str, StepPath] = {}
     taken: dict[StepPath, set[str]] = {}
 
@@ -33,7 +36,9 @@ def step_paths(dag: LoadedDag) -> dict[str, StepPath]:
         return paths[step_id]
 
     for task in dag.tasks.values():
-        place(task.id, task.group)
+        if ".".join(place(task.id, task.group)) != task.id and task.id in awaited:
+            del paths[task.id]
+            place(task.id, None)
     return paths
 
 
@@ -54,11 +59,13 @@ def convert_graph(values: Values, save_file: SaveFile, sensors: Container[str]) 
     steps: Steps = {}
     for task in dag.tasks.values():
         inherited: Json = {name: dag.facts["default_args"][name] for name in for_each_task(dag)}
+        is_in_its_group = len(paths[task.id]) > 1
         for group in groups_around(task, dag):
-            steps.setdefault(paths[group], Step(paths[group], group, is_group=True))
+            if is_in_its_group:
+                steps.setdefault(paths[group], Step(paths[group], group, is_group=True))
             inherited |= dag.groups[group]["default_args"]
         # A group's `defaults` say the settings. Any other argument goes to just the tasks that take it.
-        takes = set(task.facts["takes"]).difference(SETTING_ARGUMENTS.values(), ["params"])
+        takes = set(task.facts["takes"]).difference(SETTING_ARGUMENTS.values() if is_in_its_group else (), ["params"])
         inherited = {name: value for name, value in inherited.items() if name in takes}
         is_a_wait = task.id in sensors
         body = (

@@ -76,6 +76,9 @@ class LiftedModule:
                 self._entries[own] = node.lineno, f"{own} = ({text})" if "\n" in text else f"{own} = {text}"
         return f"{self.name}.{self._names[node]}"
 
+    def lacks(self, statement: ast.stmt) -> bool:
+        return all(need.statement is not statement for need in self._needs)
+
     def text(self) -> str:
         """Returns the module's source, or "" if nothing was moved."""
         if not self._names:
@@ -139,7 +142,8 @@ class LiftedModule:
         decorators = node.decorator_list
         if isinstance(node, Function):
             airflows = [index for index, one in enumerate(decorators, start=1) if self.syntax.is_airflows(one)]
-            decorators = decorators[max(airflows, default=0) :] if is_wrapped else []
+            decorators = decorators[max(airflows, default=0) :]
+            decorators = decorators if is_wrapped else list(filter(self.syntax.registers, decorators))
             if is_wrapped and not decorators:
                 raise CannotCarryError(f"{quoted(node.name)} is inside a wrapper that is no decorator")
         text = re.sub(rf"\b(def|class)\s+{node.name}\b", rf"\1 {name}", self.syntax.text_of(node, indent), count=1)
@@ -212,7 +216,7 @@ def _captured(name: str, node: Definition | ast.Lambda, local: Json, error: Cann
             values[default.id] = local["defaults"][argument.arg]
     if name not in values:
         raise error
-    if reads := [read for read in reads_in(values[name]) if not read.took_default]:
+    if reads := reads_in(values[name], only_secrets=True):
         raise CannotCarryError(f"it uses {quoted(name)}, which comes from {in_words(reads)}")
     value = plain(values[name])
     if isinstance(value, dict) and "$opaque" in value and "task" in value:

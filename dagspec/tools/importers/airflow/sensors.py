@@ -17,7 +17,8 @@ from dagspec.runtime.schedules import Rule, Schedule
 from dagspec.support.durations import show_duration
 from dagspec.tools.importers.airflow.graph import step_paths
 from dagspec.tools.importers.specs.dump import Data
-from dagspec.tools.importers.specs.waits import NoWaitError, verdicts
+from dagspec.tools.importers.specs.steps import StepPath
+from dagspec.tools.importers.specs.waits import NoWaitError, report_kept, verdicts
 
 
 class _Upstream(NamedTuple):
@@ -39,6 +40,12 @@ class WaitFinder:
     on_skippable: set[tuple[str, str]] = field(default_factory=set)
     _rules: dict[object, Rule | None] = field(default_factory=dict)
 
+    def paths_in(self, dag: LoadedDag) -> dict[str, StepPath]:
+        """Returns where the DAG's tasks and groups stand in its spec, such that the earlier specs' waits find them."""
+        workflows = self.project.workflows.values() if self.project and dag.id in self.project.external else ()
+        waits = (wait for workflow in workflows for step in workflow.steps.values() for wait in step.spec.waits_for)
+        return step_paths(dag, awaited={wait.task for wait in waits if wait.dag == dag.id and wait.task})
+
     def waits_of(self, dag: LoadedDag, imported: Mapping[str, LoadedDag], report: Report) -> dict[str, list[Data]]:
         """Returns the waits for each sensor that can have them, without what its other arguments add."""
         waits = {}
@@ -47,8 +54,7 @@ class WaitFinder:
                 if task.sensor:
                     waits[task.id] = self._waits(task, task.sensor, dag, imported)
             except (NoWaitError, UnknownDatesError) as reason:
-                message = f"{quoted(task.id)} stays an operator, whose dates no build checks: {reason}"
-                report.add(task.span, "not-carried-over", message, "'dagspec audit' tells whether it finds its runs")
+                report_kept(task.id, task.span, reason, report)
         return waits
 
     def _waits(self, task: LoadedTask, aim: Aim, dag: LoadedDag, imported: Mapping[str, LoadedDag]) -> list[Data]:
@@ -68,7 +74,10 @@ class WaitFinder:
             wait.setdefault("if_skipped", "fail")
         targets = aim.tasks or tuple(filter(None, [aim.group]))
         if missing := [name for name in targets if upstream.names is not None and name not in upstream.names]:
-            raise NoWaitError(f"a wait cannot name {quoted(missing[0])} of {quoted(aim.dag)}")
+            advice = (
+                "" if aim.dag in imported else "; a group or a mapped task can be waited for once its DAG is a spec"
+            )
+            raise NoWaitError(f"{quoted(aim.dag)} has no plain task {quoted(missing[0])}{advice}")
         names = [{"task": upstream.names[name] if upstream.names else name} for name in targets]
         return [{"dag": aim.dag} | name | wait for name in names or [{}]]
 
@@ -84,7 +93,9 @@ class WaitFinder:
             return _Upstream(workflow.timing.schedule, {step.task_id: step.id for step in workflow.steps.values()})
         if not workflow and (dag := self.loaded.get(aim.dag)):
             if aim.dag in imported:
-                return _Upstream(self._schedule_of(dag), {one: ".".join(path) for one, path in step_paths(dag).items()})
+                return _Upstream(
+                    self._schedule_of(dag), {one: ".".join(path) for one, path in self.paths_in(dag).items()}
+                )
             # Of another's DAG, only a plain task can be sensed.
             plain_tasks = {task.id: task.id for task in dag.tasks.values() if not task.has("is_mapped")}
             return _Upstream(self._schedule_of(dag), plain_tasks)

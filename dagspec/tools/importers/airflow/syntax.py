@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 import symtable
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from dagspec.client.dag_folder.model import LoadedFile
+from dagspec.support.ordering import reachable
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
@@ -23,6 +24,7 @@ _CHANGING_METHODS = (
 )
 # They may come through a module of the user's.
 _AIRFLOWS_DECORATORS = ("task", "setup", "teardown", "asset")
+_MAPPINGS_OF_ARGUMENTS = ("op_kwargs", "default_args")
 _FROM_THE_CLOCK = {"now", "utcnow", "today", "yesterday", "days_ago"}
 
 
@@ -63,7 +65,15 @@ class DagSyntax:
         called = {root_name(call) for call in here}
         decorators = [call for call in calls if isinstance(one := self.parents[call], Function) and one.name in called]
         for candidates in (here, decorators):
-            if written := [keyword.value for call in candidates for keyword in call.keywords if keyword.arg == name]:
+            keywords = [keyword for call in candidates for keyword in call.keywords]
+            written = [keyword.value for keyword in keywords if keyword.arg == name] or [
+                value
+                for keyword in keywords
+                if keyword.arg in _MAPPINGS_OF_ARGUMENTS and isinstance(keyword.value, ast.Dict)
+                for key, value in zip(keyword.value.keys, keyword.value.values, strict=True)
+                if isinstance(key, ast.Constant) and key.value == name
+            ]
+            if written:
                 return written[0] if len(written) == 1 else None
         return None
 
@@ -86,6 +96,12 @@ class DagSyntax:
         return name in _AIRFLOWS_DECORATORS or any(
             "airflow" in ast.unparse(one) for one in next(filter(None, statements), [])
         )
+
+    def registers(self, decorator: ast.expr) -> bool:
+        """Tells whether a decorator puts its function into a value of the file's."""
+        bindings = self.bindings(self.tree)
+        changed = _changed_through_calls(ast.Expr(ast.Call(decorator, [], [])), bindings)
+        return any(_is_a_value(bindings.get(name)) for name in changed)
 
     def calls_of_the_clock(self) -> Iterator[ast.Call]:
         """Yields the calls such as `datetime.now()` that give an argument, a constant or a default its value."""
@@ -116,7 +132,8 @@ class DagSyntax:
             bindings = {node.arg: None for node in ast.walk(scope.args) if isinstance(node, ast.arg)}
         for statement, can_move in self._statements(scope.body, is_certain=True):
             bound = list(bound_names(statement))
-            changed = [name for name in _changed_names(statement) if _is_a_value(bindings.get(name))]
+            touched = [*_changed_names(statement), *_changed_through_calls(statement, bindings)]
+            changed = [name for name in touched if _is_a_value(bindings.get(name))]
             for name in dict.fromkeys([*bound, *changed]):
                 earlier = bindings.get(name, [])
                 if can_move and earlier is not None:
@@ -148,7 +165,36 @@ class DagSyntax:
 
 
 def _is_a_value(statements: list[ast.stmt] | None) -> bool:
-    return bool(statements) and not any(isinstance(one, (Definition, Import)) for one in statements or ())
+    return statements is not None and bool(statements) and not isinstance(statements[0], (Definition, Import))
+
+
+def _changed_through_calls(statement: ast.stmt, bindings: Bindings) -> Iterator[str]:
+    """Yields the names that a statement may change by the file's own functions that it calls or is decorated with."""
+    decorators = getattr(statement, "decorator_list", [])
+    calls = [node for node in _outside_of_scopes(statement) if isinstance(node, ast.Call)]
+    # `@registry.add` changes `registry`.
+    yield from map(root_name, decorators)
+
+    def functions(callers: Iterable[ast.expr]) -> list[Function]:
+        return [one for caller in callers for one in bindings.get(root_name(caller)) or () if isinstance(one, Function)]
+
+    def called_by(function: Function) -> list[Function]:
+        return functions(node for node in ast.walk(function) if isinstance(node, ast.Call))
+
+    for function in reachable(functions([*decorators, *calls]), called_by):
+        own = {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
+        for node in ast.walk(function):
+            changed = (
+                node.names
+                if isinstance(node, ast.Global)
+                else _changed_names(node)
+                if isinstance(node, ast.stmt)
+                else ()
+            )
+            for name in changed:
+                # What a function changes in its argument, it changes in what it was given.
+                given = (part for call in calls for part in [*call.args, *(keyword.value for keyword in call.keywords)])
+                yield from map(root_name, given) if name in own else [name]
 
 
 def _outside_of_scopes(node: ast.AST) -> Iterator[ast.AST]:

@@ -57,7 +57,7 @@ def convert_timing(values: Values, schedule: Schedule | None) -> Data:
 
 def _assets(values: Values) -> object:
     facts = values.dag.facts
-    written = facts["arguments"].get("schedule") if facts["schedule"]["kind"] == "assets" else None
+    written = facts["arguments"].get("schedule") if plain(facts["schedule"])["kind"] == "assets" else None
     assets = as_assets(values.argument("schedule", written or facts["assets"], Holder("", values.dag.span)))
     return assets["all"] if isinstance(assets, dict) and "all" in assets else assets
 

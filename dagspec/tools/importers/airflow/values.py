@@ -20,6 +20,7 @@ from dagspec.tools.importers.specs.dump import Data, OneLine, literal
 from dagspec.tools.importers.specs.steps import Link, StepPath
 
 _SCALAR_FORMS = {"$seconds", "$moment", "$output", "$item", "$param", "$ref", "$opaque"}
+_WHICH_CODE = ("$local", "line")
 _ASSET_CLASSES = {"airflow.datasets.Dataset", "airflow.sdk.Asset"}
 _QUANTIFIERS = {"DatasetAll": "all", "AssetAll": "all", "DatasetAny": "any", "AssetAny": "any"}
 
@@ -67,9 +68,9 @@ class Values:
             try:
                 converted = {"$ref": self.module.argument(name, holder.span.line, hint)}
             except CannotCarryError:
-                if not (reads and all(read.took_default for read in reads)):
+                if not reads or reads_in(_without_code(value), only_secrets=True):
                     raise error from None
-                self.say(name, holder, f"is now fixed at what it is while {in_words(reads)} is not set")
+                self.say(name, holder, f"depends on {in_words(reads)}, and is now fixed at what it is here")
                 return self.value(plain(value), hint)
         if reads:
             self.say(name, holder, f"came from {in_words(reads)}, and the spec has a reference in place of its value")
@@ -104,10 +105,10 @@ class Values:
 
     def name_of(self, code: Json, hint: str) -> str:
         """Returns the dotted name of a function or class, which it moves into the module if the DAG file defines it."""
+        if reads := reads_in(_without_code(code)):
+            raise CannotCarryError(f"it depends on {in_words(reads)}")
         if isinstance(code, dict) and "$local" in code:
             return self.module.definition(code, hint)
-        if reads := reads_in(code):
-            raise CannotCarryError(f"it depends on {in_words(reads)}")
         if not (isinstance(code, dict) and "$ref" in code):
             raise CannotCarryError(
                 f"a spec cannot name {code.get('$opaque', 'it') if isinstance(code, dict) else 'it'}"
@@ -144,9 +145,11 @@ class Values:
 
 
 def _without_code(value: Json) -> Json:
-    """Returns the value without its functions, whose module reads for itself what they use."""
+    """Returns the value without what its functions use, since their module reads that for itself."""
     if isinstance(value, dict):
-        return None if "$local" in value else {key: _without_code(inner) for key, inner in value.items()}
+        return {
+            key: _without_code(inner) for key, inner in value.items() if "$local" not in value or key in _WHICH_CODE
+        }
     return [_without_code(inner) for inner in value] if isinstance(value, list) else value
 
 

@@ -56,13 +56,18 @@ def refuse_outside_structure(values: Values) -> None:
     ]
     for what, facts in parts.items():
         reads = reads_in(facts)
-        if secret := [read for read in reads if not read.took_default]:
+        if secret := reads_in(facts, only_secrets=True):
             message = f"this DAG takes {what} from {in_words(secret)}, whose value is never written into a spec"
             advice = "write the value into the file for the import, and then use ${{ vars.NAME }} in the spec"
             raise Mistake(dag.span, "import-failed", message, advice)
         if reads:
-            message = f"{quoted(dag.id)} takes {what} from {in_words(reads)}, and the spec has the file's default"
-            values.report.add(dag.span, "not-carried-over", message, "to vary it, use ${{ vars.NAME }} and --env")
+            message = f"{quoted(dag.id)} takes {what} from {in_words(reads)}, and the spec has what holds here"
+            values.report.add(
+                dag.span,
+                "not-carried-over",
+                message,
+                "import with the value that production has; to vary it, use ${{ vars.NAME }} and --env",
+            )
 
 
 def convert_workflow(values: Values, schedule: Schedule | None, steps: Steps) -> Data:

@@ -10,7 +10,7 @@ from dagspec.diagnostics import Mistake, Note, Report, quoted
 from dagspec.language.spec.readers import validate_id
 from dagspec.tools.importers.dag_factory.modules import with_module_names
 from dagspec.tools.importers.dag_factory.sources import FactoryDag, factory_dags
-from dagspec.tools.importers.dag_factory.waits import with_waits
+from dagspec.tools.importers.dag_factory.waits import report_sensors, sensors_in, with_waits
 from dagspec.tools.importers.dag_factory.workflow import convert_dag
 from dagspec.tools.importers.specs.dump import Data
 from dagspec.tools.importers.specs.folder import (
@@ -22,6 +22,7 @@ from dagspec.tools.importers.specs.folder import (
     spec_text,
 )
 from dagspec.tools.importers.specs.steps import Steps
+from dagspec.tools.importers.specs.waits import sensor_at
 
 
 def import_dags(source: Path, out: Path, airflow: int | None, report: Report) -> tuple[list[Path], int]:
@@ -38,7 +39,7 @@ def import_dags(source: Path, out: Path, airflow: int | None, report: Report) ->
             specs[dag.id], steps[dag.id] = convert_dag(dag, airflow, report)
         except Mistake as mistake:
             report.record(mistake)
-    texts = _with_sound_waits(specs, steps, airflow)
+    texts = _with_sound_waits(specs, steps, airflow, report)
     if texts and airflow == 2 and not settings_file(out):
         texts[SETTINGS] = "format: 1\nairflow: 2\n"
     return save_new(texts, out), airflow
@@ -55,14 +56,28 @@ def _claim_id(dag: FactoryDag, taken: dict[str, FactoryDag], out: Path) -> None:
     refuse_to_overwrite(dag.id, out, where.span)
 
 
-def _with_sound_waits(specs: Mapping[str, Data], steps: Mapping[str, Steps], airflow: int) -> dict[str, str]:
-    """Returns the specs' files with their sensors turned into waits, except for specs that would then have errors.
+def _with_sound_waits(
+    specs: Mapping[str, Data], steps: Mapping[str, Steps], airflow: int, report: Report
+) -> dict[str, str]:
+    """Returns the specs' files with their sensors turned into waits, except for waits that would have errors.
 
     Only the compiler knows whether a wait holds for every run, so the specs are compiled to find out.
     """
-    plain = {file_name(one): spec_text(one, spec, steps[one]) for one, spec in specs.items()}
-    tried = {file_name(one): spec_text(one, spec, with_waits(steps[one], steps)) for one, spec in specs.items()}
-    if tried == plain:
-        return tried
-    refused = {error.path for error in compile_project(tried, airflow=airflow).errors}
-    return {name: plain[name] if name in refused else text for name, text in tried.items()}
+    kept: dict[str, dict[str, object]] = {dag_id: {} for dag_id in specs}
+    ids = {file_name(dag_id): dag_id for dag_id in specs}
+    while True:
+        texts = {
+            name: spec_text(one, specs[one], with_waits(steps[one], steps, kept[one])) for name, one in ids.items()
+        }
+        waits = {
+            name: [step.id for step in sensors_in(steps[one]) if step.id not in kept[one]] for name, one in ids.items()
+        }
+        errors = compile_project(texts, airflow=airflow).errors if any(waits.values()) else []
+        refused = [(error, sensor) for error in errors if (sensor := sensor_at(error, waits.get(error.path, ())))]
+        for error, sensor in refused:
+            kept[ids[error.path]][sensor] = f"as a wait, {error.message}"
+        if not refused:
+            break
+    for dag_id in specs:
+        report_sensors(steps[dag_id], kept[dag_id], report)
+    return texts

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dagspec.diagnostics import Mistake, Report, Span, quoted, suggest
+from dagspec.diagnostics import Mistake, Report, quoted, suggest
 from dagspec.language.source.node import Node
 from dagspec.language.spec.readers import items_of
 from dagspec.targets.catalog.skipping import skips_by_name
@@ -39,7 +39,9 @@ class Layout:
                 keys.take(key)
             body = convert_task(node, keys, self._link_to)
             picks = bool(skips_by_name(body.get("operator", "")))
-            steps[path] = Step(path, self._id(path), body, list(outputs_in(body)), needs_direct_edges=picks)
+            steps[path] = Step(
+                path, self._id(path), body, list(outputs_in(body)), needs_direct_edges=picks, span=node.key_span
+            )
         for name, node in self._groups.items():
             if self._path(name) not in steps:
                 self._report.add(
@@ -48,9 +50,6 @@ class Layout:
         for name in [*self._tasks, *self._groups]:
             self._add_edges(name, steps)
         return steps
-
-    def span_of(self, step: Step) -> Span:
-        return self._tasks[step.path[-1]].key_span
 
     def _add_edges(self, name: str, steps: Steps) -> None:
         """Adds the edges of `dependencies` as Airflow does: at a group, to the tasks that are first or last so far."""

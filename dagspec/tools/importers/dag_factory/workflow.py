@@ -50,10 +50,9 @@ def convert_dag(dag: FactoryDag, airflow: int, report: Report) -> tuple[Data, St
     spec |= {name: made for name in ("on_success", "on_failure") if (made := callback(keys, f"{name}_callback"))}
     if defaults := take_settings(shared):
         spec["defaults"] = defaults
-    layout = Layout(keys.take("tasks"), keys.take("task_groups"), report)
-    steps = layout.steps()
-    by_id = {step.id: step for step in steps.values() if not step.is_group}
-    report_new_reds(_graph(steps, defaults), lambda task_id: layout.span_of(by_id[task_id]), report)
+    steps = Layout(keys.take("tasks"), keys.take("task_groups"), report).steps()
+    spans = {step.id: step.span for step in steps.values() if step.span}
+    report_new_reds(_graph(steps, defaults), spans.__getitem__, report)
     if arguments := _other_arguments(keys, shared, airflow):
         spec["with"] = arguments
     return spec, steps

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from dagspec.diagnostics import Span
 from dagspec.tools.importers.specs.dump import Data
 
 # The names of the groups around a step, outermost first, and then its own.
@@ -29,6 +30,8 @@ class Step:
     is_group: bool = False
     # Set for a setup, and for an operator that picks among the tasks right below it.
     needs_direct_edges: bool = False
+    # Where the source has it.
+    span: Span | None = None
 
     @property
     def has_default_rule(self) -> bool:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 
+from dagspec.diagnostics import Diagnostic, Report, Span, quoted
 from dagspec.support.durations import show_duration
 from dagspec.tools.importers.specs.dump import Data, OneLine
 from dagspec.tools.importers.specs.steps import Step, Steps, usual_id
 
 _TIMES = {"timeout": "give_up_after", "poke_interval": "poll"}
+_ID_OF_A_WAIT = re.compile(r"^\s*- \{dag: .*\bid: ['\"]?/?([\w.-]+?)(?:__\d+)?['\"]?\}$")
 _KNOWN_STATES = {"success", "failed", "upstream_failed", "skipped"}
 
 
@@ -76,3 +79,15 @@ def replace_sensor(sensor: Step, waits: Sequence[Data], steps: Steps) -> None:
         ids = [first_id, *(f"{first_id}__{number}" for number in range(2, len(waits) + 1))]
         own = [OneLine(wait | {"id": wait_id}) for wait, wait_id in zip(waits, ids, strict=True)]
         step.body = {"waits_for": [*step.body.pop("waits_for", ()), *own]} | step.body
+
+
+def sensor_at(error: Diagnostic, sensors: Iterable[str]) -> str | None:
+    """Returns the id of the sensor whose wait the error is in. Each wait is written on one line, with its id last."""
+    found = _ID_OF_A_WAIT.match(error.span.source.line(error.line))
+    named = [one for one in sensors if found and f".{one}".endswith(f".{found[1]}")]
+    return min(named, key=len, default=None)
+
+
+def report_kept(sensor_id: str, span: Span, reason: object, report: Report) -> None:
+    message = f"{quoted(sensor_id)} stays an operator, whose dates no build checks: {reason}"
+    report.add(span, "not-carried-over", message, "'dagspec audit' with --specs tells whether it finds its runs")
