@@ -264,6 +264,8 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
 
     # The references give what the worker's environment has, and not what the import's had.
     others = {
+        "RETRIES": "0",
+        "AIRFLOW_VAR_TIER": "a",
         "TOKEN": "other",
         "STAGE": "default_pool",
         "AIRFLOW_VAR_KEY": "k",

@@ -166,6 +166,11 @@ def _check_timeout(sensor: _Sensor, estate: Estate) -> None:
         estate.report.add(span, "long-wait", f"at {name}, the schedules force {worked}", advice)
 
 
+def _is_mutual(sensor: _Sensor) -> bool:
+    """Tells whether the target's DAG waits for the sensor's, as it does if they are one."""
+    return any(task.sensor and task.sensor.dag == sensor.dag.id for task in sensor.target.tasks.values())
+
+
 def _check_freshness(sensors: list[_Sensor], estate: Estate) -> None:
     """Reports the sensors on one target if none of them takes its newest run that is due."""
     taken: dict[Run, tuple[Run, _Sensor]] = {}
@@ -176,9 +181,9 @@ def _check_freshness(sensors: list[_Sensor], estate: Estate) -> None:
     stale = []
     for run, (newest, sensor) in taken.items():
         due = sensor.upstream.clock.newest_due(run.due)
-        # A run is not stale for want of its own.
-        if due and sensor.target is sensor.dag and due.logical >= run.logical:
-            due = sensor.upstream.clock.before(run)
+        # To take a run that is due at the same moment, and that waits for this one, would be a deadlock.
+        if due and due.due == run.due and _is_mutual(sensor):
+            due = sensor.upstream.clock.before(due)
         if due and due.logical > newest.logical and sensor.upstream.at(due.logical):
             stale.append((run, newest, due, sensor))
     if not stale:
