@@ -42,12 +42,14 @@ ESTATE = {
             sensor("a_group", "daily", 4, external_task_group_id="load")
             sensor("subclass", "daily/t", 4, kind=Patient)
             sensor("a_day_of_hours", "hourly/t", execution_date_fn=lambda date: [date.add(hours=n) for n in range(24)])
-            sensor("by_context", "hourly/load.rows", execution_date_fn=lambda _, data_interval_end: data_interval_end.add(hours=-1))
+            sensor("by_context", "hourly/load.rows",
+                   execution_date_fn=lambda _, data_interval_end: data_interval_end.add(hours=-1))
             sensor("own_past", "sound/offset", 24)
             sensor("older", "late/t", 34)
             sensor("newer", "late/t", 10)
             sensor("on_a_list", "listed/t", -20)
-            sensor("known", "monthly/t", execution_date_fn=lambda date: date.start_of("month").subtract(months=3))  # dagspec: ignore[stale-run]
+            # dagspec: ignore[stale-run]
+            sensor("known", "monthly/t", execution_date_fn=lambda date: date.start_of("month").subtract(months=3))
     """,
     "faults.py": """
         class Shifted(ExternalTaskSensor):
@@ -71,6 +73,8 @@ ESTATE = {
             sensor("twice", "daily/t", execution_date_fn=lambda date: [date.add(hours=-4)] * 2)  #= sensor-misses
             sensor("retired", "daily/old", 4)  #= sensor-misses
             sensor("one_try", "late/load.rows", -14, execution_timeout=timedelta(hours=1))  #= gives-up-too-soon
+        with timed("evening", "0 18 * * *"):
+            sensor("overnight", "daily/t", -8)  #= long-wait
         with timed("itself", "0 6 * * *"):
             sensor("own_run", "itself/t") >> work("t")  #= wait-cycle
         with timed("hen", "0 6 * * *"):
@@ -99,7 +103,7 @@ ESTATE = {
         with timed("unknowable", "0 6 * * *"):
             sensor("variable", "daily/t", execution_date_fn=careful)  #= not-evaluated
             sensor("parsed_offset", "daily/t", HOURS)  #= not-evaluated
-            sensor("parsed_in_function", "daily/t", execution_date_fn=lambda date: date.subtract(hours=HOURS))  #= not-evaluated
+            sensor("parsed", "daily/t", execution_date_fn=lambda date: date.add(hours=-HOURS))  #= not-evaluated
             sensor("xcom", "daily/t", execution_date_fn=lambda date, ti: ti.xcom_pull("x"))  #= not-evaluated
             sensor("raises", "daily/t", execution_date_fn=lambda date: 1 / 0)  #= not-evaluated
             sensor("clock", "daily/t", execution_date_fn=lambda _: pendulum.now().start_of("day"))  #= not-evaluated
@@ -150,7 +154,7 @@ def test_each_fault_is_reported_at_its_line_and_nothing_else_is(audited, version
     folder, result, diagnostics = audited
     ignored = {("markers.py", line, "marker-ignored") for line in (4, 10) if version == 3}
     assert (result.code, places_of(diagnostics)) == (1, marks_in(folder) | ignored)
-    assert "with 53 sensors and 6 markers" in result.err
+    assert "with 54 sensors and 6 markers" in result.err
     assert "15 of those could not be evaluated" in result.err
 
 

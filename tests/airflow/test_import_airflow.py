@@ -99,6 +99,13 @@ DAGS = {
         dag.doc_md = "About it."
     """,
     "say.sh": "echo {{ params.n }} times\n",
+    "zones.py": """
+        from datetime import timezone
+        for dag_id, minutes in {"whole_hours": 120, "half_hours": 330}.items():
+            start = datetime(2026, 1, 1, tzinfo=timezone(timedelta(minutes=minutes)))
+            with DAG(dag_id, schedule="@daily", start_date=start):
+                work("t")
+    """,
     "blocked.py": """
         with DAG("uses_the_dag", schedule=None) as dag:
             PythonOperator(task_id="t", python_callable=lambda: dag.tags)
@@ -186,7 +193,8 @@ def test_what_differs_is_reported_at_its_line_and_what_cannot_work_is_not_writte
     assert "'probe' failed could end green, and now ends red" in said_at(diagnostics, '"probe"')
     assert "'wait_for_downstream' of 't' is left out" in said_at(diagnostics, '"elsewhere/t"')
     assert specs_in(folder / "specs")["reserved"]["tasks"]["s"]["with"]["soft_fail"] is True
-    assert specs_in(folder / "specs").keys() == {"dagspec", "flow", "hides", "reserved"}
+    assert specs_in(folder / "specs").keys() == {"dagspec", "flow", "hides", "reserved", "whole_hours", "half_hours"}
+    assert specs_in(folder / "specs")["whole_hours"]["timezone"] == "Etc/GMT-2"
     # Beside the tasks that it gains, that colour is all that differs in the long DAG.
     assert len([found for found in diagnostics if found["path"].endswith("flow.py")]) == 2
 
@@ -211,15 +219,18 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
             TOKEN = os.environ["TOKEN"]
             encoded = {"a": base64.b64encode(TOKEN.encode()).decode()}
             config = Variable.get("config", deserialize_json=True)
-            with DAG("reads", schedule=None, default_args={"retries": int(os.environ["RETRIES"])}, description=TOKEN[2:]):
+            with DAG("reads", schedule=None, default_args={"retries": int(os.environ["RETRIES"])},
+                     description=TOKEN[2:]):
                 work("text", f"echo {TOKEN} {Variable.get('key')} {config['bucket']} {os.getenv('UNSET', 'usual')}")
-                work("connection", env={"PASSWORD": BaseHook.get_connection("db").password, "X": Variable.get("absent")})
+                password = BaseHook.get_connection("db").password
+                work("connection", env={"PASSWORD": password, "X": Variable.get("absent")})
                 work("whole", pool=os.environ["STAGE"])
                 work("derived", env={"A": base64.b64encode(TOKEN.encode()).decode()})
                 work("unmovable", **{"env": encoded})
                 work("in_a_key", **{"executor_config": {TOKEN: 1}})
                 work("chosen", **{"doc": "real" if os.getenv("DEPLOY") == "prod" else "play"})
-                PythonOperator(task_id="picked", python_callable=lambda object: object, op_kwargs={"object": Variable.get("tier") in ("a", "b")})
+                PythonOperator(task_id="picked", python_callable=lambda object: object,
+                               op_kwargs={"object": Variable.get("tier") in ("a", "b")})
                 PythonOperator(task_id="function", python_callable=lambda: TOKEN)
         """,
         "structure.py": """
@@ -290,7 +301,8 @@ WAITING = {
         with timed("report", "0 6 * * *"):
             first, second = work("first"), work("second")
             sensor("shared", "daily/t", 4, failed_states=["failed"], timeout=7200, poke_interval=300) >> [first, second]
-            sensor("all_hours", "hourly/t", execution_date_fn=lambda date: [date.add(hours=n) for n in range(24)]) >> first
+            hours = lambda date: [date.add(hours=n) for n in range(24)]
+            sensor("all_hours", "hourly/t", execution_date_fn=hours) >> first
             sensor("far_back", "hourly/t", 100) >> second
             sensor("own_past", "report/first", 48) >> first
             sensor("last", "daily", 28)

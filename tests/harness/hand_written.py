@@ -50,8 +50,8 @@ SHARED = """
 
     def marker(task_id, target, date):
         dag_id, _, awaited = target.partition("/")
-        text = "{{ (%s).isoformat() }}" % date
-        return ExternalTaskMarker(task_id=task_id, external_dag_id=dag_id, external_task_id=awaited, **{MARKER_DATE: text})
+        dated = {MARKER_DATE: "{{ (%s).isoformat() }}" % date}
+        return ExternalTaskMarker(task_id=task_id, external_dag_id=dag_id, external_task_id=awaited, **dated)
 """
 
 

@@ -238,3 +238,11 @@ def test_a_list_of_statements_is_sql(tmp_path):
         "sql": ["a", "b"],
     }
     assert imported(tmp_path, flow({"t": task}))[1]["flow"]["tasks"]["t"] == {"sql": ["a", "b"], "conn": "db"}
+
+
+def test_seconds_may_be_in_quotes_and_a_functions_name_may_not_be_empty(tmp_path):
+    call = {"operator": "airflow.operators.python.PythonOperator", "python_callable_file": "/dags/jobs.py"}
+    quoted = flow({"t": BASH | {"execution_timeout_secs": "90"}})["flow"]
+    result, specs = imported(tmp_path, flow({"t": call | {"python_callable_name": None}}) | {"quoted": quoted})
+    assert (specs.keys(), specs["quoted"]["tasks"]["t"]["timeout"]) == ({"quoted", "dagspec"}, "1m30s")
+    assert "needs both its name and its file" in result.err

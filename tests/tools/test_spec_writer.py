@@ -73,3 +73,11 @@ def test_external_is_edited_and_every_other_line_stays(before, added, removed, a
 def test_settings_that_cannot_be_edited_line_by_line_are_not(before):
     with pytest.raises(CannotEditError):
         with_external(before, NEW, ["a"])
+
+
+@pytest.mark.parametrize("name", ["else", "on", "1", "1.10", "null", "a.b"])
+def test_a_task_may_have_any_name_that_airflow_allows(name):
+    steps = {("first",): Step(("first",), "first"), (name,): Step((name,), name, {"bash": "x"}, [("first",)])}
+    steps["last",] = Step(("last",), "last", needs=[(name,)])
+    compilation = compile_project({"flow.yaml": spec_text("flow", {}, steps)})
+    assert (compilation.diagnostics, compilation.lowered.dags["flow"].tasks["last"].upstream) == ((), (name,))

@@ -57,7 +57,7 @@ class Aim(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class LoadedTask:
+class _Loaded:
     facts: Json
     file: LoadedFile
 
@@ -69,6 +69,8 @@ class LoadedTask:
     def span(self) -> Span:
         return self.file.span(plain(self.facts["line"]))
 
+
+class LoadedTask(_Loaded):
     @cached_property
     def group(self) -> str | None:
         group: str | None = plain(self.facts["group"])
@@ -114,19 +116,7 @@ def _aim(marked: Json) -> Aim:
     return Aim(facts.get("dag", ""), tuple(facts.get("tasks", ())), facts.get("group"), unknown, *times)
 
 
-@dataclass(frozen=True, eq=False)
-class LoadedDag:
-    facts: Json
-    file: LoadedFile
-
-    @cached_property
-    def id(self) -> str:
-        return str(plain(self.facts["id"]))
-
-    @property
-    def span(self) -> Span:
-        return self.file.span(plain(self.facts["line"]))
-
+class LoadedDag(_Loaded):
     @cached_property
     def tasks(self) -> dict[str, LoadedTask]:
         tasks = (LoadedTask(facts, self.file) for facts in self.facts["tasks"])
@@ -135,14 +125,6 @@ class LoadedDag:
     @cached_property
     def groups(self) -> dict[str, Json]:
         return {plain(group["id"]): group for group in self.facts["groups"]}
-
-    @cached_property
-    def downstream(self) -> dict[str, list[str]]:
-        children: dict[str, list[str]] = {task_id: [] for task_id in self.tasks}
-        for task in self.tasks.values():
-            for parent in task.upstream:
-                children[parent].append(task.id)
-        return children
 
     def date(self, name: str) -> datetime | None:
         """Returns the DAG's "start" or "end", in UTC."""

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from dagspec.client.dag_folder.model import Aim, LoadedDag, LoadedTask
 from dagspec.client.dag_folder.runs import Dates, Runs, UnknownDatesError
 from dagspec.diagnostics import Note, quoted
+from dagspec.runtime.periods import local_day
 from dagspec.runtime.runs import Run
 from dagspec.support.durations import show_duration, show_moment
 from dagspec.support.ordering import reachable
@@ -161,9 +162,19 @@ def _check_timeout(sensor: _Sensor, estate: Estate) -> None:
         else:
             advice = f"set its {argument} to well over {forced.total_seconds():.0f} seconds, or take an earlier run"
             estate.report.add(span, "gives-up-too-soon", f"{name} {gives_up}", advice)
-    elif forced > _LONG:
+    elif forced > _LONG or _waits_for_tomorrows(sensor, run, newest):
         advice = better_offset(sensor.aim, sensor.own, sensor.upstream, run, is_self=sensor.target is sensor.dag)
         estate.report.add(span, "long-wait", f"at {name}, the schedules force {worked}", advice)
+
+
+def _waits_for_tomorrows(sensor: _Sensor, run: Run, newest: Run) -> bool:
+    """Tells whether the run waits into a later day for an upstream whose one run of today is due already."""
+    clock, zone = sensor.upstream.clock, sensor.own.clock.zone
+    due, today = clock.newest_due(run.due), local_day(run.due, zone)
+    if due is None or not local_day(due.due, zone) == today < local_day(newest.due, zone):
+        return False
+    before = clock.before(due)
+    return before is None or local_day(before.due, zone) < today
 
 
 def _is_mutual(sensor: _Sensor) -> bool:

@@ -16,9 +16,10 @@
 from __future__ import annotations
 
 import inspect
+import re
 import sys
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
 from enum import Enum
 from functools import partial
 from pathlib import PurePath
@@ -28,6 +29,7 @@ from .compat import attribute, is_a
 from .recording import Current
 
 _DEEPEST = 30
+_SECOND = timedelta(seconds=1)
 _ABSENT: Any = object()
 _KEYS = {
     "$seconds",
@@ -56,7 +58,11 @@ def zone_name(zone: Any) -> str:
     if isinstance(zone, str):
         return zone
     name = getattr(zone, "key", None) or getattr(zone, "zone", None) or getattr(zone, "name", None) or str(zone)
-    return "UTC" if name in {"+00:00", "tzutc()", "utc"} else str(name)
+    if name in {"+00:00", "tzutc()", "utc"}:
+        return "UTC"
+    # IANA has a zone for each whole hour, whose name has the other sign.
+    hours = re.fullmatch(r"(?:UTC)?([+-]\d\d):00", str(name))
+    return f"Etc/GMT{-int(hours[1]):+d}" if hours else str(name)
 
 
 def _call(name: str, *args: Any) -> dict[str, Any]:
@@ -67,6 +73,8 @@ def encode(value: Any, depth: int = 0) -> Any:
     """Returns the value as JSON. A tuple that is a whole argument becomes a list."""
     if isinstance(value, Enum):
         return _member(value)
+    if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
+        return {"$opaque": "a text that is not Unicode"}
     if value is None or isinstance(value, (bool, int, float, str)):
         return value
     if depth > _DEEPEST:
@@ -103,6 +111,9 @@ def _collection(value: Any, depth: int) -> Any:
 
 def _of_time(value: Any, depth: int) -> Any:
     if isinstance(value, timedelta):
+        # A spec's durations are not written as finely as this.
+        if value.microseconds % 1000:
+            return _call("datetime.timedelta", value.days, value.seconds, value.microseconds)
         return {"$seconds": value.total_seconds()}
     if isinstance(value, datetime):
         return {"$moment": value.replace(tzinfo=None).isoformat(), "zone": value.tzinfo and zone_name(value.tzinfo)}
@@ -110,7 +121,12 @@ def _of_time(value: Any, depth: int) -> Any:
         return _call("datetime.date", value.year, value.month, value.day)
     if isinstance(value, time) and not value.tzinfo:
         return _call("datetime.time", value.hour, value.minute, value.second)
-    return _call("pendulum.timezone", zone_name(value)) if is_a(type(value), "tzinfo") else None
+    if not isinstance(value, tzinfo):
+        return None
+    is_an_offset = ":" in zone_name(value)
+    return _call(
+        "pendulum.timezone", (value.utcoffset(None) or timedelta()) // _SECOND if is_an_offset else zone_name(value)
+    )
 
 
 def _of_airflow(value: Any, depth: int) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Collection, Iterator
 from datetime import timedelta
@@ -166,10 +167,16 @@ def _changes(original: Json, built: Json, without: set[str]) -> Iterator[str]:
         was, now = original.get(name), built.get(name)
         if name in without or _are_equal(_normal(was, name), _normal(now, name)):
             continue
-        if reads_in([was, now]):
+        if _is_data(was) and _is_data(now) and (inner := list(_changes(was, now, set()))):
+            yield f"under {quoted(name)}, {', and '.join(inner)}"
+        elif reads_in([was, now]):
             yield f"{quoted(name)}, which depends on what is read while parsing, differs"
         else:
             yield f"{quoted(name)} was {_shown(_normal(was, name))} and is {_shown(_normal(now, name))}"
+
+
+def _is_data(value: Json) -> bool:
+    return isinstance(value, dict) and not any(key.startswith("$") for key in value)
 
 
 def _normal(value: Json, name: str = "") -> Json:
@@ -202,6 +209,8 @@ def _are_equal(was: Json, now: Json) -> bool:
         return was.keys() == now.keys() and all(_are_equal(was[key], now[key]) for key in was)
     if isinstance(was, list) and isinstance(now, list):
         return len(was) == len(now) and all(map(_are_equal, was, now))
+    if isinstance(was, float) and isinstance(now, float) and math.isnan(was):
+        return math.isnan(now)
     return bool(was == now or (was == _ANY_FUNCTION and isinstance(now, str)))
 
 

@@ -73,6 +73,8 @@ class Keys:
         """Takes the key `NAME`, or `NAME_name` with `NAME_file`, and returns the dotted name of the function."""
         if f"{name}_name" in self.left and f"{name}_file" in self.left:
             function, file = self.left.pop(f"{name}_name"), self.left.pop(f"{name}_file")
+            if empty := next((node for node in (function, file) if node.value is None), None):
+                raise Mistake(empty.key_span, "import-failed", "a function needs both its name and its file")
             path = PurePosixPath(file.text)
             module = file.value.module if isinstance(file.value, ModuleFile) else path.stem
             message = f"functions of this file are now named as those of the module {quoted(module)}"
@@ -134,7 +136,7 @@ def duration(node: Node) -> str:
             named = {unit: scalar(value[unit]) for unit in value if unit in _TIMEDELTA_UNITS}
             positional = node.at("__args__").children() if "__args__" in value else ()
             return show_duration(timedelta(*map(scalar, positional), **named))
-        seconds: Any = parse_duration(value) if isinstance(value, str) else value
+        seconds: Any = parse_duration(f"{value}s" if value.isdigit() else value) if isinstance(value, str) else value
         return show_duration(timedelta(seconds=seconds))
     except (TypeError, ValueError, OverflowError):
         raise Mistake(node.span, "import-failed", f"cannot read {node.describe()} as a duration") from None

@@ -19,6 +19,10 @@ class OneLine(Data):
     """A mapping that is written on one line."""
 
 
+class InQuotes(str):
+    """A text that is written in quotes."""
+
+
 def literal(text: str) -> str:
     """Returns the text as a spec has to write it so that a build leaves it as it is."""
     return text.replace("${{", "$${{")
@@ -45,7 +49,7 @@ def _text(dumper: _Dumper, text: str) -> yaml.Node:
     style = None
     if "\n" in text:
         style = "|"
-    elif needs_quotes:
+    elif needs_quotes or isinstance(text, InQuotes):
         style = '"'
     return dumper.represent_scalar("tag:yaml.org,2002:str", str(text), style)
 

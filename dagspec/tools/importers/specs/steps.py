@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dagspec.diagnostics import Span
-from dagspec.tools.importers.specs.dump import Data
+from dagspec.language.spec.indents import UNLIKELY_NAMES
+from dagspec.tools.importers.specs.dump import Data, InQuotes
 
 # The names of the groups around a step, outermost first, and then its own.
 StepPath = tuple[str, ...]
@@ -75,7 +76,8 @@ def as_tasks(steps: Steps, defaults: Data) -> Data:
         written |= _with_names(step.body, path, steps)
         if step.is_group:
             levels[path] = written["tasks"] = {}
-        levels[path[:-1]][path[-1]] = written
+        # Without quotes, a task that is called `else` would be taken for a slip.
+        levels[path[:-1]][InQuotes(path[-1]) if path[-1] in UNLIKELY_NAMES else path[-1]] = written
     return top
 
 
