@@ -13,7 +13,8 @@ from dagspec.compiler.resolve.teardowns import with_needs_of_teardowns
 from dagspec.diagnostics import Note, Report, closest, quoted, suggest
 from dagspec.language.source.node import Node
 from dagspec.language.spec.model import ParseContext, keys_of
-from dagspec.language.spec.task import SETTING_ARGUMENTS, Defaults, TaskSettings, TaskSpec, TaskSpecs
+from dagspec.language.spec.task import Defaults, TaskSpec, TaskSpecs
+from dagspec.language.spec.task_settings import SETTING_ARGUMENTS, TaskSettings
 from dagspec.language.spec.walk import Holds, entries_in_model, keys_holding
 from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.model.project import Need, Step, StepEvent, is_within

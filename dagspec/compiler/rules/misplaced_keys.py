@@ -16,7 +16,8 @@ from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Check, Fetch
 from dagspec.language.spec.indents import UNLIKELY_NAMES, where_it_goes
 from dagspec.language.spec.model import keys_of
-from dagspec.language.spec.task import ACTIONS, Defaults
+from dagspec.language.spec.task import Defaults
+from dagspec.language.spec.task_keys import ACTIONS
 from dagspec.language.spec.walk import Holds
 from dagspec.model.project import Step, Workflow
 

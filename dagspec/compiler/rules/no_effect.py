@@ -13,7 +13,8 @@ from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Action
 from dagspec.language.spec.schedule import TimedSpec
-from dagspec.language.spec.task import SETTING_ARGUMENTS, Defaults
+from dagspec.language.spec.task import Defaults
+from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model.project import Step, Workflow, enclosing_steps
 

@@ -12,7 +12,7 @@ from dagspec.compiler.rules.reserved_arguments import OF_A_DAG, OF_A_TASK
 from dagspec.diagnostics import Note, Report, closest, listing, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Check
-from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
 from dagspec.language.values import Arguments
 from dagspec.model.project import Project, Workflow
 from dagspec.targets.catalog.facts import Operator

@@ -6,7 +6,7 @@ from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules.places import default_arguments, items_of_mapping, task_arguments
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
-from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
 
 # Each table maps a reserved argument to the advice on what to write instead.
 OF_A_TASK = {

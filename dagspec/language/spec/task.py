@@ -7,20 +7,18 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated
 
-from dagspec.diagnostics import Mistake, closest, listing, quoted
+from dagspec.diagnostics import Mistake, closest, quoted
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.spec.arguments import (
-    CALLBACKS,
     ENVIRONMENT,
     FIXED_ARGUMENTS,
     REF,
-    Callback,
     without_outputs,
 )
 from dagspec.language.spec.assets import ASSET
 from dagspec.language.spec.children import TRIGGER, FanOutSpec, TriggerSpec
 from dagspec.language.spec.conditions import Action, Check, Requirement
-from dagspec.language.spec.expansion import EXPAND, EXPAND_KWARGS, EXPANDING_KEYS, KWARGS
+from dagspec.language.spec.expansion import EXPAND, EXPAND_KWARGS, KWARGS
 from dagspec.language.spec.indents import UNLIKELY_NAMES, WORKFLOW_KEYS, misplaced_key
 from dagspec.language.spec.model import Model, ParseContext, Reader, key, keys_of, nested, schema_ref
 from dagspec.language.spec.readers import (
@@ -31,61 +29,22 @@ from dagspec.language.spec.readers import (
     FLAG,
     LOOP_NAMES,
     NAME,
-    PROSE,
     TEXT,
-    duration,
     identifier,
     is_id,
     items_or_mistake,
     list_of,
     mapping_of,
     validate_id,
-    whole_number,
     wrong_type,
 )
-from dagspec.language.spec.trigger_rules import TRIGGER_RULE, TriggerRule
+from dagspec.language.spec.task_keys import ACTIONS, validate_keys
+from dagspec.language.spec.task_settings import TaskSettings
 from dagspec.language.spec.wait import RUN_CHOICES, WAITS, Wait
 from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Arguments, Ref, Value
 from dagspec.support import limits
 
-# Each setting with the operator argument that it becomes. A group cannot have these keys, and the dag-factory importer
-# turns these arguments into them.
-SETTING_ARGUMENTS = {
-    "retries": "retries",
-    "retry_delay": "retry_delay",
-    "timeout": "execution_timeout",
-    "pool": "pool",
-    "queue": "queue",
-    "priority": "priority_weight",
-    "depends_on_past": "depends_on_past",
-    "doc": "doc_md",
-    "on_success": "on_success_callback",
-    "on_failure": "on_failure_callback",
-    "on_retry": "on_retry_callback",
-}
-# The settings that reach the tasks of a `group`. `depends_on_past` needs tasks of its own to hold across skips.
-FOR_FOREIGN_GROUPS = tuple(name for name in SETTING_ARGUMENTS if name not in {"depends_on_past", "doc"})
-
-# Each action with the keys that belong to it.
-ACTIONS = {
-    "bash": ("env", *EXPANDING_KEYS),
-    "python": ("args", *EXPANDING_KEYS),
-    "sql": ("conn", *EXPANDING_KEYS),
-    "operator": EXPANDING_KEYS,
-    "wait_until": ("poll", "give_up_after"),
-    "trigger": (),
-    "fan_out": (),
-    "tasks": ("defaults", *EXPANDING_KEYS),
-    "group": ("defaults",),
-    "if": ("then", "else", "defaults"),
-    "switch": ("cases", "defaults"),
-}
-# Each key that cannot stand alone, with the keys of which it needs one beside it.
-_GOES_WITH = {
-    name: [action for action, keys in ACTIONS.items() if name in keys] for keys in ACTIONS.values() for name in keys
-}
-_GOES_WITH |= {"inputs": ["use"], "serial": ["for_each"], "as": ["for_each"]}
 # The keys of a task that hold a mapping, with its model. A key of that model may slip out to the task's indent.
 _PARTS_WITH_KEYS: dict[str, type[Model]] = {
     "waits_for": Wait,
@@ -94,47 +53,8 @@ _PARTS_WITH_KEYS: dict[str, type[Model]] = {
     "requires": Requirement,
     **dict.fromkeys(["done_if", "if", "switch", "wait_until"], Check),
 }
-_REQUIRED_PARTNERS = {"if": "then", "switch": "cases"}
-_CONTAINERS = ("tasks", "group", "if", "switch")
-_NOT_FOR_CONTAINERS = {*SETTING_ARGUMENTS, "allow_failure", "with", "teardown_for"} - {"doc"}
 # These are real operator arguments, so they are not taken for misspellings of a similar key.
 _AIRFLOW_ARGUMENTS = {"email", "pool_slots", "cwd", "executor_config", "max_active_tis_per_dag", "sla", "owner"}
-
-
-class TaskSettings(Model):
-    """Holds the settings that can be written on a task or given to it by `defaults`."""
-
-    other_words = {argument: name for name, argument in SETTING_ARGUMENTS.items() if argument != name}
-
-    trigger_rule: Annotated[TriggerRule, TRIGGER_RULE] = key(
-        "How its needs must end for it to run.", TriggerRule.ALL_SUCCESS
-    )
-    allow_failure: Annotated[bool, FLAG] = key(
-        "Its failure is expected: what needs it goes on, and the run is green.", False
-    )
-    depends_on_past: Annotated[bool, FLAG] = key(
-        "Run only after this task succeeded, or was skipped, in the previous run.", False
-    )
-    retries: Annotated[int | None, whole_number()] = key(
-        "How often to try again after a failure.", if_omitted="Airflow's setting"
-    )
-    retry_delay: Annotated[timedelta | None, duration(least=timedelta())] = key(
-        "The time between tries.", if_omitted="Airflow's setting"
-    )
-    timeout: Annotated[timedelta | None, DURATION] = key("The longest that one try may take.")
-    pool: Annotated[str | None, FILLED_TEXT, Holds.UNRENDERED] = key("The Airflow pool.")
-    queue: Annotated[str | None, FILLED_TEXT, Holds.UNRENDERED] = key("The executor's queue.")
-    priority: Annotated[int | None, whole_number(-(2**31), 2**31 - 1)] = key("The priority weight; higher goes first.")
-    doc: Annotated[str | None, PROSE, Holds.PLAIN_TEXT] = key("Markdown that Airflow shows for it.")
-    on_success: Annotated[tuple[Callback, ...], CALLBACKS, Holds.UNRENDERED] = key(
-        "Callbacks for when it succeeds.", ()
-    )
-    on_failure: Annotated[tuple[Callback, ...], CALLBACKS, Holds.UNRENDERED] = key(
-        "Callbacks for when it fails for good.", ()
-    )
-    on_retry: Annotated[tuple[Callback, ...], CALLBACKS, Holds.UNRENDERED] = key(
-        "Callbacks for when it will be tried again.", ()
-    )
 
 
 def _read_fixed_environment(node: Node, context: ParseContext) -> Value:
@@ -346,18 +266,13 @@ class TaskSpec(TaskSettings, Action):
 
     def validate_together(self) -> None:
         keys = self.where.value or {}
-        actions = [name for name in keys if name in ACTIONS]
-        if len(actions) > 1:
-            message = f"a task has one action, but this has {listing(map(quoted, actions))}"
-            raise Mistake(keys[actions[1]].key_span, "conflicting-keys", message, "split it into two tasks")
-        action = actions[0] if actions else ""
-        self._validate_companions(action)
-        for name in ("use", "for_each") if action != "tasks" else ():
-            if name in keys:
-                message = f"'{name}' does not work in a task that comes whole from a reference or a `$json`"
-                raise Mistake(keys[name].key_span, "conflicting-keys", message, "write the task itself in the spec")
-        if action in _CONTAINERS:
-            self._validate_container(action)
+        validate_keys(keys)
+        for name, steps in [("tasks", self.tasks), ("cases", self.cases)]:
+            if name in keys and not steps:
+                raise Mistake(keys[name].span, "invalid-value", "this must not be empty")
+        if self.switch and self.switch.kind not in {"python", "expr", ""}:
+            advice = "a check that answers yes or no goes with 'if'"
+            raise Mistake(self.switch.where.span, "invalid-value", "'switch' takes 'python' or 'expr'", advice)
         if self.expand and self.has("expand_kwargs"):
             raise Mistake(
                 keys["expand_kwargs"].key_span, "conflicting-keys", "write either 'expand' or 'expand_kwargs'"
@@ -367,42 +282,6 @@ class TaskSpec(TaskSettings, Action):
             raise Mistake(keys["expand"].key_span, "limit", message)
         for name in self.requires or ():
             validate_id(name, _name_node(name, self.where.at("requires", name)), "a requirement's name")
-
-    def _validate_companions(self, action: str) -> None:
-        """Raises a mistake if a key lacks the one that it goes with."""
-        keys = self.where.value or {}
-        for name, node in keys.items():
-            if name in _GOES_WITH and keys.keys().isdisjoint(_GOES_WITH[name]):
-                can_be_wrapped = name in EXPANDING_KEYS and action not in {"", "group"}
-                advice = "put it into a group, and expand that" if can_be_wrapped else ""
-                if name == "as" and self.fan_out:
-                    advice = "indent it under 'fan_out'"
-                message = f"{quoted(name)} goes with {listing(map(quoted, _GOES_WITH[name]), 'or')}"
-                raise Mistake(node.key_span, "conflicting-keys", message, advice)
-
-    def _validate_container(self, action: str) -> None:
-        """Raises a mistake if a group or a branch is incomplete, or has a key that only a task can have."""
-        for name, node in self.where.value.items():
-            if name in _NOT_FOR_CONTAINERS and not (name == "with" and self.group):
-                advice = ""
-                if name != "teardown_for" and (name in FOR_FOREIGN_GROUPS or not self.group):
-                    advice = f"to set it on each task inside, write defaults: {{{name}: ...}}"
-                raise Mistake(node.key_span, "conflicting-keys", f"a group or branch has no {quoted(name)}", advice)
-        for name, node in (self.defaults.where.value or {}).items() if self.group and self.defaults else ():
-            if name not in FOR_FOREIGN_GROUPS:
-                message, advice = (
-                    f"dagspec cannot give {quoted(name)} to the tasks of a 'group'",
-                    "set it in its Python",
-                )
-                raise Mistake(node.key_span, "conflicting-keys", message, advice)
-        partner = _REQUIRED_PARTNERS.get(action)
-        if partner and not self.has(partner):
-            raise Mistake(self.where.at(action).key_span, "missing-key", f"'{action}' needs '{partner}'")
-        if action in {"tasks", "switch"} and not (self.tasks or self.cases):
-            raise Mistake(self.where.at(partner or action).span, "invalid-value", "this must not be empty")
-        if self.switch and self.switch.kind not in {"python", "expr", ""}:
-            advice = "a check that answers yes or no goes with 'if'"
-            raise Mistake(self.switch.where.span, "invalid-value", "'switch' takes 'python' or 'expr'", advice)
 
 
 TaskSpecs = Mapping[str, TaskSpec | None]

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 
 from dagspec.language.spec.json_schema import json_schema
 from dagspec.language.spec.model import Schema, schema_ref
-from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
 from dagspec.targets.catalog.facts import Operator
 from dagspec.targets.catalog.lookup import Catalog
 

@@ -13,7 +13,8 @@ from dagspec.compiler.lower.patterns.children import child_runs
 from dagspec.compiler.lower.patterns.context import EMPTY, StepContext, item_value
 from dagspec.compiler.lower.patterns.outputs import has_many_outputs, output_without_edge
 from dagspec.language.spec.conditions import Action
-from dagspec.language.spec.task import SETTING_ARGUMENTS, TaskSpec
+from dagspec.language.spec.task import TaskSpec
+from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Arguments, Call, Item, Output, Symbol, Value, airflow, runtime
 from dagspec.model.graph import SKIPS, SUCCEEDS, Behaviour, Task

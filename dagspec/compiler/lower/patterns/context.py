@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import Callback
-from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Arguments, Call, Item, Output, Ref, Symbol, Value, airflow, runtime
 from dagspec.model import ids

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from dagspec.compiler.lower.patterns.assets import outlets
 from dagspec.compiler.lower.patterns.context import StepContext
-from dagspec.language.spec.task import FOR_FOREIGN_GROUPS
+from dagspec.language.spec.task_settings import FOR_FOREIGN_GROUPS
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Value
 from dagspec.model.graph import Behaviour, Task

@@ -7,7 +7,7 @@ from collections.abc import Container
 from dagspec.client.dag_folder.model import LoadedDag, LoadedTask
 from dagspec.client.dag_folder.outside import Json, plain
 from dagspec.diagnostics import Mistake, quoted
-from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
 from dagspec.tools.importers.airflow.lifting import CannotCarryError
 from dagspec.tools.importers.airflow.settings import take_defaults
 from dagspec.tools.importers.airflow.tasks import SaveFile, convert_sensor, convert_task, expansion_of

@@ -6,7 +6,7 @@ from collections.abc import Container
 from datetime import timedelta
 from typing import Any
 
-from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
 from dagspec.support.durations import show_duration
 from dagspec.tools.importers.airflow.values import as_prose
 from dagspec.tools.importers.specs.dump import Data

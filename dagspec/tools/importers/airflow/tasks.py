@@ -9,7 +9,7 @@ from typing import Any
 from dagspec.client.dag_folder.model import LoadedTask
 from dagspec.client.dag_folder.outside import Json, plain
 from dagspec.diagnostics import Mistake, quoted
-from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
 from dagspec.tools.importers.airflow.lifting import CannotCarryError
 from dagspec.tools.importers.airflow.settings import take_settings
 from dagspec.tools.importers.airflow.values import Holder, Values, as_assets

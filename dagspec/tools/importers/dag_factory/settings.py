@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dagspec.language.spec.task import SETTING_ARGUMENTS
+from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
 from dagspec.tools.importers.dag_factory.values import Keys, callback, convert, duration
 from dagspec.tools.importers.specs.dump import Data
 
