@@ -8,12 +8,10 @@ As dataclasses, these five classes would add a tenth to that time.
 from __future__ import annotations
 
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
-
-    from typing_extensions import Self
 
     from .runs import Run
 
@@ -50,11 +48,11 @@ class _Dated(_Value):
         self.timezone, self.start, self.end = timezone, start, end
         self.was, self.until = tuple(was), until
 
-    def but(self, **changes: Any) -> Self:
+    def but(self, **changes: Any) -> Schedule:
         """Returns a copy with other values for some attributes."""
         copy = object.__new__(type(self))
         vars(copy).update(vars(self), **changes)
-        return copy
+        return cast("Schedule", copy)
 
     def is_former(self, logical: datetime) -> bool:
         """Tells whether one of the former schedules gives the runs at this date."""

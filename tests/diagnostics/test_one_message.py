@@ -70,7 +70,7 @@ MISTAKES = [
     ("missing-key", task("{use: pair}")),
     ("missing-key", f"{TIMED}params: {{n: {{type: integer}}}} #!\n{ONE}"),
     ("conflicting-keys", task("{python: jobs.go, args: {table: x}, env: {A: b}}")),
-    ("conflicting-keys", task("{tasks: {x: {}}, expand: {y: [1]}}")),
+    ("conflicting-keys", task("{if: {expr: x}, then: {x: {}}, expand: {y: [1]}}")),
     ("conflicting-keys", task("{tasks: {x: {}}, retries: 1}")),
     ("conflicting-keys", task("{bash: x, serial: true}")),
     ("conflicting-keys", task("{waits_for: {dag: up, task: t, run: latest, delta: 1h}}", TIMED)),
