@@ -90,7 +90,7 @@ WARNINGS = {
     "endless-runs": "Workflows start each other in a circle that no condition ends.",
     "catchup-before-upstream": "A workflow catches up from before its upstream's start.",
     "count-without-catchup": "A wait takes several runs of an upstream that may leave holes.",
-    "long-wait": "The schedules force a wait of over 24 hours, or a hand-written sensor to wait over 12 or into tomorrow.",
+    "long-wait": "The schedules force a wait over 24 hours, or a hand-written sensor's over 12 or into tomorrow.",
     "stalling-cron": "Airflow's interval timetable gets stuck on this cron at a clock change.",
     "ds-not-local-day": "`ds` is a UTC date, and here it is not the local logical day.",
     "shell-injection": "A run's params or conf are pasted into a shell command.",

@@ -21,7 +21,9 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 WALKED_THROUGH = ("tutorial.md", "migrating.md", "audit.md")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page.name not in WALKED_THROUGH], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page.name not in WALKED_THROUGH], ids=lambda page: page.name
+)
 def test_its_examples_run_and_what_it_shows_is_current(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     pages.set_up(page)

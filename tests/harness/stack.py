@@ -12,6 +12,7 @@ import signal
 import subprocess
 import threading
 import time
+from functools import cached_property
 from pathlib import Path
 
 import httpx
@@ -248,7 +249,7 @@ class Stack:
     def command(self, *words, url=None, credentials=None, background=False):
         """Runs a dagspec command against this Airflow."""
         command = [*DAGSPEC, *map(str, words), "--airflow", str(self.version), "--url", url or self.url]
-        env = os.environ | {"no_proxy": "127.0.0.1"} | (credentials or self.credentials)
+        env = os.environ | {"no_proxy": "127.0.0.1"} | (credentials or self.session)
         if background:
             return subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
         return subprocess.run(command, env=env, capture_output=True, text=True, check=False, timeout=1200)
@@ -323,8 +324,9 @@ class Stack:
     def credentials(self):
         return {"AIRFLOW_API_USERNAME": "admin", "AIRFLOW_API_PASSWORD": self.password}
 
+    @cached_property
     def session(self):
-        """Credentials of the other kind: on Airflow 2 the cookie of a login through the page, and on 3 a token."""
+        """On Airflow 2 the cookie of a login, which spares hashing the password for each request. On 3 a token."""
         if self.version == 3:
             return {"AIRFLOW_API_TOKEN": self.token}
         with httpx.Client(base_url=self.url, timeout=120, trust_env=False) as browser:

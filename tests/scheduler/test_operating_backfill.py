@@ -43,13 +43,13 @@ def three_days_from_nothing_and_killed_half_way(stack, folder):
     call = ["backfill", specs, "bf_days", "--from", "2026-03-01", "--to", "2026-03-03", "--upstream", "--apply"]
     refused = stack.command(*call)
     assert (refused.returncode, "unpause bf_hours and bf_days" in refused.stderr) == (1, True)
-    with stack.command(*call, "--unpause", credentials=stack.session(), background=True) as killed:
+    with stack.command(*call, "--unpause", background=True) as killed:
         assert any("bf_hours 2026-03-02T12:00:00+00:00: created" in line for line in killed.stderr)
         killed.kill()
     rest = json.loads(stack.command(*call[:-1], "--format", "json").stdout)["runs"]
     assert sum(row["dag"] == "bf_hours" for row in rest) in range(30, 37)
     with serving(unreliable_proxy(stack)) as proxy:
-        finished = stack.command(*call, url=proxy, credentials=stack.session())
+        finished = stack.command(*call, url=proxy)
     assert (finished.returncode, "trying again" in finished.stderr) == (0, True), finished.stderr
     all_green(stack, "bf_hours", 72)
     all_green(stack, "bf_days", 3)
@@ -97,7 +97,21 @@ def a_backfill_leaves_a_chain_with_catchup_to_the_scheduler(stack, folder):
     ] * 4
 
 
+def runs_that_wait_for_each_others_tasks_are_started_together(stack, folder):
+    there_and_back = {"first": {}, "t": {"needs": "first", **waiting("bf_pong")}}
+    specs = stack.deploy(
+        {
+            "bf_ping": {**days(1, 1), "tasks": there_and_back},
+            "bf_pong": {**days(1, 1), "tasks": {"t": waiting("bf_ping", "first")}},
+        }
+    )
+    call = ["backfill", specs, "bf_ping", "--from", "2026-03-01", "--to", "2026-03-01", "--upstream", "--unpause"]
+    assert stack.command(*call, "--apply").returncode == 0
+    assert [list(stack.runs(dag_id).values()) for dag_id in ("bf_ping", "bf_pong")] == [["success"]] * 2
+
+
 test_backfill = side_by_side(
+    runs_that_wait_for_each_others_tasks_are_started_together,
     three_days_from_nothing_and_killed_half_way,
     a_backfill_names_what_failed_and_later_does_only_the_rest,
     a_backfill_leaves_a_chain_with_catchup_to_the_scheduler,

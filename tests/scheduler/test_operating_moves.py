@@ -3,8 +3,11 @@
 from tests.harness.situations import all_green, dates, days, side_by_side, waiting
 
 
-def moving(stack, folder, name, old, new, held_on):
-    """Runs `NAME_up` at the hour `old` until its run of the day `held_on`, and then deploys it at the hour `new`."""
+def moving(stack, folder, name, old, new, held_on, **downstream):
+    """Runs `NAME_up` at the hour `old` until its run of the day `held_on`, and then deploys it at the hour `new`.
+
+    `NAME_down`, which waits for it, gets the keys `downstream` at the same time.
+    """
     gate = {"wait_until": {"bash": f"test {{{{ ds }}}} != 2026-03-{held_on} || test -e {folder}/moved"}, "poll": "10s"}
 
     def up(hour, **keys):
@@ -17,9 +20,11 @@ def moving(stack, folder, name, old, new, held_on):
     waiting_runs = 11 - int(held_on)
     stack.wait_until(lambda: len(stack.query(poked, [f"{name}_up", f"{name}_down"])) > waiting_runs, "runs to wait")
     was = [{"schedule": f"0 {old} * * *", "until": "2026-03-10"}]
-    stack.redeploy(specs, {f"{name}_up": up(new, was=was), f"{name}_down": down | {"description": "Moved."}})
+    stack.redeploy(
+        specs, {f"{name}_up": up(new, was=was), f"{name}_down": down | {"description": "Moved."} | downstream}
+    )
     (folder / "moved").touch()
-    all_green(stack, f"{name}_down", 3)
+    assert set(stack.finished(f"{name}_down", 3).values()) == {"success"}
     return specs
 
 
@@ -53,13 +58,16 @@ def a_schedule_moves_while_its_downstream_runs_and_an_old_date_reruns(stack, fol
         assert {task["execution_date"][:13] for task in followed} == {"2026-03-09T03", "2026-03-09T06"}
 
 
-def no_wait_hangs_on_a_move_that_was_deployed_a_day_before_until(stack, folder):
-    moving(stack, folder, "sooner", old=5, new=3, held_on="08")
+def no_wait_hangs_on_a_move_before_its_until_nor_in_an_extra_run(stack, folder):
+    moved_too = {"schedule": "0 7 * * *", "was": [{"schedule": "0 6 * * *", "until": "2026-03-11"}]}
+    moving(stack, folder, "sooner", old=5, new=3, held_on="08", **moved_too)
+    stack.wait_until(lambda: "10 07" in dates(stack, "sooner_down"), "the extra run")
+    assert set(stack.finished("sooner_down", 4).values()) == {"success"}
     assert dates(stack, "sooner_up") == ["08 05", "09 03", "10 03"]
     assert "Airflow did not move at `until`" in stack.log("sooner_down", "wait__*")
 
 
 test_moves = side_by_side(
     a_schedule_moves_while_its_downstream_runs_and_an_old_date_reruns,
-    no_wait_hangs_on_a_move_that_was_deployed_a_day_before_until,
+    no_wait_hangs_on_a_move_before_its_until_nor_in_an_extra_run,
 )
