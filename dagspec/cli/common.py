@@ -125,6 +125,9 @@ def find_workflow(lowered: LoweredProject, dag_id: str) -> Workflow:
     if dag_id not in lowered.project.workflows:
         if os.path.isdir(dag_id):  # noqa: PTH112 - unlike Path, it accepts a name of any length
             raise CommandError(f"{quoted(dag_id)} is a folder; name a DAG after it")
+        if dag_id in lowered.project.external:
+            advice = "'dagspec graph' with --downstream shows what follows from it"
+            raise CommandError(f"{quoted(dag_id)} is an external DAG, whose tasks the specs do not have; {advice}")
         raise CommandError(f"there is no DAG {quoted(dag_id)}; {suggest(dag_id, lowered.project.workflows)}")
     return lowered.project.workflows[dag_id]
 

@@ -290,3 +290,72 @@ def test_a_change_to_thousands_of_tasks_fits_a_comment_with_the_risky_part_first
         text.index("`id: before`") < text.index("job 0 0 2") < text.index("more changes") < text.index("--format json")
     )
     assert len(json.loads(diff(old, new, "--format", "json").out)["changes"]) == 2001
+
+
+def summaries(old, new, **options):
+    return [change["summary"] for change in changes(old, new, **options)]
+
+
+def test_an_output_whose_name_passes_to_another_task():
+    def flow(raw, clean):
+        load = {"python": "x.load", "needs": [raw, clean], "args": {"v": {"$output": "rows"}}}
+        tasks = {raw: {"id": "raw", "python": "x.raw"}, clean: {"id": "clean", "python": "x.clean"}, "load": load}
+        return {"flow": daily(**tasks)}
+
+    (change,) = changes(flow("rows", "clean"), flow("raw", "rows"), kind="value")
+    assert (change["places"], change["old"], change["new"]) == (["flow/load"], "raw", "clean")
+    assert changes(flow("rows", "clean"), flow("rows", "cleaned"), kind="value") == []
+
+
+@pytest.mark.parametrize("unrelated", [{"description": "new"}, {"tasks": {"other": {"bash": "new"}}}])
+def test_an_unrelated_edit_hides_no_change_that_comes_from_elsewhere(unrelated):
+    down = daily(3, t={"waits_for": "up/t"}, other={"bash": "old"})
+    edited = down | unrelated | {"tasks": down["tasks"] | unrelated.get("tasks", {})}
+    guarded = daily(t={"bash": "x", "done_if": {"file": "/x"}})
+    (change,) = changes({"up": daily(), "down": down}, {"up": guarded, "down": edited}, kind="generated")
+    assert (change["places"], change["old"], change["new"]) == (["down/wait__up__t__same_day"], "t", "t__end")
+
+
+def test_a_task_that_moves_is_told_with_what_it_inherits():
+    task, group = {"id": "a", "bash": "a"}, {"defaults": {"retries": 5}, "expand": {"n": [1, 2]}}
+    outside = {"flow": daily(a=task, g=group | {"tasks": {"b": {}}}) | {"defaults": {"retries": 1}}}
+    inside = {"flow": daily(g=group | {"tasks": {"a": task, "b": {}}}) | {"defaults": {"retries": 1}}}
+    assert summaries(outside, inside)[:2] == [
+        "`flow/g.a`: moves from the top level to the group `g`. It is now under `expand` of `g`.",
+        "`flow/g.a`: `retries` changes from `1` to `5`.",
+    ]
+    assert "no longer under `expand` of `g`" in summaries(inside, outside, kind="needs")[0]
+
+
+def test_a_key_that_comes_or_goes_is_compared_with_its_default():
+    defaults = {"defaults": {"retries": 1, "env": {"A": "a"}}}
+    old = daily(a={"bash": "a", "retries": 3}, b={"bash": "b"}) | defaults
+    new = daily(a={"bash": "a", "env": {"B": "b"}}, b={"bash": "b", "retries": 1}) | defaults
+    assert sorted(values({"flow": old}, {"flow": new})) == [
+        (["flow/a"], "env.B", None, "b"),
+        (["flow/a"], "retries", 3, 1),
+    ]
+
+
+@pytest.mark.parametrize(("rule", "first"), [({}, "07-02"), ({"run": "latest", "count": 3}, "07-04")])
+def test_an_end_names_the_waits_that_it_leaves_without_a_run(rule, first):
+    down = {"down": daily(3, t={"waits_for": {"dag": "up", "task": "t", **rule}})}
+    going, ending = down | {"up": daily()}, down | {"up": daily() | {"end": "2026-07-01 12:00"}}
+    (summary,) = summaries(going, ending, kind="wait")
+    assert f"**has no run to take** from the run of 2026-{first} 03:00 UTC on" in summary
+    assert summaries(ending, ending | {"other": daily()}, kind="wait") == []
+    both = ending | {"down": down["down"] | {"end": "2026-07-01 12:00"}}
+    assert summaries(going, both, kind="wait") == []
+
+
+def test_a_wait_on_more_runs_is_shown_with_a_run_that_takes_them_all():
+    old, new = (
+        {"up": daily(), "down": daily(3, t={"waits_for": {"dag": "up", "run": "latest", "count": count}})}
+        for count in (1, 7)
+    )
+    assert "takes the 7 runs" in summaries(old, new, kind="wait")[0]
+
+
+def test_a_key_with_a_dot_is_not_taken_for_two():
+    old, new = ({"flow": daily(t={"python": "a.b", "args": args})} for args in ({"a.b": 1}, {"a": {"b": 1}}))
+    assert [key for _, key, _, _ in values(old, new)] == ["args.a.b", 'args."a.b"']

@@ -181,3 +181,32 @@ def test_a_schedule_that_environments_share_gets_its_was_from_a_variable():
 def test_a_schedule_that_has_made_no_run_needs_no_was():
     (change,) = changes({"up": daily(1)}, {"up": daily(2)}, "--at", "2025-06-01")
     assert (change["kind"], "add" in change) == ("schedule", False)
+
+
+def test_an_until_that_lies_ahead_is_advised_again():
+    def advised(until):
+        moved = daily(9) | {"was": [{"schedule": "0 1 * * *", "until": until}]}
+        return [change.get("add") for change in changes({"flow": daily(1)}, {"flow": moved}, kind="schedule")]
+
+    assert advised("2026-03-10") == [None]
+    assert advised("2027-03-10") == advised("2026-03-11") == ['was: [{schedule: "0 1 * * *", until: 2026-03-10}]']
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        ("0 3 * * 1-5", "0 3 * * MON-FRI", "value"),
+        ("0 0,6,12,18 * * *", "0 */6 * * *", "value"),
+        ("0 3 * * 1-5", "0 3 * * MON-SAT", "schedule"),
+        ("0 3 L * *", "0 3 31 * *", "schedule"),
+    ],
+)
+def test_a_cron_in_another_spelling_has_not_moved(old, new, kind):
+    (change,) = changes(*({"flow": daily() | {"schedule": cron}} for cron in (old, new)))
+    assert (change["kind"], "add" in change) == (kind, kind == "schedule")
+
+
+def test_no_id_is_advised_for_a_file_that_is_renamed():
+    spec = flow(load={"for_each": {"$files": "q/*.sh"}, "bash": {"$file": "${{ each }}"}})
+    (change,) = changes(spec | {"q/a.sh": "a", "q/b.sh": "b"}, spec | {"q/z.sh": "a", "q/b.sh": "b"}, kind="task-id")
+    assert (change["old"], "keep" in change, "name of its file" in change["summary"]) == ("load.a", False, True)

@@ -59,6 +59,12 @@ class Cron:
     def fires_on(self, day: date) -> bool:
         return self.days == "* * *" or day.day in _firing_days(self.days, day.year, day.month)
 
+    def fires_like(self, other: Cron) -> bool:
+        """Tells whether the two fire at the same times. Dates and weekdays line up in the same way every 28 years."""
+        days = (date(2000, 1, 1) + DAY * number for number in range(28 * 366))
+        has_same_times = (self.times, self.is_every_hour) == (other.times, other.is_every_hour)
+        return has_same_times and all(self.fires_on(day) == other.fires_on(day) for day in days)
+
     def is_moved_by(self, clock_change: timedelta) -> bool:
         """Tells whether a clock change of this size moves the cron's runs in UTC.
 

@@ -17,7 +17,7 @@ from dagspec.runtime.schedules import OnceSchedule, Rule, Schedule
 from dagspec.support import limits
 from dagspec.support.caches import cached
 
-_FAR_AHEAD = datetime(limits.LAST_YEAR + 100, 1, 1, tzinfo=timezone.utc)
+FAR_AHEAD = datetime(limits.LAST_YEAR + 100, 1, 1, tzinfo=timezone.utc)
 
 
 @cached
@@ -51,7 +51,7 @@ class Pairing:
         if self.upstream.schedule.covers(upstream_run):
             yield from self.runs_reaching(upstream_run.logical, upstream_run.logical, until)
 
-    def runs_reaching(self, first: datetime, last: datetime, until: datetime = _FAR_AHEAD) -> Iterator[Run]:
+    def runs_reaching(self, first: datetime, last: datetime, until: datetime = FAR_AHEAD) -> Iterator[Run]:
         """Yields the runs, dated up to `until`, whose windows hold an upstream date from `first` to `last`."""
         schedule = self.own.schedule
         assert schedule.start

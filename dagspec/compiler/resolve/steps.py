@@ -64,14 +64,14 @@ def _laid_over(inherited: Mapping[str, Any], own: TaskSettings | None) -> Mappin
     arguments = getattr(own, "with_", None) or {}
     settings = {name: value for name, value in inherited.items() if SETTING_ARGUMENTS.get(name) not in arguments}
     for name in written:
-        settings[name] = _merged(settings.get(name), getattr(own, name))
+        settings[name] = merged(settings.get(name), getattr(own, name))
     return settings
 
 
-def _merged(under: Any, over: Any) -> Any:
+def merged(under: Any, over: Any) -> Any:
     """Merges two dicts at every depth. Any other value is replaced by `over`."""
     if isinstance(under, dict) and isinstance(over, dict):
-        return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+        return under | {key: merged(under.get(key), value) for key, value in over.items()}
     return over
 
 

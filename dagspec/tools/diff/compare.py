@@ -19,6 +19,7 @@ from dagspec.tools.diff.ids import id_changes
 from dagspec.tools.diff.markdown import code, codes
 from dagspec.tools.diff.matching import WorkflowPair, pair_workflows
 from dagspec.tools.diff.schedules import runs_to_catch_up, timing_changes
+from dagspec.tools.diff.unexplained import unexplained
 from dagspec.tools.diff.user_code import code_changes
 from dagspec.tools.diff.values import differences, value_change
 from dagspec.tools.diff.waits import wait_changes
@@ -86,22 +87,7 @@ def _changes(old: Compilation, new: Compilation, specs: PurePath, now: datetime)
                 # Its spec may be written differently, but Airflow gets the same.
                 continue
         changes += written_changes(pair, specs)
-    return [*changes, *_unexplained(generated, changes), *code_changes(before, after)]
-
-
-def _unexplained(generated: Sequence[Change], told: Sequence[Change]) -> list[Change]:
-    """Returns the differences for Airflow that nothing told accounts for, so that no DAG changes without a word.
-
-    A change to one task can alter the generated tasks around it, but not the arguments of its DAG.
-    """
-    places = {place for change in told if change.kind is not Kind.MARKER_REMOVED for place in change.places}
-    places.update(Place(dag_id) for change in told for dag_id in change.lists.get("waiting_dags", ()))
-    dag_ids = {place.dag for place in places}
-    return [
-        change
-        for change in generated
-        if (place := change.places[0]) not in places and not (place.task and place.dag in dag_ids)
-    ]
+    return [*changes, *unexplained(generated, changes, after), *code_changes(before, after)]
 
 
 def _asset_changes(pairs: Sequence[WorkflowPair], old: Project, new: Project) -> Iterator[Change]:

@@ -31,6 +31,11 @@ def generated_changes(old: Dag, new: Dag) -> Iterator[Change]:
                 yield value_change(Kind.GENERATED, place, difference._replace(key=f"Airflow's {difference.key}"))
 
 
+def is_about_wiring(change: Change) -> bool:
+    """Tells whether the change is that a task is added, or to how it is tied to the others, and not to an argument."""
+    return "key" not in change.facts or str(change.facts["key"]).startswith("Airflow's task.")
+
+
 def _parts(dag: Dag) -> dict[str, dict[str, Value]]:
     """Returns what is said to Airflow about each task and group by its id, and about the DAG itself under ""."""
     parts: dict[str, dict[str, Value]] = {"": {"class": dag.constructor, **without(["dag_id"], dag.arguments)}}

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.language.source.loops import loop_names
-from dagspec.language.source.node import Node
+from dagspec.language.source.node import FilePath, Node
 from dagspec.model.graph import Task
 from dagspec.model.ids import Role
 from dagspec.model.project import Project, Step
@@ -120,6 +120,9 @@ class _IdsOfOneDag:
         if step.spec.has("group") and "." in was_id.removeprefix(f"{group_id}."):
             advice = "Airflow allows no dot in a group's own name, so only its old place keeps its history."
             del facts["keep"]
+        elif step.parent and _is_loop_over_files(self._pair.new.steps[step.parent]):
+            advice = "Its id comes from the name of its file, so only the old name keeps its history."
+            del facts["keep"]
         return Change(
             Kind.TASK_ID,
             [Place(self._pair.new.id, step.id)],
@@ -159,6 +162,11 @@ class _IdsOfOneDag:
             is_shared = any(_position(wait.step.spec.where) in self._shared for _, wait in waits)
             advice = _advice(written, f"in the wait for {code(new_wait.name)}", is_shared)
             yield Change(Kind.SENSOR_ID, places, f"{text}. {advice}", facts=_facts(was, now, written))
+
+
+def _is_loop_over_files(step: Step) -> bool:
+    members = step.spec.where.get("for_each")
+    return members is not None and any(isinstance(node, FilePath) for node in members.children())
 
 
 def _pattern_of(loop: Step, wanted_ids: Mapping[str, str]) -> str | None:

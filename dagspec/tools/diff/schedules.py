@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 from itertools import islice, takewhile
 
-from dagspec.analysis.schedules.clock import clock_of
+from dagspec.analysis.schedules.clock import clock_of, cron_of
 from dagspec.analysis.schedules.describe import describe_schedule
 from dagspec.diagnostics import plural
 from dagspec.language.spec.schedule import TimedSpec
@@ -25,8 +25,12 @@ _KEYS_OF_THE_SCHEDULE = ("schedule", "timezone", "timetable")
 KEYS_ABOUT_DATES = (*_KEYS_OF_THE_SCHEDULE, "start", "end", "catchup", "was")
 MOST_RUNS_COUNTED = 100_000
 _SHIFTED = (
-    "Its past runs count from `start`, so they all move by {}. No `was` keeps their dates; only a `start` does that "
-    "differs from the old by a multiple of the old `every`."
+    "Its past runs count from `start`, so they all move by {}, and no `was` keeps their dates. To keep them, move "
+    "`start` by a multiple of the old `every`."
+)
+_LATE_UNTIL = (
+    "Its `was` keeps the old dates until {}, but Airflow takes the new schedule as soon as it is deployed. "
+    "For a deployment now, write this in place of its `was`:"
 )
 _SHARED_SCHEDULE = (
     "Its schedule comes from a `${{ }}`. If other environments or members of a loop have another past, "
@@ -41,13 +45,17 @@ def timing_changes(old: Dag, new: Dag, waiting: Sequence[str], now: datetime) ->
     place, lists = [Place(new.id)], {"waiting_dags": waiting}
     was, becomes = describe_schedule(old.spec), describe_schedule(new.spec)
     before, after = _dates_as_written(old.spec), _dates_as_written(new.spec)
-    advice, line = _advice_on_was(old.timing.schedule, new.timing.schedule, now)
+    respelt = _in_the_new_spelling(old.timing.schedule, new.timing.schedule)
+    advice, line = _advice_on_was(respelt or old.timing.schedule, new.timing.schedule, now)
     if shift := _shift_of_runs(old.timing.schedule, new.timing.schedule):
         advice, line = _SHIFTED.format(show_duration(shift)), ""
     facts: dict[str, object] = {"add": line} if line else {}
     if line and _has_reference(new.spec):
         advice = f"{_SHARED_SCHEDULE} {advice}"
-    if was != becomes:
+    if respelt and not line:
+        text = f"the schedule changes from {code(was)} to {code(becomes)}, which gives the same times."
+        yield Change(Kind.VALUE, place, text, facts={"key": "schedule", "old": was, "new": becomes})
+    elif was != becomes:
         text = f"the schedule changes from {code(was)} to {code(becomes)}. {advice}".strip()
         yield Change(Kind.SCHEDULE, place, text, facts={"old": was, "new": becomes} | facts, lists=lists)
     elif shift or line:
@@ -60,6 +68,14 @@ def timing_changes(old: Dag, new: Dag, waiting: Sequence[str], now: datetime) ->
             yield replace(change, lists=lists) if was == becomes and difference.key != "catchup" else change
     if isinstance(new, Workflow):
         yield from runs_to_catch_up(old, new, now)
+
+
+def _in_the_new_spelling(old: Schedule | None, new: Schedule | None) -> Schedule | None:
+    """Returns the old schedule with the new cron, if that is only another way to write the same times."""
+    if not (isinstance(old, CronSchedule) and isinstance(new, CronSchedule)) or old.cron == new.cron:
+        return None
+    respelt = old.but(cron=new.cron)
+    return respelt if _times(respelt) == _times(new) and cron_of(old.cron).fires_like(cron_of(new.cron)) else None
 
 
 def _has_reference(spec: TimedSpec) -> bool:
@@ -138,13 +154,23 @@ def _advice_on_was(old: Schedule | None, new: Schedule | None, now: datetime) ->
     is_moved = _times(_era_at(latest.logical, old)) != _times(_era_at(latest.logical, new))
     # Entries may be added for moves that are long past, so those that the old spec lacks are no fault.
     kept = {(_times(era), era.until) for era in new.was}
-    if not is_moved and all((_times(era), era.until) in kept for era in eras):
+    late = _until_that_lies_ahead(old, new, latest)
+    if not is_moved and not late and all((_times(era), era.until) in kept for era in eras):
         return ("Its `was` keeps the dates of past runs." if new.was else ""), ""
     if _times(_era_at(latest.logical, old)) != _times(new):
         eras.append(_era_at(latest.logical, old).but(until=_end_of_era(latest, old, present_zone)))
     line = f"was: [{', '.join(_entry(era, new, present_zone) for era in eras)}]"
+    if late:
+        return _LATE_UNTIL.format(show_moment(late, present_zone)), line
     verb = "write this in place of its `was`" if new.was else "add this line"
     return f"So that waits and reruns of old dates find their runs, {verb}:", line
+
+
+def _until_that_lies_ahead(old: Schedule, new: Schedule, latest: Run) -> datetime | None:
+    """Returns the `until` of this move, if it counts on runs that the old schedule will no longer make."""
+    until, following = _era_at(latest.logical, new).until, clock_of(old).after(latest)
+    is_moving = _times(old) != _times(new)
+    return until if is_moving and until and following and following.logical < until else None
 
 
 def _latest_run(schedule: Schedule, now: datetime) -> Run | None:

@@ -65,7 +65,7 @@ def differences(old: object, new: object, key: str = "") -> Iterator[Difference]
         old = {} if new else old
     if isinstance(old, dict) and isinstance(new, dict):
         for name in {**new, **old}:
-            yield from differences(old.get(name, ABSENT), new.get(name, ABSENT), f"{key}.{name}" if key else name)
+            yield from differences(old.get(name, ABSENT), new.get(name, ABSENT), _key_within(key, name))
         old_order, new_order = ([name for name in one if name in other] for one, other in ((old, new), (new, old)))
         if old_order != new_order and key.rpartition(".")[2] not in _UNORDERED:
             yield Difference(key, old_order, new_order, is_order=True)
@@ -73,6 +73,13 @@ def differences(old: object, new: object, key: str = "") -> Iterator[Difference]
         yield from _list_differences(old, new, key)
     elif (type(old), old) != (type(new), new) and _REFUSED not in (old, new):
         yield Difference(key, old, new)
+
+
+def _key_within(key: str, name: str) -> str:
+    """Puts a name with a dot in quotes, so that `a."b.c"` is not taken for `a.b.c`."""
+    if not key:
+        return name
+    return f'{key}."{name}"' if "." in name else f"{key}.{name}"
 
 
 def _list_differences(old: list[object], new: list[object], key: str) -> Iterator[Difference]:

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import islice
 
 from dagspec.analysis.schedules.describe import describe_runs
 from dagspec.analysis.schedules.horizon import runs_per_day
-from dagspec.analysis.schedules.pairing import Pairing
+from dagspec.analysis.schedules.pairing import FAR_AHEAD, Pairing
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import plural
 from dagspec.runtime.periods import local_day, start_of_day
-from dagspec.runtime.runs import Run
+from dagspec.runtime.runs import INSTANT, Run
+from dagspec.runtime.schedules import OnceSchedule
 from dagspec.support.caches import cached
 from dagspec.support.durations import show_duration
 from dagspec.tools.diff.changes import Change, Kind, Place
 from dagspec.tools.diff.markdown import code
 from dagspec.tools.diff.matching import WorkflowPair
+
+# A wait on several runs still takes some for a while after the upstream's end.
+_RUNS_TRIED = 1000
 
 
 def wait_changes(pairs: Sequence[WorkflowPair], new: LoweredProject) -> Iterator[Change]:
@@ -31,6 +38,29 @@ def wait_changes(pairs: Sequence[WorkflowPair], new: LoweredProject) -> Iterator
             text = f"{'the' if old_plan else 'a new'} wait for {code(plan.upstream.id)} {words}."
             facts = {"upstream": plan.upstream.id}
             yield Change(Kind.WAIT, [Place(plan.workflow.id)], text, facts=facts, gravity=gravity)
+        left = _first_run_left_behind(plan.pairing)
+        if left and not (old_plan and _ends(old_plan.pairing) == _ends(plan.pairing)):
+            text = (
+                f"the wait for {code(plan.upstream.id)} **has no run to take** from "
+                f"{describe_runs([left], plan.pairing.own.zone)} on, since that DAG ends "
+                f"({code(f'if_none: {plan.if_none}')})."
+            )
+            facts = {"upstream": plan.upstream.id}
+            yield Change(Kind.WAIT, [Place(plan.workflow.id)], text, facts=facts, gravity=(True, math.inf))
+
+
+def _ends(pairing: Pairing) -> tuple[datetime | None, datetime | None]:
+    return pairing.own.schedule.end, pairing.upstream.schedule.end
+
+
+def _first_run_left_behind(pairing: Pairing) -> Run | None:
+    """Returns the first run that finds nothing to take because the upstream has ended, if there is one."""
+    end = pairing.upstream.schedule.end
+    if end is None or isinstance(pairing.upstream.schedule, OnceSchedule):
+        return None
+    following = next(pairing.upstream.between(end + INSTANT), None)
+    after_the_end = pairing.runs_reaching(following.logical, FAR_AHEAD) if following else ()
+    return next((run for run in islice(after_the_end, _RUNS_TRIED) if not pairing.taken_by(run)), None)
 
 
 def _effect_of_new(pairing: Pairing) -> tuple[tuple[float, float], str] | None:
@@ -57,8 +87,9 @@ def _effect(old: Pairing, new: Pairing) -> tuple[tuple[float, float], str] | Non
 
 def _other_runs(old: Pairing, new: Pairing) -> str:
     """Describes a run that now takes other upstream runs than before, or returns "" if there is none."""
-    # A run that takes something shows the change better than one at the very start.
-    for run in sorted(new.samples, key=lambda sample: not new.taken_by(sample)):
+    # A run at the very start takes less than the others, or nothing, and so shows the change badly.
+    example = [run for run, _ in filter(None, [new.example]) if new.own.schedule.covers(run)]
+    for run in sorted([*example, *new.samples], key=lambda sample: not new.taken_by(sample)):
         counterpart = _counterpart(run, old, new)
         if counterpart is None or not old.own.schedule.covers(counterpart):
             continue

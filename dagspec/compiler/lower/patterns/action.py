@@ -52,7 +52,7 @@ def operator_call(action: Action, context: StepContext) -> tuple[Symbol | Call, 
 def program_of(action: Action) -> str | None:
     """Returns the command, the statement or the function's name."""
     if isinstance(action.sql, list):
-        return "\n".join(action.sql)
+        return "\n\n".join(action.sql)
     return action.python.name if action.python else action.bash or action.sql
 
 
