@@ -85,6 +85,8 @@ WARNINGS = {
     "rule-after-group": "A trigger rule counts a group or an expanded task as one need, not by its members.",
     "unstated-timetable": "On Airflow 3, an external DAG that is waited for does not say which timetable it has.",
     "target-may-skip": "An empty list or a branching operator may skip the awaited task, and the wait would fail.",
+    "branch-skips-its-choice": "A generated task stands between a branch `operator` and a task that it may choose.",
+    "timeout-before-wait": "The workflow's `timeout` ends a run before the run that it waits for is due.",
     "short-poll": "`poll` is under ten seconds, which Airflow 3's scheduler does not always keep up with.",
     "possible-deadlock": "As `deadlock`, but only under some conditions or with Airflow's default number of run slots.",
     "endless-runs": "Workflows start each other in a circle that no condition ends.",

@@ -7,6 +7,7 @@ that lint rules share.
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules import (
     airflow_version,
+    branch_operators,
     child_cycles,
     child_runs,
     dateless_runs,
@@ -42,6 +43,7 @@ from dagspec.diagnostics import Report
 
 _RULES = (
     airflow_version,
+    branch_operators,
     child_cycles,
     child_runs,
     dateless_runs,

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
-from dagspec.diagnostics import Report, quoted
+from dagspec.diagnostics import Note, Report, quoted
 from dagspec.model.project import Workflow
 from dagspec.support.durations import show_duration, show_moment
 
@@ -33,11 +33,18 @@ def _lint_count(plan: PlannedWait, report: Report) -> None:
 
 
 def _lint_length(plan: PlannedWait, report: Report) -> None:
-    """Reports a wait that the schedules force to last longer than a day."""
+    """Reports a wait that the schedules force to last longer than its run may, or than a day."""
     forced, run = plan.pairing.longest_forced_wait
-    if run and forced > _LONG:
-        date = show_moment(run.logical, plan.pairing.own.zone)
-        message = f"the schedules force the run of {date} to wait {show_duration(forced)}"
+    if not run:
+        return
+    date, timeout = show_moment(run.logical, plan.pairing.own.zone), plan.workflow.spec.timeout
+    message = f"the schedules force the run of {date} to wait {show_duration(forced)}"
+    if timeout and timeout <= forced:
+        message += f", but it times out after {show_duration(timeout)}"
+        note = Note(plan.workflow.spec.where.at("timeout").span, "this counts from the start of the run")
+        advice = "lengthen the workflow's 'timeout', or take an earlier run"
+        report.add(plan.wait.where.span, "timeout-before-wait", message, advice, (note,))
+    elif forced > _LONG:
         report.add(plan.wait.where.span, "long-wait", message, "take an earlier run, or move one of the schedules")
 
 

@@ -164,3 +164,34 @@ def test_airflow_itself_refuses_a_rule_in_a_dag_that_fails_fast(tmp_path, versio
     result = dagspec("verify", specs, "--airflow", version, "--python", python_of(version))
     refusals = [line for line in result.err.splitlines() if "DagInvalidTriggerRule" in line]
     assert {line.partition(".yaml")[0] for line in refusals} == {f"{specs}/generated", f"{specs}/written"}
+
+
+def test_a_generated_task_between_a_branch_operator_and_its_choice(tmp_path):
+    flow = f"""{DAILY}tasks:
+  pick: {{operator: acme.BranchOnSize}}
+  plain: {{needs: pick}}
+  grouped: {{needs: pick, tasks: {{a: {{}}, b: {{needs: a}}}}}}
+  mapped: {{needs: pick, python: a.b, expand: {{x: [1, 2]}}}}
+  chained: {{needs: pick, depends_on_past: true}}
+  further: {{needs: plain, done_if: {{file: /x}}}}
+  done:
+    needs: pick
+    done_if: {{file: /x}} #= branch-skips-its-choice
+  waits:
+    needs: pick
+    waits_for: up/t #= branch-skips-its-choice
+  items: #= branch-skips-its-choice
+    needs: pick
+    expand: {{x: [1, 2]}}
+    tasks: {{a: {{}}}}
+  gate: {{operator: acme.ShortCircuitOnSize}}
+  gated: {{needs: gate, done_if: {{file: /x}}}}
+"""
+    assert_as_marked(tmp_path, {"flow": flow, "up": f"{DAILY}tasks: {{t: {{}}}}"})
+
+
+@pytest.mark.parametrize(("timeout", "expected"), [("5h", ["timeout-before-wait"]), ("6h", [])])
+def test_a_run_that_times_out_before_its_upstream_is_due(tmp_path, timeout, expected):
+    up = {"schedule": "0 8 * * *", "start": "2026-01-01", "tasks": {"t": {}}}
+    down = up | {"schedule": "0 3 * * *", "timeout": timeout, "tasks": {"t": {"waits_for": "up/t"}}}
+    assert codes(tmp_path, {"up": up, "down": down}) == expected
