@@ -27,6 +27,8 @@ ESTATE = {
             work("t")
         with DAG("by_hand", schedule=None):
             work("t")
+        with timed("gated", "0 2 * * *"):
+            ShortCircuitOperator(task_id="gate", python_callable=bool) >> work("first") >> work("t")
         days = [pendulum.datetime(2026, 1, 1, 2).add(days=number) for number in range(900)]
         with DAG("listed", schedule=EventsTimetable(days), start_date=days[0]):
             work("t")
@@ -48,6 +50,8 @@ ESTATE = {
             sensor("older", "late/t", 34)
             sensor("newer", "late/t", 10)
             sensor("on_a_list", "listed/t", -20)
+            sensor("passes_a_skip", "gated/t", 4, allowed_states=["success", "skipped"])
+            sensor("logical_day", "hourly", execution_date_fn=lambda date: [date.set(hour=n) for n in range(24)])
             # dagspec: ignore[stale-run]
             sensor("known", "monthly/t", execution_date_fn=lambda date: date.start_of("month").subtract(months=3))
     """,
@@ -73,6 +77,13 @@ ESTATE = {
             sensor("twice", "daily/t", execution_date_fn=lambda date: [date.add(hours=-4)] * 2)  #= sensor-misses
             sensor("retired", "daily/old", 4)  #= sensor-misses
             sensor("one_try", "late/load.rows", -14, execution_timeout=timedelta(hours=1))  #= gives-up-too-soon
+            sensor("bare", "daily/t", execution_delta=4)  #= sensor-misses
+            sensor("month_end", "hourly/t", execution_date_fn=lambda at: at.set(day=at.day + 1))  #= sensor-misses
+            sensor("typo", "daily/t", execution_date_fn=lambda at: at - timedlta(hours=4))  #= sensor-misses
+            sensor("behind_a_gate", "gated/t", 4)  #= target-may-skip
+            sensor("old_days", "hourly", execution_date_fn=lambda at: [at.add(days=-n) for n in (2, 3)])  #= stale-run
+        with timed("brief", "0 6 * * *", dagrun_timeout=timedelta(hours=1)):
+            work("t") >> sensor("cut_off", "late/t", -14)  #= gives-up-too-soon
         with timed("evening", "0 18 * * *"):
             sensor("overnight", "daily/t", -8)  #= long-wait
         with timed("itself", "0 6 * * *"):
@@ -100,12 +111,15 @@ ESTATE = {
                 return date.subtract(hours=int(Variable.get("lag")))
             except Exception:
                 return date.subtract(hours=4)
+        def last_good(date, prev_data_interval_start_success):
+            return prev_data_interval_start_success
         with timed("unknowable", "0 6 * * *"):
             sensor("variable", "daily/t", execution_date_fn=careful)  #= not-evaluated
             sensor("parsed_offset", "daily/t", HOURS)  #= not-evaluated
             sensor("parsed", "daily/t", execution_date_fn=lambda date: date.add(hours=-HOURS))  #= not-evaluated
             sensor("xcom", "daily/t", execution_date_fn=lambda date, ti: ti.xcom_pull("x"))  #= not-evaluated
             sensor("raises", "daily/t", execution_date_fn=lambda date: 1 / 0)  #= not-evaluated
+            sensor("last_good", "daily/t", execution_date_fn=last_good)  #= not-evaluated
             sensor("clock", "daily/t", execution_date_fn=lambda _: pendulum.now().start_of("day"))  #= not-evaluated
             sensor("chosen", "daily/t", 4 if os.getenv("DEPLOY") == "prod" else 3)  #= not-evaluated
             sensor("templated", "{{ params.dag }}/t", 4)  #= not-evaluated
@@ -154,8 +168,8 @@ def test_each_fault_is_reported_at_its_line_and_nothing_else_is(audited, version
     folder, result, diagnostics = audited
     ignored = {("markers.py", line, "marker-ignored") for line in (4, 10) if version == 3}
     assert (result.code, places_of(diagnostics)) == (1, marks_in(folder) | ignored)
-    assert "with 54 sensors and 6 markers" in result.err
-    assert "15 of those could not be evaluated" in result.err
+    assert "with 63 sensors and 6 markers" in result.err
+    assert "16 of those could not be evaluated" in result.err
 
 
 @pytest.mark.parametrize(
@@ -172,6 +186,9 @@ def test_each_fault_is_reported_at_its_line_and_nothing_else_is(audited, version
         ("no_prefix", "'load.rows'"),
         ("hasty", "gives up after 1h, but the schedules force the run of 2026-06-01 06:00 UTC to wait 14h"),
         ("stale", "write execution_delta=timedelta(hours=-23)"),
+        ("bare", "its execution_delta is a number or a text"),
+        ("month_end", "in the run of 2026-06-30 06:00 UTC"),
+        ("cut_off", "times out after 1h, but the schedules force the run of 2026-06-01 06:00 UTC to wait 14h"),
         ("variable", "its date function reads the Variable 'lag'"),
         ("parsed_offset", "the environment variable 'LAG'"),
         ("nowhere", "leads to no run"),

@@ -40,6 +40,12 @@ DAGS = {
 
         configure(MODE)
 
+        LIMITS = {"db": {"rows": 1}, "api": {"rows": 1}}
+        db = LIMITS["db"]
+        db["host"] = "prod"
+        for limit in LIMITS.values():
+            limit["rows"] += 9
+
         def alert(context, channel="data"):
             print(channel)
 
@@ -78,6 +84,7 @@ DAGS = {
             for table in ("orders", "users"):
                 PythonOperator(task_id=f"name_{table}", python_callable=lambda table=table: table.upper())
             PythonOperator(task_id="dispatch", python_callable=lambda: HANDLERS["csv"]() + MODE["is"])
+            PythonOperator(task_id="limits", python_callable=lambda: LIMITS["db"])
             PythonOperator(task_id="registered", python_callable=csv)
             late = work("late", "echo 'x'", on_failure_callback=None)
             late.retries = 4
@@ -114,7 +121,17 @@ DAGS = {
         shared = {"start_date": datetime(2026, 2, 1), "wait_for_downstream": True, "soft_fail": True, "pool": None}
         with DAG("reserved", schedule=None, start_date=datetime(2026, 1, 1), default_args=shared):
             sensor("s", "elsewhere/t") >> work("t")
+        with DAG("guarded", schedule=None):
+            @task.run_if(lambda context: False)
+            @task
+            def never():
+                pass
+            never()  # Guarded.
+        with DAG("chosen_group", schedule=None):
+            group = task_group(group_id="g")(lambda item: work("w"))
+            task.branch(task_id="pick")(lambda: "g.w")() >> group.expand(item=[1, 2])
         with DAG("hides", schedule=None):
+            work("raw", "echo {{ ds }}").template_fields = ()
             work("probe") >> work("carry_on", trigger_rule="all_done")
     """,
 }
@@ -182,6 +199,7 @@ def test_the_imported_dag_runs_as_the_original_would(imported, airflow):
         "shout": "2 TIMES",
     }
     assert airflow.xcom(run, "dispatch") == "csvprod"
+    assert airflow.xcom(run, "limits") == {"rows": 10, "host": "prod"}
     assert airflow.xcom(run, "summary", "text") == "a\n          b"
 
 
@@ -191,6 +209,9 @@ def test_what_differs_is_reported_at_its_line_and_what_cannot_work_is_not_writte
     assert "uses 'dag', which exists only while the DAG is made" in said_at(diagnostics, "dag.tags")
     assert "would not build: the workflow has no param 'nope'" in said_at(diagnostics, '"undeclared"')
     assert "'probe' failed could end green, and now ends red" in said_at(diagnostics, '"probe"')
+    assert "may keep it from running" in said_at(diagnostics, "# Guarded.")
+    assert "would run wrongly: 'g.w' is skipped even if 'pick' chooses it" in said_at(diagnostics, '"chosen_group"')
+    assert "'template_fields' was unset and is" in said_at(diagnostics, '"raw"')
     assert "'wait_for_downstream' of 't' is left out" in said_at(diagnostics, '"elsewhere/t"')
     assert specs_in(folder / "specs")["reserved"]["tasks"]["s"]["with"]["soft_fail"] is True
     assert specs_in(folder / "specs").keys() == {"dagspec", "flow", "hides", "reserved", "whole_hours", "half_hours"}
@@ -216,6 +237,8 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
     files = {
         "secrets_.py": """
             import base64
+            from airflow import settings
+            from airflow.configuration import conf
             TOKEN = os.environ["TOKEN"]
             encoded = {"a": base64.b64encode(TOKEN.encode()).decode()}
             config = Variable.get("config", deserialize_json=True)
@@ -224,6 +247,9 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
                 work("text", f"echo {TOKEN} {Variable.get('key')} {config['bucket']} {os.getenv('UNSET', 'usual')}")
                 password = BaseHook.get_connection("db").password
                 work("connection", env={"PASSWORD": password, "X": Variable.get("absent")})
+                work("in_bytes", "echo " + os.environb[b"TOKEN"].decode())
+                BashOperator(task_id="setting", bash_command="echo " + conf.get("core", "default_timezone"))
+                BashOperator(task_id="home", bash_command=f"echo {settings.AIRFLOW_HOME}")
                 work("whole", pool=os.environ["STAGE"])
                 work("derived", env={"A": base64.b64encode(TOKEN.encode()).decode()})
                 work("unmovable", **{"env": encoded})
@@ -266,6 +292,7 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
     tasks = specs_in(specs)["reads"]["tasks"]
     assert tasks["connection"]["env"] == {"PASSWORD": "{{ conn.db.password }}", "X": "{{ var.value.absent }}"}
     assert tasks["whole"]["with"] == {"pool": {"$object": "os.getenv", "args": ["STAGE"]}}
+    assert "the setting 'core.default_timezone', and the spec has a reference" in said_at(diagnostics, '"setting"')
     assert "'DEPLOY', and is now fixed" in said_at(diagnostics, '"chosen"')
     assert "the Variable 'tier', and the spec has a reference" in said_at(diagnostics, '"picked"')
     assert "'env' of 'unmovable' is left out" in said_at(diagnostics, '"unmovable"')
@@ -288,6 +315,7 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
     airflow.deploy({**read_files(specs), "shared.py": (tmp_path / "dags" / "shared.py").read_bytes()})
     run = airflow.trigger("reads")
     assert (airflow.xcom(run, "text"), airflow.xcom(run, "function")) == ("other k b usual", "other")
+    assert airflow.xcom(run, "home") == airflow.evaluate("__import__('airflow').settings.AIRFLOW_HOME")
 
 
 WAITING = {
@@ -367,3 +395,22 @@ def test_a_dag_is_not_imported_if_an_earlier_spec_would_then_not_build(version, 
     result, diagnostics = with_airflow(version, "import", "airflow", dags, "--out", tmp_path / "specs")
     assert (result.code, read_files(tmp_path / "specs")) == (1, before)
     assert "add if_skipped" in said_at(diagnostics, '"up"')
+
+
+def test_a_task_that_a_branch_chooses_still_runs_beside_a_sensor(version, airflow, tmp_path):
+    source = """
+        with timed("up", "0 2 * * *"):
+            work("t")
+        with timed("down", "0 2 * * *"):
+            pick = task.branch(task_id="pick")(lambda: "load")()
+            [pick, sensor("s", "up/t")] >> work("load")
+            pick >> work("other")
+    """
+    dags = write_dags(tmp_path / "dags", {"both.py": source})
+    _, diagnostics = with_airflow(version, "import", "airflow", dags, "--out", tmp_path / "specs")
+    assert "as a wait, 'load' is skipped even if 'pick' chooses it" in said_at(diagnostics, 'sensor("s"')
+    airflow.deploy(tmp_path / "specs")
+    assert airflow.evaluate("sorted(dags['down'].get_task('pick').downstream_task_ids - {'dagspec__end'})") == [
+        "load",
+        "other",
+    ]

@@ -54,6 +54,8 @@ class Aim(NamedTuple):
     timeout: timedelta | None = None
     # How long all its tries together can last under its `execution_timeout`.
     all_tries: timedelta | None = None
+    # The `dagrun_timeout` of its DAG.
+    run_timeout: timedelta | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +113,7 @@ def _aim(marked: Json) -> Aim:
     unknown = facts.get("unknown") or (f"its offset comes from {in_words(reads)}" if reads else "")
     times = (
         timedelta(seconds=min(marked[name], 10**10)) if isinstance(marked.get(name), (int, float)) else None
-        for name in ("offset", "timeout", "all_tries")
+        for name in ("offset", "timeout", "all_tries", "run_timeout")
     )
     return Aim(facts.get("dag", ""), tuple(facts.get("tasks", ())), facts.get("group"), unknown, *times)
 

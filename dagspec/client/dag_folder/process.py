@@ -17,6 +17,8 @@ from dagspec.client.scripts import ScriptError, cannot_start, scratch_environmen
 from dagspec.diagnostics import quoted
 
 _PACKAGE = "dagspec_inside"
+# The name of Airflow's scratch home begins with this.
+SCRATCH_HOME = "dagspec-dags-"
 
 
 @dataclass
@@ -75,7 +77,7 @@ class AirflowProcess:
 @contextmanager
 def airflow_process(python: str, seconds: float) -> Iterator[AirflowProcess]:
     """Starts the process, and ends it with the block. It raises a ScriptError if that Python has no Airflow."""
-    with tempfile.TemporaryDirectory(prefix="dagspec-dags-") as scratch, tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryDirectory(prefix=SCRATCH_HOME) as scratch, tempfile.TemporaryFile() as log:
         home = Path(scratch).resolve()
         shutil.copytree(Path(__file__).with_name("inside"), home / "code" / _PACKAGE)
         # With `-m`, the current folder would be on the path, and a module there could hide one of Airflow's.

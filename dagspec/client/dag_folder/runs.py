@@ -100,6 +100,8 @@ class Calendar:
         assert aim
         if aim.unknown:
             raise UnknownDatesError(aim.unknown)
+        if task.sensor and plain(task.facts["sensor"]).get("has_bare_delta"):
+            raise InvalidDatesError("its execution_delta is a number or a text, where Airflow needs a timedelta")
         runs = self.runs_of(dag).evaluated
         if not runs:
             raise UnknownDatesError(f"{dag.id!r} has no run left")

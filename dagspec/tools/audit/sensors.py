@@ -15,6 +15,7 @@ from dagspec.support.durations import show_duration, show_moment
 from dagspec.support.ordering import reachable
 from dagspec.tools.audit.advice import better_offset, which_days
 from dagspec.tools.audit.estate import Estate
+from dagspec.tools.audit.skips import report_skippable_target
 
 # As for a wait without `run`, an upstream that is due more than this much later is not plainly the one that is meant.
 _LONG = timedelta(hours=12)
@@ -38,6 +39,12 @@ class _Sensor:
     def upstream_date(self, moment: datetime) -> str:
         return show_moment(moment, self.upstream.clock.zone)
 
+    def advice_for(self, run: Run) -> str:
+        """Returns what to write in its place. No offset stands for a list of dates."""
+        if len(self.dates[run]) > 1:
+            return ""
+        return better_offset(self.aim, self.own, self.upstream, run, is_self=self.target is self.dag)
+
     def taken(self) -> Iterator[tuple[Run, Run]]:
         """Yields each run that finds what it asks for, with the newest of the upstream runs that it takes."""
         for run, dates in self.dates.items():
@@ -56,6 +63,7 @@ def audit_sensors(dag: LoadedDag, estate: Estate) -> None:
             and _finds_its_runs(sensor, estate)
         ):
             _check_timeout(sensor, estate)
+            report_skippable_target(task, dag, sensor.target, estate)
             by_target.setdefault((sensor.aim.dag, sensor.aim.tasks, sensor.aim.group), []).append(sensor)
     for sensors in by_target.values():
         _check_freshness(sensors, estate)
@@ -132,7 +140,7 @@ def _finds_its_runs(sensor: _Sensor, estate: Estate) -> bool:
     if end and date > end:
         advice = f"{quoted(sensor.target.id)} ends on {sensor.upstream_date(end)}"
     else:
-        advice = better_offset(sensor.aim, sensor.own, sensor.upstream, run, is_self=sensor.target is sensor.dag)
+        advice = sensor.advice_for(run)
     estate.report.add(estate.span_of(sensor.task, sensor.dag), "sensor-misses", message, advice, _note(sensor, estate))
     return False
 
@@ -155,7 +163,11 @@ def _check_timeout(sensor: _Sensor, estate: Estate) -> None:
         f"the run of {sensor.own_date(run.logical)} to wait {show_duration(forced)}, "
         f"until the run of {sensor.upstream_date(newest.logical)} of {quoted(sensor.target.id)} is due"
     )
-    if timeout is not None and forced > timeout:
+    if sensor.aim.run_timeout and forced >= sensor.aim.run_timeout:
+        message = f"the run of {name} times out after {show_duration(sensor.aim.run_timeout)}, but the schedules force"
+        advice = "lengthen the DAG's dagrun_timeout, or take an earlier run"
+        estate.report.add(span, "gives-up-too-soon", f"{message} {worked}", advice)
+    elif timeout is not None and forced > timeout:
         gives_up = f"gives up after {show_duration(timeout)}, but the schedules force {worked}"
         if any(not task.has("is_empty") for task in _above(sensor)):
             estate.not_evaluated(sensor.task, sensor.dag, f"it {gives_up}, unless the tasks before it take that long")
@@ -163,8 +175,7 @@ def _check_timeout(sensor: _Sensor, estate: Estate) -> None:
             advice = f"set its {argument} to well over {forced.total_seconds():.0f} seconds, or take an earlier run"
             estate.report.add(span, "gives-up-too-soon", f"{name} {gives_up}", advice)
     elif forced > _LONG or _waits_for_tomorrows(sensor, run, newest):
-        advice = better_offset(sensor.aim, sensor.own, sensor.upstream, run, is_self=sensor.target is sensor.dag)
-        estate.report.add(span, "long-wait", f"at {name}, the schedules force {worked}", advice)
+        estate.report.add(span, "long-wait", f"at {name}, the schedules force {worked}", sensor.advice_for(run))
 
 
 def _waits_for_tomorrows(sensor: _Sensor, run: Run, newest: Run) -> bool:
@@ -195,6 +206,10 @@ def _check_freshness(sensors: list[_Sensor], estate: Estate) -> None:
         # To take a run that is due at the same moment, and that waits for this one, would be a deadlock.
         if due and due.due == run.due and _is_mutual(sensor):
             due = sensor.upstream.clock.before(due)
+        # A sensor on a stretch of runs, such as a day's, is behind only once the whole next stretch is due.
+        following = sensor.own.clock.after(run) if len(sensor.dates[run]) > 1 else run
+        if following != run and not (due and following in taken and taken[following][0] <= due):
+            continue
         if due and due.logical > newest.logical and sensor.upstream.at(due.logical):
             stale.append((run, newest, due, sensor))
     if not stale:
@@ -206,5 +221,4 @@ def _check_freshness(sensors: list[_Sensor], estate: Estate) -> None:
         f"of {sensor.upstream_date(newest.logical)} of {quoted(sensor.target.id)}, "
         f"although that of {sensor.upstream_date(due.logical)} is due by then"
     )
-    advice = better_offset(sensor.aim, sensor.own, sensor.upstream, run, is_self=sensor.target is sensor.dag)
-    estate.report.add(estate.span_of(sensor.task, sensor.dag), "stale-run", message, advice)
+    estate.report.add(estate.span_of(sensor.task, sensor.dag), "stale-run", message, sensor.advice_for(run))

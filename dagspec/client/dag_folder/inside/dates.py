@@ -20,12 +20,15 @@ from .outside import Reads, RefusedRead
 from .recording import Current
 
 _CLOCKS = {"now", "utcnow", "today", "yesterday", "days_ago"}
+# A function that raises for this many runs, and has worked for none, may only lack what production has.
+_RUNS_TRIED = 5
 _DatesOf = Callable[[dict[str, Any]], list[Any]]
 # What only a real run has.
 _OF_A_REAL_RUN = (
     *("ti", "task_instance", "var", "conn", "conf", "run_id", "triggering_asset_events", "triggering_dataset_events"),
     *("prev_data_interval_start_success", "prev_data_interval_end_success", "prev_start_date_success"),
     *("prev_end_date_success", "prev_execution_date_success"),
+    *(("prev_execution_date", "prev_ds", "yesterday_ds", "tomorrow_ds") if IS_AIRFLOW_2 else ()),
 )
 
 
@@ -40,10 +43,10 @@ class _Unavailable:
         self._name = name
         vars(self).update(known)
 
-    def _refuse(self, *_: Any) -> Any:
+    def refuse(self, *_: Any) -> Any:
         raise RefusedRead(f"reads {self._name!r}, which only a real run has")
 
-    __getattr__ = __getitem__ = __bool__ = __str__ = __add__ = __sub__ = _refuse
+    __getattr__ = __getitem__ = __bool__ = __str__ = __add__ = __sub__ = refuse
 
 
 def answer(dag: Any, request: dict[str, Any]) -> dict[str, Any]:
@@ -78,8 +81,7 @@ def _attempt(work: Callable[[], dict[str, Any]], seconds: float) -> dict[str, An
     except RefusedRead as refusal:
         return {"unknown": str(refusal)}
     except (Exception, SystemExit) as error:
-        first_line = str(error).strip().partition("\n")[0]
-        return {"unknown": f"raises {type(error).__name__}: {first_line}"}
+        return {"unknown": _raises(error)}
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
@@ -143,7 +145,28 @@ def _dates(task: Any, contexts: list[dict[str, Any]]) -> dict[str, Any]:
             return [pendulum.parse(str(template.render(context)).strip())]
 
     of_task = {"task": task, "params": task.params.dump()}
-    return {"dates": [[_seconds(date) for date in dates_of(context | of_task)] for context in contexts]}
+    dates: list[list[float]] = []
+    failures: list[tuple[Any, Exception]] = []
+    for context in contexts:
+        try:
+            given = dates_of(context | of_task)
+        except Exception as error:
+            failures.append((context["logical_date"], error))
+        else:
+            dates.append([_seconds(date) for date in given])
+        if failures and (dates or len(failures) == _RUNS_TRIED):
+            break
+    if not failures:
+        return {"dates": dates}
+    logical, failure = failures[0]
+    if dates or isinstance(failure, NameError):
+        raise _NoDateError(f"{_raises(failure)}, in the run of {logical:%Y-%m-%d %H:%M} UTC")
+    raise failure
+
+
+def _raises(error: BaseException) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"raises {type(error).__name__}: {first_line}"
 
 
 def _names_used(function: Any) -> set[str]:
@@ -162,6 +185,8 @@ def _names_used(function: Any) -> set[str]:
 
 
 def _seconds(date: Any) -> float:
+    if isinstance(date, _Unavailable):
+        date.refuse()
     if not isinstance(date, datetime) or date.tzinfo is None:
         kind = "a date without a time zone" if isinstance(date, datetime) else f"{date!r:.40}"
         raise _NoDateError(f"gives {kind}, where Airflow needs a datetime with a zone, or a list of them")

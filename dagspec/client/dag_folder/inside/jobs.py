@@ -24,6 +24,9 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
     """Returns the answer to a `describe` or a `dates` request, or the `failure` that prevents one."""
     Current.file, Current.folder = request["file"], request["folder"].rstrip("/") + "/"
     sys.path += request["paths"]
+    # Files find what lies beside them by this, and the scratch home has no DAGs.
+    folder = os.environ["AIRFLOW__CORE__DAGS_FOLDER"] = request["paths"][0]
+    import_module("airflow.settings").DAGS_FOLDER = folder  # type: ignore[attr-defined]
     outside.watch(request.get("disguised", {}))
     try:
         dags = _execute(Current.file)

@@ -123,12 +123,15 @@ def _sensor(task: Any) -> dict[str, Any]:
         "offset": delta.total_seconds() if is_plain_offset else None,
         # On Airflow 2 a deferred sensor ignores its timeout.
         "timeout": None if IS_AIRFLOW_2 and getattr(task, "deferrable", False) else timeout,
+        "has_bare_delta": isinstance(delta, (int, float, str)),
         "has_own_methods": bool(methods.keys() - {"_get_dttm_filter"}),
         **{
             name: [getattr(state, "value", state) for state in getattr(task, f"{name}_states", None) or ()]
             for name in ("allowed", "failed", "skipped")
         },
     }
+    if isinstance(task.dag.dagrun_timeout, timedelta):
+        sensor["run_timeout"] = task.dag.dagrun_timeout.total_seconds()
     # It ends each try of a sensor that holds on to its worker.
     if isinstance(task.execution_timeout, timedelta) and task.mode == "poke" and not task.retry_exponential_backoff:
         retries = task.retries or 0

@@ -1,4 +1,4 @@
-"""Watches what a DAG file reads from the environment, from Variables and from Connections.
+"""Watches what a DAG file reads from the environment, from Variables, from Connections and from Airflow's settings.
 
 A read can be disguised: it then gives a mark in place of its value. Whatever differs between a plain load and a
 disguised one came from that read. A Variable or Connection is looked for in the environment only, and one that is not
@@ -11,7 +11,7 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from importlib import import_module
 from types import FrameType
@@ -124,6 +124,8 @@ def _distance_to_user() -> int | None:
 
 def _environment_get(environ: Any, key: str, default: Any = None) -> Any:
     """Serves `os.environ.get(key)` and, with no default at all, `os.environ[key]`."""
+    if environ is os.environb and isinstance(key, bytes) and (text := os.environ.get(os.fsdecode(key))):
+        return os.fsencode(text)
     try:
         value = _look_up(environ, key)
     except KeyError:
@@ -166,6 +168,16 @@ def _connection_get(conn_id: str, *_: Any, **__: Any) -> Any:
     return kind(conn_id=conn_id, conn_type=conn_type, extra=extra_text, **_give(read, fields, []))
 
 
+def _watching_settings(get: Callable[..., Any]) -> Callable[..., Any]:
+    """Wraps a method such as `conf.get`. Here it gives Airflow's default, where production has a value of its own."""
+
+    def watched(section: str, key: str, *others: Any, **named: Any) -> Any:
+        value = get(section, key, *others, **named)
+        return _give(_note("setting", f"{section}.{key}", "set"), value, []) if _distance_to_user() == 0 else value
+
+    return watched
+
+
 def watch(disguised: Mapping[str, str | None]) -> None:
     """Routes all reads of this process through this module."""
     Reads.disguised = disguised
@@ -177,12 +189,18 @@ def watch(disguised: Mapping[str, str | None]) -> None:
         kind.get = staticmethod(_variable_get)
     for kind, method in _CONNECTION_GETTERS:
         setattr(kind, method, staticmethod(_connection_get))
+    for settings in _SETTINGS:
+        for method in ("get", "getint", "getfloat", "getboolean"):
+            setattr(settings, method, _watching_settings(getattr(settings, method)))
 
 
 _models = import_module("airflow.models")
 _VARIABLES = [_models.Variable]
 _CONNECTION_GETTERS = [(_models.Connection, "get_connection_from_secrets")]
+_SETTINGS = [import_module("airflow.configuration").conf]
 if not IS_AIRFLOW_2:
     _sdk = import_module("airflow.sdk")
     _VARIABLES.append(_sdk.Variable)
     _CONNECTION_GETTERS.append((_sdk.Connection, "get"))
+    with suppress(ImportError):
+        _SETTINGS.append(import_module("airflow.sdk.configuration").conf)

@@ -23,7 +23,7 @@ _WHY_TASKS_ARE_ADDED = (
 )
 _DOCS = ("doc_md", "tooltip")
 # How `python` and a wait are put together. What they stand for is compared.
-_OF_THE_RUNTIME = {"rule", "own", "upstream", "if_failed", "if_skipped", "provide_context"}
+_OF_THE_RUNTIME = {"rule", "own", "upstream", "if_failed", "if_skipped", "cross_holes", "provide_context"}
 _ANY_FUNCTION = "<lambda>"
 
 
@@ -106,6 +106,11 @@ def _task_changes(original: LoadedTask, built: LoadedTask, without: set[str], is
     was, now = (_normal(task.facts["plain_class"]) for task in (original, built))
     if is_a_wait:
         yield "the sensor is now a wait"
+        if plain(built.facts["settings"]).get("cross_holes"):
+            yield "where a run was never made, it takes the one before"
+    elif was == now and not original.has("is_decorated"):
+        fields = [{"template_fields": task.facts["templated"]} for task in (original, built)]
+        yield from _changes(fields[0], fields[1], set())
     elif was != now and (was, now) != ("PythonOperator", "PythonTask"):
         yield f"the class {was} is now {now}"
     flags = [

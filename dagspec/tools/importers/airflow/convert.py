@@ -32,7 +32,7 @@ from dagspec.tools.importers.airflow.sensors import WaitFinder
 from dagspec.tools.importers.airflow.timing import plain_timing
 from dagspec.tools.importers.specs.dump import OneLine, dump_spec
 from dagspec.tools.importers.specs.folder import SETTINGS, file_name, refuse_to_overwrite, save_new, settings_file
-from dagspec.tools.importers.specs.waits import sensor_at
+from dagspec.tools.importers.specs.waits import refusals, sensor_at
 
 
 class CannotImportError(Exception):
@@ -74,7 +74,7 @@ def import_dags(
         raise CannotImportError(f"there is no DAG {quoted(unknown[0])}; {suggest(unknown[0], loaded)}")
     finder = WaitFinder(loaded, project, Calendar(airflow, day))
     job = _Import(airflow, path if path.is_dir() else path.parent, out, existing, project, finder, report, progress)
-    job.old_errors = {(error.path, error.line, error.code) for error in before.errors} if before else set()
+    job.old_errors = {(error.path, error.line, error.code) for error in refusals(before)} if before else set()
     already_there = job.choose(only)
     written = job.save(job.settle())
     return Imported(list(job.chosen), written, already_there, job.edited_settings)
@@ -123,7 +123,7 @@ class _Import:
             if self._leave_out(draft.failed):
                 continue
             compilation = compile_project({**self.existing, **draft.files, self._settings_name: self._settings(draft)})
-            if self._mend(compilation.errors, draft):
+            if self._mend(refusals(compilation), draft):
                 continue
             built, failed = self._load(compilation)
             if self._leave_out(failed):
@@ -197,8 +197,9 @@ class _Import:
                 elif error.code != "skippable-target" or "if_skipped" in draft.waits[dag.id][sensor][0]:
                     self.finder.refused[dag.id, sensor] = f"as a wait, {error.message}"
             if own and not at_waits:
-                message = f"the spec of {quoted(dag.id)} would not build: {own[0].message}"
-                notes = (Note(own[0].span, f"this would be the place of error[{own[0].code}]"),)
+                fault = "not build" if own[0].severity == "error" else "run wrongly"
+                message = f"the spec of {quoted(dag.id)} would {fault}: {own[0].message}"
+                notes = (Note(own[0].span, f"this would be the place of {own[0].severity}[{own[0].code}]"),)
                 failed[dag.id] = Mistake(dag.span, "import-failed", message, own[0].help, notes)
         return self._leave_out(failed) or has_changed_waits or self._leave_out(self._breaking_others(errors))
 

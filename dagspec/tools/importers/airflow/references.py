@@ -33,7 +33,7 @@ def as_object(outside: Outside, major: int) -> Data | None:
     if (
         not isinstance(part, Part)
         or part.path
-        or part.read.facts["kind"] == "Connection"
+        or part.read.facts["kind"] in {"Connection", "setting"}
         or part.read.facts.get("is_json")
     ):
         return None
@@ -55,7 +55,7 @@ def _expression(part: Part) -> str | None:
     facts = part.read.facts
     arguments = ", ".join(map(repr, [facts["name"], *_default(part)]))
     # None stands for a step into JSON that the file itself decodes.
-    if None in part.path or (part.path and part.read.took_default):
+    if facts["kind"] == "setting" or None in part.path or (part.path and part.read.took_default):
         return None
     steps = "".join(f".{step}" if _is_a_name(step) else f"[{step!r}]" for step in part.path)
     if facts["kind"] == "env":

@@ -10,6 +10,7 @@ from functools import cache
 
 from dagspec.client.dag_folder.model import LoadedFile
 from dagspec.support.ordering import reachable
+from dagspec.tools.importers.airflow.aliases import Aliases, root_name
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
@@ -122,7 +123,7 @@ class DagSyntax:
                     yield statement
 
     def _makes_something(self, node: ast.AST) -> bool:
-        lines = range(getattr(node, "lineno", 0), getattr(node, "end_lineno", 0) + 1)
+        lines = range(getattr(node, "lineno", 0), (getattr(node, "end_lineno", None) or 0) + 1)
         return not self.file.making_lines.isdisjoint(lines)
 
     def _bindings(self, scope: ast.AST) -> Bindings:
@@ -130,9 +131,12 @@ class DagSyntax:
         bindings: Bindings = {}
         if isinstance(scope, Function):
             bindings = {node.arg: None for node in ast.walk(scope.args) if isinstance(node, ast.arg)}
+        aliases = Aliases()
         for statement, can_move in self._statements(scope.body, is_certain=True):
             bound = list(bound_names(statement))
-            touched = [*_changed_names(statement), *_changed_through_calls(statement, bindings)]
+            if not self._makes_something(statement):
+                aliases.learn(_outside_of_scopes(statement))
+            touched = aliases.with_sources([*_changed_names(statement), *_changed_through_calls(statement, bindings)])
             changed = [name for name in touched if _is_a_value(bindings.get(name))]
             for name in dict.fromkeys([*bound, *changed]):
                 earlier = bindings.get(name, [])
@@ -148,7 +152,7 @@ class DagSyntax:
             if isinstance(statement, _BLOCKS) and self._makes_something(statement):
                 heads = [item.optional_vars for item in getattr(statement, "items", ())]
                 targets = list(filter(None, [*heads, getattr(statement, "target", None)]))
-                yield ast.Assign(targets, ast.Constant(None)), False
+                yield ast.Assign(targets, getattr(statement, "iter", ast.Constant(None))), False
                 blocks = [statement, *getattr(statement, "handlers", ())]
                 inner = [
                     one
@@ -183,6 +187,8 @@ def _changed_through_calls(statement: ast.stmt, bindings: Bindings) -> Iterator[
 
     for function in reachable(functions([*decorators, *calls]), called_by):
         own = {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
+        aliases = Aliases()
+        aliases.learn(ast.walk(function))
         for node in ast.walk(function):
             changed = (
                 node.names
@@ -191,7 +197,7 @@ def _changed_through_calls(statement: ast.stmt, bindings: Bindings) -> Iterator[
                 if isinstance(node, ast.stmt)
                 else ()
             )
-            for name in changed:
+            for name in aliases.with_sources(changed):
                 # What a function changes in its argument, it changes in what it was given.
                 given = (part for call in calls for part in [*call.args, *(keyword.value for keyword in call.keywords)])
                 yield from map(root_name, given) if name in own else [name]
@@ -223,13 +229,6 @@ def _changed_names(statement: ast.stmt, by_any_call: bool = False) -> Iterator[s
             method = getattr(node.value.func, "attr", "")
             if by_any_call or method.startswith(_CHANGING_METHODS):
                 yield root_name(node.value)
-
-
-def root_name(node: ast.expr) -> str:
-    """Returns the name that an expression such as `a.b[0].c()` begins with, or "" if it begins with none."""
-    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return node.id if isinstance(node, ast.Name) else ""
 
 
 def free_names(source: str) -> list[str]:

@@ -29,6 +29,10 @@ SAID_BY_A_WAIT = frozenset(
     allowed_states failed_states skipped_states mode deferrable check_existence soft_fail poll_interval""".split()  # noqa: SIM905
 )
 _OF_EVERY_SENSOR = ("timeout", "poke_interval", "exponential_backoff", "max_wait", "silent_fail", "outlets")
+_WOULD_ALWAYS_RUN = (
+    "its 'pre_execute', which @task.run_if and @task.skip_if set too, cannot be moved, and may keep it from running; "
+    "take that off for the import, and write it in the spec as 'requires'"
+)
 _SHELL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _FILE_SUFFIXES = (".sh", ".bash", ".sql", ".json")
 
@@ -54,6 +58,8 @@ def convert_task(task: LoadedTask, inherited: Json, values: Values, save_file: S
             # Without its function the task is nothing, so that is never left out.
             values.argument("python_callable", given["python_callable"], holder)
         arguments = values.arguments(given, holder)
+        if "pre_execute" in given and "pre_execute" not in arguments:
+            raise CannotCarryError(_WOULD_ALWAYS_RUN)
         arguments = {name: _with_files(value, plain(facts["files"]), save_file) for name, value in arguments.items()}
         action = action or _built_in(kind, arguments, expansion)
         if action is None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from dagspec.client.dag_folder.model import LoadedDag
 from dagspec.client.dag_folder.outside import Json, Outside, in_words, plain, reads_in
+from dagspec.client.dag_folder.process import SCRATCH_HOME
 from dagspec.diagnostics import Report, Span, quoted
 from dagspec.support.durations import show_duration
 from dagspec.support.zones import zone_names
@@ -89,6 +90,8 @@ class Values:
             value = Outside(plain(value), tuple(reads))
         if isinstance(value, Outside):
             return self._reference(value, is_rendered)
+        if isinstance(value, str) and f"/{SCRATCH_HOME}" in value:
+            raise CannotCarryError("it has a path in Airflow's home, which is another where Airflow runs")
         if isinstance(value, str):
             return literal(value)
         if isinstance(value, list):

@@ -22,7 +22,7 @@ from dagspec.tools.importers.specs.folder import (
     spec_text,
 )
 from dagspec.tools.importers.specs.steps import Steps
-from dagspec.tools.importers.specs.waits import sensor_at
+from dagspec.tools.importers.specs.waits import refusals, sensor_at
 
 
 def import_dags(source: Path, out: Path, airflow: int | None, report: Report) -> tuple[list[Path], int]:
@@ -72,7 +72,7 @@ def _with_sound_waits(
         waits = {
             name: [step.id for step in sensors_in(steps[one]) if step.id not in kept[one]] for name, one in ids.items()
         }
-        errors = compile_project(texts, airflow=airflow).errors if any(waits.values()) else []
+        errors = refusals(compile_project(texts, airflow=airflow)) if any(waits.values()) else []
         refused = [(error, sensor) for error in errors if (sensor := sensor_at(error, waits.get(error.path, ())))]
         for error, sensor in refused:
             kept[ids[error.path]][sensor] = f"as a wait, {error.message}"

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 
+from dagspec.compiler import Compilation
 from dagspec.diagnostics import Diagnostic, Report, Span, quoted
 from dagspec.support.durations import show_duration
 from dagspec.tools.importers.specs.dump import Data, OneLine
@@ -13,6 +14,7 @@ from dagspec.tools.importers.specs.steps import Step, Steps, usual_id
 
 _TIMES = {"timeout": "give_up_after", "poke_interval": "poll"}
 _ID_OF_A_WAIT = re.compile(r"^\s*- \{dag: .*\bid: ['\"]?/?([\w.-]+?)(?:__\d+)?['\"]?\}$")
+_GRAVE_WARNINGS = ("branch-skips-its-choice",)
 _KNOWN_STATES = {"success", "failed", "upstream_failed", "skipped"}
 
 
@@ -79,6 +81,11 @@ def replace_sensor(sensor: Step, waits: Sequence[Data], steps: Steps) -> None:
         ids = [first_id, *(f"{first_id}__{number}" for number in range(2, len(waits) + 1))]
         own = [OneLine(wait | {"id": wait_id}) for wait, wait_id in zip(waits, ids, strict=True)]
         step.body = {"waits_for": [*step.body.pop("waits_for", ()), *own]} | step.body
+
+
+def refusals(compilation: Compilation) -> list[Diagnostic]:
+    """Returns the errors, and the warnings that mean that an imported DAG would not run as its original does."""
+    return [*compilation.errors, *(found for found in compilation.diagnostics if found.code in _GRAVE_WARNINGS)]
 
 
 def sensor_at(error: Diagnostic, sensors: Iterable[str]) -> str | None:
