@@ -147,7 +147,13 @@ def test_the_extra_run_of_a_move_waits_as_a_run_of_the_new_schedule(tmp_path):
 @pytest.mark.slow
 def test_markers_and_the_inverse_lead_to_exactly_the_takers_of_random_moved_pairs(tmp_path):
     rng = random.Random(18)
-    lowered = compiled(tmp_path, with_moves(rng, random_pairs(rng, 30))).lowered
+    files = with_moves(rng, random_pairs(rng, 40))
+    # Few pairs of rare calendars have exact markers, so most pairs get everyday schedules.
+    for number in range(30):
+        for spec in (files[f"up{number}"], files[f"down{number}"]):
+            for timing in (spec, *spec.get("was", ())):
+                timing["schedule"] = f"{rng.choice([0, 30])} {rng.choice([0, 2, 5, 23, '*/6', '*/12'])} * * *"
+    lowered = compiled(tmp_path, files).lowered
     with_markers = 0
     for (plan,) in filter(None, lowered.plans.values()):
         pairing, formulas = plan.pairing, inverse_of(plan.pairing)
@@ -162,4 +168,4 @@ def test_markers_and_the_inverse_lead_to_exactly_the_takers_of_random_moved_pair
             if formulas is not None:
                 reached = {pairing.own.at(formula.apply(run.logical)) for formula in formulas}
                 assert reached.intersection(own) == set(takers.get(run, [])), (plan.workflow.id, run)
-    assert with_markers > 5
+    assert with_markers > 20
