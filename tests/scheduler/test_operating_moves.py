@@ -44,14 +44,15 @@ def a_schedule_moves_while_its_downstream_runs_and_an_old_date_reruns(stack, fol
     all_green(stack, "later_down", 3)
     after = stack.times("later_down", "t")
     assert (after[0][0] >= stack.times("later_up", "t")[0][1] > before[0][1], after[1:]) == (True, before[1:])
-    assert ("08 05" in dates(stack, "later_up")) == (stack.version == 2)
     if stack.version == 3:
+        assert "08 05" not in dates(stack, "later_up")
         kept = ["clear", specs, "later_up/t", "--at", "2026-03-09T03:00", "--same-version", "--apply"]
         assert stack.command(*kept).returncode == 0
         versions = """select version_number from dag_run join dag_version on dag_version.id = created_dag_version_id
             where dag_run.dag_id = 'later_up' order by logical_date"""
         assert stack.query(versions)[:2] == [(2,), (1,)]
     else:
+        stack.wait_until(lambda: "08 05" in dates(stack, "later_up"), "Airflow to catch up from the old date")
         followed = stack.clear(
             "later_up", "scheduled__2026-03-09T03:00:00+00:00", "t", include_subdags=True, dry_run=True
         )
