@@ -35,7 +35,9 @@ LOCAL = """
     asset_with_extra_by_context asset_with_extra_from_classic_operator
 """.split()  # noqa: SIM905
 # Airflow makes no run of this one without a value for its param.
-CONF = {"example_params_ui_tutorial": {"required_field": "x"}}
+CONF = {"example_params_ui_tutorial": {"required_field": "long enough"}}
+# One example sleeps for an hour at weekends, and reads the logical date, which a run on Airflow 3 has only if given.
+WEEKDAY = "2026-01-01"
 
 
 def example_folders(version):
@@ -73,15 +75,13 @@ def load_original(dag_id, folder, stepper):
 def run_both(dag_id, specs, stepper):
     """Returns how the spec's run differs from the original's."""
     words = ["run", specs, dag_id, "--python", stepper.installation.python, "--format", "json"]
-    words += ["--conf", json.dumps(CONF.get(dag_id, {}))]
+    spec = compile_project(specs).lowered.project.workflows[dag_id].spec
+    words += ["--conf", json.dumps(CONF.get(dag_id, {})), *([] if spec.schedule.is_timed else ["--at", WEEKDAY])]
     result = subprocess.run([*DAGSPEC, *words], capture_output=True, text=True, check=False, timeout=600)
     if not result.stdout:
         return [result.stderr.splitlines()[-1]]
     run = json.loads(result.stdout)["runs"][-1]
-    spec = compile_project(specs).lowered.project.workflows[dag_id].spec
-    original = stepper.run(
-        dag_id, run["logical_date"] or "2026-01-01", manual=not spec.schedule.is_timed, conf=CONF.get(dag_id)
-    )
+    original = stepper.run(dag_id, run["logical_date"], manual=not spec.schedule.is_timed, conf=CONF.get(dag_id))
     states = {**run["tasks"], "the run": run["state"]}
     expected = {**original.tasks, "the run": original.state}
     return [
