@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 import pytest
 import yaml
@@ -414,3 +415,45 @@ def test_a_task_that_a_branch_chooses_still_runs_beside_a_sensor(version, airflo
         "load",
         "other",
     ]
+
+
+def test_a_template_file_comes_along_wherever_airflow_would_read_it(version, airflow, tmp_path):
+    source = """
+        class Query:
+            template_fields = ("text",)
+
+            def __init__(self, text):
+                self.text = text
+
+        class Job(EmptyOperator.__base__):
+            template_fields, template_ext = ("configuration",), (".sql",)
+
+            def __init__(self, configuration, origin=None, **others):
+                super().__init__(**others)
+                self.configuration, self.origin = configuration, origin
+
+            def execute(self, context):
+                query = self.configuration["query"]
+                return [getattr(query, "text", query), self.origin]
+
+        with DAG("files", schedule=None, params={"n": 7}):
+            task(task_id="argument", templates_exts=[".sql"])(lambda sql: sql)("sql/a.sql")
+            PythonOperator(task_id="in_dict", python_callable=lambda templates_dict: templates_dict["q"],
+                           templates_dict={"q": "sql/b.sql"}, templates_exts=[".sql"])
+            Job(task_id="nested", configuration={"query": {"all": ["sql/a.sql"]}}, origin={"from": "sql/a.sql"})
+            Job(task_id="in_object", configuration={"query": Query("sql/b.sql")})
+            BashOperator.partial(task_id="items").expand(bash_command=["one.sh", "echo two"])
+    """
+    files = {"sql/a.sql": "select {{ params.n }}", "sql/b.sql": "drop {{ params.n }}", "one.sh": "echo {{ params.n }}"}
+    dags = write_dags(tmp_path / "dags", {"files.py": source, **files})
+    _, diagnostics = with_airflow(version, "import", "airflow", dags, "--out", tmp_path / "specs")
+    assert [found["message"] for found in diagnostics if re.search(r"\.(sql|sh)", found["message"])] == []
+    airflow.deploy({**read_files(tmp_path / "specs"), "shared.py": (dags / "shared.py").read_bytes()})
+    run = airflow.trigger("files")
+    assert {task: airflow.xcom(run, task) for task in ("argument", "in_dict", "nested", "in_object", "items")} == {
+        "argument": "select 7",
+        "in_dict": "drop 7",
+        "nested": [{"all": ["select 7"]}, {"from": "sql/a.sql"}],
+        "in_object": ["drop 7", None],
+        "items": ["7", "two"],
+    }

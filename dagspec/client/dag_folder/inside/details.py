@@ -197,10 +197,23 @@ def _signature(function: Any) -> dict[str, Any] | None:
 
 def _template_files(task: Any, settings: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """Yields each template file that the task names and Airflow finds, with its text."""
-    for field in task.template_fields:
-        value = settings.get(field)
-        for name in value if isinstance(value, list) else [value]:
-            if isinstance(name, str) and name.endswith(tuple(task.template_ext)):
-                environment = task.dag.get_template_env()
-                with suppress(OSError, ValueError):
-                    yield name, environment.loader.get_source(environment, name)[0]
+    items = getattr(getattr(task, "op_kwargs_expand_input", None) or getattr(task, "expand_input", None), "value", None)
+    for name in _rendered_texts([items, *map(settings.get, task.template_fields)], set()):
+        if name.endswith(tuple(task.template_ext)):
+            environment = task.dag.get_template_env()
+            with suppress(OSError, ValueError):
+                yield name, environment.loader.get_source(environment, name)[0]
+
+
+def _rendered_texts(value: Any, seen: set[int]) -> Iterator[str]:
+    """Yields the texts that Airflow comes to when it renders the value."""
+    if isinstance(value, str):
+        yield value
+    elif id(value) not in seen:
+        seen.add(id(value))
+        if isinstance(value, (dict, list, tuple, set)):
+            parts = list(value.values() if isinstance(value, dict) else value)
+        else:
+            parts = [getattr(value, field, None) for field in getattr(type(value), "template_fields", ())]
+        for part in parts:
+            yield from _rendered_texts(part, seen)

@@ -114,7 +114,9 @@ def _task_changes(original: LoadedTask, built: LoadedTask, without: set[str], is
     elif was != now and (was, now) != ("PythonOperator", "PythonTask"):
         yield f"the class {was} is now {now}"
     flags = [
-        {"group": task.group} | {flag: task.has(flag) for flag in ("is_setup", "is_teardown")} | _expansion(task.facts)
+        {"group": task.group}
+        | {flag: task.has(flag) for flag in ("is_setup", "is_teardown")}
+        | _with_files_read(_expansion(task.facts), task)
         for task in (original, built)
     ]
     yield from _changes(flags[0], flags[1], set())
@@ -133,20 +135,25 @@ def _rule_changes(task: LoadedTask, original: LoadedDag, built: LoadedDag) -> It
 
 def _settings(task: LoadedTask) -> Json:
     """Returns a task's settings with its template files read, and its function's arguments by name."""
-    settings, files = dict(task.facts["settings"]), plain(task.facts["files"])
-
-    def read(value: Json) -> Json:
-        if isinstance(value, list):
-            return list(map(read, value))
-        return files.get(value, value) if isinstance(value, str) else value
-
+    settings = dict(task.facts["settings"])
     if "python_callable" in settings:
         settings["op_args"], settings["op_kwargs"] = bound_arguments(settings, plain(task.facts["signature"]))
     if settings.get("if_none") == "fail":
         del settings["if_none"]
     if isinstance(seconds := settings.get("timeout"), (int, float)) and "poke_interval" in settings:
         settings["timeout"] = {"$seconds": seconds}
-    return {name: read(value) for name, value in settings.items()}
+    return {
+        name: _with_files_read(value, task) if name in task.facts["templated"] else value
+        for name, value in settings.items()
+    }
+
+
+def _with_files_read(value: Json, task: LoadedTask) -> Json:
+    if isinstance(value, dict):
+        return {key: _with_files_read(inner, task) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_with_files_read(inner, task) for inner in value]
+    return plain(task.facts["files"]).get(value, value) if isinstance(value, str) else value
 
 
 def _edge_changes(task: LoadedTask, original: LoadedDag, built: LoadedDag) -> Iterator[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from dagspec.client.dag_folder.model import LoadedTask
@@ -60,7 +61,15 @@ def convert_task(task: LoadedTask, inherited: Json, values: Values, save_file: S
         arguments = values.arguments(given, holder)
         if "pre_execute" in given and "pre_execute" not in arguments:
             raise CannotCarryError(_WOULD_ALWAYS_RUN)
-        arguments = {name: _with_files(value, plain(facts["files"]), save_file) for name, value in arguments.items()}
+        with_files = partial(_with_files, files=plain(facts["files"]), save_file=save_file)
+        # A mapping that Airflow does not render, such as `params`, may hold a file's name as a name.
+        arguments = {
+            name: with_files(value) if name in holder.templated or not isinstance(value, dict) else value
+            for name, value in arguments.items()
+        }
+        if action and "args" in action:
+            action["args"] = with_files(action["args"])
+        expansion = {key: with_files(items) for key, items in expansion.items()}
         action = action or _built_in(kind, arguments, expansion)
         if action is None:
             action = {"operator": values.name_of(facts["plain_class"], task.id)}
@@ -175,6 +184,8 @@ def _is_plain_env(arguments: Data, expansion: Data) -> bool:
 
 def _with_files(value: Any, files: dict[str, str], save_file: SaveFile) -> Any:
     """Puts a `$file` in the place of a template file's name. The output folder has no template files."""
+    if isinstance(value, dict):
+        return type(value)({key: _with_files(inner, files, save_file) for key, inner in value.items()})
     if isinstance(value, list):
         return [_with_files(inner, files, save_file) for inner in value]
     return {"$file": save_file(value, files[value])} if isinstance(value, str) and value in files else value
