@@ -88,6 +88,7 @@ CALLS = {
 needs_dev_full = pytest.mark.skipif(not Path("/dev/full").exists(), reason="this system has no /dev/full")
 
 
+@pytest.mark.slow
 @needs_dev_full
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_full_output_ends_in_one_line(command):
@@ -103,6 +104,7 @@ def test_the_work_is_done_although_the_output_is_closed():
     assert (result.returncode, dagspec("lint", "new/specs").code) == (1, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("redirection", [pytest.param("2> /dev/full", marks=needs_dev_full), "2>&-"])
 def test_a_lost_standard_error_changes_neither_the_output_nor_the_exit_code(redirection):
     sound, wrong = in_a_shell(f"lint --format json {redirection}"), in_a_shell(f"lint nowhere {redirection}")
@@ -110,5 +112,6 @@ def test_a_lost_standard_error_changes_neither_the_output_nor_the_exit_code(redi
     assert (wrong.returncode, wrong.stdout) == (2, "")
 
 
+@pytest.mark.slow
 def test_a_reader_that_has_gone_gets_no_message():
     assert in_a_shell("schema | true").stderr == ""
