@@ -56,6 +56,8 @@ class DagRun(NamedTuple):
     run_type: str
     note: str
     conf: Json
+    # When the scheduler last worked out what can start in it.
+    last_decision: datetime | None
 
     @classmethod
     def read(cls, run: Json) -> DagRun:
@@ -71,6 +73,7 @@ class DagRun(NamedTuple):
             run_type=run["run_type"],
             note=run.get("note") or "",
             conf=run.get("conf") or {},
+            last_decision=_moment(run.get("last_scheduling_decision")),
         )
 
     @property

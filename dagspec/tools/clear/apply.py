@@ -15,6 +15,7 @@ from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import is_chain
 from dagspec.diagnostics import listing, plural
 from dagspec.model.ids import Role
+from dagspec.tools.clear.overtaken import SchedulerWatch
 from dagspec.tools.clear.plan import Batch
 from dagspec.tools.clear.slots import Chain, stop
 from dagspec.tools.clear.started import How, Started, started_by
@@ -40,6 +41,7 @@ class Clearing:
     ) -> None:
         self._api, self._lowered, self._batches = api, lowered, batches
         self._progress, self._latest_version = progress, latest_version
+        self._watch = SchedulerWatch(api, progress)
         self.count = 0
         self.left: list[str] = []
         self._dates: dict[str, set[datetime]] = {}
@@ -104,6 +106,7 @@ class Clearing:
             self.left.append(f"{run.name}: {error}")
             return "refused"
         self.count += len(cleared)
+        self._repeat_if_overtaken(run, cleared)
         deployed = self._api.edges(run.dag_id) if cleared != set(wanted) else {}
         markers = {task.id for task in dag.tasks.values() if task.role is Role.MARKER} if dag else set()
         missed = [task for task in wanted if task not in cleared and task not in markers]
@@ -113,6 +116,15 @@ class Clearing:
             # In a run that starts again on the latest version, Airflow adds the tasks that are new since.
             self.left.append(f"{run.name}: this run has no {listing(missed)}; clear the whole run")
         return f"cleared {plural(len(cleared), 'task')}"
+
+    def _repeat_if_overtaken(self, run: DagRun, cleared: set[str]) -> None:
+        """Clears again what the scheduler has overtaken, before a sensor that is cleared later can see it."""
+        # What comes back after a second clear is what the scheduler means.
+        repeated: list[list[str]] = []
+        while (overtaken := sorted(self._watch.overtaken(run, cleared))) and overtaken not in repeated:
+            self._progress(f"{run.name}: the scheduler acted on what it read before the clear, so clearing again")
+            self._api.clear(run, overtaken, latest_version=self._latest_version)
+            repeated.append(overtaken)
 
     def _check_end_state(self) -> None:
         """Notes each run of the plan that is not on its way, and says which DAGs are paused."""

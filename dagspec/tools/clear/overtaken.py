@@ -1,0 +1,78 @@
+"""Finds the tasks of a clear that the scheduler has overtaken.
+
+A clear does not wait for the scheduler. In a running run, the scheduler may have read that a task failed or was
+skipped, and act on that just after the clear: it passes the old outcome on to a cleared task, or it ends the run.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+
+from dagspec.client.deployed import by_task
+from dagspec.client.records import ACTIVE, FAILED, FINISHED, DagRun, TaskInstance
+from dagspec.client.rest_api import AirflowApi
+from dagspec.support.ordering import reachable
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+_MOST_LOOKS = 60
+# The scheduler gives a task one of these states only if a task directly before it has one of those.
+_CAUSES = {"upstream_failed": FAILED, "skipped": FINISHED}
+
+
+class SchedulerWatch:
+    """Looks at a run after a clear, once the scheduler is through with what it had read before."""
+
+    def __init__(self, api: AirflowApi, progress: Callable[[str], None]) -> None:
+        self._api, self._progress = api, progress
+        self._is_scheduler_silent = False
+
+    def overtaken(self, run: DagRun, cleared: Collection[str]) -> list[str]:
+        """Returns those of the tasks that were just cleared which need to be cleared again."""
+        now = self._after_next_decision(run)
+        if now is None or now.state == "queued":
+            return []
+        edges, instances = self._api.edges(run.dag_id), by_task(self._api.instances(run.dag_id, [run.id]))
+        overtaken = _without_a_cause(cleared, edges, instances)
+        if now.state not in ACTIVE:
+            overtaken += [task for task in cleared if any(its.state is None for its in instances.get(task, ()))]
+        return [task for task in reachable(overtaken, lambda task: edges.get(task, ())) if task in cleared]
+
+    def _after_next_decision(self, run: DagRun) -> DagRun | None:
+        """Returns the run once the scheduler has next decided on it, or at once if it is not going to."""
+        first = now = self._api.run(run.dag_id, run.id)
+        if not (first and self._is_being_scheduled(first)):
+            return first
+        for _ in range(_MOST_LOOKS):
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            now = self._api.run(run.dag_id, run.id)
+            if not now or now.state != "running" or now.last_decision != first.last_decision:
+                return now
+        self._is_scheduler_silent = True
+        self._progress(f"{run.name}: the scheduler has not looked at it since the clear; see that it is running")
+        return now
+
+    def _is_being_scheduled(self, run: DagRun) -> bool:
+        if run.state != "running" or self._is_scheduler_silent or self._api.is_ignored_by_scheduler(run):
+            return False
+        dag = self._api.dag(run.dag_id)
+        return dag is not None and not (dag.is_paused or dag.is_stale)
+
+
+def _without_a_cause(
+    cleared: Collection[str], edges: Mapping[str, Sequence[str]], instances: Mapping[str, Sequence[TaskInstance]]
+) -> list[str]:
+    """Returns the cleared tasks that are `upstream_failed` or skipped, although no task before them accounts for it."""
+    states_before: dict[str, set[str | None]] = {}
+    for task, following in edges.items():
+        for later in following:
+            states_before.setdefault(later, set()).update(its.state for its in instances.get(task, ()))
+    return [
+        task
+        for task in cleared
+        if task in states_before
+        and any(
+            its.state in _CAUSES and states_before[task].isdisjoint(_CAUSES[its.state])
+            for its in instances.get(task, ())
+        )
+    ]
