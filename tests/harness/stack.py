@@ -227,15 +227,17 @@ class Stack:
         if zipped:
             built = Path(shutil.make_archive(built, "zip", built))
         built.rename(self.installation.dags / f"team{number}{built.suffix}")
+        self.wait_until_parsed(wanted)
+        return specs
 
+    def wait_until_parsed(self, dag_ids):
         def parsed():
             assert self.query("select stacktrace from import_error") == []
-            return wanted <= {
-                dag_id for (dag_id,) in self.query("select dag_id from serialized_dag join dag using (dag_id)")
-            }
+            # Airflow 2 fills the two tables one after the other, and its API needs both.
+            known = self.query("select dag_id from serialized_dag join dag using (dag_id)")
+            return set(dag_ids) <= {dag_id for (dag_id,) in known}
 
-        self.wait_until(parsed, f"{wanted} to be parsed")
-        return specs
+        self.wait_until(parsed, f"{dag_ids} to be parsed")
 
     def redeploy(self, specs, files):
         """Rewrites some files of specs that `deploy` wrote, and waits until Airflow has those DAGs anew."""

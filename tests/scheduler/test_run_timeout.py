@@ -26,7 +26,7 @@ CHAIN = """
 
 def test_a_timeout_skips_the_blocked_task_on_3_and_leaves_it_blocking_on_2(stack):
     write_files(stack.installation.dags, {"timed_chain.py": CHAIN})
-    stack.wait_until(lambda: stack.query("select 1 from serialized_dag where dag_id = 'timed_chain'"), "the DAG")
+    stack.wait_until_parsed(["timed_chain"])
     stack.unpause("timed_chain")
     _, blocked = stack.finished("timed_chain", 2)
     assert stack.tasks("timed_chain", blocked) == {"t": "skipped" if stack.version == 3 else None}
