@@ -161,6 +161,15 @@ def test_a_connection_and_a_conf_reach_the_tasks(version, tmp_path, monkeypatch)
     assert (refused.code, "Invalid input for param n" in refused.err + refused.out) == (1, True)
 
 
+@pytest.fixture
+def ctrl_c_is_heeded():
+    """A shell's background job ignores Ctrl-C, and passes that on to what it starts unless it sets a handler."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_is_heeded")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
 def test_no_process_is_left_behind(version, tmp_path, number):
     command = f"(sleep 300 > /dev/null 2>&1 & echo $! > {tmp_path}/orphan); echo $$ $PPID > {tmp_path}/pids; sleep 300"
@@ -172,6 +181,7 @@ def test_no_process_is_left_behind(version, tmp_path, number):
             time.sleep(0.1)
         process.send_signal(number)
         assert b"Traceback" not in process.stderr.read()
+    assert process.returncode == (130 if number == signal.SIGINT else -signal.SIGKILL)
 
     def is_alive(pid):
         status = Path(f"/proc/{pid}/stat")
