@@ -3,6 +3,9 @@ BIN := .venv/bin
 UV := $(BIN)/uv --quiet --system-certs
 ENVIRONMENTS := $(patsubst constraints/%.in,.envs/%/.ready,$(wildcard constraints/*.in))
 
+# The tests start Python hundreds of times, and with this set each start would compile dagspec or Airflow anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: build test quick lint snapshots envs constraints catalog clean
 
 build: .venv/.ready ## Compile specs/ into generated/
