@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,6 +8,9 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 from dagspec.support.caches import caching
 from tests.harness.installation import Installation
 from tests.harness.stepper import Stepper
+
+# At the default of 700, a worker would keep walking through the objects of all its tests.
+gc.set_threshold(100_000)
 
 
 @pytest.hookimpl(tryfirst=True)

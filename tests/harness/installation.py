@@ -7,6 +7,8 @@ import subprocess
 
 from tests.harness.projects import REPOSITORY
 
+STARTUP = REPOSITORY / "tests" / "harness" / "inside" / "startup"
+
 
 def python_of(environment):
     python = REPOSITORY / ".envs" / f"airflow-{environment}" / "bin" / "python"
@@ -28,6 +30,7 @@ class Installation:
         self.env = {
             **inherited,
             "PATH": f"{self.python.parent}{os.pathsep}{os.environ['PATH']}",
+            "PYTHONPATH": str(STARTUP),
             "AIRFLOW_HOME": str(home),
             "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
             "AIRFLOW__CORE__HOSTNAME_CALLABLE": "socket.gethostname",

@@ -1,6 +1,7 @@
 """A real scheduler with its REST API and PostgreSQL, on loopback, with authentication on."""
 
 import contextlib
+import hashlib
 import itertools
 import json
 import os
@@ -81,6 +82,11 @@ def _settings(version, port, execution_port, parallelism, database):
     return {f"AIRFLOW__{name}": value for name, value in (shared | (on_2 if version == 2 else on_3)).items()}
 
 
+def _quick_hash(password):
+    """Airflow 2 checks a password anew for each request, and its own hash is slow on purpose."""
+    return f"pbkdf2:sha256:1$salt${hashlib.pbkdf2_hmac('sha256', password.encode(), b'salt', 1).hex()}"
+
+
 def _with_descendants(pid):
     found = {pid}
     for listing in Path(f"/proc/{pid}/task").glob("*/children"):
@@ -144,6 +150,7 @@ class Stack:
         if self.version == 2:
             names = ["--firstname", "a", "--lastname", "a", "--email", "admin@example.com"]
             installation.airflow("users", "create", "-u", "admin", "-p", self.password, "-r", "Admin", *names)
+            self.query("update ab_user set password = %s", _quick_hash(self.password))
             self._spawn("webserver", "--hostname", "127.0.0.1", "--port", port, "--workers", "1")
         else:
             passwords = installation.home / "simple_auth_manager_passwords.json.generated"
@@ -328,7 +335,7 @@ class Stack:
 
     @cached_property
     def session(self):
-        """On Airflow 2 the cookie of a login, which spares hashing the password for each request. On 3 a token."""
+        """On Airflow 2 the cookie of a login, and on 3 a token."""
         if self.version == 3:
             return {"AIRFLOW_API_TOKEN": self.token}
         with httpx.Client(base_url=self.url, timeout=120, trust_env=False) as browser:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -40,11 +41,11 @@ class Stepper:
         installation.migrate()
         shutil.copytree(start.INSIDE, installation.home / "code" / start.PACKAGE_INSIDE)
         self._log = installation.home / "driver.log"
+        path = os.pathsep.join([installation.env["PYTHONPATH"], str(installation.home / "code")])
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
                 [installation.python, INSIDE / "driver.py"],
-                env=installation.env
-                | {"PYTHONUNBUFFERED": "1", "PYTHONSAFEPATH": "1", "PYTHONPATH": str(installation.home / "code")},
+                env=installation.env | {"PYTHONUNBUFFERED": "1", "PYTHONSAFEPATH": "1", "PYTHONPATH": path},
                 cwd=installation.home,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
