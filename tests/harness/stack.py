@@ -63,6 +63,8 @@ def _settings(version, port, execution_port, parallelism, database):
         "API__MAXIMUM_PAGE_LIMIT": "7",
         "SCHEDULER__DAG_DIR_LIST_INTERVAL": "1",
         "SCHEDULER__MIN_FILE_PROCESS_INTERVAL": "3600",
+        # Of two processes that store the same new dataset one fails, and its file would wait an hour to be parsed.
+        "SCHEDULER__PARSING_PROCESSES": "1",
         "SCHEDULER__SCHEDULE_AFTER_TASK_EXECUTION": "False",
         "WEBSERVER__WORKER_REFRESH_BATCH_SIZE": "0",
     }
