@@ -1,6 +1,7 @@
 """`dagspec import dag-factory`."""
 
 import random
+import re
 
 import pytest
 import yaml
@@ -194,6 +195,13 @@ def test_a_variable_in_a_command_keeps_its_value_or_is_reported(tmp_path, comman
 def test_a_start_dates_offset_that_is_dropped_is_reported(tmp_path, start, is_reported):
     result, specs = imported(tmp_path, flow({"t": BASH}, schedule_interval="@daily", start_date=start))
     assert (str(specs["flow"]["start"]), "the offset is dropped" in result.err) == ("2026-03-01 06:00:00", is_reported)
+
+
+@pytest.mark.parametrize(("key", "was"), [("404", ["404"]), ("on", ["True"]), ("'404'", []), ("name", [])])
+def test_a_key_that_was_no_text_is_reported(tmp_path, key, was):
+    dags = yaml.safe_dump(flow({"t": BASH | {"params": {"names": {"KEY": "x"}}}})).replace("KEY", key)
+    result, _ = imported(tmp_path, dags)
+    assert (result.code, re.findall(r"this key was (\w+) in dag-factory", result.err)) == (0, was)
 
 
 def test_ids_edges_and_arguments_stay_what_they_were_in_airflow(tmp_path, airflow):

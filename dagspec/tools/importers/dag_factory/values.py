@@ -92,6 +92,7 @@ def convert(node: Node, report: Report, is_shell: bool = False) -> Any:
     if isinstance(node.value, dict):
         if node.get("__type__"):
             return _object(node, report)
+        _report_keys_that_become_text(node, report)
         return {key: convert(inner, report) for key, inner in node.value.items()}
     value = scalar(node)
     if isinstance(value, datetime):
@@ -109,6 +110,14 @@ def convert(node: Node, report: Report, is_shell: bool = False) -> Any:
         advice = "write ${{ vars.NAME }} and define it in dagspec.yaml"
         report.add(node.span_of(variable[0]), "not-carried-over", message, advice)
     return literal(str(value))
+
+
+def _report_keys_that_become_text(mapping: Node, report: Report) -> None:
+    for inner in mapping.value.values():
+        if inner.key and not isinstance(key := scalar(inner.key), str):
+            message = f"this key was {key!r} in dag-factory, and is text in a spec"
+            advice = "if the code looks it up so, write the mapping as {$object: builtins.dict, args: [[[KEY, VALUE]]]}"
+            report.add(inner.key_span, "not-carried-over", message, advice)
 
 
 def _object(node: Node, report: Report) -> Any:
