@@ -238,7 +238,7 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
     files = {
         "secrets_.py": """
             import base64
-            from airflow import settings
+            from airflow import models, settings
             from airflow.configuration import conf
             TOKEN = os.environ["TOKEN"]
             encoded = {"a": base64.b64encode(TOKEN.encode()).decode()}
@@ -248,6 +248,7 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
                 work("text", f"echo {TOKEN} {Variable.get('key')} {config['bucket']} {os.getenv('UNSET', 'usual')}")
                 password = BaseHook.get_connection("db").password
                 work("connection", env={"PASSWORD": password, "X": Variable.get("absent")})
+                work("fallback", "echo " + models.Variable.setdefault("region", "eu"))
                 work("in_bytes", "echo " + os.environb[b"TOKEN"].decode())
                 BashOperator(task_id="setting", bash_command="echo " + conf.get("core", "default_timezone"))
                 BashOperator(task_id="home", bash_command=f"echo {settings.AIRFLOW_HOME}")
@@ -292,6 +293,7 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
     assert (result.code, specs_in(specs).keys()) == (1, {"dagspec", "reads", "staged"})
     tasks = specs_in(specs)["reads"]["tasks"]
     assert tasks["connection"]["env"] == {"PASSWORD": "{{ conn.db.password }}", "X": "{{ var.value.absent }}"}
+    assert tasks["fallback"] == {"bash": "echo {{ var.value.get('region', 'eu') }}"}
     assert tasks["whole"]["with"] == {"pool": {"$object": "os.getenv", "args": ["STAGE"]}}
     assert "the setting 'core.default_timezone', and the spec has a reference" in said_at(diagnostics, '"setting"')
     assert "'DEPLOY', and is now fixed" in said_at(diagnostics, '"chosen"')
@@ -316,6 +318,7 @@ def test_nothing_that_was_read_while_parsing_is_written(version, airflow, tmp_pa
     airflow.deploy({**read_files(specs), "shared.py": (tmp_path / "dags" / "shared.py").read_bytes()})
     run = airflow.trigger("reads")
     assert (airflow.xcom(run, "text"), airflow.xcom(run, "function")) == ("other k b usual", "other")
+    assert airflow.xcom(run, "fallback") == "eu"
     assert airflow.xcom(run, "home") == airflow.evaluate("__import__('airflow').settings.AIRFLOW_HOME")
 
 

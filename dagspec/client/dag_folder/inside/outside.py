@@ -154,6 +154,10 @@ def _variable_get(key: str, default: Any = _NO_DEFAULT, deserialize_json: bool =
     return _AnyKey(read) if deserialize_json else _give(read, _mark("unset", key), [])
 
 
+def _variable_setdefault(key: str, default: Any, description: Any = None, deserialize_json: bool = False) -> Any:
+    return _variable_get(key, default, deserialize_json)
+
+
 def _connection_get(conn_id: str, *_: Any, **__: Any) -> Any:
     text = _from_environment(f"AIRFLOW_CONN_{conn_id.upper()}")
     read = _note("Connection", conn_id, "set" if text else "missing")
@@ -187,6 +191,7 @@ def watch(disguised: Mapping[str, str | None]) -> None:
     environ.__contains__ = lambda self, key: _environment_get(self, key) is not None
     for kind in _VARIABLES:
         kind.get = staticmethod(_variable_get)
+    _models.Variable.setdefault = staticmethod(_variable_setdefault)
     for kind, method in _CONNECTION_GETTERS:
         setattr(kind, method, staticmethod(_connection_get))
     for settings in _SETTINGS:
