@@ -89,6 +89,7 @@ class TaskInstance(NamedTuple):
     map_index: int
     state: str | None
     tries: int
+    started: datetime | None
     ended: datetime | None
     pool: str
 
@@ -100,6 +101,7 @@ class TaskInstance(NamedTuple):
             map_index=task["map_index"],
             state=task["state"],
             tries=task["try_number"],
+            started=_moment(task["start_date"]),
             ended=_moment(task["end_date"]),
             pool=task["pool"],
         )

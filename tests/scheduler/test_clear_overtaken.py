@@ -1,5 +1,8 @@
 """A clear that comes while the scheduler acts on the outcome that it clears. PostgreSQL holds the scheduler there."""
 
+import signal
+from contextlib import contextmanager
+
 import pytest
 
 from tests.harness.situations import all_green, days
@@ -12,6 +15,7 @@ HOLD = """
 MOMENTS = {
     "passing_a_failure_on": (1, "task_instance", "upstream_failed"),
     "passing_a_skip_on": (99, "task_instance", "skipped"),
+    "passing_a_skip_on_unseen": (99, "task_instance", "skipped"),
     "ending_the_run": (1, "dag_run", "failed"),
 }
 
@@ -28,6 +32,15 @@ def deployed(stack, tmp_path_factory):
     return folder, stack.deploy({dag_id: workflow(dag_id, code) for dag_id, (code, _, _) in MOMENTS.items()})
 
 
+@contextmanager
+def stopped(process):
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
 @pytest.mark.parametrize("dag_id", MOMENTS)
 def test_all_that_was_cleared_reruns(stack, deployed, dag_id):
     (folder, specs), (_, table, state) = deployed, MOMENTS[dag_id]
@@ -38,8 +51,8 @@ def test_all_that_was_cleared_reruns(stack, deployed, dag_id):
     def blocked():
         return stack.query("select locktype from pg_locks where not granted")
 
-    def has_cleared_or_is_blocked():
-        return stack.tasks(dag_id, *stack.runs(dag_id))["first"] is None or len(blocked()) > 1
+    def state_of_first():
+        return stack.tasks(dag_id, *stack.runs(dag_id))["first"]
 
     stack.query("select pg_advisory_lock(1)")
     try:
@@ -47,9 +60,14 @@ def test_all_that_was_cleared_reruns(stack, deployed, dag_id):
         stack.wait_until(lambda: ("advisory",) in blocked(), "the scheduler to be held")
         (folder / dag_id).touch()
         clear = stack.command("clear", specs, f"{dag_id}/first", "--at", "2026-03-09", "--apply", background=True)
-        stack.wait_until(has_cleared_or_is_blocked, "the clear to arrive")
+        stack.wait_until(lambda: state_of_first() is None or len(blocked()) > 1, "the clear to arrive")
+        if dag_id.endswith("unseen"):
+            # As over a slow network, the command looks only when the rerun is over.
+            with stopped(clear):
+                stack.query("select pg_advisory_unlock_all()")
+                stack.wait_until(lambda: state_of_first() == "success", "the first task to rerun")
     finally:
-        stack.query("select pg_advisory_unlock(1)")
+        stack.query("select pg_advisory_unlock_all()")
     _, said = clear.communicate()
     assert clear.returncode == 0, said
     all_green(stack, dag_id, 1)

@@ -119,9 +119,9 @@ class Clearing:
 
     def _repeat_if_overtaken(self, run: DagRun, cleared: set[str]) -> None:
         """Clears again what the scheduler has overtaken, before a sensor that is cleared later can see it."""
-        # What comes back after a second clear is what the scheduler means.
+        # The second clear may be overtaken too. What comes back after a third is what the scheduler means.
         repeated: list[list[str]] = []
-        while (overtaken := sorted(self._watch.overtaken(run, cleared))) and overtaken not in repeated:
+        while (overtaken := sorted(self._watch.overtaken(run, cleared))) and repeated.count(overtaken) < 2:
             self._progress(f"{run.name}: the scheduler acted on what it read before the clear, so clearing again")
             self._api.clear(run, overtaken, latest_version=self._latest_version)
             repeated.append(overtaken)

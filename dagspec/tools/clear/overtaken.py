@@ -63,16 +63,23 @@ def _without_a_cause(
     cleared: Collection[str], edges: Mapping[str, Sequence[str]], instances: Mapping[str, Sequence[TaskInstance]]
 ) -> list[str]:
     """Returns the cleared tasks that are `upstream_failed` or skipped, although no task before them accounts for it."""
-    states_before: dict[str, set[str | None]] = {}
+    before: dict[str, list[TaskInstance]] = {}
     for task, following in edges.items():
         for later in following:
-            states_before.setdefault(later, set()).update(its.state for its in instances.get(task, ()))
+            before.setdefault(later, []).extend(instances.get(task, ()))
     return [
         task
         for task in cleared
-        if task in states_before
+        if task in before
         and any(
-            its.state in _CAUSES and states_before[task].isdisjoint(_CAUSES[its.state])
+            its.state in _CAUSES and not any(_accounts_for(earlier, its) for earlier in before[task])
             for its in instances.get(task, ())
         )
     ]
+
+
+def _accounts_for(earlier: TaskInstance, later: TaskInstance) -> bool:
+    if earlier.state == "success" and earlier.started and later.ended and later.ended < earlier.started:
+        # A task that succeeds may skip another, as a branch does, but not before it has begun.
+        return False
+    return earlier.state in _CAUSES[str(later.state)]
