@@ -107,6 +107,7 @@ WARNINGS = {
     "missing-argument": "An operator does not get an argument that it needs. An error with the project's catalog.",
     "deprecated-operator": "An operator, or the name that it is imported by, is deprecated.",
     "output-not-rendered": "An `$output` stands in an argument that Airflow does not render.",
+    "failing-callback": "A callback's function does not take the context and the arguments that it would get.",
     "other-catalog": "The project's operator catalog is of an Airflow that the build is not for.",
     "not-carried-over": "The importer left something out or changed its meaning.",
     "import-differs": "The DAG that an imported spec builds differs from the hand-written one.",

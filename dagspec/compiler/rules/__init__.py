@@ -8,6 +8,7 @@ from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules import (
     airflow_version,
     branch_operators,
+    callback_arguments,
     child_cycles,
     child_runs,
     dateless_runs,
@@ -44,6 +45,7 @@ from dagspec.diagnostics import Report
 _RULES = (
     airflow_version,
     branch_operators,
+    callback_arguments,
     child_cycles,
     child_runs,
     dateless_runs,

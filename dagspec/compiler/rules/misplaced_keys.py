@@ -18,16 +18,16 @@ from dagspec.language.spec.indents import UNLIKELY_NAMES, where_it_goes
 from dagspec.language.spec.model import keys_of
 from dagspec.language.spec.task import Defaults
 from dagspec.language.spec.task_keys import ACTIONS
+from dagspec.language.spec.task_settings import CALLBACK_KEYS
 from dagspec.language.spec.walk import Holds
 from dagspec.model.project import Step, Workflow
 
-_CALLBACKS = frozenset(["on_success", "on_failure", "on_retry"])
 _HOLDING_ARGUMENTS = frozenset(["args", "conf", "env", "expand", "inputs", "params"])
 _NEVER_ARGUMENTS = frozenset(["allow_failure", "done_if", "needs", "teardown_for", "waits_for"])
-_NEVER_VARIABLES = _NEVER_ARGUMENTS | {"depends_on_past", "trigger_rule", "retry_delay", *_CALLBACKS}
+_NEVER_VARIABLES = _NEVER_ARGUMENTS | {"depends_on_past", "trigger_rule", "retry_delay", *CALLBACK_KEYS}
 # A switch may well have a case 'serial', and a list of tables a member 'tasks'.
 _NEVER_VALUES = UNLIKELY_NAMES - {"cases", "retries", "serial", "tasks", "use"}
-_TASK_NAME_SUSPECTS = UNLIKELY_NAMES | _CALLBACKS | _HOLDING_ARGUMENTS | {"default", "wait_until"}
+_TASK_NAME_SUSPECTS = UNLIKELY_NAMES | CALLBACK_KEYS | _HOLDING_ARGUMENTS | {"default", "wait_until"}
 
 
 def lint(lowered: LoweredProject, report: Report) -> None:
@@ -94,7 +94,7 @@ def _value_fits_key(name: str, keys: list[str]) -> bool:
         return name in UNLIKELY_NAMES
     if name in {"done_if", "if"}:
         return _fits(keys, keys_of(Check))
-    if name in _CALLBACKS:
+    if name in CALLBACK_KEYS:
         return _fits(keys, ("python", "args"))
     if name == "defaults":
         return _fits(keys, keys_of(Defaults))
@@ -136,7 +136,7 @@ def _lint_requirements(step: Step, report: Report) -> None:
             is_a_key = bool(before and not before.fetch and _fits(keys, keys_of(Fetch)))
         elif name == "when":
             is_a_key = bool(before and before.fetch and not before.fetch.when)
-        elif name in _CALLBACKS:
+        elif name in CALLBACK_KEYS:
             is_a_key = _fits(keys, ("python", "args"))
         else:
             is_a_key = name in {"done_if", "if", "not"} or (name == "wait_until" and _does_nothing(step))

@@ -11,6 +11,7 @@ from dagspec.diagnostics import Report, listing, quoted
 from dagspec.language.source.node import FileText, Node
 from dagspec.language.spec.arguments import is_known_at_run_time
 from dagspec.language.spec.readers import items_of
+from dagspec.language.spec.task_settings import CALLBACK_KEYS
 from dagspec.language.spec.walk import Holds
 from dagspec.targets.catalog.lookup import Catalog
 from dagspec.targets.context_names import ANY_CONTEXT_NAME
@@ -21,7 +22,7 @@ _IN_A_CALLBACK = ("a callback's arguments", "read the value from the context tha
 # What messages call a key and what to write instead, where that is not simply its name and a fixed value.
 _WORDING = {
     "over": ("the items of a fan-out", "pass the changing part in 'conf'"),
-    **dict.fromkeys(["on_success", "on_failure", "on_retry"], _IN_A_CALLBACK),
+    **dict.fromkeys(CALLBACK_KEYS, _IN_A_CALLBACK),
 }
 
 

@@ -1,0 +1,2 @@
+def notify(context, channel):
+    pass
