@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from dagspec.diagnostics import Mistake, Source, Span, closest, quoted, suggest
 from dagspec.language.values import Ref
@@ -119,3 +119,27 @@ def validate_group_maker(definition: ast.AST | None, ref: Ref, given: Mapping[st
         if name not in given and name not in offered:
             message = f"{quoted(ref.name)} needs the argument {quoted(name)}"
             raise Mistake(ref.where.span, "wrong-arguments", message, "add it under 'with'")
+
+
+def validate_callback(function: Function, ref: Ref, given: Collection[str]) -> None:
+    """Raises a mistake if `function(context, **given)` is a wrong call. Airflow only logs that, so an alert is lost."""
+    if function.decorator_list:
+        return
+
+    def mistake(fault: str, advice: str) -> Mistake:
+        message = f"this callback would fail: {quoted(ref.name)} {fault}"
+        return Mistake(ref.where.span, "failing-callback", message, advice)
+
+    signature = function.args
+    for_context = [argument.arg for argument in (signature.posonlyargs + signature.args)[:1]]
+    if not (for_context or signature.vararg):
+        raise mistake("has no first argument for Airflow's context", "add one, as in def NAME(context)")
+    names = [argument.arg for argument in signature.args + signature.kwonlyargs]
+    for name in given:
+        if name in names and name in for_context:
+            raise mistake(f"gets Airflow's context as {quoted(name)}", "put an argument for the context before it")
+        if name not in names and not signature.kwarg:
+            raise mistake(f"takes no {quoted(name)}", suggest(name, names))
+    for name in required_arguments(function):
+        if name not in given and name not in for_context:
+            raise mistake(f"needs the argument {quoted(name)}", "add it under 'args', or read it from the context")

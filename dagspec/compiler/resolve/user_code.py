@@ -13,13 +13,16 @@ from dagspec.compiler.resolve.python_syntax import (
     parse_module,
     trigger_classes,
     validate_arguments,
+    validate_callback,
     validate_group_maker,
 )
 from dagspec.diagnostics import Mistake, Note, Report, Span, quoted, suggest
 from dagspec.language.source.folder import YAML_SUFFIXES, Folder
 from dagspec.language.source.node import Node
+from dagspec.language.spec.arguments import Callback
 from dagspec.language.spec.conditions import Action, Check
 from dagspec.language.spec.task import TaskSpec
+from dagspec.language.spec.task_settings import CALLBACK_KEYS
 from dagspec.language.spec.walk import Holds
 from dagspec.language.values import RUNTIME, Ref
 from dagspec.model.project import Workflow
@@ -34,6 +37,7 @@ def collect_code(
     code = _CodeCollector(folder, files, report)
     for workflow in workflows.values():
         calls = dict(_calls(workflow))
+        callbacks = {id(callback.function): callback for callback in _callbacks(workflow)}
         groups = {id(step.spec.group): step.spec for step in workflow.steps.values() if step.spec.group}
         for ref in workflow.refs:
             try:
@@ -44,6 +48,8 @@ def collect_code(
                 elif isinstance(definition, (ast.FunctionDef, ast.AsyncFunctionDef)):
                     for call in calls.get(id(ref), ()):
                         validate_arguments(definition, ref, *call, has_period=workflow.spec.has("period"))
+                    if callback := callbacks.get(id(ref)):
+                        validate_callback(definition, ref, callback.args or ())
             except Mistake as mistake:
                 report.record(mistake)
     for module, (_, named_at) in code.modules.items():
@@ -69,6 +75,13 @@ def _calls(workflow: Workflow) -> Iterator[tuple[int, Sequence[tuple[Mapping[str
                 places = {name: node.key_span for name, node in (written | (expanded or {})).items()}
                 calls.append((places, is_complete and expanded is not None))
             yield id(caller.python), calls
+
+
+def _callbacks(workflow: Workflow) -> Iterator[Callback]:
+    """Yields the callbacks of a workflow. A broken one has none, since it may have lost their arguments."""
+    for _, entry in () if workflow.is_broken else workflow.entries(Holds.UNRENDERED):
+        if entry.key in CALLBACK_KEYS:
+            yield from getattr(entry.holder, entry.key)
 
 
 def _expanded_per_member(caller: Action | Check) -> list[dict[str, Node] | None]:

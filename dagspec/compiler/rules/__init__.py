@@ -8,7 +8,6 @@ from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.rules import (
     airflow_version,
     branch_operators,
-    callback_arguments,
     child_cycles,
     child_runs,
     dateless_runs,
@@ -45,7 +44,6 @@ from dagspec.diagnostics import Report
 _RULES = (
     airflow_version,
     branch_operators,
-    callback_arguments,
     child_cycles,
     child_runs,
     dateless_runs,

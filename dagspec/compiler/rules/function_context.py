@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.compiler.resolve.python_syntax import Function, required_arguments
+from dagspec.compiler.resolve.python_syntax import Function, definitions, parse_module, required_arguments
 from dagspec.compiler.rules.dateless_runs import dateless_runs
-from dagspec.compiler.rules.project_functions import plain_functions, source_of_module
-from dagspec.diagnostics import Report, quoted
+from dagspec.diagnostics import Mistake, Report, Source, quoted
 from dagspec.language.spec.conditions import Action, Check
 from dagspec.language.spec.walk import Holds
 from dagspec.language.values import Ref
@@ -51,14 +50,21 @@ def _needed_from_airflow(
         module, _, name = caller.python.name.rpartition(".")
         function = functions_in(module).get(name)
         expanded = step.spec.expanded_arguments() if caller is step.spec else {}
-        if function and expanded is not None:
+        if function and not function.decorator_list and expanded is not None:
             given = {*(caller.args or ()), *expanded}
             yield from ((caller.python, needed) for needed in required_arguments(function) if needed not in given)
 
 
 def _functions_in(project: Project, module: str) -> dict[str, Function]:
     """Returns a project module's functions by name, or none if it names no context value that a run could lack."""
-    source = source_of_module(project, module)
+    path = module.replace(".", "/")
+    text = (project.code.get(f"{path}/__init__.py") or project.code.get(f"{path}.py") or b"").decode()
     # Parsing is slow, and most modules name none of these.
-    names_any = set(re.findall(r"\w+", source.text)) & {*DATE_NAMES, *project.target.lacks_context_names}
-    return plain_functions(source) if names_any else {}
+    if not set(re.findall(r"\w+", text)) & {*DATE_NAMES, *project.target.lacks_context_names}:
+        return {}
+    try:
+        defined = definitions(parse_module(Source(path, text)))
+    except Mistake:
+        # It was reported when the module was copied.
+        return {}
+    return {name: node for name, node in defined.items() if isinstance(node, Function)}
