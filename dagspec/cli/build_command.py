@@ -16,10 +16,10 @@ from dagspec.cli.common import (
     add_cache_argument,
     add_project_arguments,
     add_report_arguments,
+    building_workspace,
     checked,
     conclude,
     fails,
-    workspace_for,
 )
 from dagspec.compiler.output.write import compare_output, write_output
 from dagspec.diagnostics import Report, plural, quoted
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    compilation = checked(workspace_for(arguments, cache_on_disk=not arguments.no_cache), emit=True)
+    compilation = checked(building_workspace(arguments), emit=True)
     out: Path = arguments.out or compilation.out
     if out.resolve() == arguments.specs.resolve():
         raise CommandError(f"the output folder {quoted(out)} is the specs folder; choose another")

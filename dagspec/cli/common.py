@@ -12,6 +12,7 @@ from pathlib import Path
 from dagspec.cli import CommandError
 from dagspec.cli.terminal import painter, progress_printer, status_line, with_painted_states
 from dagspec.compiler import Compilation, Workspace
+from dagspec.compiler.build.parallel import processor_count
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import Diagnostic, plural, quoted, suggest
 from dagspec.diagnostics.render import FORMATS, as_text, printable
@@ -89,14 +90,28 @@ def checked(workspace: Workspace, *, emit: bool = False, keep_dags: bool = False
         return workspace.check(emit=emit, keep_dags=keep_dags, progress=progress_printer())
 
 
-def workspace_for(arguments: argparse.Namespace, specs: Path | None = None, cache_on_disk: bool = False) -> Workspace:
-    folder = specs or arguments.specs
+def workspace_for(arguments: argparse.Namespace, specs: Path | None = None) -> Workspace:
+    return Workspace(_existing_folder(specs or arguments.specs), airflow=arguments.airflow, env=arguments.env)
+
+
+def building_workspace(arguments: argparse.Namespace) -> Workspace:
+    """Returns the workspace for `build` and `lint`. They need no DAG in memory, so a cache and workers save time."""
+    return Workspace(
+        _existing_folder(arguments.specs),
+        airflow=arguments.airflow,
+        env=arguments.env,
+        cache_on_disk=not arguments.no_cache,
+        processes=processor_count(),
+    )
+
+
+def _existing_folder(folder: Path) -> Path:
     if not folder.is_dir():
         hint = f"; name the folder that holds it, {quoted(folder.parent)}" if folder.exists() else ""
         if folder is DEFAULT_SPECS:
             hint = "; name the folder that holds the specs, or make one with 'dagspec init'"
         raise CommandError(f"{quoted(folder)} is not a folder{hint}")
-    return Workspace(folder, airflow=arguments.airflow, env=arguments.env, cache_on_disk=cache_on_disk)
+    return folder
 
 
 def project_without_errors(arguments: argparse.Namespace, specs: Path | None = None) -> LoweredProject:

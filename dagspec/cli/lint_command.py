@@ -20,9 +20,9 @@ from dagspec.cli.common import (
     add_cache_argument,
     add_project_arguments,
     add_report_arguments,
+    building_workspace,
     checked,
     conclude,
-    workspace_for,
 )
 from dagspec.compiler import Workspace
 from dagspec.diagnostics import plural, quoted
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise CommandError(
             f"--diff prints a diff, so leave out --format; in {arguments.format}, lint shows fixes anyway"
         )
-    workspace = workspace_for(arguments, cache_on_disk=not arguments.no_cache)
+    workspace = building_workspace(arguments)
     if arguments.fix or arguments.diff:
         found_fixes = _fix(arguments)
         if found_fixes and arguments.diff:

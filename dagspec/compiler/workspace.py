@@ -13,14 +13,16 @@ from typing import Any
 
 from dagspec.compiler.build.build import Build
 from dagspec.compiler.build.cache import Cache, cache_file, load_records, save_records
-from dagspec.compiler.build.specs import CompiledSpec, Specs
+from dagspec.compiler.build.parallel import fill_cache
+from dagspec.compiler.build.spec_files import CompiledSpec, SpecFiles
+from dagspec.compiler.build.specs import Specs
 from dagspec.compiler.lower.project import LoweredProject, LoweredWorkflow
 from dagspec.compiler.resolve.settings import SharedFiles, read_shared_files
 from dagspec.diagnostics import Diagnostic, Report, Source
 from dagspec.language.source.folder import DiskFolder, MemoryFolder, as_bytes, name_inside
 from dagspec.language.spec.project_settings import ProjectSettings
 from dagspec.support.caches import caching
-from dagspec.support.progress import Progress
+from dagspec.support.progress import Progress, no_progress
 from dagspec.targets.catalog.lookup import Catalog
 from dagspec.targets.versions import target_for
 
@@ -89,7 +91,8 @@ class Compilation:
 class Workspace:
     """Holds one project across edits. Each `check` looks at the files anew, and redoes only what a change reaches.
 
-    With `cache_on_disk`, the first check begins with what the last workspace on this folder has found.
+    With `cache_on_disk`, the first check begins with what the last workspace on this folder has found. With several
+    `processes` a check may fork, which a program that has threads must not do.
     """
 
     def __init__(
@@ -99,9 +102,11 @@ class Workspace:
         airflow: int | str | None = None,
         env: str | None = None,
         cache_on_disk: bool = False,
+        processes: int = 1,
     ) -> None:
         self._specs = specs if isinstance(specs, Mapping) else Path(specs)
         self._target, self._env = None if airflow is None else target_for(airflow), env
+        self._processes = processes
         self._edits: dict[str, bytes | None] = {}
         self._file = cache_file(self._specs, airflow, env) if cache_on_disk and isinstance(self._specs, Path) else None
         self._records: dict[str, Any] = load_records(self._file) if self._file else {}
@@ -117,17 +122,19 @@ class Workspace:
         """Lets the file count as it is stored again."""
         self._edits.pop(name_inside(path), None)
 
-    def check(self, *, emit: bool = False, keep_dags: bool = False, progress: Progress | None = None) -> Compilation:
+    def check(self, *, emit: bool = False, keep_dags: bool = False, progress: Progress = no_progress) -> Compilation:
         """Compiles the project. The flags only save time: `emit` if `files` will be read, `keep_dags` if `lowered`."""
         report, cache, specs = Report(), Cache(self._records), self._specs
         folder = DiskFolder(specs, report, self._edits) if isinstance(specs, Path) else MemoryFolder(specs, self._edits)
         with _compiling():
             shared = read_shared_files(folder, self._target, self._env, report)
-            compiled = self._compiled if shared.key == self._shared_key else {}
-            build = Build(shared, cache, compiled, report, progress or _no_progress)
+            files = SpecFiles(shared, cache, self._compiled if shared.key == self._shared_key else {})
+            if self._processes > 1 and not report.has_errors:
+                fill_cache(files, self._processes, emit, progress)
+            build = Build(files, report, progress)
             diagnostics = build.check(emit=emit, keep_dags=keep_dags)
-        self._records, self._compiled, self._shared_key = cache.used, build.specs.compiled, shared.key
-        if self._file and cache.has_news:
+        self._records, self._compiled, self._shared_key = cache.used, files.compiled, shared.key
+        if self._file and cache.has_changed:
             save_records(cache.used, self._file)
         root = specs if isinstance(specs, Path) else Path()
         return Compilation(diagnostics, Path(os.path.normpath(root / shared.settings.out)), build)
@@ -140,10 +147,6 @@ def compile_project(specs: SpecsFolder, *, airflow: int | str | None = None, env
     and mistakes in the specs come back as diagnostics.
     """
     return Workspace(specs, airflow=airflow, env=env).check(keep_dags=True)
-
-
-def _no_progress(work: str, done: int, total: int) -> None:
-    pass
 
 
 @contextmanager

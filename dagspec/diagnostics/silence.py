@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import takewhile
 
 from dagspec.diagnostics.codes import ERRORS, WARNINGS
@@ -15,6 +15,10 @@ _OPENS_A_BLOCK = re.compile(r"[:-]\s+[|>][-+\d]*\s*(#.*)?$")
 
 def ignore_comment(*codes: str) -> str:
     return f"# dagspec: ignore[{', '.join(codes)}]"
+
+
+def unsilenced(diagnostics: Iterable[Diagnostic], project_wide: Collection[str]) -> list[Diagnostic]:
+    return [diagnostic for diagnostic in diagnostics if not is_silenced(diagnostic, project_wide)]
 
 
 def is_silenced(diagnostic: Diagnostic, project_wide: Collection[str]) -> bool:

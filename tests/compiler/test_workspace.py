@@ -3,12 +3,13 @@
 import json
 import os
 import random
+import signal
 
 import pytest
 
 from dagspec import compile_project
 from dagspec.compiler import Workspace
-from dagspec.compiler.build import build, cache, specs
+from dagspec.compiler.build import build, cache, parallel, spec_files
 from dagspec.diagnostics.render import as_text
 from tests.harness.projects import dagspec, read_files, write_files
 
@@ -89,7 +90,7 @@ def project(tmp_path, monkeypatch):
 def compiled_ids(monkeypatch):
     """Gathers the files that are read, and the DAGs that are lowered."""
     seen = {"read": set(), "lowered": set()}
-    compile_workflow, finish_workflow = specs.compile_workflow, build.finish_workflow
+    compile_workflow, finish_workflow = spec_files.compile_workflow, build.finish_workflow
 
     def reading(document, shared):
         seen["read"].add(document.file)
@@ -99,7 +100,7 @@ def compiled_ids(monkeypatch):
         seen["lowered"].add(drafted.workflow.id)
         return finish_workflow(drafted, markers)
 
-    monkeypatch.setattr(specs, "compile_workflow", reading)
+    monkeypatch.setattr(spec_files, "compile_workflow", reading)
     monkeypatch.setattr(build, "finish_workflow", lowering)
     return seen
 
@@ -117,6 +118,41 @@ def test_random_edits_give_the_same_with_and_without_a_cache(project, seed):
         assert result_of(on_disk) == result_of(compile_project(project)), files
         builds += on_disk.ok
     assert builds
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_workers_give_what_one_process_gives(monkeypatch, seed):
+    monkeypatch.setattr(parallel, "LEAST_SPECS_PER_WORKER", 1)
+    files = dict(FIRST)
+    for name, text in random_edits(random.Random(seed), 8):
+        files = {path: content for path, content in (files | {name: text}).items() if content is not None}
+        assert result_of(Workspace(files, processes=3).check(emit=True)) == result_of(compile_project(files)), files
+
+
+def chain_of_waits(count):
+    waits = ["", *(f"waits_for: flow{number}/t" for number in range(count - 1))]
+    return {f"flow{number}.yaml": DAILY + f"tasks: {{t: {{{wait}}}}}" for number, wait in enumerate(waits)}
+
+
+def test_workers_leave_nothing_for_the_main_process_to_compile(compiled_ids):
+    files = chain_of_waits(2 * parallel.LEAST_SPECS_PER_WORKER)
+    built = Workspace(files, processes=2).check(emit=True).files
+    assert compiled_ids == {"read": set(), "lowered": set()}
+    assert built == compile_project(files).files
+
+
+def test_a_worker_that_is_killed_only_costs_time(monkeypatch, capfd):
+    files, main_process, finish_workflow = chain_of_waits(4), os.getpid(), build.finish_workflow
+
+    def finish_or_die(drafted, markers):
+        if os.getpid() != main_process and drafted.workflow.id == "flow3":
+            os.kill(os.getpid(), signal.SIGKILL)
+        return finish_workflow(drafted, markers)
+
+    monkeypatch.setattr(parallel, "LEAST_SPECS_PER_WORKER", 1)
+    monkeypatch.setattr(build, "finish_workflow", finish_or_die)
+    assert Workspace(files, processes=2).check(emit=True).files == compile_project(files).files
+    assert capfd.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize(
@@ -196,6 +232,6 @@ def test_members_that_are_not_kept_in_memory_give_the_same_result(monkeypatch):
     }
     files = {name: json.dumps(spec) for name, spec in specs.items()}
     kept = compile_project(files)
-    monkeypatch.setattr("dagspec.compiler.build.specs._MOST_STEPS_KEPT", 1)
+    monkeypatch.setattr("dagspec.compiler.build.spec_files._MOST_STEPS_KEPT", 1)
     dropped = compile_project(files)
     assert (dropped.ok, dropped.files, dropped.diagnostics) == (True, kept.files, kept.diagnostics)

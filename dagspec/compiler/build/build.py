@@ -20,8 +20,9 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from dagspec.analysis.outcomes.races import Seen
-from dagspec.compiler.build.cache import Cache, are_current, as_records, from_records, states_of
-from dagspec.compiler.build.specs import CompiledSpec, Specs, has_only_warnings
+from dagspec.compiler.build.cache import are_current, as_records, from_records, has_only_warnings, states_of
+from dagspec.compiler.build.spec_files import SpecFiles
+from dagspec.compiler.build.specs import Specs
 from dagspec.compiler.emit.files import DagText, emit_dag, output_files
 from dagspec.compiler.link.asset_names import report_misspelt_assets
 from dagspec.compiler.link.child_cycles import report_child_cycles
@@ -38,10 +39,10 @@ from dagspec.compiler.lower.patterns.marker import Marker
 from dagspec.compiler.lower.project import LoweredProject, LoweredWorkflow
 from dagspec.compiler.lower.workflow import DraftedWorkflow, draft_workflow, finish_workflow
 from dagspec.compiler.resolve.project_catalog import project_catalog
-from dagspec.compiler.resolve.settings import SharedFiles
 from dagspec.compiler.rules import run_lint_rules
 from dagspec.compiler.rules.keys.settings import lacks_timetable, lint_settings, report_unstated_timetable
 from dagspec.diagnostics import Diagnostic, Report
+from dagspec.diagnostics.silence import unsilenced
 from dagspec.model.interface import ProjectView
 from dagspec.model.project import Project
 from dagspec.support.caches import digest
@@ -58,12 +59,12 @@ if TYPE_CHECKING:
 class Build:
     """Compiles the project as its folder is now. `report` already has the diagnostics of the shared files."""
 
-    def __init__(
-        self, shared: SharedFiles, cache: Cache, compiled: dict[str, CompiledSpec], report: Report, progress: Progress
-    ) -> None:
-        self.shared, self._cache, self._report, self._progress = shared, cache, report, progress
-        self.specs = Specs(shared, cache, compiled, report, progress)
+    def __init__(self, files: SpecFiles, report: Report, progress: Progress) -> None:
+        self.shared = shared = files.shared
+        self._cache, self._report, self._progress = files.cache, report, progress
+        self.specs = Specs(files, report, progress)
         self._links = link(self.specs.summaries)
+        self._in_cycles = {dag_id for cycle in self._links.cycles for dag_id in cycle}
         self._code = self._gather_code()
         self._module_names = top_level_modules(self._code)
         self._catalog_file = project_catalog(shared.folder, shared.target, report)
@@ -73,7 +74,6 @@ class Build:
         self._code_key = digest(self._code)
         self._drafts: dict[str, DraftedWorkflow] = {}
         self._lowered: dict[str, tuple[LoweredWorkflow, Report]] = {}
-        self._markers = self._place_markers()
         self._texts: dict[str, list[DagText]] = {}
 
     def check(self, *, emit: bool, keep_dags: bool) -> tuple[Diagnostic, ...]:
@@ -86,25 +86,21 @@ class Build:
             advice = "name the folder that holds the specs; 'dagspec init' makes a starter"
             report.add(self.shared.folder.span(), "no-specs", "this folder holds no workflow", advice)
         lint_settings(self.shared.settings, report)
-        team_rules = self._read_team_rules()
-        in_cycles = {dag_id for cycle in self._links.cycles for dag_id in cycle}
+        if self._team_rules:
+            self._team_rules.report_unused_exceptions(self.specs, self.specs.disabled, report)
         skippable = {}
         for done, dag_id in enumerate(summaries):
             self._progress("Checking DAGs", done, len(summaries))
-            skippable[dag_id] = self._check_workflow(dag_id, emit)
-            if team_rules:
-                self._check_team_rules(team_rules, dag_id)
-            if not (keep_dags or dag_id in in_cycles):
-                self._lowered.pop(dag_id, None)
+            skippable[dag_id] = self.check_workflow(dag_id, emit=emit, keep_dag=keep_dags)
         for cycle in self._links.cycles:
             self._cached(digest("cycle", *map(self._key_of_dag, cycle)), partial(self._check_cycle, cycle))
         for dag_id in (dag_id for dag_id, summary in summaries.items() if summary.has_deadlines and summary.waits):
             self._check_deadlines(dag_id)
         self._check_waits(skippable)
         report_misspelt_assets(summaries, self.specs.workflow, report)
-        unsilenced = Report()
-        unsilenced.extend(self.specs.unsilenced(report.as_found()))
-        return unsilenced.diagnostics()
+        to_show = Report()
+        to_show.extend(self._unsilenced(report))
+        return to_show.diagnostics()
 
     @property
     def catalog(self) -> Catalog:
@@ -130,13 +126,16 @@ class Build:
         )
         return LoweredProject(project, workflows)
 
+    def _unsilenced(self, report: Report) -> list[Diagnostic]:
+        return unsilenced(report.as_found(), self.shared.settings.ignore)
+
     def _cached(self, key: str, work: Callable[[Report], Any]) -> Any:
         """Returns the JSON that `work` gives and reports what it finds, both from the cache if that has them."""
         if record := self._cache.get(key):
             self._report.extend(from_records(record["warnings"], self.shared.folder))
             return record["result"]
         result = work(report := Report())
-        self._report.extend(found := self.specs.unsilenced(report.as_found()))
+        self._report.extend(found := self._unsilenced(report))
         if has_only_warnings(found):
             self._cache.put(key, {"result": result, "warnings": as_records(found, self.shared.folder)})
         return result
@@ -153,7 +152,7 @@ class Build:
             with folder.recording() as inputs:
                 files = gather_code(named, self.shared, specs.summaries, report := Report())
             record = {"files": files, "inputs": states_of(inputs, folder)}
-            self._report.extend(found := specs.unsilenced(report.as_found()))
+            self._report.extend(found := self._unsilenced(report))
             if not found:
                 self._cache.put(key, record)
         return {path: content_of(file, folder) for path, file in record["files"].items()}
@@ -194,18 +193,24 @@ class Build:
                 sensed[step.sensed_id] = max(Seen(wait.seen), sensed.get(step.sensed_id, Seen.NOTHING))
         return draft_workflow(workflow, view, sensed)
 
-    def _place_markers(self) -> dict[str, list[Marker]]:
-        """Returns the markers that each DAG gets from the workflows that wait for it."""
-        summaries, placed = self.specs.summaries, dict[str, list[Marker]]()
-        waiting = (
-            dag_id for dag_id in sorted(summaries) if any(wait.dag in summaries for wait in summaries[dag_id].waits)
-        )
-        for dag_id in waiting if self.shared.settings.markers and self.shared.target.can_have_markers else ():
-            key = digest("markers", self._key_of_draft(dag_id))
-            if (markers := self._cache.get(key)) is None:
-                self._drafts[dag_id] = self._draft(dag_id)
-                self._cache.put(key, markers := self._drafts[dag_id].markers())
-            for marker in (Marker(*fields) for fields in markers):
+    def markers_from(self, dag_id: str) -> list[Marker]:
+        """Returns the markers that a workflow's waits put into other DAGs."""
+        summaries = self.specs.summaries
+        has_markers = self.shared.settings.markers and self.shared.target.can_have_markers
+        if not (has_markers and any(wait.dag in summaries for wait in summaries[dag_id].waits)):
+            return []
+        key = digest("markers", self._key_of_draft(dag_id))
+        if (markers := self._cache.get(key)) is None:
+            self._drafts[dag_id] = self._draft(dag_id)
+            self._cache.put(key, markers := self._drafts[dag_id].markers())
+        return [Marker(*fields) for fields in markers]
+
+    @cached_property
+    def _markers(self) -> dict[str, list[Marker]]:
+        """Gives the markers that each DAG gets from the workflows that wait for it."""
+        placed: dict[str, list[Marker]] = {}
+        for dag_id in sorted(self.specs.summaries):
+            for marker in self.markers_from(dag_id):
                 placed.setdefault(marker.upstream_dag, []).append(marker)
         return placed
 
@@ -223,7 +228,7 @@ class Build:
         lowered = self.lower(dag_id)
         return [emit_dag(dag, self.shared.target) for dag in (lowered.dag, lowered.deadline_dag) if dag]
 
-    def _check_workflow(self, dag_id: str, emit: bool) -> list[str]:
+    def check_workflow(self, dag_id: str, *, emit: bool, keep_dag: bool) -> list[str]:
         """Lowers and lints one workflow, and returns those of its awaited steps that may be skipped."""
 
         def check(report: Report) -> list[str]:
@@ -236,26 +241,29 @@ class Build:
             )
 
         key = self._key_of_dag(dag_id)
-        skippable: list[str] = self._cached(digest("check", key), check)
+        skippable: list[str] = self._cached(f"check {key}", check)
         # A `lint` leaves the files of an earlier `build` in the cache.
-        texts = self._cache.get(digest("file", key))
+        texts = self._cache.get(f"file {key}")
         if emit and not texts and not self._report.has_errors:
-            self._cache.put(digest("file", key), texts := self._emit(dag_id))
+            self._cache.put(f"file {key}", texts := self._emit(dag_id))
         if texts:
             self._texts[dag_id] = [DagText(*text) for text in texts]
+        if self._team_rules:
+            self._check_team_rules(self._team_rules, dag_id)
+        if not (keep_dag or dag_id in self._in_cycles):
+            self._lowered.pop(dag_id, None)
         return skippable
 
-    def _read_team_rules(self) -> TeamRules | None:
+    @cached_property
+    def _team_rules(self) -> TeamRules | None:
         if not self.shared.settings.rules:
             return None
         from dagspec.compiler.team_rules.check import TeamRules  # Imported late: a project without rules starts sooner.
 
         specs, external = self.specs, self.shared.external
-        rules = TeamRules(
+        return TeamRules(
             self.shared.settings.rules, lambda name: external.get(name) or specs.workflow(name), self._report
         )
-        rules.report_unused_exceptions(self.specs, self.specs.disabled, self._report)
-        return rules
 
     def _check_team_rules(self, rules: TeamRules, dag_id: str) -> None:
         """A rule about waits sees more of an upstream than its interface, so this is cached apart from the lint."""

@@ -33,7 +33,7 @@ class Cache:
     def __init__(self, records: dict[str, Any] | None = None) -> None:
         self._earlier = records or {}
         self.used: dict[str, Any] = {}
-        self.has_news = False
+        self.news: dict[str, Any] = {}
 
     def get(self, key: str) -> Any:
         """Returns the record, or None."""
@@ -42,7 +42,15 @@ class Cache:
         return self.used.get(key)
 
     def put(self, key: str, record: Any) -> None:
-        self.used[key], self.has_news = record, True
+        self.used[key] = self.news[key] = record
+
+    def offer(self, records: dict[str, Any]) -> None:
+        """Takes in the records that another process has made."""
+        self.used |= records
+
+    @property
+    def has_changed(self) -> bool:
+        return any(record is not self._earlier.get(key) for key, record in self.used.items())
 
 
 def states_of(inputs: Iterable[Input], folder: Folder) -> list[list[str]]:
@@ -52,6 +60,10 @@ def states_of(inputs: Iterable[Input], folder: Folder) -> list[list[str]]:
 
 def are_current(states: Iterable[list[str]], folder: Folder) -> bool:
     return all(folder.state_of(kind, name) == state for kind, name, state in states)
+
+
+def has_only_warnings(diagnostics: Iterable[Diagnostic]) -> bool:
+    return all(diagnostic.severity == "warning" for diagnostic in diagnostics)
 
 
 def as_records(warnings: Iterable[Diagnostic], folder: Folder) -> list[Any]:
