@@ -137,7 +137,7 @@ class Documents:
         """Reads a settings, defaults or template file now, and notes a workflow file for later."""
         stem = name.rsplit(".", 1)[0]
         folder, in_templates, template = f"/{stem}".partition(f"/{_TEMPLATES}")
-        if kind_of_file(name) == "workflow" and PurePosixPath(stem).name != "_defaults":
+        if kind_of_file(name) == "workflow" and not f"/{stem}".endswith("/_defaults"):
             self.spec_files.append(name)
         elif self._files_by_stem.setdefault(stem, name) != name:
             message = f"{quoted(self._files_by_stem[stem])} already exists"

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import jinja2
+if TYPE_CHECKING:
+    import jinja2
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel has the templates and the pins inside the package; a checkout has them beside it.
@@ -16,6 +18,8 @@ RUNTIME_SOURCE = _PACKAGE / "runtime"
 
 @cache
 def layout(name: str) -> jinja2.Template:
+    import jinja2  # Imported late: `lint`, and a build in which nothing has changed, start sooner.
+
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(LAYOUTS),
         undefined=jinja2.StrictUndefined,

@@ -37,9 +37,10 @@ def link(summaries: Mapping[str, Summary]) -> Links:
         ]
         for summary in summaries.values()
     }
+    linked = {dag_id: others for dag_id, others in edges.items() if others}
     position = {dag_id: number for number, dag_id in enumerate(summaries)}
     return Links(
         waits_on={dag_id: sorted(waits) for dag_id, waits in waits_on.items()},
         children=frozenset(child for summary in summaries.values() for child in summary.children),
-        cycles=[sorted(component, key=position.__getitem__) for component in strong_components(edges)],
+        cycles=[sorted(component, key=position.__getitem__) for component in strong_components(linked)],
     )
