@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
 from datetime import timedelta
+from typing import NamedTuple
 
 from dagspec.diagnostics import quoted
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.targets.context.names import IN_BOTH, ONLY_IN_2, ONLY_IN_3
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     """Describes one Airflow version that dagspec builds for.
 
-    Each `lacks_...` maps what this version does not have to what to write instead, or to "" if there is nothing.
+    Each `lacks_...` mapping leads from what this version lacks to its replacement, or to "" if there is none.
     """
 
     # As `airflow:` and `--airflow` write it, such as "3" or "2.10".
@@ -34,12 +33,15 @@ class Target:
     lacks_context_names: Mapping[str, str]
     lacks_dag_arguments: Mapping[str, str]
     lacks_task_arguments: Mapping[str, str]
-    lacks_trigger_rules: Mapping[str, str]
-    # Its keys are the starts of the dotted names of modules and classes.
+    # Its keys are prefixes of dotted names, such as "airflow.contrib.".
     lacks_paths: Mapping[str, str]
+    # Whether a run that an asset or a person starts can be without a logical date.
     has_dateless_runs: bool
+    # Whether a run that times out skips a task that `depends_on_past` holds back.
     timeout_skips_blocked_tasks: bool
+    # Whether clearing a task also clears the tasks that its `ExternalTaskMarker`s point to.
     follows_markers: bool
+    lacks_trigger_rules: tuple[TriggerRule, ...] = ()
     # Airflow 3.0 follows markers in every clear, and fails the clear if one is in a run that has not started.
     can_have_markers: bool = True
     # Whether a task can read a child run's conf, and so notice that it has changed.
@@ -76,7 +78,7 @@ _IN_BOTH = {
     "SQLExecuteQueryOperator": "airflow.providers.common.sql.operators.sql.SQLExecuteQueryOperator",
 }
 
-AIRFLOW_2 = Target(
+_AIRFLOW_2 = Target(
     name="2",
     major=2,
     oldest_minor=11,
@@ -109,7 +111,7 @@ AIRFLOW_2 = Target(
         ),
     },
     lacks_task_arguments={"retry_policy": "", "render_template_as_native_obj": ""},
-    lacks_trigger_rules={TriggerRule.ALL_DONE_MIN_ONE_SUCCESS: ""},
+    lacks_trigger_rules=(TriggerRule.ALL_DONE_MIN_ONE_SUCCESS,),
     lacks_paths={"airflow.sdk.": ""},
     has_dateless_runs=False,
     timeout_skips_blocked_tasks=False,
@@ -117,7 +119,7 @@ AIRFLOW_2 = Target(
     catches_up_from_reruns=True,
 )
 
-AIRFLOW_3 = Target(
+_AIRFLOW_3 = Target(
     name="3",
     major=3,
     oldest_minor=2,
@@ -147,7 +149,6 @@ AIRFLOW_3 = Target(
         "provide_context": "",
         "sla": "",
     },
-    lacks_trigger_rules={},
     lacks_paths={
         "airflow.operators.dummy.": "a task without an action",
         "airflow.operators.dummy_operator.": "a task without an action",
@@ -167,8 +168,7 @@ def _before(
     later: Target, name: str, *, dag: Iterable[str] = (), task: Iterable[str] = (), context: Iterable[str] = ()
 ) -> Target:
     """Makes the target for an earlier minor version, which also lacks these arguments and context names."""
-    return replace(
-        later,
+    return later._replace(
         name=name,
         catalog=name,
         oldest_minor=int(name.partition(".")[2]),
@@ -178,7 +178,7 @@ def _before(
     )
 
 
-_AIRFLOW_3_3 = replace(AIRFLOW_3, name="3.3", oldest_minor=3)
+_AIRFLOW_3_3 = _AIRFLOW_3._replace(name="3.3", oldest_minor=3)
 _AIRFLOW_3_2 = _before(
     _AIRFLOW_3_3,
     "3.2",
@@ -186,35 +186,31 @@ _AIRFLOW_3_2 = _before(
     task=["retry_policy"],
     context=["asset_state_store", "partition_date", "partition_key", "task_state_store"],
 )
-_AIRFLOW_3_1 = replace(
-    _before(_AIRFLOW_3_2, "3.1", dag=["allowed_run_types"], task=["render_template_as_native_obj"]),
-    paths={**AIRFLOW_3.paths, "AssetOrTimeSchedule": "airflow.timetables.assets.AssetOrTimeSchedule"},
+_AIRFLOW_3_1 = _before(_AIRFLOW_3_2, "3.1", dag=["allowed_run_types"], task=["render_template_as_native_obj"])._replace(
+    paths={**_AIRFLOW_3.paths, "AssetOrTimeSchedule": "airflow.timetables.assets.AssetOrTimeSchedule"},
     reads_conf_of_runs=False,
     stores_addresses=True,
     catches_up_from_reruns=True,
 )
 _EVERY_TARGET = (
-    AIRFLOW_2,
-    AIRFLOW_3,
-    replace(
-        _before(AIRFLOW_2, "2.10"),
-        paths={name: path for name, path in AIRFLOW_2.paths.items() if name != "DeltaTriggerTimetable"},
+    _AIRFLOW_2,
+    _AIRFLOW_3,
+    _before(_AIRFLOW_2, "2.10")._replace(
+        paths={name: path for name, path in _AIRFLOW_2.paths.items() if name != "DeltaTriggerTimetable"},
     ),
-    replace(AIRFLOW_2, name="2.11"),
-    replace(
-        _before(_AIRFLOW_3_1, "3.0", dag=["deadline"]),
-        lacks_trigger_rules=AIRFLOW_2.lacks_trigger_rules,
+    _AIRFLOW_2._replace(name="2.11"),
+    _before(_AIRFLOW_3_1, "3.0", dag=["deadline"])._replace(
+        lacks_trigger_rules=_AIRFLOW_2.lacks_trigger_rules,
         can_have_markers=False,
     ),
     _AIRFLOW_3_1,
     _AIRFLOW_3_2,
     _AIRFLOW_3_3,
-    replace(
-        AIRFLOW_3,
+    _AIRFLOW_3._replace(
         name="3.4",
         catalog="3.4",
         oldest_minor=4,
-        context_names=AIRFLOW_3.context_names | {"loop"},
+        context_names=_AIRFLOW_3.context_names | {"loop"},
         steps_crons_exactly=True,
     ),
 )
@@ -231,9 +227,9 @@ def target_for(airflow: int | str) -> Target:
 
 
 def why_not_for(target: Target, version: str, python: str) -> str:
-    """Says that the Airflow in a Python is not the target, and what to do about it."""
+    """Words the error for a Python whose Airflow, of this version, is not the one that the specs are built for."""
     minor = ".".join(version.split(".")[:2])
     advice = f"set airflow: {minor} in dagspec.yaml, or pass --airflow {minor}"
-    return f"the specs are built for Airflow {target.runs_on}, but {quoted(python)} has {version}; " + (
-        advice if minor in TARGETS else "dagspec does not build for that"
-    )
+    if minor not in TARGETS:
+        advice = "dagspec does not build for that"
+    return f"the specs are built for Airflow {target.runs_on}, but {quoted(python)} has {version}; {advice}"

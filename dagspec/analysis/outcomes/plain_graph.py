@@ -1,4 +1,4 @@
-"""Finds the failures that end green in a graph that dagspec did not make, and so has no end task to keep it red."""
+"""Finds the tasks of a hand-written DAG that can fail while Airflow marks the run as a success."""
 
 from __future__ import annotations
 
@@ -28,14 +28,14 @@ class PlainTask(NamedTuple):
 
 
 class GreenFailure(NamedTuple):
-    """Says that a run can end green although `task` has failed. `skipped` is a task whose skip it takes for that."""
+    """Says that a run can end green although `task` has failed. `skipped` must be skipped too, if it is set."""
 
     task: str
     skipped: str = ""
 
 
 def green_failures(graph: Sequence[PlainTask]) -> list[GreenFailure]:
-    """Returns the last task on each way on which a failure is lost. A teardown's own failure is meant to be."""
+    """Returns the last task on each path whose failure does not reach a leaf. Teardowns are meant to be ignored."""
     if all(task.trigger_rule == "all_success" and not task.skips_itself for task in graph):
         return []
     by_id = {task.id: task for task in graph}
@@ -66,6 +66,9 @@ def _as_dag(graph: Sequence[PlainTask]) -> Dag:
     tasks = {}
     for plain in graph:
         rule = rule_named(plain.trigger_rule)
+        if rule is TriggerRule.ALL_DONE_SETUP_SUCCESS and not plain.setups:
+            # A teardown without a setup runs when its parents are over.
+            rule = TriggerRule.ALL_DONE
         tasks[plain.id] = Task(
             id=plain.id,
             operator=airflow("EmptyOperator"),
@@ -73,10 +76,7 @@ def _as_dag(graph: Sequence[PlainTask]) -> Dag:
             upstream=plain.upstream,
             origin=_NO_ORIGIN,
             behaviour=Behaviour(can_fail=plain.can_fail, may_skip=plain.skips_itself),
-            # A teardown without a setup runs when its parents are over.
-            trigger_rule=TriggerRule.ALL_DONE
-            if rule is TriggerRule.ALL_DONE_SETUP_SUCCESS and not plain.setups
-            else rule,
+            trigger_rule=rule,
             setups=plain.setups,
         )
     return Dag(id="", spec_file="", origin=_NO_ORIGIN, constructor=airflow("DAG"), arguments={}, tasks=tasks, groups={})

@@ -15,7 +15,7 @@ _When = dict[str, int]
 
 
 def _reacts_to_failure(rule: TriggerRule) -> bool:
-    """Tells whether a parent's failure can make a task run or be skipped. Under other rules none need be modelled."""
+    """Tells whether a parent's failure can make a task run or be skipped. Only such failures are modelled."""
     return rule.is_handler or any(test == Test("none", frozenset([SKIPPED])) for test in rule.meaning.runs_if)
 
 

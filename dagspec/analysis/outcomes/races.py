@@ -30,9 +30,11 @@ class Seen(IntEnum):
 class Races:
     """Finds the races in one DAG.
 
-    `exact` holds the tasks whose skip has to wait until no failure can come. `racing` holds those of them whose skip
-    would not wait. `seen` says for each task how much can be told about it, if anything. The argument `sensed` says
-    that for the tasks that the project's waits sense.
+    `sensed` says what the project's waits can tell about each task that they wait for. The results are:
+
+    - `seen`: what anything can tell about each task.
+    - `exact`: the tasks that may be skipped only once no failure can reach them any more.
+    - `racing`: those of `exact` that Airflow would skip sooner.
     """
 
     def __init__(self, tasks: Tasks, sensed: Mapping[str, Seen]) -> None:
@@ -43,9 +45,7 @@ class Races:
         self.seen = seen = dict(sensed)
         # A `depends_on_past` chain goes on after a skip, and stops at a failure.
         if past_gates := {task.id for task in tasks.values() if task.role is Role.PAST}:
-            seen.update(
-                {task.id: Seen.HOW_IT_ENDED for task in tasks.values() if past_gates.intersection(task.upstream)}
-            )
+            seen |= {task.id: Seen.HOW_IT_ENDED for task in tasks.values() if past_gates.intersection(task.upstream)}
         # The groups, branches and expanded tasks that something could take to be over too early.
         awaited: set[str] = set()
         for task in reversed(list(tasks.values())):
@@ -70,20 +70,20 @@ class Races:
         if task.role in {Role.MARKER, Role.RUN_END, Role.UNMARKED} or task.trigger_rule == TriggerRule.ALWAYS:
             return
         if task.trigger_rule in {TriggerRule.ALL_DONE, TriggerRule.ALL_DONE_SETUP_SUCCESS}:
-            yield from ((parent, Seen.WHEN_IT_ENDED) for parent in self._parents_that_hide_something(task))
+            yield from ((parent, Seen.WHEN_IT_ENDED) for parent in self._parents_that_may_end_early(task))
             yield from ((setup, level) for setup in task.setups)
         elif task.trigger_rule == TriggerRule.ONE_DONE:
             yield from ((parent, min(level, Seen.WHEN_IT_ENDED)) for parent in task.upstream)
         elif task.trigger_rule in {TriggerRule.ALL_SUCCESS, TriggerRule.ONE_SUCCESS} or (
             task.trigger_rule == TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS and self._joins_alternatives(task)
         ):
-            parents = self._parents_that_hide_something(task) if task.id in self.racing else task.upstream
+            parents = self._parents_that_may_end_early(task) if task.id in self.racing else task.upstream
             yield from ((parent, level) for parent in parents if level)
         else:
             yield from ((parent, Seen.HOW_IT_ENDED) for parent in task.upstream)
 
-    def _parents_that_hide_something(self, task: Task) -> list[str]:
-        """Returns the parents that could end before something upstream of them that the task does not wait for itself.
+    def _parents_that_may_end_early(self, task: Task) -> list[str]:
+        """Returns the parents that can be skipped while one of their own parents, unknown to the task, still runs.
 
         It is meant for a task that waits for all its parents.
         """

@@ -6,14 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
-from dagspec.analysis.outcomes.items import Situation, Unrolled, instance_id
 from dagspec.analysis.outcomes.teardowns import deciding_tasks, setups_around
 from dagspec.language.spec.trigger_rules import FAILED, FAILURES, SKIPPED, SUCCESS, UPSTREAM_FAILED, TriggerRule
 from dagspec.model.graph import FAILS, HANGS, SKIPS, SUCCEEDS, Answer, Dag, Task, Tasks
+from dagspec.model.ids import Role
 
 UNFINISHED = "unfinished"
 _RUNS = "runs"
 
+# What tasks do if they run. For an expanded task, or one in an expanded group, it may be a list with what each instance
+# does. A task that is not named gives its usual answer.
+Situation = Mapping[str, Answer | list[Answer]]
 # The states that some tasks, or the members of an expanded task, show at the same time.
 _Mix = frozenset[str]
 
@@ -40,13 +43,22 @@ class Outcome(NamedTuple):
         return self.running.get(task_id, False)
 
 
+def instance_id(task_id: str, index: int) -> str:
+    return f"{task_id}[{index}]"
+
+
+def usual_answer(task: Task) -> Answer:
+    """Returns what a task does in a situation that does not name it."""
+    return next(iter(task.behaviour.answers), SUCCEEDS)
+
+
 def simulate(dag: Dag, situation: Situation) -> Outcome:
     """Returns the outcome of a run in which the tasks give the answers that the situation names."""
     if not dag.item_tasks:
         return _simulate(dag.tasks, situation)
-    unrolled = Unrolled(dag, situation)
-    outcome = _simulate(unrolled.tasks, unrolled.situation)
-    for task_id, copies in unrolled.copies.items():
+    tasks, answers, copies_by_task = _unrolled(dag, situation)
+    outcome = _simulate(tasks, answers)
+    for task_id, copies in copies_by_task.items():
         for index, copy in enumerate(copies):
             outcome.states[instance_id(task_id, index)] = outcome.states[copy]
             if outcome.started(copy):
@@ -57,13 +69,56 @@ def simulate(dag: Dag, situation: Situation) -> Outcome:
     return outcome
 
 
+def _unrolled(dag: Dag, situation: Situation) -> tuple[Tasks, Situation, dict[str, list[str]]]:
+    """Copies the tasks of expanded groups for each item. Returns all tasks, their answers, and each task's copies.
+
+    The list that the situation has for a group's `ITEM` task says how many items there are. Without one there is one.
+    Items for which everything does the same share one copy of the tasks.
+    """
+    tasks: dict[str, Task] = {}
+    answers = dict(situation)
+    copies: dict[str, list[str]] = {}
+    alike = {group: _first_alike(item, dag, situation) for group, item in dag.item_tasks.items()}
+    for task in dag.tasks.values():
+        if not task.per_item:
+            upstream = [copy for parent in task.upstream for copy in copies.get(parent, [parent])]
+            tasks[task.id] = task._replace(upstream=tuple(dict.fromkeys(upstream)))
+            continue
+        copies[task.id] = [instance_id(task.id, index) for index in alike[task.per_item]]
+        for index in dict.fromkeys(alike[task.per_item]):
+            copy = instance_id(task.id, index)
+            upstream = [parent if task.role is Role.ITEM else copies[parent][index] for parent in task.upstream]
+            tasks[copy] = task._replace(id=copy, upstream=tuple(upstream), expand=None)
+            answers[copy] = _answer_for(task, index, situation)
+    return tasks, answers, copies
+
+
+def _first_alike(item: Task, dag: Dag, situation: Situation) -> list[int]:
+    """Returns for each item of a group the index of the first one for which every task does the same."""
+    items = situation.get(item.id)
+    # Where there are no items, Airflow has one instance of each task, which is skipped.
+    count = max(1, len(items)) if isinstance(items, list) else 1
+    of_group = (does for task_id, does in situation.items() if dag.tasks[task_id].per_item == item.per_item)
+    lists = [does for does in of_group if isinstance(does, list)]
+    first: dict[tuple[tuple[Answer, ...], ...], int] = {}
+    return [first.setdefault(tuple(tuple(does[index : index + 1]) for does in lists), index) for index in range(count)]
+
+
+def _answer_for(task: Task, index: int, situation: Situation) -> Answer:
+    usual = usual_answer(task)
+    given = situation.get(task.id, usual)
+    if isinstance(given, list):
+        given = given[index] if index < len(given) else SKIPS if task.role is Role.ITEM else usual
+    return given._replace(follows=instance_id(given.follows, index)) if given.follows else given
+
+
 def _simulate(tasks: Tasks, situation: Situation) -> Outcome:
     possible: dict[str, set[_Mix]] = {}
     running: dict[str, bool] = {}
     around = setups_around(tasks)
 
     def answers_of(task: Task) -> list[Answer]:
-        given = situation.get(task.id, next(iter(task.behaviour.answers), SUCCEEDS))
+        given = situation.get(task.id, usual_answer(task))
         return given if isinstance(given, list) else [given]
 
     for task in tasks.values():

@@ -38,7 +38,7 @@ def fault_for_strftime(written: str) -> tuple[str, str] | None:
     return _swapped_month(written)
 
 
-def fault_for_pendulum(written: str) -> tuple[str, str] | None:
+def _fault_for_pendulum(written: str) -> tuple[str, str] | None:
     """Returns what is wrong with a format for the `format` of pendulum's dates, and what to write."""
     tokens = _ESCAPED.sub("", written)
     if _CODE.search(tokens):
@@ -51,9 +51,9 @@ def fault_for_pendulum(written: str) -> tuple[str, str] | None:
 
 @cached
 def fault_in_argument(method: str, written: str) -> tuple[str, str] | None:
-    """Returns what is wrong with the text that one of pendulum's methods gets first, and what to write."""
+    """Returns what is wrong with the first argument of a pendulum method, as in `start_of("quarter")`, and advice."""
     if method == "format":
-        return fault_for_pendulum(written)
+        return _fault_for_pendulum(written)
     if method in {"start_of", "end_of"} and written not in _UNITS:
         return f"{quoted(method)} has no unit {quoted(written)}", suggest(written, _UNITS)
     if method in {"in_timezone", "in_tz"} and written.casefold() not in {"local", *map(str.casefold, zone_names())}:

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 from jinja2 import nodes
 
 from dagspec.analysis.values.date_formats import fault_for_strftime, fault_in_argument
-from dagspec.analysis.values.jinja_usage import FILTERS
-from dagspec.analysis.values.members import PLUGIN, Members, NoSuchAttributeError, is_written_as
+from dagspec.analysis.values.jinja_parser import FILTERS
+from dagspec.analysis.values.members import Members, NoSuchAttributeError
 from dagspec.analysis.values.samples import (
-    DATE_FILTERS,
     FILTER_RESULTS,
     OPERATORS,
     DoesNotFitError,
@@ -24,9 +23,12 @@ from dagspec.analysis.values.samples import (
 )
 from dagspec.analysis.values.value_types import (
     BOOLEAN,
+    DATE_FILTERS,
     DATES,
     JSON,
     METHOD,
+    OUTPUTS,
+    PLUGIN,
     UNKNOWN,
     ValueType,
     from_outside,
@@ -35,8 +37,6 @@ from dagspec.analysis.values.value_types import (
 )
 from dagspec.diagnostics import quoted
 
-# Under this name, which no Jinja text can write, a scope has the outputs of the tasks that the text pulls from.
-OUTPUTS = "<outputs>"
 _LITERALS: dict[type, str] = {nodes.Concat: "str", nodes.List: "list", nodes.Dict: "dict"}
 _ADDING_METHODS = ("append", "extend", "insert", "update", "setdefault")
 _FOR_A_DATE_FILTER = "give it a date, such as logical_date; for a day that is text, there is macros.ds_format"
@@ -56,15 +56,19 @@ class JinjaMistake(NamedTuple):
 
 
 class Expressions:
-    """Types the expressions of one text.
+    """Infers the types of the expressions in one text, and collects the type errors in `findings`.
 
-    It asks of those that are `doubted` whether they are defined. `own_filters` is None if the DAG may define any.
+    `guarded` is that of the text's `Usage`. `own_filters` are the DAG's own, or None if it may define any.
     """
 
-    def __init__(self, doubted: Collection[nodes.Node], members: Members, own_filters: Collection[str] | None) -> None:
-        self._members, self._own_filters = members, own_filters
-        self._may_be_undefined = doubted
-        self.names: dict[str, ValueType] = {}
+    def __init__(
+        self,
+        names: dict[str, ValueType],
+        guarded: Collection[nodes.Node],
+        members: Members,
+        own_filters: Collection[str] | None,
+    ) -> None:
+        self.names, self._guarded, self._members, self._own_filters = names, guarded, members, own_filters
         self.findings: list[JinjaMistake] = []
 
     def value_of(self, node: nodes.Node) -> ValueType:
@@ -115,16 +119,14 @@ class Expressions:
             case nodes.BinExpr():
                 return self._binary(node, node.operator, self.value_of(node.left), self.value_of(node.right))
             case nodes.Compare():
-                left, right, *_ = (
-                    self.value_of(operand) for operand in (node.expr, *(other.expr for other in node.ops))
-                )
+                left, right, *_ = map(self.value_of, [node.expr, *(operand.expr for operand in node.ops)])
                 if sign := _COMPARISONS.get(node.ops[0].op):
                     self._binary(node, sign, left, right)
                 return BOOLEAN
             case nodes.Neg():
                 value = self.value_of(node.node)
                 message = f"{value.in_words} has no negative"
-                return made_from(self._tried(node, operator.neg, [value], {}, message, "", "-"), value)
+                return made_from(self._try_on_samples(node, operator.neg, [value], {}, message, "", "-"), value)
             case nodes.Test() | nodes.Not():
                 self.type_of(node.node)
                 return BOOLEAN
@@ -135,7 +137,7 @@ class Expressions:
         try:
             return self._members.attribute(owner, name)
         except NoSuchAttributeError as advice:
-            if node in self._may_be_undefined:
+            if node in self._guarded:
                 return UNKNOWN
             message = f"{quoted(_shown(node.node))} is {owner.in_words}, which has no"
             return self.report(node, "jinja-attribute", f"{message} {quoted(name)}", str(advice), name)
@@ -147,7 +149,7 @@ class Expressions:
             return owner.member(node.arg.value) if is_mapping else self._attribute(node, owner, node.arg.value)
         is_slice = isinstance(node.arg, nodes.Slice)
         has_no_items = (has_sample(owner) and not is_collection(owner)) or (is_slice and owner.kind == "dict")
-        if has_no_items and (is_slice or key.kind == "int") and node not in self._may_be_undefined:
+        if has_no_items and (is_slice or key.kind == "int") and node not in self._guarded:
             message = f"{quoted(_shown(node.node))} is {owner.in_words}, which has no such part"
             return self.report(node, "jinja-type", message, "make text of it first, with | string", "[")
         if owner.kind in {"str", "list"} and (is_slice or key.kind == "int"):
@@ -166,7 +168,7 @@ class Expressions:
         elif (owner.kind, name) == ("dict", "get") and node.args and isinstance(node.args[0], nodes.Const):
             result = one_of([owner.member(str(node.args[0].value)), *args[1:2]])
         else:
-            result = self._result(node, owner, function, args, kwargs)
+            result = self._result(node, owner, name, function, args, kwargs)
         if name in _ADDING_METHODS and isinstance(callee, nodes.Getattr) and isinstance(callee.node, nodes.Name):
             self.names[callee.node.name] = made_from(owner.kind, owner, *args, *kwargs.values())
         if name == "ds_add" and len(node.args) == 2 and re.fullmatch(r"-?[1-9]\d*", _shown(node.args[1])):
@@ -178,12 +180,12 @@ class Expressions:
         self,
         node: nodes.Call,
         owner: ValueType,
+        name: str,
         function: ValueType,
         args: Sequence[ValueType],
         kwargs: Mapping[str, ValueType],
     ) -> ValueType:
         callee = node.node
-        name = callee.attr if isinstance(callee, nodes.Getattr) else ""
         if function.kind == PLUGIN:
             return self._no_macro(callee)
         message = f"{quoted(_shown(callee))} cannot be called like this"
@@ -195,7 +197,7 @@ class Expressions:
         if has_sample(function) and not function.kind.startswith("class "):
             message = f"{quoted(_shown(callee))} is {function.in_words}, which cannot be called"
             return self.report(node, "jinja-type", message, "leave out the brackets", name or "(")
-        kind = self._tried(node, _call_sample, [function, *args], kwargs, message, None, name or "(")
+        kind = self._try_on_samples(node, _call_sample, [function, *args], kwargs, message, None, name or "(")
         return made_from(kind, function, *args, *kwargs.values())
 
     def _pulled(self, node: nodes.Call) -> ValueType:
@@ -211,7 +213,7 @@ class Expressions:
         faults = [fault_for_strftime(formats[at]) for at in _STRFTIME_FORMATS.get(name, ()) if at in formats]
         if owner.kind in {"DateTime", "Date"} and 0 in formats:
             faults.append(fault_in_argument(name, formats[0]))
-        if name in {"strptime", "ds_format"} and 1 in formats and not is_written_as(args[0], formats[1]):
+        if name in {"strptime", "ds_format"} and 1 in formats and not args[0].may_have_format(formats[1]):
             message = f"{quoted(_shown(node.args[0]))} is written like {args[0].example}, and not {quoted(formats[1])}"
             faults.append((message, "the format right after the text says how that is written"))
         if fault := next(filter(None, faults), None):
@@ -230,11 +232,10 @@ class Expressions:
             return value
         # The text itself decides what `format` takes.
         if name != "format" and not (node.dyn_args or node.dyn_kwargs):
-            message = f"the filter {quoted(name)} cannot take {value.in_words}" + " with these arguments" * (
-                len(inputs) > 1
-            )
+            arguments = " with these arguments" if args or kwargs else ""
+            message = f"the filter {quoted(name)} cannot take {value.in_words}{arguments}"
             advice = _FOR_A_DATE_FILTER if name in DATE_FILTERS else ""
-            self._tried(node, filter_function(name), [value, *args], kwargs, message, advice, name)
+            self._try_on_samples(node, filter_function(name), [value, *args], kwargs, message, advice, name)
         if name in DATE_FILTERS:
             example = DATE_FILTERS[name] if value.kind in {"DateTime", "datetime"} else ""
             return ValueType("str", example=example, may_be_null=value.may_be_null or not value.kind)
@@ -255,18 +256,17 @@ class Expressions:
         elif "str" in kinds:
             advice = "join texts with ~, or make a number of one with | int"
         message = f"{quoted(sign)} cannot take {left.in_words} and {right.in_words}"
-        kind = self._tried(node, OPERATORS[sign], [left, right], {}, message, advice, sign)
+        kind = self._try_on_samples(node, OPERATORS[sign], [left, right], {}, message, advice, sign)
         if kinds & {"DateTime", "Date"}:
             # Pendulum's dates give its own classes again, of which only the dates are described.
             kind = {"datetime": "DateTime", "date": "Date"}.get(kind, "")
         return made_from(kind, left, right)
 
     def _arguments(self, node: nodes.Call | nodes.Filter) -> tuple[list[ValueType], dict[str, ValueType]]:
-        return list(map(self.type_of, node.args)), {
-            str(keyword.key): self.type_of(keyword.value) for keyword in node.kwargs
-        }
+        args = list(map(self.type_of, node.args))
+        return args, {str(keyword.key): self.type_of(keyword.value) for keyword in node.kwargs}
 
-    def _tried(
+    def _try_on_samples(
         self,
         node: nodes.Node,
         function: Callable[..., Any],

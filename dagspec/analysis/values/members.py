@@ -1,20 +1,29 @@
-"""Gives the type of an attribute, and of a method's result, and raises where a type has no such thing."""
+"""Gives the type of `value.name` and of `value.name(...)` in Jinja, and raises if there is no such member."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
 from functools import cache
 
-from dagspec.analysis.values.samples import DoesNotFitError, has_sample, kind_of_result, kind_of_value, sample_of
-from dagspec.analysis.values.value_types import DATES, JSON, METHOD, RECORD, TEXT, ValueType, from_outside, made_from
+from dagspec.analysis.values.samples import DoesNotFitError, has_sample, kind_of_result, sample_of
+from dagspec.analysis.values.value_types import (
+    DATES,
+    JSON,
+    LOOK_UP,
+    METHOD,
+    PLUGIN,
+    RECORD,
+    VARIABLES,
+    ValueType,
+    from_outside,
+    kind_of_value,
+    made_from,
+)
 from dagspec.diagnostics import closest, did_you_mean, is_slip_of, quoted
 from dagspec.support.caches import cached
 from dagspec.targets.context.names import ONLY_IN_2
-from dagspec.targets.context.tables import ContextTypes, Method, context_types
+from dagspec.targets.context.tables import Method, context_types
 
-# The kinds of `var`, of what gives a Variable or a Connection for any name, and of a plugin's macros.
-VARIABLES, LOOK_UP, PLUGIN = "var", "look-up", "plugin"
 _ISO_DAY = "2026-01-15"
 
 
@@ -25,8 +34,8 @@ class NoSuchAttributeError(Exception):
 class Members:
     """Knows the members of Python's plain types, and of the classes in one Airflow's context."""
 
-    def __init__(self, table: ContextTypes) -> None:
-        self._classes = table.classes
+    def __init__(self, minor_version: str) -> None:
+        self._classes = context_types(minor_version).classes
 
     def attribute(self, owner: ValueType, name: str) -> ValueType:
         """Returns the type of `owner.name`, for which Jinja takes an attribute before a key."""
@@ -41,16 +50,14 @@ class Members:
         if (owner.kind, name) == ("DagRun", "conf"):
             return from_outside("dict", "dag_run.conf")._replace(element=from_outside(JSON, "dag_run.conf"))
         if owner.kind in self._classes:
-            return ValueType() if name.startswith("_") else self._described(owner, name)
+            return ValueType() if name.startswith("_") else self._of_airflow_class(owner, name)
         return self._of_sample(owner, name) if has_sample(owner) else made_from("", owner)
 
-    def _described(self, owner: ValueType, name: str) -> ValueType:
+    def _of_airflow_class(self, owner: ValueType, name: str) -> ValueType:
         members = self._classes[owner.kind]
         if name in members:
-            member = members[name]
-            return ValueType(
-                member if isinstance(member, str) else METHOD, may_be_null=owner.kind in {"Connection", "DagRun"}
-            )
+            kind = member if isinstance(member := members[name], str) else METHOD
+            return ValueType(kind, may_be_null=owner.kind in {"Connection", "DagRun"})
         meant = closest(name, members)
         # A plugin adds its macros under its own name.
         if owner.kind == "macros" and not (meant and is_slip_of(name, meant)):
@@ -69,11 +76,7 @@ class Members:
             return "use a date in its place, such as logical_date or data_interval_end"
         if name in self._classes["DateTime"] and owner.kind == "datetime":
             return "only pendulum's dates, such as logical_date, have that; use strftime, or add macros.timedelta(...)"
-        if (
-            name in ONLY_IN_2
-            and ONLY_IN_2[name] in self._classes["DagRun"]
-            and owner.kind in {"DagRun", "TaskInstance"}
-        ):
+        if ONLY_IN_2.get(name) in self._classes["DagRun"] and owner.kind in {"DagRun", "TaskInstance"}:
             return f"write dag_run.{ONLY_IN_2[name]}"
         if hasattr(str, name) and owner.kind in DATES:
             return "make text of it first, with | ds or strftime"
@@ -89,7 +92,7 @@ class Members:
                 # It is inherited from Python's own class, whose methods have no signature to read.
                 kind_of_result(getattr(sample_of(owner), name), args, kwargs)
             if (owner.kind, name) == ("macros", "ds_add"):
-                if not is_a_day(given["ds"]):
+                if not given["ds"].may_be_a_day:
                     raise DoesNotFitError(f"it takes a day that is written like {_ISO_DAY}, as ds and | ds give it")
                 return made_from("str", *inputs)._replace(example=_ISO_DAY)
             return made_from(method.result, *inputs)
@@ -97,7 +100,7 @@ class Members:
             return made_from("", *inputs)
         if owner.kind == "str" and name.startswith("format"):
             # The text itself decides what it takes.
-            return made_from(TEXT.kind, *inputs)
+            return made_from("str", *inputs)
         kind = kind_of_result(getattr(sample_of(owner), name), args, kwargs)
         # What a collection gives depends on what is in it.
         return made_from("" if owner.kind in {"list", "dict"} else kind, *inputs)
@@ -105,7 +108,7 @@ class Members:
 
 @cache
 def members_in(minor_version: str) -> Members:
-    return Members(context_types(minor_version))
+    return Members(minor_version)
 
 
 def _bound(method: Method, args: Sequence[ValueType], kwargs: Mapping[str, ValueType]) -> dict[str, ValueType]:
@@ -128,17 +131,3 @@ def _bound(method: Method, args: Sequence[ValueType], kwargs: Mapping[str, Value
         if value.kind.lower() in method.refuses.get(name, ()):
             raise DoesNotFitError(f"its {quoted(name)} cannot be {value.in_words}")
     return given
-
-
-def is_a_day(value: ValueType) -> bool:
-    """Tells whether the value, as text, may be written as `ds` is."""
-    return value.kind not in {"DateTime", "datetime", "int"} and is_written_as(value, "%Y-%m-%d")
-
-
-def is_written_as(text: ValueType, date_format: str) -> bool:
-    """Tells whether `strptime` may read the text with this format."""
-    try:
-        return not text.example or bool(datetime.strptime(text.example, date_format))  # noqa: DTZ007
-    except Exception:
-        # A format with a code twice raises the error of a regular expression.
-        return False

@@ -7,13 +7,11 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import date, datetime, timedelta, timezone
-from functools import cache
+from datetime import datetime, timedelta, timezone
 from typing import Any
 
-import jinja2
-
-from dagspec.analysis.values.value_types import NUMBER, ValueType
+from dagspec.analysis.values.jinja_parser import ENVIRONMENT
+from dagspec.analysis.values.value_types import DATE_FILTERS, NUMBER, ValueType, kind_of_value
 
 _MOMENT = datetime(2026, 1, 15, tzinfo=timezone.utc)
 
@@ -44,7 +42,6 @@ _SAMPLES: dict[str, Callable[[], Any]] = {
     **dict.fromkeys(["DAG", "Connection", "macros"], object),
     **dict.fromkeys(["DagRun", "TaskInstance"], _PydanticSample),
 }
-_PLAIN: tuple[type, ...] = (str, int, float, bool, list, dict, timedelta, datetime, date)
 OPERATORS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -58,14 +55,6 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     ">": operator.gt,
     ">=": operator.ge,
     "in": lambda item, collection: item in collection,
-}
-# What Airflow's own filters give, written as their result for one date.
-DATE_FILTERS = {
-    "ds": "2026-01-15",
-    "ds_nodash": "20260115",
-    "ts": "2026-01-15T00:00:00+00:00",
-    "ts_nodash": "20260115T000000",
-    "ts_nodash_with_tz": "20260115T000000+0000",
 }
 # The filters whose result has one type, whatever they are given.
 FILTER_RESULTS = {
@@ -94,18 +83,13 @@ def sample_of(value: ValueType) -> Any:
     return _SAMPLES[value.kind]()
 
 
-def kind_of_value(sample: object) -> str:
-    return type(sample).__name__ if type(sample) in _PLAIN else ""
-
-
 def kind_of_result(function: Callable[..., Any], args: Sequence[ValueType], kwargs: Mapping[str, ValueType]) -> str:
     """Returns the kind that a function gives for such arguments, or "" if that is not known."""
     if not all(map(has_sample, [*args, *kwargs.values()])):
         return ""
+    keywords = {name: sample_of(argument) for name, argument in kwargs.items()}
     try:
-        return kind_of_value(
-            function(*map(sample_of, args), **{name: sample_of(argument) for name, argument in kwargs.items()})
-        )
+        return kind_of_value(function(*map(sample_of, args), **keywords))
     except (TypeError, AttributeError) as error:
         raise DoesNotFitError(str(error)) from None
     except Exception:
@@ -114,12 +98,7 @@ def kind_of_result(function: Callable[..., Any], args: Sequence[ValueType], kwar
 
 
 def filter_function(name: str) -> Callable[..., Any]:
-    """Returns what applies a filter to a value and the filter's arguments."""
+    """Returns a Jinja filter as a function that takes the value and then the filter's arguments."""
     if name in DATE_FILTERS:
         return lambda value: value is None or value.isoformat()
-    return lambda value, /, *args, **kwargs: _environment().call_filter(name, value, args, kwargs)
-
-
-@cache
-def _environment() -> jinja2.Environment:
-    return jinja2.Environment()
+    return lambda value, /, *args, **kwargs: ENVIRONMENT.call_filter(name, value, args, kwargs)

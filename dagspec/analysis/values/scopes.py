@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from dagspec.analysis.values.expressions import OUTPUTS
 from dagspec.analysis.values.jinja_usage import usage_of, whole_expression, without_plain_text
-from dagspec.analysis.values.members import LOOK_UP, VARIABLES
-from dagspec.analysis.values.samples import DATE_FILTERS, kind_of_value
-from dagspec.analysis.values.texts import TypedText, typed_text
 from dagspec.analysis.values.value_types import (
+    DATE_FILTERS,
     JSON,
+    LOOK_UP,
+    OUTPUTS,
     RECORD,
     TEXT,
     UNKNOWN,
+    VARIABLES,
     ValueType,
     from_outside,
     kind_of_returned_items,
+    kind_of_value,
     kinds_of_parameters,
     mapping_of,
     of_schema,
@@ -26,6 +27,9 @@ from dagspec.language.values import Item, Output, Value, parts_of
 from dagspec.model.interface import ProjectView
 from dagspec.model.project import Step, Workflow
 from dagspec.targets.context.tables import context_types
+
+if TYPE_CHECKING:
+    from dagspec.analysis.values.texts import TypedText
 
 _FIXED_NAMES = {
     **{name: ValueType("str", example=example) for name, example in DATE_FILTERS.items()},
@@ -43,29 +47,26 @@ _RUN_MACROS = {
 
 
 class JinjaScope(NamedTuple):
-    """Stands for the keys of one step, or without a step for those of the workflow itself."""
+    """Knows what Jinja's names mean inside one step. Without a step, it is for the workflow's own keys."""
 
     project: ProjectView
     workflow: Workflow
     step: Step | None
 
     def typed(self, text: str, hidden: frozenset[str] = frozenset()) -> TypedText:
-        """Returns what types show about a Jinja text, in which the `hidden` names are not Airflow's."""
+        """Type-checks a Jinja text. The `hidden` names have another meaning there than in Airflow's context."""
+        from dagspec.analysis.values.texts import typed_text  # Imported late: a project without Jinja starts sooner.
+
         text = without_plain_text(text)
         usage = usage_of(text)
-        names = [(name, self._type_of_name(name)) for name in usage.names if name not in hidden]
-        if usage.pulled:
-            sources = (
-                step for step in self.workflow.steps.values() if any(step.task_id == use.name for use in usage.pulled)
-            )
-            outputs = {
-                step.task_id: self._output_of(step, "xcom_pull") for step in sources if not step.has_many_outputs
-            }
-            names.append((OUTPUTS, mapping_of(outputs)))
+        names = {name: self._type_of_name(name) for name in dict.fromkeys(usage.names) if name not in hidden}
+        if pulled := {use.name for use in usage.pulled}:
+            steps = (step for step in self.workflow.steps.values() if step.task_id in pulled)
+            outputs = {step.task_id: self._output_of(step, "xcom_pull") for step in steps if not step.has_many_outputs}
+            names[OUTPUTS] = mapping_of(outputs)
         filters = self.workflow.defined_with("user_defined_filters")
-        return typed_text(
-            text, tuple(names), self.project.target.catalog, None if filters is None else frozenset(filters)
-        )
+        own_filters = None if filters is None else frozenset(filters)
+        return typed_text(text, tuple(names.items()), self.project.target.catalog, own_filters)
 
     def type_of(self, value: Value) -> ValueType:
         """Returns the type with which a value under `args` or `conf` arrives."""
@@ -96,7 +97,7 @@ class JinjaScope(NamedTuple):
 
     @property
     def is_native(self) -> bool:
-        """Tells whether Airflow reads each text that it has rendered for the step as Python, if it can."""
+        """Tells whether `render_template_as_native_obj` is on, so that a rendered "1" becomes a number."""
         own = self.step.settings.get("with_") if self.step else None
         return bool({**(self.workflow.spec.with_ or {}), **(own or {})}.get("render_template_as_native_obj"))
 
@@ -110,7 +111,7 @@ class JinjaScope(NamedTuple):
         return _FIXED_NAMES.get(name) or ValueType(context_types(self.project.target.catalog).names.get(name, ""))
 
     def _params(self) -> ValueType:
-        """A run's conf replaces the params under a `with` too, and nothing checks it against those."""
+        """Returns the type of `params`. Those under a `with` have no schema, so a run's conf can make them anything."""
         arguments = (self.workflow.spec.with_, self.step.settings.get("with_") if self.step else None)
         given = [argument["params"] for argument in arguments if argument and "params" in argument]
         declared = {name: param.schema for name, param in (self.workflow.spec.params or {}).items()}
@@ -127,29 +128,25 @@ class JinjaScope(NamedTuple):
         # The lists themselves cannot use `item`.
         outer = self._replace(step=group._replace(arms=None))
         if group.spec.expand:
-            members = {name: outer._any_of(items, f"item.{name}") for name, items in group.spec.expand.items()}
-        elif isinstance(mappings := group.spec.expand_kwargs, list):
-            written = [
-                (name, value) for mapping in mappings if isinstance(mapping, dict) for name, value in mapping.items()
-            ]
-            members = {
-                name: outer._any_of([value for key_name, value in written if key_name == name], f"item.{name}")
-                for name in dict(written)
-            }
+            lists = dict(group.spec.expand)
+        elif isinstance(group.spec.expand_kwargs, list):
+            mappings = [mapping for mapping in group.spec.expand_kwargs if isinstance(mapping, dict)]
+            names = dict.fromkeys(name for mapping in mappings for name in mapping)
+            lists = {name: [mapping[name] for mapping in mappings if name in mapping] for name in names}
         else:
             return ValueType(RECORD, "item", element=from_outside(JSON, "item"))
+        members = {name: outer._any_of(items, f"item.{name}") for name, items in lists.items()}
         return mapping_of(members)._replace(kind=RECORD)
 
     def _any_of(self, items: Value, name: str) -> ValueType:
-        """Returns the type of an item. Written ones are as safe as an `enum`, unless they bring in other text."""
+        """Returns the type of an item of this list. A written list is trusted, unless its Jinja reads an input."""
         if not isinstance(items, list):
             return from_outside(JSON, name)
         is_outside = any(self.type_of(part).outside for part in parts_of(items))
         kind = one_of(ValueType(kind_of_value(item)) for item in items).kind if items else ""
-        is_text_or_any = kind == "" or (kind == "str" and self.is_native)
-        return from_outside(JSON if is_text_or_any else kind, name if is_outside else "")._replace(
-            may_be_null=is_outside
-        )
+        if kind == "" or (kind == "str" and self.is_native):
+            kind = JSON
+        return from_outside(kind, name if is_outside else "")._replace(may_be_null=is_outside)
 
     def _output_of(self, source: Step, name: str) -> ValueType:
         spec, arguments = source.spec, source.settings.get("with_") or {}

@@ -16,6 +16,8 @@ from dagspec.support.caches import cached
 
 
 class TypedText(NamedTuple):
+    """Holds the result of type-checking one Jinja text."""
+
     findings: tuple[JinjaMistake, ...] = ()
     # The values from outside the spec whose text can end up in the result.
     pasted: tuple[Use, ...] = ()
@@ -27,12 +29,11 @@ class TypedText(NamedTuple):
 def typed_text(
     text: str, names: tuple[tuple[str, ValueType], ...], minor_version: str, own_filters: frozenset[str] | None
 ) -> TypedText:
-    """Returns what the types of its names show about a text. A text that cannot be parsed shows nothing."""
+    """Type-checks a text, given the types of its names. One that cannot be parsed has no findings."""
     usage = usage_of(text)
     if usage.tree is None:
         return TypedText()
-    statements = _Statements(Expressions(usage.doubted, members_in(minor_version), own_filters))
-    statements.expressions.names = dict(names)
+    statements = _Statements(Expressions(dict(names), usage.guarded, members_in(minor_version), own_filters))
     try:
         statements.follow(usage.tree.body)
     except RecursionError:
@@ -41,8 +42,10 @@ def typed_text(
 
 
 class _Statements:
+    """Walks statements in order, and keeps the type of each name up to date."""
+
     def __init__(self, expressions: Expressions) -> None:
-        self.expressions = expressions
+        self.expressions, self._names = expressions, expressions.names
         self.pasted: list[Use] = []
         self.printed = UNKNOWN
 
@@ -66,20 +69,18 @@ class _Statements:
 
     def _assign(self, target: nodes.Node, value: ValueType) -> None:
         if isinstance(target, nodes.Name):
-            self.expressions.names[target.name] = value
+            self._names[target.name] = value
         else:
             # It is a tuple of names, or an attribute of a namespace.
             for part in (target, *target.iter_child_nodes()):
                 if isinstance(part, (nodes.Name, nodes.NSRef)):
-                    self.expressions.names[part.name] = made_from(
-                        "", value, self.expressions.names.get(part.name, UNKNOWN)
-                    )
+                    self._names[part.name] = made_from("", value, self._names.get(part.name, UNKNOWN))
 
     def _loop(self, loop: nodes.For) -> None:
         items = self.expressions.value_of(loop.iter)
         if has_sample(items) and not is_collection(items):
             self.expressions.report(loop, "jinja-type", f"a loop cannot go over {items.in_words}", "", "for")
-        before = dict(self.expressions.names)
+        before = dict(self._names)
         self._forget_what_is_set_in(loop)
         self._assign(loop.target, items.any_item() if items.kind in {"str", "list"} else made_from("", items))
         self.follow([*loop.body, *loop.else_])
@@ -87,7 +88,7 @@ class _Statements:
 
     def _block(self, block: nodes.Node) -> None:
         """Follows an `if`, a macro or the like, whose body may not run, or may run with other values."""
-        before = dict(self.expressions.names)
+        before = dict(self._names)
         parts = list(block.iter_child_nodes())
         expressions = [
             part for part in parts if isinstance(part, nodes.Expr) and getattr(part, "ctx", "load") == "load"
@@ -103,13 +104,11 @@ class _Statements:
         self._merge_with(before)
 
     def _forget_what_is_set_in(self, loop: nodes.For) -> None:
-        names = self.expressions.names
         for name in (variable.name for variable in loop.find_all(nodes.Name) if variable.ctx != "load"):
-            names[name] = made_from("", names.get(name, UNKNOWN))
+            self._names[name] = made_from("", self._names.get(name, UNKNOWN))
 
     def _merge_with(self, before: dict[str, ValueType]) -> None:
         """Leaves of each name only what holds whether or not a block has run."""
-        names = self.expressions.names
-        for name, value in names.items():
+        for name, value in self._names.items():
             if value != before.get(name):
-                names[name] = made_from("", value, before.get(name, UNKNOWN))
+                self._names[name] = made_from("", value, before.get(name, UNKNOWN))

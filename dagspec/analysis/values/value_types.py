@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterable, Mapping
+from datetime import date, datetime, timedelta
 from typing import Any, NamedTuple
 
 
@@ -13,13 +14,13 @@ class ValueType(NamedTuple):
 
     # The name of its class, or one of the kinds below. It is empty if it is not known.
     kind: str = ""
-    # Names the value from outside the spec, such as "params.table", if any text of that can be in this one.
+    # The untrusted input, such as "params.table", whose text can end up in this value. Empty if there is none.
     outside: str = ""
     # The known keys of a mapping.
     members: tuple[tuple[str, ValueType], ...] = ()
     # The items of a list, or what a mapping has under any other key.
     element: ValueType | None = None
-    # A text that is written like this one, where that is fixed, as for `ds`.
+    # An example, for a text that has a fixed format: "2026-01-15" for `ds`.
     example: str = ""
     may_be_null: bool = False
 
@@ -31,6 +32,19 @@ class ValueType(NamedTuple):
     def json_type(self) -> str:
         """Returns JSON Schema's name for it, or "" if that is not known or there is none."""
         return _JSON_TYPES.get(self.kind, "")
+
+    @property
+    def may_be_a_day(self) -> bool:
+        """Tells whether the value, as text, may look like `ds`."""
+        return self.kind not in {"DateTime", "datetime", "int"} and self.may_have_format("%Y-%m-%d")
+
+    def may_have_format(self, date_format: str) -> bool:
+        """Tells whether `strptime` may read this text with the format."""
+        try:
+            return not self.example or bool(datetime.strptime(self.example, date_format))  # noqa: DTZ007
+        except Exception:
+            # A format with a code twice raises the error of a regular expression.
+            return False
 
     def member(self, key: str) -> ValueType:
         return dict(self.members).get(key) or self.any_item()
@@ -49,10 +63,23 @@ NUMBER = "number"
 METHOD = "method"
 # An object that has its members as attributes, and no methods.
 RECORD = "record"
+# `var`; a thing like `conn` or `var.value`, which has a member of any name; and the macros of a plugin.
+VARIABLES, LOOK_UP, PLUGIN = "var", "look-up", "plugin"
 UNKNOWN, TEXT, BOOLEAN = ValueType(), ValueType("str"), ValueType("bool")
 DATES = ("DateTime", "Date", "datetime", "date")
 # Written out, these hold nothing that a shell or a database would take for syntax.
 _HARMLESS = frozenset(["int", "float", NUMBER, "bool", "NoneType", "timedelta", *DATES])
+_PLAIN: tuple[type, ...] = (str, int, float, bool, list, dict, timedelta, datetime, date)
+# What Airflow's own filters give, written as their result for one date.
+DATE_FILTERS = {
+    "ds": "2026-01-15",
+    "ds_nodash": "20260115",
+    "ts": "2026-01-15T00:00:00+00:00",
+    "ts_nodash": "20260115T000000",
+    "ts_nodash_with_tz": "20260115T000000+0000",
+}
+# A scope has the outputs that a text pulls under this name, which no Jinja text can write.
+OUTPUTS = "<outputs>"
 
 _WORDS = {
     "str": "text",
@@ -89,20 +116,24 @@ _GROUP = rf"\((?:\?:)?(?:(?:{_ONE_CHARACTER}){_HOW_OFTEN}|\|)+\)"
 _PATTERN_OF_A_NAME = re.compile(rf"\^(?:(?:{_ONE_CHARACTER}|{_GROUP}){_HOW_OFTEN})+\$")
 
 
+def kind_of_value(value: object) -> str:
+    return type(value).__name__ if type(value) in _PLAIN else ""
+
+
 def made_from(kind: str, *inputs: ValueType) -> ValueType:
-    """Returns the type of a result, in which any text of the inputs may be found again."""
-    outside = "" if kind in _HARMLESS else next((possible.outside for possible in inputs if possible.outside), "")
+    """Returns the type of a result that is computed from these inputs, and so is untrusted if one of them is."""
+    outside = "" if kind in _HARMLESS else next((value.outside for value in inputs if value.outside), "")
     return ValueType(kind, outside)
 
 
 def one_of(types: Iterable[ValueType]) -> ValueType:
     """Returns what holds for a value that has any one of these types."""
     choices = list(dict.fromkeys(types))
+    if len(choices) == 1:
+        return choices[0]
     kinds = {choice.kind for choice in choices}
     merged = made_from(kinds.pop() if len(kinds) == 1 else "", *choices)
-    return (
-        choices[0] if len(choices) == 1 else merged._replace(may_be_null=any(choice.may_be_null for choice in choices))
-    )
+    return merged._replace(may_be_null=any(choice.may_be_null for choice in choices))
 
 
 def mapping_of(members: Mapping[str, ValueType], others: ValueType | None = None) -> ValueType:
@@ -141,13 +172,13 @@ def _is_a_word(schema: Mapping[str, Any]) -> bool:
     return schema.get("format") in _HARMLESS_FORMATS or _PATTERN_OF_A_NAME.fullmatch(pattern) is not None
 
 
-def kind_in_annotation(annotation: ast.expr | None) -> str:
+def _kind_in_annotation(annotation: ast.expr | None) -> str:
     """Returns the kind that an annotation such as `list[str] | None` names, or ""."""
     match annotation:
         case ast.BinOp(left=inner, right=ast.Constant(value=None)):
-            return kind_in_annotation(inner)
+            return _kind_in_annotation(inner)
         case ast.Subscript(value=outer, slice=inner):
-            return kind_in_annotation(inner if ast.unparse(outer).endswith("Optional") else outer)
+            return _kind_in_annotation(inner if ast.unparse(outer).endswith("Optional") else outer)
         case ast.Name(id=name) | ast.Attribute(value=ast.Name(id="typing"), attr=name):
             return _KINDS_IN_ANNOTATIONS.get(name.lower() if name in {"List", "Dict"} else name, "")
         case _:
@@ -159,15 +190,11 @@ def kinds_of_parameters(function: ast.FunctionDef | ast.AsyncFunctionDef | None)
 
     It returns none for a function with a decorator other than `@task`, which may change them.
     """
-    if function is None or any(
-        ast.unparse(decorator).partition("(")[0] != "task" for decorator in function.decorator_list
-    ):
+    if function is None or any(ast.unparse(call).partition("(")[0] != "task" for call in function.decorator_list):
         return {}
-    kinds = {
-        parameter.arg: kind_in_annotation(parameter.annotation)
-        for parameter in (*function.args.args, *function.args.kwonlyargs)
-    }
-    return kinds | {"return": kind_in_annotation(function.returns)}
+    parameters = (*function.args.args, *function.args.kwonlyargs)
+    kinds = {parameter.arg: _kind_in_annotation(parameter.annotation) for parameter in parameters}
+    return kinds | {"return": _kind_in_annotation(function.returns)}
 
 
 def kind_of_returned_items(function: ast.FunctionDef | ast.AsyncFunctionDef | None) -> str:
@@ -175,4 +202,4 @@ def kind_of_returned_items(function: ast.FunctionDef | ast.AsyncFunctionDef | No
     returned = function.returns if function and kinds_of_parameters(function).get("return") == "list" else None
     if not isinstance(returned, ast.Subscript) or not ast.unparse(returned.value).lower().endswith("list"):
         return ""
-    return kind_in_annotation(returned.slice)
+    return _kind_in_annotation(returned.slice)

@@ -14,7 +14,6 @@ from dagspec.language.spec.trigger_rules import SKIPPED, SUCCESS
 from dagspec.language.values import Output
 from dagspec.model.project import Step, Workflow
 from dagspec.targets.catalog.lookup import Catalog
-from dagspec.targets.catalog.skipping import how_it_skips
 
 
 class _Cause(NamedTuple):
@@ -118,7 +117,7 @@ def _cause_from_empty_list(step: Step, workflow: Workflow) -> _Cause | None:
 
 def _cause_from_operator(step: Step, catalog: Catalog) -> _Cause | None:
     """Returns a cause if the step's operator can skip the tasks that follow it."""
-    skips = step.spec.operator and how_it_skips(step.spec.operator.name, catalog)
+    skips = step.spec.operator and catalog.how_it_skips(step.spec.operator.name)
     if not skips:
         return None
     respects_rules = (step.spec.with_ or {}).get("ignore_downstream_trigger_rules") is False

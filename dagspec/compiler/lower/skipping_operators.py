@@ -13,7 +13,6 @@ from dagspec.compiler.lower.patterns.context import StepContext
 from dagspec.diagnostics import Note, quoted
 from dagspec.language.spec.trigger_rules import FAILED, TriggerRule
 from dagspec.model.graph import Task, Tasks
-from dagspec.targets.catalog.skipping import how_it_skips
 
 
 def report_hidden_failures(tasks: Tasks, races: Races, context_of: Callable[[str], StepContext]) -> None:
@@ -21,7 +20,7 @@ def report_hidden_failures(tasks: Tasks, races: Races, context_of: Callable[[str
         context = context_of(operator.step)
         spec = context.step.spec
         assert spec.operator
-        skips = how_it_skips(spec.operator.name, context.project.catalog)
+        skips = context.project.catalog.how_it_skips(spec.operator.name)
         skips_all_below = skips == "short-circuit" and operator.arguments.get("ignore_downstream_trigger_rules", True)
         for task in _skipped_and_watched(operator, bool(skips_all_below), tasks, races) if skips else ():
             if failing := _failing_beside(operator, task, tasks, races):

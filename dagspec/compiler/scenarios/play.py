@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from math import prod
 
-from dagspec.analysis.outcomes.items import Situation, instance_id
-from dagspec.analysis.outcomes.simulate import Outcome, simulate
+from dagspec.analysis.outcomes.simulate import Outcome, Situation, instance_id, simulate
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.compiler.scenarios.parts import Parts
 from dagspec.compiler.waits.plan import PlannedWait

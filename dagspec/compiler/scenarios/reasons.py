@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dagspec.analysis.outcomes.simulate import usual_answer
 from dagspec.compiler.scenarios.play import PlayedRun
 from dagspec.diagnostics import listing
 from dagspec.language.spec.trigger_rules import FAILED, SUCCESS
-from dagspec.model.graph import SUCCEEDS, Answer, Task
+from dagspec.model.graph import Answer, Task
 from dagspec.model.ids import Role
 from dagspec.support.durations import show_moment
 from dagspec.support.ordering import reachable
@@ -77,7 +78,7 @@ class Reasons:
         return passes_over or self._states[parent] != {SUCCESS}
 
     def _answer_of(self, task: Task) -> Answer | list[Answer]:
-        return self._played.answers.get(task.id, next(iter(task.behaviour.answers), SUCCEEDS))
+        return self._played.answers.get(task.id, usual_answer(task))
 
     def _event(self, task_id: str) -> str:
         """Says what a task that runs does, as a test would give it."""

@@ -53,7 +53,7 @@ class Module:
     """Lists what a module defines besides operators."""
 
     other_classes: tuple[str, ...] = ()
-    # Functions, and whatever else may or may not make an operator.
+    # Names that are accepted unchecked: functions, and whatever else may make an operator.
     believed: tuple[str, ...] = ()
     # Set if it can have names that its source does not show.
     has_any: bool = False
@@ -69,7 +69,7 @@ class Alias:
 
 @dataclass(frozen=True)
 class Package:
-    """Names a distribution's version, and the Python packages in it of which the catalog has every module."""
+    """Holds a distribution's version. `covers` are the Python packages whose modules are all in the catalog."""
 
     version: str
     covers: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dagspec.support.prefixes import top_level_modules
-from dagspec.targets.catalog.facts import AIRFLOW_PACKAGE, BaseArguments, CatalogFile, Operator, from_json
+from dagspec.targets.catalog.facts import AIRFLOW_PACKAGE, BaseArguments, CatalogFile, Operator, Skips, from_json
 from dagspec.targets.catalog.roots import root_named
 from dagspec.targets.versions import Target
 
@@ -18,12 +18,18 @@ if TYPE_CHECKING:
 SHIPPED = Path(__file__).with_name("shipped")
 PROVIDERS = "airflow.providers"
 _MOST_ALIASES = 5
+_SKIPS_BY_WORD: dict[str, Skips] = {"ShortCircuit": "short-circuit", "Branch": "branch", "LatestOnly": "downstream"}
 
 
 @cache
 def shipped_providers() -> dict[str, Path]:
     """Returns the shipped file of each provider, by the provider's Python package."""
     return {f"airflow.{path.stem}": path for path in sorted(SHIPPED.glob("providers.*.json"))}
+
+
+def skips_by_name(name: str) -> Skips:
+    """Guesses from a class's name how it skips the tasks below it: `MyBranchOperator` gives "branch"."""
+    return next((skips for word, skips in _SKIPS_BY_WORD.items() if word in name.rpartition(".")[2]), "")
 
 
 class Catalog:
@@ -54,7 +60,7 @@ class Catalog:
         return name.partition(".")[0] in self._own_modules
 
     def file_for(self, name: str) -> CatalogFile:
-        """Returns the file that has the name, if any has."""
+        """Returns the catalog file in which to look for a dotted name: its provider's, or else Airflow's."""
         parts = name.split(".")
         for package in (".".join(parts[:4]), ".".join(parts[:3])) if not self.is_exact else ():
             if package in shipped_providers():
@@ -92,12 +98,22 @@ class Catalog:
         return name
 
     def is_no_operator(self, name: str) -> bool:
-        """Tells whether the name is surely that of a class, and surely of no operator."""
+        """Tells whether the name is known to be a class that is not an operator."""
         if self.is_own(name):
             return self._describe_own(name) is not None and not self.operator(name)
         module_name, _, member = name.rpartition(".")
         module = self.file_for(name).modules.get(module_name)
         return module is not None and member in module.other_classes
+
+    def how_it_skips(self, name: str) -> Skips:
+        """Tells how an operator skips the tasks below it, or "" if it does not.
+
+        A function of the project counts as the operators that it makes. Only an unknown class is judged by its name.
+        """
+        if operator := self.operator(name):
+            return operator.skips
+        made = self._own_classes.made_by(name) if self.is_own(name) else []
+        return next((operator.skips for operator in made if operator.skips), None) or skips_by_name(name)
 
     def arguments_of(self, operator: Operator) -> set[str]:
         """Returns all the arguments that an operator takes on this Airflow."""
@@ -106,7 +122,7 @@ class Catalog:
         return (inherited - set(operator.fixed)) | set(operator.arguments)
 
     def package_of(self, name: str) -> str:
-        """Returns the distribution and version that has every module under the name's package, or "" if none has."""
+        """Returns the distribution that a name belongs to, as in "apache-airflow 3.3.0", or "" if it is not known."""
         for distribution, package in self.file_for(name).packages.items():
             if any(f"{name}.".startswith(f"{covered}.") for covered in package.covers):
                 return f"{distribution} {package.version}"
@@ -125,10 +141,6 @@ class Catalog:
         if name not in self._own:
             self._own[name] = self._own_classes.describe(name)
         return self._own[name]
-
-    def made_by(self, name: str) -> list[Operator]:
-        """Returns the operators that one of the project's own functions makes, as far as its source shows."""
-        return self._own_classes.made_by(name) if self.is_own(name) else []
 
     def foreign_bases(self, name: str) -> list[str]:
         """Returns the dotted names outside the project that one of its own classes descends from."""

@@ -1,15 +1,14 @@
-"""Names the classes from which operators descend. Airflow keeps moving them, so they are known by their last name."""
+"""Names the base classes of all operators. Their modules differ by version, so only the class name counts."""
 
 from __future__ import annotations
 
 from dagspec.targets.catalog.facts import Operator
 
 BASE_OPERATOR = Operator()
-BASE_SENSOR = Operator(is_sensor=True)
 _ROOTS = {
     "BaseOperator": BASE_OPERATOR,
     "BaseAsyncOperator": BASE_OPERATOR,
-    "BaseSensorOperator": BASE_SENSOR,
+    "BaseSensorOperator": Operator(is_sensor=True),
     "BaseNotifier": Operator(is_notifier=True),
     "BaseBranchOperator": Operator(skips="branch"),
 }

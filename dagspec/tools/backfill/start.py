@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dagspec.analysis.outcomes.reruns import with_setups
+from dagspec.analysis.outcomes.teardowns import with_setups
 from dagspec.client.api.records import FAILED, FINISHED, DagRun, TaskInstance
 from dagspec.client.api.rest_api import AirflowApi
 from dagspec.client.deployed import airflow_ids, by_task

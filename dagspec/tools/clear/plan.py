@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 from functools import cache
 from typing import NamedTuple
 
-from dagspec.analysis.outcomes.reruns import with_setups
+from dagspec.analysis.outcomes.teardowns import with_setups
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.compiler.lower.project import LoweredProject, Sensor
 from dagspec.model import ids

@@ -26,7 +26,6 @@ from dagspec.language.values import Arguments, Call, Item, Output, Symbol, Value
 from dagspec.model.graph import SKIPS, SUCCEEDS, Behaviour, Task
 from dagspec.model.ids import Role
 from dagspec.support.durations import seconds
-from dagspec.targets.catalog.skipping import how_it_skips
 
 _EXITS_WITH_SKIP = re.compile(r"\bexit\s+99\b")
 
@@ -141,7 +140,7 @@ def _other_operator(context: StepContext) -> tuple[Symbol, dict[str, Value]]:
 def _behaviour(context: StepContext, operator: Symbol | Call) -> Behaviour:
     """Returns what the spec shows about the ways in which the author's task can end."""
     spec, settings = context.step.spec, context.step.settings
-    skips = how_it_skips(spec.operator.name, context.project.catalog) if spec.operator else ""
+    skips = context.project.catalog.how_it_skips(spec.operator.name) if spec.operator else ""
     return Behaviour(
         can_fail=operator is not EMPTY,
         answers=(SUCCEEDS, SKIPS) if _is_known_to_skip(spec, settings.get("with_") or {}) else (),

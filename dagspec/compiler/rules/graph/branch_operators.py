@@ -10,7 +10,6 @@ from dagspec.diagnostics import Note, Report, quoted
 from dagspec.model.graph import Dag, Task
 from dagspec.model.ids import Role
 from dagspec.support.ordering import reachable
-from dagspec.targets.catalog.skipping import how_it_skips
 
 _ADVICE = "put a task without an action right below the operator, for it to choose; or write 'if' or 'switch'"
 
@@ -22,7 +21,7 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
     steps = lowered.workflow.steps
     for chooser in (task for task in dag.tasks.values() if task.behaviour.skips_others):
         spec = steps[chooser.step].spec
-        if not spec.operator or how_it_skips(spec.operator.name, lowered.project.catalog) != "branch":
+        if not spec.operator or lowered.project.catalog.how_it_skips(spec.operator.name) != "branch":
             continue
         for between in (dag.tasks[child] for child in dag.downstream[chooser.id]):
             if chosen := _first_work_behind(between, dag):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from dagspec.analysis.values.members import is_a_day
 from dagspec.analysis.values.scopes import JinjaScope
 from dagspec.analysis.values.value_types import DATES, ValueType, of_schema
 from dagspec.compiler.lower.project import LoweredWorkflow
@@ -94,7 +93,7 @@ def _lint_type(name: str, value: Value, given: ValueType, where: Node, child: In
         )
         advice = advice_for_text(value, of_schema(param.schema, name).kind) if given.kind == "str" else ""
         report.add(where.span, "wrong-arguments", message, advice, (Note(param.where.key_span, "declared here"),))
-    elif param.schema.get("format") == "date" and not is_a_day(given):
+    elif param.schema.get("format") == "date" and not given.may_be_a_day:
         message = f"the param {quoted(name)} of {quoted(child.id)} takes a day that is written like 2026-01-15"
         report.add(where.span, "wrong-arguments", message, "write ds, or the filter | ds")
 

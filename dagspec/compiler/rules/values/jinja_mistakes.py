@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dagspec.analysis.values.jinja_usage import FILTERS, TESTS, Usage, Use, usage_of, without_plain_text
+from dagspec.analysis.values.jinja_usage import Usage, Use, usage_of, without_plain_text
 from dagspec.analysis.values.scopes import JinjaScope
 from dagspec.compiler.lower.project import LoweredWorkflow
 from dagspec.compiler.rules.dates.dateless_runs import dateless_runs
@@ -178,6 +178,9 @@ class _JinjaLinter:
 
     def _lint_filters(self, jinja: JinjaText, usage: Usage) -> None:
         """Reports unknown Jinja filters and tests, and an include that has no folder to look in."""
+        # Imported late: a project without Jinja starts sooner.
+        from dagspec.analysis.values.jinja_parser import FILTERS, TESTS
+
         own_filters = self._workflow.defined_with("user_defined_filters")
         for kind, uses, known in (
             ("filter", usage.filters, FILTERS.union(own_filters or (), jinja.own_filters)),

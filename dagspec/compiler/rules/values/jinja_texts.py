@@ -6,8 +6,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jinja2.nodes import Name
-
 from dagspec.analysis.values.jinja_usage import Use, usage_of
 from dagspec.compiler.rules.keys.places import items_of_mapping
 from dagspec.compiler.rules.operators.notifiers import notifiers_in
@@ -85,11 +83,10 @@ class JinjaText(NamedTuple):
             for tag in _TAG.finditer(line, start, end):
                 for word in re.compile(rf"(?<![\w.'\"]){name}(?![\w'\"]| *=[^=])").finditer(line, *tag.span()):
                     edits.append(Edit(Span(node.source, index + 1, word.start() + 1, len(name)), new))
-        tree = usage_of(self.text).tree
-        names = list(tree.find_all(Name)) if tree else []
-        # A name that the text sets itself may hide the old name or the new.
-        sets_one = any(found.ctx != "load" and found.name in {name, *re.findall(r"\w+", new)} for found in names)
-        return edits if len(edits) == sum(found.name == name for found in names) and not sets_one else []
+        usage = usage_of(self.text)
+        # A name that the text assigns itself may hide the old name or the new.
+        is_hidden = not usage.assigned.isdisjoint([name, *re.findall(r"\w+", new)])
+        return edits if len(edits) == usage.names.count(name) and not is_hidden else []
 
 
 def is_rendered(name: str, call: OperatorCall) -> bool:

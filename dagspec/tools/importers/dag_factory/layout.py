@@ -5,7 +5,7 @@ from __future__ import annotations
 from dagspec.diagnostics import Mistake, Report, quoted, suggest
 from dagspec.language.source.node import Node
 from dagspec.language.spec.readers import items_of
-from dagspec.targets.catalog.skipping import skips_by_name
+from dagspec.targets.catalog.lookup import skips_by_name
 from dagspec.tools.importers.dag_factory.settings import take_settings, take_the_rest
 from dagspec.tools.importers.dag_factory.tasks import convert_task
 from dagspec.tools.importers.dag_factory.values import Keys, convert, scalar
