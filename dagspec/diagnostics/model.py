@@ -9,8 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dagspec.diagnostics.codes import CODES, ERRORS, WARNINGS
-from dagspec.diagnostics.look_alikes import retyping_advice
-from dagspec.diagnostics.wording import LONGEST_QUOTE, Guess, closest, listing, quoted
+from dagspec.diagnostics.wording import LONGEST_QUOTE, Guess, closest, listing, quoted, retyping_advice
 
 # YAML counts all of these as line ends, and its positions have to index `Source.lines`.
 LINE_END = re.compile("[\n\x85\u2028\u2029]")

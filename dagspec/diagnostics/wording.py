@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable
 from difflib import SequenceMatcher, get_close_matches
 from itertools import islice
@@ -11,6 +12,8 @@ MOST_CHOICES_COMPARED = 2000
 LONGEST_QUOTE = 80
 # Follows each advice to write catchup: true, which can start thousands of runs.
 CATCHUP_MAKES = "which makes every run since 'start'"
+# Full-width forms and odd spaces are not listed, since Unicode itself folds them.
+_TYPOGRAPHY = str.maketrans("\u201c\u201d\u2018\u2019\u2013\u2014\u2212", "\"\"''---", "\u200b\u2060\ufeff")
 
 
 def quoted(text: object) -> str:
@@ -40,13 +43,13 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
 
 
 def is_slip_of(word: str, meant: str) -> bool:
-    """Tells whether the word is the other one with a slip of the fingers: at most two letters, or capitals, differ."""
+    """Tells whether the word is a typo of `meant`: it differs only in case, or in at most two letters."""
     edits = SequenceMatcher(None, word.casefold(), meant.casefold()).get_opcodes()
     return sum(max(a_end - a, b_end - b) for kind, a, a_end, b, b_end in edits if kind != "equal") <= 2
 
 
 class Guess(str):
-    """Is a help line that names what was probably meant, so that an editor can offer to write that."""
+    """Holds a help line together with the name that was probably meant, which an editor offers as a fix."""
 
     meant: str
 
@@ -71,3 +74,21 @@ def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
         return did_you_mean(match)
     listed = f"choose from {listing(map(quoted, known), 'or')}" if known else ""
     return "; ".join(filter(None, [listed, otherwise]))
+
+
+def name_of_character(character: str) -> str:
+    """Returns a character's Unicode name and code point, such as "en dash (U+2013)"."""
+    return f"{unicodedata.name(character, 'character').lower()} (U+{ord(character):04X})"
+
+
+def retyping_advice(text: str) -> str:
+    """Returns the advice to retype a text in ASCII, if look-alikes are its only other characters.
+
+    Word processors and chat tools put in such characters, as a curly quote for a straight one. For any other text it
+    returns "", so that real prose gets no such advice.
+    """
+    meant = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+    if text.isascii() or not meant.isascii():
+        return ""
+    first = next(character for character in text if not character.isascii())
+    return f"the {name_of_character(first)} in this is not the ASCII that it looks like; write {meant.strip()}"

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from dagspec.diagnostics import Member, Mistake, Note, Report, Source, quoted
-from dagspec.language.expand import Expander, has_broken_part, validate_template
+from dagspec.language.expand import Expander, has_broken_part
 from dagspec.language.source.comments import report_cut_values
 from dagspec.language.source.folder import Folder, is_yaml
-from dagspec.language.source.inputs import mapping_or_mistake
 from dagspec.language.source.loops import LoopMember, members_of
 from dagspec.language.source.merge import merge, without_anchor_keys
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.source.references import Bindings, Size, Substituter
 from dagspec.language.source.yaml_reader import read_documents
 from dagspec.language.spec.misreads import report_split_members
+from dagspec.language.spec.model import ParseContext
+from dagspec.language.spec.template import TemplateSpec
 
 _TEMPLATES = "_templates/"
 _REPLACED_WHOLE = ("schedule", "for_each", "enabled")
@@ -164,24 +164,20 @@ class Documents:
 
         An empty file gives None. A file with a mistake gives a broken node, or None if it is a template.
         """
-        documents = self._read(name, report)
-        self.all_read &= documents is not None
-        try:
-            if documents and len(documents) > 1:
-                raise Mistake(documents[1].span, "yaml-syntax", f"{quoted(name)} must hold one YAML document")
-            if documents:
-                mapping_or_mistake(documents[0], name)
-                if is_template:
-                    validate_template(documents[0])
-                return documents[0]
-            if is_template and documents is not None:
-                raise Mistake(self._folder.span(name), "missing-key", "a template needs 'tasks'")
-        except Mistake as mistake:
-            report.record(mistake)
-            documents = None
-        if documents is None and not is_template:
-            return Node.whole_file(self._folder.span(name), Broken)
-        return None
+        documents, unread = self._read(name, report), Node.whole_file(self._folder.span(name), Broken)
+        if documents is None:
+            self.all_read = False
+        elif len(documents) > 1:
+            report.add(documents[1].span, "yaml-syntax", f"{quoted(name)} must hold one YAML document")
+        elif documents and not isinstance(documents[0].value, dict):
+            report.add(documents[0].span, "wrong-type", f"'{name}' must be a mapping, but is {documents[0].describe()}")
+        elif is_template:
+            context, document = ParseContext(report), documents[0] if documents else unread.with_value({})
+            context.attempt(TemplateSpec.read, document)
+            return None if context.refused else document
+        else:
+            return documents[0] if documents else None
+        return None if is_template else unread
 
     def _with_defaults(self, document: Node, folders: list[str]) -> Node:
         """Returns the document laid over the defaults files of its folders. The nearer file wins."""

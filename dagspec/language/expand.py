@@ -10,7 +10,6 @@ from functools import partial
 
 from dagspec.diagnostics import Mistake, Note, Report, quoted, suggest
 from dagspec.language.source.enabled import is_enabled
-from dagspec.language.source.inputs import bind_inputs, mapping_or_mistake
 from dagspec.language.source.loops import members_of
 from dagspec.language.source.merge import merge
 from dagspec.language.source.node import Broken, Node
@@ -19,11 +18,11 @@ from dagspec.language.source.sql_files import with_sql_files_read
 from dagspec.language.spec.misreads import report_split_members
 from dagspec.language.spec.readers import is_id, items_of
 from dagspec.language.spec.task import TaskSpec
+from dagspec.language.spec.template import bind_inputs
 from dagspec.language.spec.trigger_rules import rule_named
 from dagspec.language.spec.walk import Holds, keys_holding
 from dagspec.support import limits
 
-TEMPLATE_KEYS = ("description", "inputs", "defaults", "tasks")
 _KEYS_WITH_TASKS = keys_holding(TaskSpec, Holds.TASKS)
 _KEYS_WITH_CASES = keys_holding(TaskSpec, Holds.CASES)
 
@@ -184,16 +183,6 @@ class Expander:
             return None
         self._substituter.spend(use, sum(1 for _ in template.walk()))
         return template.reached_by(Note(use.span, "the template is used here"))
-
-
-def validate_template(document: Node) -> None:
-    """Raises a mistake if a template has an unknown key or lacks `tasks`."""
-    for key, node in mapping_or_mistake(document, "a template").items():
-        if key not in TEMPLATE_KEYS:
-            message = f"a template has no key {quoted(key)}"
-            raise Mistake(node.key_span, "unknown-key", message, suggest(key, TEMPLATE_KEYS))
-    if not document.get("tasks"):
-        raise Mistake(document.span, "missing-key", "a template needs 'tasks'")
 
 
 def has_broken_part(node: Node) -> bool:

@@ -105,7 +105,7 @@ class Task(NamedTuple):
     # Set if the one list in `expand` holds mappings of arguments.
     expands_kwargs: bool = False
     setups: tuple[str, ...] = ()
-    # Airflow's `all_success` skips a task at the first skipped parent. With this, it does so only once all are over.
+    # Airflow's `all_success` skips a task at the first skipped parent. With this, it waits for all parents to finish.
     waits_for_all: bool = False
     # Set if it has `waits_for_all` and an operator that does not know of that, and so needs a guard to skip itself.
     has_guard: bool = False

@@ -35,7 +35,7 @@ class Need(NamedTuple):
 class Step(NamedTuple):
     """Holds a task, group or branch as the author wrote it."""
 
-    # Its name, behind those of its groups. Specs and messages go by this.
+    # The group's id, a dot and its own name: `load.orders`. Specs and messages use this.
     id: str
     # Its id in Airflow, which is the same unless it or a group around it has an `id`.
     task_id: str
@@ -48,13 +48,13 @@ class Step(NamedTuple):
     settings: Mapping[str, Any]
     # The ids of its members, by arm. A group has the one arm "".
     arms: Mapping[str, tuple[str, ...]] | None
-    # Its marked keys, with those of its checks, waits and so on, but not those of its members.
+    # Its keys that have a `Holds` mark, including those of its checks and waits, but not its members' keys.
     entries: tuple[Entry, ...]
     # The id of the expanded group that it is inside, if there is one.
     per_item: str = ""
     needs: tuple[Need, ...] = ()
     setups: tuple[Need, ...] = ()
-    # The full id behind each name in an `$output`.
+    # The full id of the step that each `$output` names.
     outputs: Mapping[str, str] | None = None
 
     @property
@@ -68,7 +68,7 @@ class Step(NamedTuple):
 
     @property
     def is_group_or_branch(self) -> bool:
-        """Tells whether it holds other tasks, be they steps or those that the Python under `group` makes."""
+        """Tells whether it contains other tasks: steps, or the tasks that the Python under `group` makes."""
         return self.arms is not None or self.spec.group is not None
 
     @property
@@ -84,7 +84,7 @@ class Step(NamedTuple):
 
     @property
     def sensed_id(self) -> str:
-        """Returns the id of the unexpanded task whose success shows a wait that this step has succeeded."""
+        """Returns the task id that a sensor on this step looks at: its own, or `ID__end` if it is several tasks."""
         is_plain = not (self.is_group_or_branch or self.spec.done_if or self.spec.lists)
         return self.task_id if is_plain else ids.task_id(self.task_id, ids.Role.END)
 
@@ -120,7 +120,7 @@ class Workflow:
     steps: Mapping[str, Step]
     order: tuple[StepEvent, ...]
     refs: tuple[Ref, ...]
-    # Ids whose task was refused. Nothing more is said about them or their members.
+    # The ids of the tasks that have errors. They and their members get no further diagnostics.
     unread: frozenset[str]
     is_broken: bool
     # The steps that are left out, each with the `enabled` that says so.

@@ -50,10 +50,10 @@ def cached(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def digest(*parts: object) -> str:
-    """Returns a short text that stands for these values, each of which must have a `repr` that tells it whole."""
+    """Returns a short hash of these values. The `repr` of each must show all of its content."""
     return sha256(repr(parts).encode(errors="surrogatepass")).hexdigest()[:32]
 
 
 def cache_folder() -> Path:
-    """Returns the folder in which dagspec keeps, for this user, what only saves time."""
+    """Returns dagspec's folder in the user's cache folder."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "dagspec"

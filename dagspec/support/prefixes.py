@@ -1,4 +1,4 @@
-"""Looks at how texts and paths begin."""
+"""Provides helpers for the common prefixes of texts and paths."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from itertools import takewhile
 
 
 def shared_length(text: str, other: str) -> int:
-    """Returns how many characters two texts begin with alike."""
+    """Returns the length of the common prefix of two texts."""
     return sum(takewhile(bool, map(str.__eq__, text, other)))
 
 

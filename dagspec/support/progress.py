@@ -1,8 +1,8 @@
-"""Defines how long work tells of its progress."""
+"""Defines the callback through which slow work reports its progress."""
 
 from collections.abc import Callable
 
-# Is told what is being done, how much of it is done, and how much there is.
+# Called as in progress("Reading specs", 120, 1000).
 Progress = Callable[[str, int, int], None]
 
 

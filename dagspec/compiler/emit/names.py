@@ -16,7 +16,7 @@ from dagspec.targets.versions import Target
 
 WIDTH = 88
 INDENT = "    "
-# With a number behind it, such a name and ` >> ExternalTaskMarker(` still fit on a line.
+# With a numeric suffix, such a name and ` >> ExternalTaskMarker(` still fit on a line.
 _LONGEST_VARIABLE = 55
 # `site` adds the first six to the builtins only sometimes, and the output must not depend on that.
 RESERVED = frozenset(
@@ -51,14 +51,14 @@ class Names:
 
     def __init__(self, target: Target) -> None:
         self._target = target
-        # Each name that is in use, with the highest number that has been put behind it.
+        # Each name that is in use, with the highest numeric suffix that it has been given.
         self._taken: dict[str, int] = dict.fromkeys(["sys", "pendulum", "Path", "airflow", "dag"], 1)
         # The name in this file of each import, by its module and its name there.
         self._imports: dict[tuple[str, str], str] = {}
         self._printed: dict[tuple[str, str], str] = {}
 
     def claim(self, name: str) -> str:
-        """Reserves the name and returns it, with a number behind it if it is taken."""
+        """Reserves the name and returns it, with a numeric suffix if it is taken."""
         free = name
         while free in self._taken:
             self._taken[name] += 1
@@ -68,7 +68,7 @@ class Names:
 
     def variables(self, labels: Mapping[str, Sequence[str]]) -> dict[str, str]:
         """Names each task by the first of its labels that no other task has. Failing that, numbers tell them apart."""
-        candidates = {task_id: list(map(_variable_for, its_labels)) for task_id, its_labels in labels.items()}
+        candidates = {task_id: list(map(_variable_for, task_labels)) for task_id, task_labels in labels.items()}
         if too_long := [names for names in candidates.values() if max(map(len, names)) > _LONGEST_VARIABLE]:
             word_counts = Counter(word for names in candidates.values() for word in set(names[0].split("_")))
             for names in too_long:

@@ -9,8 +9,7 @@ from dagspec.analysis.schedules.kinds import kind_of
 from dagspec.analysis.values.durations import OF_A_DAG, with_durations
 from dagspec.compiler.lower.patterns.assets import asset_value
 from dagspec.compiler.lower.patterns.context import ValueTranslator
-from dagspec.compiler.lower.patterns.dates import moment_value, schedule_constant
-from dagspec.compiler.lower.patterns.idle_runs import unless_idle
+from dagspec.compiler.lower.patterns.dates import moment_value, own_schedule, schedule_constant, unless_idle
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.spec.params import Param
 from dagspec.language.spec.workflow import DAG_ARGUMENTS
@@ -137,8 +136,7 @@ def _macro(name: str, workflow: Workflow, timezone: Value) -> Call:
     """Makes the call behind one of the workflow's `run_macros`."""
     if name == "period":
         return _periods(workflow, timezone)
-    assert workflow.timing.schedule
-    schedule = schedule_constant(workflow.timing.schedule)
+    schedule = own_schedule(workflow)
     if name == "previous_run_time":
         return Call(runtime("calendar_macros", "PreviousRunTime"), (schedule,))
     return Call(runtime("calendar_macros", "BusinessDay"), (schedule, 1 if name == "next_business_day" else -1))

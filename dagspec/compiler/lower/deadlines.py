@@ -10,7 +10,7 @@ from datetime import timedelta
 
 from dagspec.analysis.outcomes.races import Seen
 from dagspec.compiler.lower.patterns.context import EMPTY, ValueTranslator
-from dagspec.compiler.lower.patterns.idle_runs import own_schedule
+from dagspec.compiler.lower.patterns.dates import own_schedule
 from dagspec.compiler.lower.project import LoweredWorkflow
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.spec.deadline import DeadlineSpec

@@ -52,7 +52,7 @@ def _ends_that_tell_more(tasks: Tasks, steps: Mapping[str, Step]) -> Iterator[st
     """Yields the ends of the steps that can succeed while some of their tasks do not, such as branches.
 
     A wait that is added later also looks at earlier runs. Where those lack the end task, its sensor asks whether all
-    tasks behind the step's id have succeeded. These steps keep their ends, since that would not tell.
+    tasks whose ids begin with the step's have succeeded. For these steps that would mislead, so they keep their ends.
     """
     unusual = {task.step for task in tasks.values() if task.step and not _usually_succeeds(task)}
     unusual.update(step.parent for step in steps.values() if step.parent and step.spec.id)

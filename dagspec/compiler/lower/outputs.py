@@ -1,7 +1,8 @@
 """Holds the pass that decides how each `$output` reaches its task.
 
-Airflow's own reference, `task.output`, is used where the edge that it adds changes nothing. Elsewhere an argument gets
-an `OutputOf`, which adds no edge, and `expand` gets a task of its own that returns the list.
+Airflow's own reference, `task.output`, adds an edge from the task that returned the value. That edge could override a
+trigger rule, an allowed failure or a `done_if`, so the reference is used only where it changes nothing. Elsewhere an
+argument gets an `OutputOf`, which adds no edge, and `expand` gets a task of its own that returns the list.
 """
 
 from __future__ import annotations
@@ -10,11 +11,11 @@ from collections.abc import Callable, Iterable, Iterator
 
 from dagspec.analysis.outcomes.ancestry import Ancestry
 from dagspec.compiler.lower.patterns.context import StepContext
-from dagspec.compiler.lower.patterns.outputs import items_task, output_without_edge
 from dagspec.language.spec.trigger_rules import TriggerRule
-from dagspec.language.values import Output, Value, with_outputs_replaced
-from dagspec.model.graph import Task, Tasks
+from dagspec.language.values import Call, Output, Value, runtime, with_outputs_replaced
+from dagspec.model.graph import Behaviour, Task, Tasks
 from dagspec.model.ids import Role
+from dagspec.model.project import Step
 
 
 def wire_outputs(tasks: Tasks, context_of: Callable[[str], StepContext]) -> Iterator[Task]:
@@ -54,7 +55,7 @@ def _with_references(task: Task, context: StepContext, direct: set[str]) -> Task
     """Keeps Airflow's own reference only for the sources in `direct`, and for whole lists to expand over."""
 
     def without_edge(output: Output) -> Value:
-        return output_without_edge(context.source_of(output), output.key, context.step)
+        return _output_without_edge(context.source_of(output), output.key, context.step)
 
     def reference(output: Output) -> Value:
         return output if output.task in direct and not output.key else without_edge(output)
@@ -94,7 +95,7 @@ def _behind_items_tasks(task: Task, context: StepContext) -> list[Task]:
         sources_over = context.placeholder(Role.SOURCES, source_ids, TriggerRule.ALL_DONE, comment)
         added.append(sources_over)
         upstream.append(sources_over.id)
-    items_tasks = {name: items_task(context, name, output, upstream, trigger_rule) for name, output in outputs.items()}
+    items_tasks = {name: _items_task(context, name, output, upstream, trigger_rule) for name, output in outputs.items()}
     lists = {
         argument: Output(items_tasks[name].id, None, items_tasks[name].origin) if name in items_tasks else items
         for name, (argument, items) in zip(context.step.spec.lists, (task.expand or {}).items(), strict=True)
@@ -114,3 +115,36 @@ def _may_start_before(outputs: Iterable[Output], context: StepContext) -> bool:
         # An expanded task counts as failed as soon as one member has failed.
         return any(context.source_of(output).has_many_outputs for output in outputs)
     return trigger_rule.can_start_early
+
+
+def _output_without_edge(source: Step, key: str | None, reader: Step) -> Call:
+    """Makes the `OutputOf(...)` call by which `reader` gets what `source` returned. It adds no edge."""
+    options: dict[str, Value] = {}
+    if source.per_item and source.per_item == reader.per_item:
+        options["of_same_item"] = True
+    elif source.has_many_outputs:
+        options["expanded"] = True
+    return Call(runtime("outputs", "OutputOf"), (source.task_id, key) if key else (source.task_id,), options)
+
+
+def _items_task(
+    context: StepContext, argument: str, output: Output, upstream: Iterable[str], trigger_rule: TriggerRule
+) -> Task:
+    """Makes a task that returns the list to expand over.
+
+    Airflow can expand a task only over the whole output of a direct parent.
+    """
+    source = _output_without_edge(context.source_of(output), output.key, context.step)
+    arguments = {"source": source, **context.inherited()}
+    origin = context.step.spec.list_node(argument)
+    operator = runtime("outputs", "ItemsOf")
+    return context.task(
+        Role.OVER,
+        operator,
+        arguments,
+        upstream=upstream,
+        origin=origin,
+        behaviour=Behaviour(),
+        name=argument,
+        trigger_rule=trigger_rule,
+    )

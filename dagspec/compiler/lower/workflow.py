@@ -30,8 +30,8 @@ from dagspec.compiler.lower.ends import StepEnds
 from dagspec.compiler.lower.helpers import without_idle_helpers
 from dagspec.compiler.lower.outputs import wire_outputs
 from dagspec.compiler.lower.patterns.context import FOR_GENERATED_TASKS, StepContext, ValueTranslator
+from dagspec.compiler.lower.patterns.dates import schedule_gate
 from dagspec.compiler.lower.patterns.end import end_tasks
-from dagspec.compiler.lower.patterns.idle_runs import schedule_gate
 from dagspec.compiler.lower.patterns.marker import Marker, marker_task, markers_for
 from dagspec.compiler.lower.per_item import decide_per_item
 from dagspec.compiler.lower.project import LoweredWorkflow, sensors_of

@@ -15,12 +15,12 @@ from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model.project import Need, Step, StepEvent, enclosing_steps
 from dagspec.support.ordering import reachable
 
-# People also write these for a plain chain, in which a step has to come after all that is before it.
 # These rules look for one need of several, or at all of them together, so the needs are alternatives to each other.
 _RULES_FOR_ALTERNATIVES = (
     *(TriggerRule.ONE_SUCCESS, TriggerRule.ONE_DONE, TriggerRule.ALL_FAILED, TriggerRule.ALL_SKIPPED),
     *(TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, TriggerRule.ALL_DONE_MIN_ONE_SUCCESS),
 )
+# People also write these for a plain chain, in which a step has to come after all that is before it.
 _RULES_THAT_ALSO_KEEP_ORDER = (TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, TriggerRule.ALL_DONE_MIN_ONE_SUCCESS)
 
 
@@ -38,8 +38,8 @@ def disabled_steps(steps: Mapping[str, Step]) -> dict[str, Node]:
     return disabled
 
 
-def names_a_disabled(name: str, where: Node, enabled: Node, consequence: str) -> Mistake:
-    """Makes the mistake for something that cannot do without a disabled step or workflow."""
+def disabled_target(name: str, where: Node, enabled: Node, consequence: str) -> Mistake:
+    """Makes the error for a need, a wait or an `$output` that names a disabled step or workflow."""
     notes = (Note(enabled.key_span, "it is disabled here"),)
     advice = "give this task the same 'enabled', or name another"
     return Mistake(where.span, "disabled-target", f"{quoted(name)} is disabled, so {consequence}", advice, notes)
@@ -74,7 +74,7 @@ def _what_is_left_of(need: Need, needing: Step, steps: Mapping[str, Step], disab
 
     def refuse(consequence: str) -> Mistake:
         rule = f"{quoted(counting.trigger_rule.value)} of {quoted(counting.id)}"
-        return names_a_disabled(need.id, need.where, disabled[need.id], f"{rule} {consequence}")
+        return disabled_target(need.id, need.where, disabled[need.id], f"{rule} {consequence}")
 
     written = {other.id for other in needing.needs}
     enabled = written.difference(disabled)
@@ -132,7 +132,7 @@ def _in_place_of(need: Need, needing: Step, steps: Mapping[str, Step], disabled:
         while levels[-1].parent and (levels[-1].parent, levels[-1].arm) not in shared:
             levels.append(steps[levels[-1].parent])
         if change := next(filter(None, (_lost_condition(level, disabled) for level in levels)), ""):
-            raise names_a_disabled(step_id, need.where, disabled[step_id], f"{quoted(needing.id)} would {change}")
+            raise disabled_target(step_id, need.where, disabled[step_id], f"{quoted(needing.id)} would {change}")
         inside = reachable([step_id], lambda outer: [member for member in steps[outer].members if member in steps])
         needs = (
             other.id for level in (*levels, *map(steps.__getitem__, inside)) for other in level.needs + level.setups
@@ -159,7 +159,7 @@ def _report_what_is_lost(
     """Reports a step that would lack an output, have nothing to clean up, or have no failure to wait for."""
 
     def refuse(need: Need, consequence: str) -> None:
-        report.record(names_a_disabled(need.id, need.where, disabled[need.id], consequence))
+        report.record(disabled_target(need.id, need.where, disabled[need.id], consequence))
 
     for name, source in (written.outputs or {}).items():
         if source in disabled:

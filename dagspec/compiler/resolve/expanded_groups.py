@@ -1,5 +1,6 @@
-"""Closes each expanded group: a need that crosses its edge, in either direction, becomes one of or on the group.
+"""Keeps needs from crossing the boundary of an expanded group.
 
+If a member needs an outside task, the whole group needs it. If an outside task needs a member, it needs the group.
 So the tasks inside depend only on those of their own item, which is all that Airflow tells apart reliably.
 """
 

@@ -7,7 +7,7 @@ import re
 
 from dagspec.diagnostics import Mistake, Report, quoted
 from dagspec.language.source.edits import rewriting
-from dagspec.language.source.folder import YAML_SUFFIXES, Folder
+from dagspec.language.source.folder import Folder, is_yaml
 from dagspec.language.source.node import Node
 from dagspec.language.source.sql_files import is_sql_file_name
 from dagspec.language.spec.readers import items_of
@@ -42,7 +42,7 @@ def report_named_files(workflow: Workflow, folder: Folder, report: Report) -> No
 
 @cached
 def _non_yaml_files(folder: Folder) -> frozenset[str]:
-    return frozenset(name for name in folder.files if not name.endswith(YAML_SUFFIXES))
+    return frozenset(name for name in folder.files if not is_yaml(name))
 
 
 def _is_odd_file_name(statement: Node, files: list[str]) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dagspec.compiler.resolve.disabled import names_a_disabled
+from dagspec.compiler.resolve.disabled import disabled_target
 from dagspec.diagnostics import Mistake, closest, quoted, suggest
 from dagspec.language.source.node import Node
 from dagspec.language.spec.model import AlreadyReported
@@ -16,7 +16,7 @@ def find_dag(dags: DagDirectory, dag_id: str, where: Node, asked_by: Workflow) -
     if dag := dags.interface(dag_id):
         return dag
     if enabled := dags.disabled_by(dag_id):
-        raise names_a_disabled(dag_id, where, enabled, "it has no runs")
+        raise disabled_target(dag_id, where, enabled, "it has no runs")
     if not dags.is_complete:
         raise AlreadyReported
     head, dot, tail = dag_id.partition(".")
@@ -59,7 +59,7 @@ def find_task(dag: Interface, name: str, where: Node) -> AwaitableStep | None:
     if step:
         return None if dag.is_external else step
     if name in dag.disabled:
-        raise names_a_disabled(f"{dag.id}/{name}", where, dag.disabled[name], "this wait would never end")
+        raise disabled_target(f"{dag.id}/{name}", where, dag.disabled[name], "this wait would never end")
     if is_within(name, dag.unread):
         raise AlreadyReported
     if named := next((step for step in dag.steps.values() if step.task_id == name), None):

@@ -1,13 +1,17 @@
-"""Works out whether a DAG's runs can be computed, and from which schedule."""
+"""Works out a DAG's schedule: whether its runs can be computed, and whether Airflow can make them."""
 
 from __future__ import annotations
 
-from datetime import datetime
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from itertools import islice
 from typing import Any
 
-from dagspec.compiler.resolve.calendars import validate_business_days, with_airflow_crons
-from dagspec.diagnostics import Mistake
+from dagspec.analysis.schedules.airflow_crons import airflow_crons, times_of
+from dagspec.analysis.schedules.clock import cron_of
+from dagspec.diagnostics import Mistake, plural, quoted
 from dagspec.diagnostics.wording import CATCHUP_MAKES
+from dagspec.language.source.node import Node
 from dagspec.language.spec.model import ParseContext
 from dagspec.language.spec.schedule import (
     MOST_FORMER_SCHEDULES,
@@ -18,9 +22,17 @@ from dagspec.language.spec.schedule import (
 )
 from dagspec.language.spec.workflow import WorkflowSpec
 from dagspec.model.project import Timing
+from dagspec.runtime.calendars import days_from
+from dagspec.runtime.periods import local_day
+from dagspec.runtime.runs import DAY
 from dagspec.runtime.schedules import CalendarSchedule, MultiCronSchedule, Schedule
 from dagspec.support.zones import localize, zone
 from dagspec.targets.versions import Target
+
+_MOST_IDLE_TIMES_A_DAY = 100
+# Dates and weekdays line up in the same way again after 28 years.
+_DAYS_IN_A_CYCLE = 28 * 366
+_YEAR = timedelta(days=366)
 
 
 def timing_of(spec: TimedSpec, target: Target, context: ParseContext) -> Timing:
@@ -65,9 +77,9 @@ def _schedule_of(
         raise Mistake(holder.where.at("timetable").span, "conflicting-keys", message, advice)
     schedule = written.times.but(timetable=in_force, steps_exactly=target.steps_crons_exactly, **dates)
     if isinstance(schedule, CalendarSchedule):
-        validate_business_days(schedule, holder.where.at("schedule"))
+        _validate_business_days(schedule, holder.where.at("schedule"))
     if isinstance(schedule, MultiCronSchedule):
-        return with_airflow_crons(schedule, target, holder.where.at("schedule"))
+        return _with_airflow_crons(schedule, target, holder.where.at("schedule"))
     return schedule
 
 
@@ -102,3 +114,45 @@ def _why_runs_are_unknown(spec: TimedSpec) -> str:
     if schedule.every and not spec.catchup:
         return "runs 'every' without 'catchup', so its dates depend on when it is unpaused"
     return "" if schedule.is_timed else "has no schedule"
+
+
+def _with_airflow_crons(schedule: MultiCronSchedule, target: Target, where: Node) -> Schedule:
+    crons = airflow_crons(schedule, takes_several="MultipleCronTriggerTimetable" in target.paths)
+    if crons is None:
+        message = "Airflow would miss one of these times when the clocks change"
+        raise Mistake(where.span, "invalid-schedule", message, "move it away from the change, or schedule it in UTC")
+    if (idle := len(times_of(crons) - times_of(schedule.crons))) > _MOST_IDLE_TIMES_A_DAY:
+        message = f"Airflow {target.name} needs one cron for all these times, which adds {idle:,} skipped runs a day"
+        raise Mistake(
+            where.span, "invalid-schedule", message, "let the times share their minutes, or make two workflows"
+        )
+    return schedule.but(airflow_crons=crons)
+
+
+def _validate_business_days(schedule: CalendarSchedule, where: Node) -> None:
+    """Raises a mistake if some week, month, quarter or year lacks the schedule's `day`, or if a cron never runs."""
+    calendar = schedule.calendar
+    for first, last in _periods_of(schedule) if schedule.day else ():
+        count = sum(calendar.seems_open(first + number * DAY) for number in range((last - first).days + 1))
+        if count < abs(schedule.day):
+            has = f"only {plural(count, 'business day')}" if count else "no business day"
+            advice = "write a 'cron' with if_closed: previous, next or skip"
+            if count:
+                advice = "choose a day that all have; day: -1 is the last, and day: 1 the first"
+            raise Mistake(where.at("day").span, "invalid-schedule", f"the {schedule.of} from {first} has {has}", advice)
+    for cron in schedule.crons if schedule.if_closed == "skip" and not schedule.day else ():
+        days = islice(days_from(calendar.through, 1), _DAYS_IN_A_CYCLE)
+        if not any(schedule.runs_on(day, cron_of(cron).days) for day in days):
+            message = f"{quoted(cron)} never falls on a business day of {quoted(calendar.name)}"
+            raise Mistake(where.at("cron").span, "invalid-schedule", message, "write if_closed: previous or next")
+
+
+def _periods_of(schedule: CalendarSchedule) -> Iterator[tuple[date, date]]:
+    """Yields the first and last day of each period in which the schedule runs, and of at least a year's."""
+    calendar, local = schedule.calendar, zone(schedule.timezone)
+    day = local_day(schedule.start, local) if schedule.start else min([calendar.through, *calendar.holidays])
+    end = schedule.end or schedule.until
+    last = max(day + _YEAR, min(calendar.through, local_day(end, local)) if end else calendar.through)
+    while day <= last:
+        yield (bounds := calendar.bounds_of(schedule.of, day))
+        day = bounds[1] + DAY

@@ -10,8 +10,7 @@ from typing import NamedTuple
 from dagspec.compiler.scenarios.parts import Part, Parts
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import Mistake, Report, closest, did_you_mean, listing, plural, quoted, suggest
-from dagspec.language.source.inputs import BOOLEAN_WORDS
-from dagspec.language.source.node import Node
+from dagspec.language.source.node import BOOLEAN_WORDS, Node
 from dagspec.language.spec.readers import items_of
 from dagspec.language.spec.scenario import STATES, Scenario
 from dagspec.model.graph import Answer, Task

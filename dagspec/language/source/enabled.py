@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dagspec.diagnostics import Mistake, quoted, suggest
-from dagspec.language.source.inputs import BOOLEAN_WORDS
 from dagspec.language.source.node import Node
 
 _FORMS = "write true, false, {equal: [A, B]} or {not: ...}"
@@ -11,8 +10,8 @@ _FORMS = "write true, false, {equal: [A, B]} or {not: ...}"
 
 def is_enabled(node: Node) -> bool:
     """Returns what the value says. Its references have to be replaced already."""
-    if node.is_scalar and node.text.lower() in BOOLEAN_WORDS:
-        return BOOLEAN_WORDS[node.text.lower()]
+    if node.as_boolean is not None:
+        return node.as_boolean
     if not isinstance(node.value, dict):
         advice = _FORMS
         if isinstance(node.value, str) and "{{" in node.value:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
 
 from dagspec.diagnostics import Note, Source, Span, quoted
+
+BOOLEAN_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_WHOLE_NUMBER = re.compile(r"[-+]?[0-9]{1,100}")
 
 
 class Position(Protocol):
@@ -151,6 +155,17 @@ class Node:
     def text(self) -> str:
         """Returns a scalar as it was typed, so that `1.10` stays `1.10` where text is wanted."""
         return self.plain or str(self.value)
+
+    @property
+    def as_boolean(self) -> bool | None:
+        """Returns what the value means where a boolean is wanted, such as True for `yes`, or else None."""
+        return BOOLEAN_WORDS.get(self.text.lower()) if self.is_scalar else None
+
+    @property
+    def as_whole_number(self) -> int | None:
+        """Returns the value as a whole number, even if it is in quotes, or else None."""
+        is_one = type(self.value) is int or (isinstance(self.value, str) and _WHOLE_NUMBER.fullmatch(self.value))
+        return int(self.value) if is_one else None
 
     def describe(self) -> str:
         """Returns the words that a message uses for this value, such as "the number 3" or "a list"."""

@@ -7,7 +7,7 @@ import re
 import yaml
 
 from dagspec.diagnostics import Edit, Mistake, Note, Source, Span
-from dagspec.diagnostics.look_alikes import name_of
+from dagspec.diagnostics.wording import name_of_character
 from dagspec.language.source.edits import in_quotes
 from dagspec.support import limits
 
@@ -73,7 +73,7 @@ def _look_alike(span: Span) -> Mistake | None:
 def not_ascii(span: Span) -> Mistake:
     """Makes the mistake for the look-alike character at the start of the span."""
     character = span._replace(width=1)
-    message = f"this {name_of(character.text)} is not the ASCII one that YAML needs"
+    message = f"this {name_of_character(character.text)} is not the ASCII one that YAML needs"
     # An ideographic space is two columns wide, and a full-width colon has its space built in.
     fix = [Edit(character, " ")] if character.text == "\u00a0" else []
     return Mistake(character, "yaml-syntax", message, fix=fix)

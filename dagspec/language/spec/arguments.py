@@ -8,9 +8,8 @@ from difflib import get_close_matches
 from typing import Annotated, Any
 
 from dagspec.diagnostics import Mistake, quoted, suggest
-from dagspec.language.source.inputs import BOOLEAN_WORDS
 from dagspec.language.source.node import Broken, Data, Node
-from dagspec.language.spec.misreads import report_lost_digits, report_split_values
+from dagspec.language.spec.misreads import refuse_bare_boolean_word, report_lost_digits, report_split_values
 from dagspec.language.spec.model import AlreadyReported, Model, ParseContext, Reader, key, schema_ref
 from dagspec.language.spec.readers import DOTTED_NAME, TEXT, duration, items_or_mistake, list_of, read_text, wrong_type
 from dagspec.language.spec.walk import Holds
@@ -36,9 +35,7 @@ def read_value(node: Node, context: ParseContext) -> Value:
             return _read_special(special, node, context)
         report_split_values(node, context.report)
         return {name: context.attempt(read_value, inner) for name, inner in value.items()}
-    if isinstance(value, str) and node.plain and node.plain.lower() in BOOLEAN_WORDS:
-        advice = f'write {str(BOOLEAN_WORDS[value.lower()]).lower()} for the boolean, or "{value}" for the text'
-        raise Mistake(node.span, "needs-quotes", f"unquoted {quoted(value)} could be a boolean or text", advice)
+    refuse_bare_boolean_word(node)
     report_lost_digits(node, context.report)
     return value
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from dagspec.language.source.inputs import INPUT_TYPES
 from dagspec.language.spec.arguments import FunctionCallback
 from dagspec.language.spec.calendars import CalendarSpec
 from dagspec.language.spec.children import FanOutSpec, TriggerSpec
@@ -15,8 +14,9 @@ from dagspec.language.spec.model import Model, Schema, schema_name, schema_ref
 from dagspec.language.spec.project_settings import Environment, External, ProjectSettings
 from dagspec.language.spec.scenario import Expectation, RunDates, Scenario
 from dagspec.language.spec.schedule import FormerSchedule, PeriodSpec, ScheduleMapping
-from dagspec.language.spec.task import TASKS, Defaults, TaskSpec
+from dagspec.language.spec.task import Defaults, TaskSpec
 from dagspec.language.spec.team_rules import RuleSpec
+from dagspec.language.spec.template import InputSpec, TemplateSpec
 from dagspec.language.spec.wait import Wait
 from dagspec.language.spec.workflow import WorkflowSpec
 
@@ -32,6 +32,8 @@ MODELS: tuple[type[Model], ...] = (
     PeriodSpec,
     TaskSpec,
     Defaults,
+    TemplateSpec,
+    InputSpec,
     FunctionCallback,
     DeadlineSpec,
     Wait,
@@ -53,38 +55,12 @@ _BUILD_TIME_VALUE = {
     ]
 }
 _ANCHOR_KEYS = {"^x-": {"description": "Free for YAML anchors."}}
-_INPUT = {
-    "type": ["object", "string", "null"],
-    "properties": {
-        "type": {"enum": list(INPUT_TYPES)},
-        "default": {"description": "Without one, the input is required."},
-        "enum": {"type": "array"},
-        "description": {"type": "string"},
-    },
-    "additionalProperties": False,
-}
-_TEMPLATE = {
-    "type": "object",
-    "properties": {
-        "description": {"type": "string"},
-        "inputs": {
-            "description": "Each input with its type.",
-            "type": ["object", "null"],
-            "additionalProperties": _INPUT,
-        },
-        "defaults": schema_ref("Defaults"),
-        "tasks": TASKS.schema,
-    },
-    "required": ["tasks"],
-    "patternProperties": _ANCHOR_KEYS,
-    "additionalProperties": False,
-}
 
 
 def json_schema(kind: str | None = None) -> Schema:
     """Returns the schema for one kind of file in `KINDS`, or without a kind for any of them."""
     definitions: dict[str, Any] = {schema_name(model): _definition(model) for model in MODELS}
-    definitions |= {"Template": _TEMPLATE, "BuildTimeValue": _BUILD_TIME_VALUE}
+    definitions["BuildTimeValue"] = _BUILD_TIME_VALUE
     kinds = [KINDS[kind]] if kind else list(KINDS.values())
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -104,7 +80,7 @@ def _definition(model: type[Model]) -> Schema:
     }
     # Editors that do not expand `<<` themselves would otherwise mark it.
     pattern_properties: Schema = {"^<<$": {}}
-    if model in {WorkflowSpec, ProjectSettings}:
+    if model in {WorkflowSpec, ProjectSettings, TemplateSpec}:
         pattern_properties |= _ANCHOR_KEYS
     definition: Schema = {
         "type": ["object", "null"],

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from dagspec.diagnostics import Edit, Report, plural, quoted
+from dagspec.diagnostics import Edit, Mistake, Report, plural, quoted
 from dagspec.language.source.edits import in_quotes, rewriting
 from dagspec.language.source.node import Node
 
@@ -23,6 +23,13 @@ def report_lost_digits(node: Node, report: Report) -> None:
         # `1.10` may well be a rate, and `0644` a file's mode.
         guesses = rewriting(node, f'"{node.plain}"') + rewriting(node, str(node.value))
         report.add(node.span, "number-loses-digits", message, advice, guesses=guesses)
+
+
+def refuse_bare_boolean_word(node: Node) -> None:
+    """Raises a mistake for an unquoted `yes`, `no`, `on` or `off`, which only older YAML reads as a boolean."""
+    if isinstance(node.value, str) and node.plain and node.as_boolean is not None:
+        advice = f'write {str(node.as_boolean).lower()} for the boolean, or "{node.value}" for the text'
+        raise Mistake(node.span, "needs-quotes", f"unquoted {quoted(node.value)} could be a boolean or text", advice)
 
 
 def report_split_values(mapping: Node, report: Report) -> None:

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from dagspec.diagnostics import Mistake, listing, quoted, suggest
-from dagspec.language.source.inputs import BOOLEAN_WORDS
 from dagspec.language.source.node import Broken, Node
-from dagspec.language.spec.misreads import report_lost_digits, report_split_values
+from dagspec.language.spec.misreads import refuse_bare_boolean_word, report_lost_digits, report_split_values
 from dagspec.language.spec.model import AlreadyReported, ParseContext, Reader
 from dagspec.language.spec.param_schemas import fault_by_json_schema, fault_in_schema
 from dagspec.language.spec.readers import choice, items_of, mapping_of, wrong_type
@@ -108,11 +107,10 @@ def _read_param(node: Node, context: ParseContext) -> Param:
 def _validated_default(param: Param, node: Node) -> object:
     """Returns the param's default, once it is known to fit the param."""
     value = param.schema["default"]
-    if node.plain and isinstance(value, str) and value.lower() in BOOLEAN_WORDS and "string" not in param.types:
-        if "boolean" not in param.types:
-            advice = f'write {str(BOOLEAN_WORDS[value.lower()]).lower()} for the boolean, or "{value}" for the text'
-            raise Mistake(node.span, "needs-quotes", f"unquoted {quoted(value)} could be a boolean or text", advice)
-        value = BOOLEAN_WORDS[value.lower()]
+    if "string" not in param.types and "boolean" not in param.types:
+        refuse_bare_boolean_word(node)
+    elif "string" not in param.types and node.plain and node.as_boolean is not None:
+        value = node.as_boolean
     if fault := param.fault_in(value):
         raise Mistake(node.span, "invalid-value", f"the default {fault}, but is {node.describe()}")
     return value

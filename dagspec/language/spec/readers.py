@@ -9,7 +9,6 @@ from typing import Any
 
 from dagspec.diagnostics import Mistake, listing, quoted, suggest
 from dagspec.language.source.enabled import is_enabled
-from dagspec.language.source.inputs import BOOLEAN_WORDS, WHOLE_NUMBER
 from dagspec.language.source.loops import loop_names
 from dagspec.language.source.node import Broken, FilePath, Node
 from dagspec.language.spec.dates import parse_moment, parse_time_of_day, why_no_moment
@@ -61,17 +60,16 @@ def read_filled_text(node: Node, context: ParseContext) -> str:
 
 
 def _read_flag(node: Node, context: ParseContext) -> bool:
-    if node.is_scalar and node.text.lower() in BOOLEAN_WORDS:
-        return BOOLEAN_WORDS[node.text.lower()]
-    raise wrong_type(node, "true or false")
+    if node.as_boolean is None:
+        raise wrong_type(node, "true or false")
+    return node.as_boolean
 
 
 def whole_number(least: int | None = 0, most: int | None = None) -> Reader:
     """Makes the reader of a whole number within these bounds. The number may be in quotes."""
 
     def read(node: Node, context: ParseContext) -> int:
-        number = int(node.value) if isinstance(node.value, str) and WHOLE_NUMBER.fullmatch(node.value) else node.value
-        if type(number) is not int:
+        if (number := node.as_whole_number) is None:
             raise wrong_type(node, "a whole number")
         if least is not None and number < least:
             raise Mistake(node.span, "invalid-value", f"{subject(node)} must be at least {least}")

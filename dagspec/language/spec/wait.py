@@ -6,7 +6,6 @@ from datetime import timedelta
 from typing import Annotated
 
 from dagspec.diagnostics import Mistake
-from dagspec.language.source.inputs import WHOLE_NUMBER
 from dagspec.language.source.node import Node
 from dagspec.language.spec.arguments import FIXED_ARGUMENTS
 from dagspec.language.spec.model import Model, ParseContext, Reader, key, schema_ref
@@ -37,7 +36,7 @@ _NUMBER_OF_RUNS = whole_number(1, limits.RUNS_PER_WAIT)
 
 
 def _read_count(node: Node, context: ParseContext) -> int | str:
-    if isinstance(node.value, str) and node.value != "all" and not WHOLE_NUMBER.fullmatch(node.value):
+    if isinstance(node.value, str) and node.value != "all" and node.as_whole_number is None:
         raise wrong_type(node, "a whole number or 'all'")
     return "all" if node.value == "all" else int(_NUMBER_OF_RUNS(node, context))
 

@@ -99,4 +99,4 @@ def marks_of(model: type[Model]) -> dict[str, tuple[Holds, ...]]:
 
 def keys_holding(model: type[Model], *marks: Holds) -> frozenset[str]:
     """Returns the model's own keys that have one of these marks."""
-    return frozenset(key for key, its_marks in marks_of(model).items() if any(mark in its_marks for mark in marks))
+    return frozenset(key for key, own_marks in marks_of(model).items() if any(mark in own_marks for mark in marks))

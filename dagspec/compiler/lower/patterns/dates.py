@@ -1,11 +1,18 @@
-"""Turns dates and schedules into the calls that make them in a DAG file."""
+"""Turns dates and schedules into the calls that make them in a DAG file, and makes the gate that skips idle runs.
+
+An idle run is one that Airflow makes although the schedule has none, as on a holiday.
+"""
 
 from __future__ import annotations
 
 from datetime import datetime
 
 from dagspec.analysis.schedules.kinds import kind_of
-from dagspec.language.values import Call, Constant, Symbol, constant_name, runtime
+from dagspec.language.values import Arguments, Call, Constant, Symbol, Value, constant_name, runtime
+from dagspec.model import ids
+from dagspec.model.graph import Behaviour, Task
+from dagspec.model.ids import Role
+from dagspec.model.project import Workflow
 from dagspec.runtime.schedules import Schedule
 from dagspec.support.zones import localize, wall_time, zone
 
@@ -36,3 +43,30 @@ def _schedule_call(schedule: Schedule) -> Call:
     if schedule.was:
         arguments["was"] = [_schedule_call(former) for former in schedule.was]
     return Call(runtime("schedules", type(schedule).__name__), tuple(kind_of(schedule).arguments.values()), arguments)
+
+
+def own_schedule(workflow: Workflow) -> Constant:
+    assert workflow.timing.schedule
+    return schedule_constant(workflow.timing.schedule)
+
+
+def schedule_gate(workflow: Workflow, worker_arguments: Arguments) -> Task:
+    """Makes the task that all others follow. The analyses look at real runs only, in which it never skips."""
+    return Task(
+        id=ids.ON_SCHEDULE,
+        operator=runtime("idle_runs", "OnSchedule"),
+        arguments={"own": own_schedule(workflow), "retries": 1, **worker_arguments},
+        upstream=(),
+        origin=workflow.spec.where.at("schedule"),
+        behaviour=Behaviour(),
+        role=Role.ON_SCHEDULE,
+        labels=("on schedule",),
+        comment="Airflow's timetable also ticks when the schedule has no run. This task then skips all the others.",
+    )
+
+
+def unless_idle(workflow: Workflow, callbacks: Value) -> Value:
+    """Returns the DAG's `on_success_callback`, wrapped so that an idle run does not call it."""
+    if isinstance(callbacks, list):
+        return [unless_idle(workflow, callback) for callback in callbacks]
+    return Call(runtime("idle_runs", "unless_idle"), (own_schedule(workflow), callbacks))

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from dagspec.analysis.schedules.airflow_crons import has_idle_runs
 from dagspec.compiler.lower.patterns.context import StepContext
-from dagspec.compiler.lower.patterns.idle_runs import own_schedule
+from dagspec.compiler.lower.patterns.dates import own_schedule
 from dagspec.language.values import runtime
 from dagspec.model import ids
 from dagspec.model.graph import Task

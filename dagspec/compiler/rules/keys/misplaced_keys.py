@@ -12,8 +12,7 @@ from collections.abc import Collection
 from dagspec.compiler.lower.project import LoweredWorkflow
 from dagspec.compiler.rules.keys.places import items_of_mapping
 from dagspec.diagnostics import Report, quoted
-from dagspec.language.source.inputs import BOOLEAN_WORDS
-from dagspec.language.source.node import Node
+from dagspec.language.source.node import BOOLEAN_WORDS, Node
 from dagspec.language.spec.conditions import Check, Fetch
 from dagspec.language.spec.indents import UNLIKELY_NAMES, where_it_goes
 from dagspec.language.spec.model import keys_of
