@@ -91,6 +91,7 @@ IGNORABLE_ERRORS = {
     "misspelt-variable": "An environment sets a variable that is nearly, but not quite, one of the project's.",
     "file-not-read": "`sql` or `bash` names a file that the worker will not have.",
     "not-bash": "A script's `#!` line asks for another program or for options, and bash would ignore that.",
+    "ignored-failure": "Bash would carry on after a failure on the left of `&&`, or inside `export X=$(...)`.",
     "jinja-not-rendered": "Jinja stands where Airflow does not render it.",
     "output-not-rendered": "An `$output` stands in an argument that Airflow does not render.",
     "unknown-xcom-task": "A Jinja text pulls an XCom that no task pushes, or names no task to pull it from.",

@@ -1,0 +1,99 @@
+"""The scripts in which bash ignores a failure. Each verdict is checked against bash itself."""
+
+import json
+import subprocess
+
+import pytest
+
+from dagspec import compile_project
+from dagspec.language.spec.shell import strict
+from tests.harness.marked import assert_as_marked
+
+COMMANDS = "broken() { return 3; }; work() { :; }; "
+
+
+def messages(script):
+    compilation = compile_project({"flow.yaml": json.dumps({"tasks": {"t": {"bash": script}}})})
+    return [found.message for found in compilation.diagnostics if found.code == "ignored-failure"]
+
+
+def exit_code(script):
+    return subprocess.run(["bash", "-c", COMMANDS + strict(script)], capture_output=True, check=False).returncode
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "broken && work\nwork",
+        "broken && work; work",
+        "[ -d / ] && broken && work\nwork",
+        "broken &&\n  work\nwork",
+        "broken \\\n  && work  # it's done\nwork",
+        "for x in a b; do broken && work; done; work",
+        "if true; then\n  broken && work\n  work\nfi",
+        "cat <<EOF\nit's text\nEOF\nbroken && work\nwork",
+        "export DAY=$(broken)\nwork",
+        'export DAY="$(broken now)" && work',
+        "f() {\n  local day=$(broken)\n}\nf",
+    ],
+)
+def test_a_script_that_would_end_green_after_a_failure_is_refused(script):
+    assert exit_code(script) == 0
+    assert messages(script) == ["if 'broken' fails here, bash carries on"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "broken && work",
+        "work\nbroken && work\n# The end.\n",
+        "(broken && work)\nwork",
+        "x=$(broken && work)\nwork",
+        "broken && work || exit 1\nwork",
+        "broken && work\nexit $?",
+        "if true; then broken && work; fi",
+        "f() {\n  broken && work\n}\nf\nwork",
+        "case a in\n  a) broken && work;;\n  b) work;;\nesac",
+        "bash -c 'broken && work'\nwork",
+        "DAY=$(broken)\nexport DAY",
+    ],
+)
+def test_a_script_that_fails_builds(script):
+    assert exit_code(script) != 0
+    assert messages(script) == []
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "[ -f old ] && rm old\nwork",
+        "[[ -f a && -f b ]] && work\nwork",
+        "work | grep -q x && work\nwork",
+        "(( n > 1 )) && work\nwork",
+        "{{ params.full | lower }} && work\nwork",
+        "for n in 1 2 3; do work && break; sleep 5; done",
+        "work && found=1\nwork",
+        "if work && work; then work; fi\nwork",
+        "work && work &\nwait",
+        "cat <<'EOF' > script\nwork && work\nwork\nEOF\nwork",
+        "# work && work\nwork",
+        "set +eo pipefail; work && work\nwork",
+        "{% if ds %}\nwork && work\n{% else %}\nwork\n{% endif %}",
+        "export DAY=$(date +%F)\nwork",
+        "export DAY=$(work || echo none)\nwork",
+    ],
+)
+def test_a_failure_that_the_script_expects_builds(script):
+    assert messages(script) == []
+
+
+def test_it_is_reported_at_its_line_also_in_a_file(tmp_path):
+    flow = """
+        tasks:
+          a: {bash: {$file: load.sh}}
+          b:
+            bash: |  # dagspec: ignore[ignored-failure]
+              mount /data && work
+              work
+    """
+    assert_as_marked(tmp_path, {"flow": flow, "load.sh": "cd /data\ncd /data && work  #= ignored-failure\nwork\n"})

@@ -1,0 +1,5 @@
+tasks:
+  load:
+    bash: |
+      extract orders && load orders
+      notify done
