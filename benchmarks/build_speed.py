@@ -28,6 +28,14 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
     yaml.load(path.read_bytes(), yaml.CSafeLoader)
 print(time.perf_counter() - began)
 """
+# What any build that compiles a spec has to load, with none of dagspec's own code.
+LOAD_LIBRARIES = """
+import argparse, croniter, hashlib, jinja2, json, os, pydantic, yaml
+class Model(pydantic.BaseModel):
+    key: int = pydantic.Field(1)
+jinja2.Template("{{ key }}")
+os._exit(0)
+"""
 COMPILE = """
 import sys, time
 from dagspec import compile_project
@@ -192,8 +200,13 @@ def against_yaml(bench):
     for what, specs in (("1,000 specs", plain), ("1,000 specs with Jinja and waits", rich)):
         loading = bench.inside(sys.executable, LOAD_YAML, specs)
         bench.row(what, bench.build(specs), "PyYAML's C loader", loading)
+        on_one = bench.process("taskset", "--cpu-list", "0", DAGSPEC, "build", specs, "--out", bench.scratch / "out")
+        bench.row("The same on one processor", on_one, "PyYAML's C loader", loading)
         rebuild = bench.build(specs, prepare=partial(change_a_command, specs / "flow500.yaml"))
         bench.row("The same again, with one file changed", rebuild, "PyYAML's C loader", loading)
+    libraries = bench.process(sys.executable, "-c", LOAD_LIBRARIES)
+    loading = bench.inside(sys.executable, LOAD_YAML, plain)
+    bench.row("Only starting Python with dagspec's libraries", libraries, "PyYAML's C loader", loading)
 
 
 def change_a_command(file):
