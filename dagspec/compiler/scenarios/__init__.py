@@ -1,1 +1,1 @@
-"""Looks up what a workflow's tests name, for the build to check and for the tools to play."""
+"""Checks the names in a workflow's `tests`, and simulates the runs that they describe."""

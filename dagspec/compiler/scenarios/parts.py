@@ -1,6 +1,6 @@
-"""Names the parts of a workflow that can go one way or another: its tasks, checks, fetches and waits.
+"""Names the parts of a workflow whose result a test can choose: its tasks, checks, fetches and waits.
 
-A name is a task's id and then the YAML keys down to the part, joined by `/`.
+A name is a task's id and then the YAML keys down to the part, joined by `/`: `load/requires/input/fetch`.
 """
 
 from __future__ import annotations
@@ -31,21 +31,21 @@ _YES_OR_NO = {
 
 
 class Part(NamedTuple):
-    """Pairs a name with its Airflow task, and with what that does for each word. The first word is the usual one."""
+    """Holds a part's name, its Airflow task, and the results that a test can give it, such as "fails", usual first."""
 
     name: str
     task: Task
     results: Mapping[str, Answer]
 
     def word_for(self, answer: Answer) -> str:
-        """Returns the word that makes the part end as this answer of its task does."""
+        """Returns the result that a test writes for this answer of the task."""
         exact = [word for word, meaning in self.results.items() if meaning == answer]
         alike = [word for word, meaning in self.results.items() if meaning.skips == answer.skips]
         return (exact or alike)[0]
 
 
 class Parts:
-    """Holds one workflow's parts by name, and by the id of their task under the first name that they have."""
+    """Holds one workflow's parts by name, and by task id. Of several parts with one task, `by_task` has the first."""
 
     def __init__(self, lowered: LoweredWorkflow) -> None:
         assert lowered.dag
@@ -94,12 +94,9 @@ def _of_work(task: Task, step: Step) -> Iterator[Part]:
     if task.expand:
         yield Part(f"{step.id}/expand", task, results)
     if step.spec.wait_until:
-        gives_up = SKIPS if _fails_softly(task) or step.spec.if_timed_out == "skip" else FAILS
+        fails_softly = task.arguments.get("soft_fail") or task.arguments.get("never_fail")
+        gives_up = SKIPS if fails_softly or step.spec.if_timed_out == "skip" else FAILS
         yield Part(f"{step.id}/wait_until", task, {"yes": SUCCEEDS, "no": gives_up, "error": FAILS})
-
-
-def _fails_softly(task: Task) -> bool:
-    return bool(task.arguments.get("soft_fail") or task.arguments.get("never_fail"))
 
 
 def _results_of(task: Task) -> dict[str, Answer]:

@@ -1,4 +1,4 @@
-"""Works out how a run goes when some parts of it are given."""
+"""Simulates the run that a test describes."""
 
 from __future__ import annotations
 
@@ -26,9 +26,9 @@ _GATES = (Role.REQUIRES, Role.FETCHABLE)
 
 
 class PlayedRun:
-    """One run of a workflow in which the tasks of `given` do that, and all others what they usually do.
+    """Simulates one run, in which the tasks in `given` end as it says, and all others as they usually do.
 
-    Without a `run`, every wait has something to take and no period is overdue.
+    Without a `run`, and so without a date, every wait has an upstream run and no period is overdue.
     """
 
     def __init__(self, parts: Parts, given: Situation, run: Run | None = None) -> None:
@@ -53,14 +53,13 @@ class PlayedRun:
         return FAILED if self.outcome.can_be_red else SUCCESS
 
     def is_reached(self, task_id: str) -> bool:
-        """Tells whether the task runs, and so does what it is given."""
+        """Tells whether the task starts. Only then does it matter what it is given."""
         return self.outcome.started(task_id)
 
     def choosers(self) -> list[Task]:
         """Returns the tasks of each `if` and `switch` that the run reaches, in the order in which it does."""
-        return [
-            task for task in self.dag.tasks.values() if task.role in {Role.IF, Role.SWITCH} and self.is_reached(task.id)
-        ]
+        choosers = (task for task in self.dag.tasks.values() if task.role in {Role.IF, Role.SWITCH})
+        return [task for task in choosers if self.is_reached(task.id)]
 
     def unmet_requirements(self) -> list[Task]:
         """Returns the tasks that skip because a requirement is not met, as they would not in an overdue period."""
@@ -76,20 +75,14 @@ class PlayedRun:
         """Returns the state of a part, a group or a branch, or two where a skip races a failure."""
         task_id = self.task_id_of(name)
         states = self.outcome.states[task_id]
-        if len(self._instances_of(task_id)) > 1:
+        is_part = name in self.parts.by_name
+        is_expanded = is_part and self.dag.tasks[task_id].expand and self.is_reached(task_id)
+        if is_expanded or len(self._instances_of(task_id)) > 1:
             states = frozenset([min(states, key=_WORST_FIRST.index)])
-        if name not in self.parts.by_name:
-            own = (
-                task.id
-                for task in self.dag.tasks.values()
-                if task.step and not task.setups and is_within(task.step, [name])
-            )
-            has_failed_itself = UPSTREAM_FAILED in states and any(
-                FAILED in self.outcome.states[instance] for instance in own
-            )
-            return frozenset([FAILED]) if has_failed_itself else states
-        if self.dag.tasks[task_id].expand and self.is_reached(task_id):
-            return frozenset([min(states, key=_WORST_FIRST.index)])
+        if not is_part and UPSTREAM_FAILED in states:
+            inside = (task for task in self.dag.tasks.values() if task.step and is_within(task.step, [name]))
+            if any(FAILED in self.outcome.states[task.id] and not task.setups for task in inside):
+                return frozenset([FAILED])
         return states
 
     def member_states(self, task_id: str) -> list[frozenset[str]]:
@@ -127,7 +120,7 @@ class PlayedRun:
         return self.parts.by_task[self.parts.plans[plan]].results[_IF_NONE[plan.if_none]]
 
     def _decided_by_the_date(self) -> Iterator[tuple[str, Answer | list[Answer]]]:
-        """Yields what waits do that have no run to take, and what unmet requirements do in an overdue period."""
+        """Yields the answers of waits that have no upstream run, and of unmet requirements in an overdue period."""
         if self.run is None:
             return
         for plan, sensor_id in self.parts.plans.items():
@@ -136,14 +129,10 @@ class PlayedRun:
                 yield sensor_id, self._without_a_run(plan)
         for task_id, given in self.given.items():
             answers = given if isinstance(given, list) else [given]
-            if self.dag.tasks[task_id].role in _GATES and any(possible.skips for possible in answers) and self._overdue:
+            if self.dag.tasks[task_id].role in _GATES and any(answer.skips for answer in answers) and self._overdue:
                 self.remarks[task_id] = self._overdue
-                yield (
-                    task_id,
-                    [FAILS if possible.skips else possible for possible in answers]
-                    if isinstance(given, list)
-                    else FAILS,
-                )
+                failing = [FAILS if answer.skips else answer for answer in answers]
+                yield task_id, failing if isinstance(given, list) else FAILS
 
     @cached_property
     def _overdue(self) -> str | None:
@@ -158,10 +147,8 @@ class PlayedRun:
         """Returns what each member of an expanded task does. An output has one item unless more are given."""
         given = self.given.get(task.id, SUCCEEDS)
         if task.role is Role.ITEM:
-            of_members = (
-                does for task_id, does in self.given.items() if self.dag.tasks[task_id].per_item == task.per_item
-            )
-            given = next(([SUCCEEDS] * len(does) for does in of_members if isinstance(does, list)), given)
+            in_group = (does for other, does in self.given.items() if self.dag.tasks[other].per_item == task.per_item)
+            given = next(([SUCCEEDS] * len(does) for does in in_group if isinstance(does, list)), given)
         count = self._count_members(task, outcome)
         if isinstance(given, list):
             return given if count else []
@@ -178,9 +165,8 @@ class PlayedRun:
         if SUCCESS not in outcome.states[source.id]:
             return 0
         if source.per_item:
-            return sum(
-                outcome.states.get(instance) == frozenset([SUCCESS]) for instance in self._instances_of(source.id)
-            )
+            ends = [outcome.states.get(instance) for instance in self._instances_of(source.id)]
+            return ends.count(frozenset([SUCCESS]))
         members = self.answers.get(source.id)
         return members.count(SUCCEEDS) if isinstance(members, list) else 1
 

@@ -14,7 +14,7 @@ from dagspec.support.zones import zone
 
 
 class Reasons:
-    """Words its reasons as a test would give them, so that each can follow "that is because"."""
+    """Explains a run in the words of a test, as in "extract fails". Each reason can follow "that is because"."""
 
     def __init__(self, played: PlayedRun) -> None:
         self._played, self._dag, self._states = played, played.dag, played.outcome.states
@@ -24,41 +24,34 @@ class Reasons:
         if self._played.is_reached(task_id) and self._states[task_id] == {SUCCESS}:
             return self._why_it_succeeds(self._dag.tasks[task_id])
 
-        def leads_further(other: str) -> bool:
+        def is_held_back(other: str) -> bool:
             task = self._dag.tasks[other]
             # A task that runs for one item may be held back for another.
-            is_only_held = (
-                task.per_item
-                and task.role is not Role.ITEM
-                and other not in self._played.given
-                and not task.chooses_an_arm
-            )
-            return not self._played.is_reached(other) or task.waits_for_all or bool(is_only_held)
+            is_per_item = bool(task.per_item) and task.role is not Role.ITEM
+            is_only_held = is_per_item and other not in self._played.given and not task.chooses_an_arm
+            return not self._played.is_reached(other) or task.waits_for_all or is_only_held
 
         def parents_to_blame(other: str) -> list[str]:
-            upstream = self._dag.tasks[other].upstream if leads_further(other) else ()
+            upstream = self._dag.tasks[other].upstream if is_held_back(other) else ()
             return [parent for parent in upstream if self._holds_back(parent, other)]
 
         blamed = reachable([task_id], parents_to_blame)
-        causes = [self._event(culprit) for culprit in blamed if not leads_further(culprit)]
-        causes += [
-            self._unmet_rule(culprit) for culprit in blamed if leads_further(culprit) and not parents_to_blame(culprit)
-        ]
+        causes = [self._event(other) for other in blamed if not is_held_back(other)]
+        causes += [self._unmet_rule(other) for other in blamed if is_held_back(other) and not parents_to_blame(other)]
         return listing(dict.fromkeys(causes), most=4)
 
     def _why_it_succeeds(self, task: Task) -> str:
         if task.chooses_an_arm:
             return f"{self._event(task.id)}, and a check that leads on either way succeeds whatever it gives"
         above = reachable(task.upstream, lambda other: self._dag.tasks[other].upstream)
-        unusual = [
-            ancestor for ancestor in above if ancestor in self._played.given and self._played.is_reached(ancestor)
-        ]
+        unusual = [other for other in above if other in self._played.given and self._played.is_reached(other)]
         step = self._played.parts.workflow.steps.get(task.step)
         rule = f"its trigger rule {step.trigger_rule.value} is met" if step and step.spec.has("trigger_rule") else ""
         after = f" after {listing(map(self._event, unusual), most=4)}" if unusual else ""
         return (rule or "nothing holds it back") + after
 
     def of_run(self) -> str:
+        """Says why the run fails or succeeds."""
         failed = [task for task in self._dag.tasks.values() if FAILED in self._states[task.id]]
         counting = [task.id for task in failed if not task.behaviour.failure_allowed and task.role is not Role.RUN_END]
         if self._played.state == FAILED:
@@ -72,10 +65,8 @@ class Reasons:
 
     def _holds_back(self, parent: str, child: str) -> bool:
         answer = self._answer_of(self._dag.tasks[parent])
-        passes_over = any(
-            given.follows not in {None, child} for given in (answer if isinstance(answer, list) else [answer])
-        )
-        return passes_over or self._states[parent] != {SUCCESS}
+        answers = answer if isinstance(answer, list) else [answer]
+        return any(given.follows not in {None, child} for given in answers) or self._states[parent] != {SUCCESS}
 
     def _answer_of(self, task: Task) -> Answer | list[Answer]:
         return self._played.answers.get(task.id, usual_answer(task))

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from dagspec.compiler.scenarios.parts import Part, Parts
 from dagspec.compiler.waits.plan import PlannedWait
-from dagspec.diagnostics import Mistake, Report, closest, did_you_mean, listing, plural, quoted, suggest
+from dagspec.diagnostics import Mistake, Report, Span, closest, did_you_mean, listing, plural, quoted, suggest
 from dagspec.language.source.node import BOOLEAN_WORDS, Node
 from dagspec.language.spec.readers import items_of
 from dagspec.language.spec.scenario import STATES, Scenario
 from dagspec.model.graph import Answer, Task
 
-# Airflow's states are taken for the results that they come of.
+# Other words that a test may write for a result.
 _OTHER_WORDS = {"success": "succeeds", "ok": "succeeds", "passes": "succeeds", "failed": "fails", "skipped": "skips"}
 
 
@@ -34,8 +34,12 @@ class ResolvedTest(NamedTuple):
     given: dict[str, Given]
 
 
+def _invalid(span: Span, message: str, advice: str = "") -> Mistake:
+    return Mistake(span, "invalid-test", message, advice)
+
+
 def resolve_test(name: str, spec: Scenario, parts: Parts, report: Report) -> ResolvedTest:
-    """Returns what could be looked up of the test. The rest goes into the report."""
+    """Returns the test with its names looked up. Those that do not exist are reported, and left out."""
     given: dict[str, Given] = {}
     for key, node in (spec.given or {}).items():
         with _reporting(report):
@@ -66,7 +70,7 @@ def _given(name: str, node: Node, parts: Parts, earlier: dict[str, Given]) -> di
         does = _members(node, part, parts, earlier) if isinstance(node.value, list) else _answer(node, part)
         if (other := earlier.get(part.task.id)) and other.does != does:
             message = f"{quoted(name)} and {quoted(other.part.name)} are one task in Airflow, so they cannot differ"
-            raise Mistake(node.key_span, "invalid-test", message)
+            raise _invalid(node.key_span, message)
         found[part.task.id] = Given(part, does, node)
     return found
 
@@ -78,16 +82,14 @@ def _answer(node: Node, part: Part) -> Answer:
         word = _OTHER_WORDS.get(word, word) if as_boolean is None else "yes" if as_boolean else "no"
     if word not in part.results:
         choices = listing(map(quoted, part.results), "or")
-        raise Mistake(
-            node.span, "invalid-test", f"{quoted(part.name)} cannot be given {quoted(node.text)}", f"it takes {choices}"
-        )
+        raise _invalid(node.span, f"{quoted(part.name)} cannot be given {quoted(node.text)}", f"it takes {choices}")
     return part.results[word]
 
 
 def _members(node: Node, part: Part, parts: Parts, earlier: dict[str, Given]) -> list[Answer]:
     task = part.task
     if not (task.expand or task.per_item):
-        raise Mistake(node.span, "invalid-test", f"{quoted(part.name)} is not expanded, so it takes one result")
+        raise _invalid(node.span, f"{quoted(part.name)} is not expanded, so it takes one result")
     count = _written_members(parts.dag.item_tasks.get(task.per_item, task))
     if count is None and task.per_item:
         # The first list that is given for a group says how many items its output has.
@@ -96,7 +98,7 @@ def _members(node: Node, part: Part, parts: Parts, earlier: dict[str, Given]) ->
     if count is not None and count != len(node.value):
         members = plural(count, "item" if task.per_item else "member")
         message = f"{quoted(part.name)} has {members}, and this gives {plural(len(node.value), 'result')}"
-        raise Mistake(node.span, "invalid-test", message)
+        raise _invalid(node.span, message)
     return [_answer(item, part) for item in node.value]
 
 
@@ -113,15 +115,12 @@ def _validate_state(name: str, node: Node, parts: Parts) -> None:
     step = step or parts.workflow.steps[name.partition("/")[0]]
     has_members = step.per_item or (step.spec.lists and step.arms is None and name == step.id)
     if isinstance(node.value, list) and not has_members:
-        raise Mistake(node.span, "invalid-test", f"{quoted(name)} is not an expanded task, so it has one state")
+        raise _invalid(node.span, f"{quoted(name)} is not an expanded task, so it has one state")
     for item in items_of(node):
         if item.text not in STATES:
-            meant = next(
-                (state for state, word in _OTHER_WORDS.items() if word == item.text and state in STATES), item.text
-            )
-            raise Mistake(
-                item.span, "invalid-test", f"Airflow has no final state {quoted(item.text)}", suggest(meant, STATES)
-            )
+            states = (state for state in STATES if _OTHER_WORDS.get(state) == item.text)
+            meant = next(states, item.text)
+            raise _invalid(item.span, f"Airflow has no final state {quoted(item.text)}", suggest(meant, STATES))
 
 
 def waits_named(name: str, node: Node, parts: Parts) -> list[PlannedWait]:
@@ -130,9 +129,7 @@ def waits_named(name: str, node: Node, parts: Parts) -> list[PlannedWait]:
     plans = [plan for plan, sensor in parts.plans.items() if plan.name == name or sensor in sensors]
     if not plans:
         advice = suggest(name, dict.fromkeys(plan.name for plan in parts.plans))
-        raise Mistake(
-            node.key_span, "invalid-test", f"{quoted(parts.workflow.id)} does not wait for {quoted(name)}", advice
-        )
+        raise _invalid(node.key_span, f"{quoted(parts.workflow.id)} does not wait for {quoted(name)}", advice)
     return plans
 
 
@@ -141,19 +138,15 @@ def _unknown(name: str, node: Node, parts: Parts, known: Iterable[str]) -> Mista
     names = list(dict.fromkeys(known))
     step_id = name.partition("/")[0]
     if step_id in parts.workflow.disabled:
-        return Mistake(
-            node.key_span, "invalid-test", f"{quoted(step_id)} is disabled", "give the test the same 'enabled'"
-        )
+        return _invalid(node.key_span, f"{quoted(step_id)} is disabled", "give the test the same 'enabled'")
     within = [other for other in names if other.startswith((f"{name}/", f"{name}."))]
-    ending_so = [other for other in names if other.endswith((f".{name}", f"/{name}"))]
-    if candidates := within or ending_so:
+    same_ending = [other for other in names if other.endswith((f".{name}", f"/{name}"))]
+    if candidates := within or same_ending:
         advice = f"write {listing(map(quoted, candidates), 'or')}"
     elif meant := closest(name, names):
         advice = did_you_mean(meant)
     else:
         advice = suggest(name, [other for other in names if other.partition("/")[0] == step_id] or names)
     if name in parts.workflow.steps:
-        return Mistake(
-            node.key_span, "invalid-test", f"{quoted(name)} is a group or a branch, and does nothing itself", advice
-        )
-    return Mistake(node.key_span, "invalid-test", f"there is no task, check or wait {quoted(name)}", advice)
+        return _invalid(node.key_span, f"{quoted(name)} is a group or a branch, and does nothing itself", advice)
+    return _invalid(node.key_span, f"there is no task, check or wait {quoted(name)}", advice)

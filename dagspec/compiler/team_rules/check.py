@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from dagspec.compiler.lower.project import LoweredWorkflow
 from dagspec.compiler.team_rules.expressions import read_expression, unknown_key
-from dagspec.compiler.team_rules.views import UnknownKeyError, View, dag_view, task_view, wait_view
+from dagspec.compiler.team_rules.views import SpecView, UnknownKeyError, dag_view, task_view, wait_view
 from dagspec.diagnostics import Diagnostic, Mistake, Note, Report, TeamRule, closest, did_you_mean, quoted
 from dagspec.diagnostics.codes import CODES
 from dagspec.language.source.node import Node
@@ -19,7 +19,7 @@ from dagspec.model.interface import DagDirectory
 from dagspec.model.project import ExternalDag, Workflow
 
 _Expression = Callable[[dict[str, Any]], bool]
-_Upstreams = Callable[[str], View | None]
+_Upstreams = Callable[[str], SpecView | None]
 _MOST_VIEWS_KEPT = 256
 
 
@@ -33,13 +33,13 @@ class _Rule(NamedTuple):
 class _Subject(NamedTuple):
     """Stands for one DAG, task or wait. `task` is empty for a DAG."""
 
-    values: dict[str, View]
+    values: dict[str, SpecView]
     task: str
     where: Node
 
 
 class TeamRules:
-    """Holds the rules that could be read. A mistake in one goes into the report."""
+    """Holds the `rules` of `dagspec.yaml`, compiled. A rule with a mistake is reported, and left out."""
 
     def __init__(
         self, specs: Mapping[str, RuleSpec], dag_of: Callable[[str], Workflow | ExternalDag], report: Report
@@ -60,7 +60,7 @@ class TeamRules:
         self.look_upstream = any(rule.spec.each == "wait" for rule in self._rules)
 
     def check(self, lowered: LoweredWorkflow, report: Report) -> None:
-        """Reports what breaks a rule. A workflow that could not be read whole is left for when it can."""
+        """Reports each DAG, task or wait that breaks a rule. A workflow that has errors of its own is not checked."""
         workflow, subjects = lowered.workflow, dict[str, list[_Subject]]()
         dag = dag_view(workflow)
         for rule in () if workflow.is_broken else self._rules:
@@ -77,7 +77,7 @@ class TeamRules:
                 report.record(mistake)
 
     def report_unused_exceptions(self, dags: DagDirectory, disabled: Collection[str], report: Report) -> None:
-        """Reports each exception that names nothing. One for a DAG or a task that is disabled may be for elsewhere."""
+        """Reports each `except` that matches nothing. A disabled DAG or task counts, for another environment's sake."""
         for rule in self._rules if dags.is_complete else ():
             for entry in rule.spec.except_:
                 dag_part, _, task_part = entry.text.partition("/")
@@ -98,12 +98,12 @@ class TeamRules:
                     report.add(entry.span, "unused-exception", f"{quoted(entry.text)} matches no DAG or task", advice)
 
 
-def _view_of_upstream(dag_of: Callable[[str], Workflow | ExternalDag], dag_id: str) -> View | None:
+def _view_of_upstream(dag_of: Callable[[str], Workflow | ExternalDag], dag_id: str) -> SpecView | None:
     dag = dag_of(dag_id)
     return None if isinstance(dag, Workflow) and dag.is_broken else dag_view(dag)
 
 
-def _subjects_of(each: str, lowered: LoweredWorkflow, dag: View, upstream_of: _Upstreams) -> Iterator[_Subject]:
+def _subjects_of(each: str, lowered: LoweredWorkflow, dag: SpecView, upstream_of: _Upstreams) -> Iterator[_Subject]:
     workflow = lowered.workflow
     if each == "dag":
         yield _Subject({"dag": dag}, "", _first_key_of(workflow))
@@ -140,7 +140,7 @@ def _holds(rule: _Rule, key: str, subject: _Subject) -> bool:
 
 
 def _matches(entry: Node, dag_id: str, task: str) -> bool:
-    """Tells whether an exception covers a DAG or a task. That for a group covers its members."""
+    """Tells whether an `except` entry covers a DAG or a task. An entry for a group covers the group's members."""
     dag_part, _, task_part = entry.text.partition("/")
     is_within = not task_part or (task and (fnmatchcase(task, task_part) or fnmatchcase(task, f"{task_part}.*")))
     return fnmatchcase(dag_id, dag_part) and bool(is_within)

@@ -8,6 +8,7 @@ from typing import Any, NoReturn, get_args, get_origin
 from jinja2 import TemplateSyntaxError, nodes
 
 from dagspec.compiler.team_rules import sandbox, views
+from dagspec.compiler.team_rules.sandbox import SANDBOX
 from dagspec.compiler.team_rules.views import Shape
 from dagspec.diagnostics import Mistake, quoted, suggest
 from dagspec.language.source.node import Node
@@ -16,7 +17,7 @@ from dagspec.language.spec.model import Model, keys_of
 from dagspec.language.spec.schedule import ScheduleMapping
 
 # What a rule can look at, by its `each`.
-NAMES = {
+_NAMES = {
     "dag": {"dag": views.DAG},
     "task": {"dag": views.DAG, "task": views.TASK},
     "wait": {"dag": views.DAG, "task": views.TASK, "wait": views.WAIT, "upstream": views.DAG},
@@ -24,7 +25,7 @@ NAMES = {
 _DEEPEST = 40
 _SELECTING = ("selectattr", "rejectattr")
 _EQUALITY_TESTS = ("eq", "equalto", "ne", "in")
-# By the types' names in the reference.
+# Types go by the names that the reference has for them.
 _WITHOUT_KEYS = ("text", "whole number", "boolean", "duration", "name")
 _NOT_TEXT = {
     "whole number": "leave out the quotes",
@@ -39,7 +40,7 @@ def read_expression(node: Node, each: str) -> Callable[[dict[str, Any]], bool]:
         raise Mistake(node.key_span, "limit", f"an expression is longer than {sandbox.LONGEST_EXPRESSION:,} characters")
     try:
         tree = sandbox.parse(node.text)
-        _Checker(node, NAMES[each]).shape_of(tree, 0)
+        _Checker(node, _NAMES[each]).shape_of(tree, 0)
     except TemplateSyntaxError as error:
         advice = (
             "write one expression, without {{ }}" if "{{" in node.text else "compare with ==, and join with and, or"
@@ -60,7 +61,7 @@ def unknown_key(key: str, shape: Shape, node: Node) -> Mistake:
 
 
 class _Checker:
-    """Walks one expression, also the parts that no DAG would reach today."""
+    """Checks the names and keys in one expression, also in the parts that `and` or `or` would never evaluate."""
 
     def __init__(self, node: Node, names: Mapping[str, Shape]) -> None:
         self._node, self._names = node, names
@@ -115,11 +116,7 @@ class _Checker:
         return (key, owner) if key and owner else None
 
     def _check_filter(self, tree: nodes.Filter | nodes.Test) -> None:
-        kind, known = (
-            ("filter", sandbox.sandbox().filters)
-            if isinstance(tree, nodes.Filter)
-            else ("test", sandbox.sandbox().tests)
-        )
+        kind, known = ("filter", SANDBOX.filters) if isinstance(tree, nodes.Filter) else ("test", SANDBOX.tests)
         if tree.name not in known:
             self._refuse(tree.name, kind, [name for name in known if name.isidentifier()])
 

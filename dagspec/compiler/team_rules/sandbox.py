@@ -9,15 +9,15 @@ import operator
 from collections.abc import Callable, Mapping
 from datetime import date, datetime, time, timedelta
 from fnmatch import fnmatchcase
-from functools import cache, partial, reduce, wraps
+from functools import partial, reduce, wraps
 from typing import Any
 
-from jinja2 import Environment, Undefined, nodes
+from jinja2 import Undefined, nodes
 from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from dagspec.compiler.team_rules.views import View
+from dagspec.compiler.team_rules.views import SpecView
 from dagspec.diagnostics import quoted
 from dagspec.language.spec.dates import parse_moment, parse_time_of_day
 from dagspec.support.durations import parse_duration
@@ -53,15 +53,15 @@ def _compare(name: str, left: Any, right: Any) -> bool:
         if right is None or (left is None and isinstance(right, str)):
             return name == "notin"
         if isinstance(left, (timedelta, date, time)) and isinstance(right, (list, tuple)):
-            right = [_like(left, item) for item in right]
+            right = [_converted_for(left, item) for item in right]
     elif left is None or right is None:
         return name in ("eq", "ne") and bool(_COMPARISONS[name](left, right))
     elif type(left) is not type(right):
-        left, right = _like(right, left), _like(left, right)
+        left, right = _converted_for(right, left), _converted_for(left, right)
     return bool(_COMPARISONS[name](left, right))
 
 
-def _like(other: Any, value: Any) -> Any:
+def _converted_for(other: Any, value: Any) -> Any:
     """Reads a text such as "2h" as what it is compared with, if that is a duration, a date or a time of day."""
     read = _READERS.get(type(other))
     if isinstance(value, datetime):
@@ -78,13 +78,13 @@ def _is_like(text: Any, *patterns: str) -> bool:
     return isinstance(text, str) and any(fnmatchcase(text, pattern) for pattern in patterns)
 
 
-def _with_care(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    """Wraps one of Jinja's filters, for an unset key and for a text that would grow without bound."""
+def _guarded_filter(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    """Wraps one of Jinja's filters so that it accepts an unset key, and refuses to make a huge value."""
     # Jinja passes some filters its context before the value.
     position = 1 if hasattr(function, "jinja_pass_arg") else 0
 
     @wraps(function)
-    def careful(*args: Any, **kwargs: Any) -> Any:
+    def guarded(*args: Any, **kwargs: Any) -> Any:
         value = args[position]
         if value is None and name not in _OF_LISTS:
             return None
@@ -98,7 +98,7 @@ def _with_care(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         _require_small(_size_of(result))
         return result
 
-    return careful
+    return guarded
 
 
 def _size_of(value: Any) -> int:
@@ -116,7 +116,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     def __init__(self) -> None:
         super().__init__(optimized=False)
         self.globals.clear()
-        filters = {name: _with_care(name, self.filters[name]) for name in (*_OF_LISTS, *_OF_VALUES)}
+        filters = {name: _guarded_filter(name, self.filters[name]) for name in (*_OF_LISTS, *_OF_VALUES)}
         self.filters = {**filters, "default": lambda value, other: other if value is None else value}
         tests: dict[str, Any] = {
             **{name: self.tests[name] for name in _PLAIN_TESTS},
@@ -129,7 +129,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         self.tests = tests
 
     def getitem(self, obj: Any, argument: Any) -> Any:
-        if isinstance(obj, View):
+        if isinstance(obj, SpecView):
             return obj[argument]
         if obj is None or isinstance(obj, Mapping):
             return obj.get(argument) if obj else None
@@ -146,7 +146,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         method, (value, *rest) = function, args
         if value is None and method not in ("keys", "values", "items", "get"):
             return None
-        if isinstance(value, View) or not hasattr(value := {} if value is None else value, method):
+        if isinstance(value, SpecView) or not hasattr(value := {} if value is None else value, method):
             raise TypeError(f"{method}() is for a text or a mapping such as 'env'")
         result = getattr(value, method)(*rest)
         return list(result) if method in ("keys", "values", "items") else result
@@ -154,15 +154,14 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
         if left is None or right is None:
             return None
-        if operator == "**" or (
-            operator != "+" and not all(isinstance(side, (int, float, timedelta)) for side in (left, right))
-        ):
+        are_numbers = all(isinstance(side, (int, float, timedelta)) for side in (left, right))
+        if operator == "**" or not (operator == "+" or are_numbers):
             raise TypeError(f"a rule cannot use {operator} on these values")
         return self.binop_table[operator](left, right)
 
 
 class _Rewriter(NodeTransformer):
-    """Leads each comparison and each call of a method through the sandbox."""
+    """Rewrites comparisons and method calls, which Jinja would run directly, so that the sandbox runs them."""
 
     def visit_Compare(self, node: nodes.Compare) -> nodes.Node:  # noqa: N802 - Jinja's name for it
         self.generic_visit(node)
@@ -178,14 +177,12 @@ class _Rewriter(NodeTransformer):
         return nodes.Call(nodes.Const(node.node.attr), [node.node.node, *node.args], [], None, None)
 
 
-@cache
-def sandbox() -> Environment:
-    return _Sandbox()
+SANDBOX = _Sandbox()
 
 
 def parse(expression: str) -> nodes.Expr:
     """Returns the syntax tree, or raises Jinja's `TemplateSyntaxError`."""
-    parser = Parser(sandbox(), expression, state="variable")
+    parser = Parser(SANDBOX, expression, state="variable")
     tree = parser.parse_expression()
     if not parser.stream.eos:
         parser.fail(f"{parser.stream.current.value!r} does not fit here")
@@ -196,8 +193,8 @@ def compiled(tree: nodes.Expr) -> Callable[[dict[str, Any]], bool]:
     """Returns a function that tells whether the expression is true for the given values of its names."""
     result = nodes.Assign(nodes.Name("result", "store"), _Rewriter().visit(tree))
     whole = nodes.Template([result])
-    whole.set_lineno(1).set_environment(sandbox())
-    template = sandbox().from_string(whole)
+    whole.set_lineno(1).set_environment(SANDBOX)
+    template = SANDBOX.from_string(whole)
     # Making a context takes longer than most expressions do, so one serves for all.
     context = template.new_context()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from dagspec.compiler.waits.plan import PlannedWait
@@ -26,7 +26,7 @@ _AS_WRITTEN = ("schedule", "params", "produces", "expand", "expand_kwargs", "for
 
 
 class Shape(NamedTuple):
-    """Says which keys a view has: those of a model, and some that follow from them."""
+    """Says which keys a view has: those of a model, and computed ones such as a task's `kind`."""
 
     noun: str
     model: type[Model]
@@ -55,8 +55,8 @@ class UnknownKeyError(Exception):
         self.key, self.shape = key, shape
 
 
-class View(dict[str, Any]):
-    """Works out each key's value when a rule first asks for it. A key that is not set is None."""
+class SpecView(dict[str, Any]):
+    """Shows a rule one mapping of a spec. Each value is worked out on first use, and an unset key is None."""
 
     def __init__(self, shape: Shape, value_of: Callable[[str], Any], **known: Any) -> None:
         super().__init__(known)
@@ -77,7 +77,7 @@ class View(dict[str, Any]):
     __eq__, __ne__ = object.__eq__, object.__ne__
 
 
-def dag_view(dag: Workflow | ExternalDag) -> View:
+def dag_view(dag: Workflow | ExternalDag) -> SpecView:
     spec = dag.spec
     arguments = _arguments_of(spec)
 
@@ -86,16 +86,18 @@ def dag_view(dag: Workflow | ExternalDag) -> View:
             return [task_view(step, dag) for step in dag.steps.values() if not step.is_group_or_branch]
         if spec.has(key):
             return _written(spec, key)
-        return _plain(
-            _default_args(arguments).get(key) if key == "owner" else arguments.get(DAG_ARGUMENTS.get(key, ""))
-        )
+        if key == "owner":
+            return _plain(_default_args(arguments).get(key))
+        return _plain(arguments.get(DAG_ARGUMENTS.get(key, "")))
 
     is_external = isinstance(dag, ExternalDag)
-    return View(DAG, value_of, id=dag.id, file=dag.file if isinstance(dag, Workflow) else None, external=is_external)
+    return SpecView(
+        DAG, value_of, id=dag.id, file=dag.file if isinstance(dag, Workflow) else None, external=is_external
+    )
 
 
-def task_view(step: Step, workflow: Workflow) -> View:
-    """A setting counts wherever it is written: on the task, in `defaults`, under `with`, or in `default_args`."""
+def task_view(step: Step, workflow: Workflow) -> SpecView:
+    """Returns a task's view. It also shows settings from `defaults`, from under `with` and from `default_args`."""
     spec, settings = step.spec, keys_of(Defaults)
 
     def value_of(key: str) -> Any:
@@ -106,18 +108,18 @@ def task_view(step: Step, workflow: Workflow) -> View:
         if key == "conn" and not spec.sql:
             return None
         if key not in settings or step.is_group_or_branch:
-            return _written(spec, key) if spec.has(key) else None
+            return _written(spec, key)
         if settings[key] in step.settings:
             return _plain(step.settings[settings[key]])
         own = step.settings.get("with_") or {}
         arguments = {**_default_args(_arguments_of(workflow.spec)), **_default_args(own), **own}
         return _plain(arguments.get(SETTING_ARGUMENTS.get(key, "")))
 
-    return View(TASK, value_of, id=step.task_id, name=step.id)
+    return SpecView(TASK, value_of, id=step.task_id, name=step.id)
 
 
-def wait_view(plan: PlannedWait) -> View:
-    return View(WAIT, lambda key: _written(plan.wait, key) if plan.wait.has(key) else None, dag=plan.upstream.id)
+def wait_view(plan: PlannedWait) -> SpecView:
+    return SpecView(WAIT, partial(_written, plan.wait), dag=plan.upstream.id)
 
 
 def _arguments_of(spec: Model) -> Mapping[str, Any]:
@@ -130,6 +132,8 @@ def _default_args(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _written(model: Model, key: str) -> Any:
+    if not model.has(key):
+        return None
     return _plain(model.where.at(key) if key in _AS_WRITTEN else getattr(model, keys_of(type(model))[key]))
 
 
@@ -138,7 +142,7 @@ def _plain(value: Any) -> Any:
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, Model):
-        return View(Shape(value.noun, type(value)), lambda key: _written(value, key) if value.has(key) else None)
+        return SpecView(Shape(value.noun, type(value)), partial(_written, value))
     if isinstance(value, Node):
         return _plain(value.value)
     if isinstance(value, Mapping):

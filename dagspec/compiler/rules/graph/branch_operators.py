@@ -1,12 +1,13 @@
-"""Reports a generated task that stands between a branch `operator` of the author's and a task that it may choose.
+"""Reports an `operator` that skips other tasks, such as a `BranchPythonOperator`, where that would go wrong.
 
-Such an operator skips every task right below it that it does not name, and it knows only the author's ids.
+A branch operator skips every task right below it that it does not name, and it knows only the author's ids. So no
+generated task may stand between it and a task that it chooses.
 """
 
 from __future__ import annotations
 
 from dagspec.compiler.lower.project import LoweredWorkflow
-from dagspec.diagnostics import Note, Report, quoted
+from dagspec.diagnostics import Note, Report, Span, quoted
 from dagspec.model.graph import Dag, Task
 from dagspec.model.ids import Role
 from dagspec.support.ordering import reachable
@@ -18,21 +19,24 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
     dag = lowered.dag
     if dag is None:
         return
-    steps = lowered.workflow.steps
-    for chooser in (task for task in dag.tasks.values() if task.behaviour.skips_others):
-        spec = steps[chooser.step].spec
-        if not spec.operator or lowered.project.catalog.how_it_skips(spec.operator.name) != "branch":
-            continue
-        for between in (dag.tasks[child] for child in dag.downstream[chooser.id]):
-            if chosen := _first_work_behind(between, dag):
-                message = (
-                    f"{quoted(chosen.step)} is skipped even if {quoted(chooser.step)} chooses it, "
-                    f"since the generated task {quoted(between.id)} stands between them"
-                )
-                note = Note(
-                    spec.where.at("operator").key_span, "this skips every task right below it that it does not choose"
-                )
-                report.add(between.origin.key_span, "branch-skips-its-choice", message, _ADVICE, (note,))
+    for task in (task for task in dag.tasks.values() if task.behaviour.skips_others):
+        if task.per_item:
+            message = "inside an expanded group, Airflow can lose what such an operator skips"
+            report.add(task.origin.at("operator").span, "not-per-item", message, "write 'if' or 'requires'")
+        spec = lowered.workflow.steps[task.step].spec
+        if spec.operator and lowered.project.catalog.how_it_skips(spec.operator.name) == "branch":
+            _lint_choices(task, spec.where.at("operator").key_span, dag, report)
+
+
+def _lint_choices(chooser: Task, operator: Span, dag: Dag, report: Report) -> None:
+    for between in (dag.tasks[child] for child in dag.downstream[chooser.id]):
+        if chosen := _first_work_behind(between, dag):
+            message = (
+                f"{quoted(chosen.step)} is skipped even if {quoted(chooser.step)} chooses it, "
+                f"since the generated task {quoted(between.id)} stands between them"
+            )
+            note = Note(operator, "this skips every task right below it that it does not choose")
+            report.add(between.origin.key_span, "branch-skips-its-choice", message, _ADVICE, (note,))
 
 
 def _first_work_behind(task: Task, dag: Dag) -> Task | None:

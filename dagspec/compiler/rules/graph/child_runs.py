@@ -1,4 +1,4 @@
-"""Reports a `trigger` or `fan_out` that names no DAG that can run, or does not give it the params that it declares."""
+"""Reports a `trigger` or `fan_out` whose child DAG is unknown, or would not get the params that it declares."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def _lint_params(started: TriggerSpec | FanOutSpec, child: Interface, scope: Jin
         name: (started.where.at("conf", name), [value]) for name, value in (started.conf or {}).items()
     }
     if isinstance(started, FanOutSpec):
-        named_at = started.where.at("as").under(None) if started.has("as") else started.where.at("dag").under(None)
+        named_at = started.where.at("as" if started.has("as") else "dag").under(None)
         given[started.as_] = (named_at, started.over if isinstance(started.over, list) else [])
     for name, (where, values) in given.items():
         if name not in params and name not in _FLAGS:
@@ -80,7 +80,7 @@ def _lint_values(name: str, values: list[Value], where: Node, child: Interface, 
 
 
 def _lint_type(name: str, value: Value, given: ValueType, where: Node, child: Interface, report: Report) -> None:
-    """Reports a value that a run gives, if the child's param refuses every value of its type."""
+    """Reports a value that is known only at run time, if its type does not fit the child's param."""
     param = child.params[name]
     # Jinja gives text to a param that takes only text, and a date always goes as text.
     is_text = given.kind in DATES or (isinstance(value, str) and param.takes_only_text)

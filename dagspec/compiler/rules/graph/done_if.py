@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from dagspec.compiler.lower.project import LoweredWorkflow
 from dagspec.diagnostics import Report, quoted
-from dagspec.model.project import Step, Workflow
+from dagspec.model.project import Step, Workflow, enclosing_steps
 
 
 def lint(lowered: LoweredWorkflow, report: Report) -> None:
     workflow = lowered.workflow
     for step in workflow.steps.values():
         if step.spec.requires and workflow.spec.period and not _steps_with_done_if(step, workflow):
-            report.add(
-                step.spec.where.at("requires").key_span,
-                "requires-without-done-if",
-                "under a 'period', a task with 'requires' would run on every day on which they are met",
-                "add a 'done_if' that checks for the period's result, here or on a group around it",
-            )
+            message = "under a 'period', a task with 'requires' would run on every day on which they are met"
+            advice = "add a 'done_if' that checks for the period's result, here or on a group around it"
+            report.add(step.spec.where.at("requires").key_span, "requires-without-done-if", message, advice)
         for name, source in (step.outputs or {}).items():
             own_done_ifs = _steps_with_done_if(step, workflow)
             if own_done_ifs and not _steps_with_done_if(workflow.steps[source], workflow) <= own_done_ifs:
@@ -26,6 +23,5 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
 
 
 def _steps_with_done_if(step: Step, workflow: Workflow) -> set[str]:
-    """Returns the ids of those that have a `done_if`, among the step and the groups around it."""
-    outer = _steps_with_done_if(workflow.steps[step.parent], workflow) if step.parent else set()
-    return outer | {step.id} if step.spec.has("done_if") else outer
+    """Returns the ids of the step and of the groups around it, as far as they have a `done_if`."""
+    return {level.id for level in (step, *enclosing_steps(step, workflow.steps)) if level.spec.has("done_if")}

@@ -1,12 +1,12 @@
-"""Reports an `$item` that has no value, and what else cannot work in an expanded group."""
+"""Reports an `$item` outside an expanded group, or one that names a value which the items do not have."""
 
 from __future__ import annotations
 
 from dagspec.compiler.lower.project import LoweredWorkflow
 from dagspec.diagnostics import Mistake, Note, Report, Span, quoted, suggest
 from dagspec.language.source.node import Node
+from dagspec.language.spec.task import TaskSpec
 from dagspec.language.spec.walk import Holds
-from dagspec.model.graph import Dag
 from dagspec.model.project import Step, Workflow
 
 
@@ -16,14 +16,13 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
         for node in (node for node in entry.node.walk() if node.get("$item")):
             assert step
             name = node.at("$item")
-            if mistake := mistake_in_item(name.text, name.span, step, workflow) or _missing_key(node, step, workflow):
+            mistake = mistake_in_item(name.text, name.span, step, workflow)
+            if mistake := mistake or _missing_key(node, workflow.steps[step.per_item]):
                 report.record(mistake)
-    if dag := lowered.dag:
-        _lint_branching_operators(dag, report)
 
 
 def mistake_in_item(name: str | None, span: Span, step: Step, workflow: Workflow) -> Mistake | None:
-    """Returns the mistake in asking for an item's value, or for the item itself, in the keys of a step."""
+    """Returns what is wrong with `item.NAME` in this step, if anything. Without a name, it checks a bare `item`."""
     if not step.per_item:
         advice = "it stands in the members of a group that has 'expand'"
         if step.spec.lists and step.arms:
@@ -33,7 +32,7 @@ def mistake_in_item(name: str | None, span: Span, step: Step, workflow: Workflow
 
 
 def missing_value(name: str | None, span: Span, group: Step) -> Mistake | None:
-    """Returns a mistake if the group's items are known to lack a value of this name, or if one of them is."""
+    """Returns a mistake if the group is not expanded over this name, or if one of its `expand_kwargs` lacks it."""
     known = group.spec.expanded_arguments()
     if name is None or known is None or group.spec.expand_kwargs == []:
         return None
@@ -46,25 +45,18 @@ def missing_value(name: str | None, span: Span, group: Step) -> Mistake | None:
     return None
 
 
-def _missing_key(item: Node, step: Step, workflow: Workflow) -> Mistake | None:
+def written_values(name: str, spec: TaskSpec) -> list[Node]:
+    """Returns the values that `expand` or `expand_kwargs` lists for a name, and none if an output gives them."""
+    written = spec.list_node(name)
+    items = written.value if isinstance(written.value, list) else []
+    return items if spec.expand else [mapping.value[name] for mapping in items if name in mapping.value]
+
+
+def _missing_key(item: Node, group: Step) -> Mistake | None:
     """Returns a mistake if an `$item` has a `key` that one of the written values lacks."""
-    key, name, spec = item.get("key"), item.at("$item").text, workflow.steps[step.per_item].spec
-    if spec.expand:
-        written = spec.list_node(name).value
-        values = written if isinstance(written, list) else []
-    else:
-        values = [mapping.at(name) for mapping in spec.list_node(name).children() if mapping.get(name)]
-    for value in values:
+    key, name = item.get("key"), item.at("$item").text
+    for value in written_values(name, group.spec):
         if key and not (value.get(key.text) or value.get("$output")):
-            notes = (Note(value.span, "this one has none"),)
-            return Mistake(
-                key.span, "missing-key", f"not every {quoted(name)} has the key {quoted(key.text)}", "", notes
-            )
+            message = f"not every {quoted(name)} has the key {quoted(key.text)}"
+            return Mistake(key.span, "missing-key", message, notes=(Note(value.span, "this one has none"),))
     return None
-
-
-def _lint_branching_operators(dag: Dag, report: Report) -> None:
-    for task in dag.tasks.values() if dag.item_tasks else ():
-        if task.per_item and task.behaviour.skips_others:
-            message = "inside an expanded group, Airflow can lose what such an operator skips"
-            report.add(task.origin.at("operator").span, "not-per-item", message, "write 'if' or 'requires'")

@@ -1,4 +1,4 @@
-"""Reports a task that can run under no outcome."""
+"""Reports a task that can never run, such as one that needs both the `then` and the `else` of one `if`."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
 
 
 def _only_handles_failures(step_id: str | None, steps: Mapping[str, Step]) -> bool:
-    """Tells whether it is a group of handlers that nothing needs, for which it is right never to succeed."""
+    """Tells whether the step is a group of failure handlers that nothing needs. Such a group need not succeed."""
     members = steps[step_id].members if step_id else []
     is_needed = any(need.id == step_id for step in steps.values() for need in step.needs)
     return bool(members) and not is_needed and all(steps[member].trigger_rule.is_handler for member in members)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 
 from dagspec.analysis.values.jinja_usage import usage_of
 from dagspec.compiler.lower.project import LoweredWorkflow
-from dagspec.compiler.rules.keys.places import default_arguments, items_of_mapping, task_arguments
+from dagspec.compiler.rules.keys.places import dag_arguments, default_arguments, task_arguments
 from dagspec.diagnostics import Edit, Note, Report, Span, quoted
 from dagspec.language.source.edits import replacing
 from dagspec.language.source.node import Node
@@ -21,7 +21,7 @@ from dagspec.targets.versions import Target
 def lint(lowered: LoweredWorkflow, report: Report) -> None:
     target = lowered.project.target
     workflow = lowered.workflow
-    _lint_arguments(items_of_mapping(workflow.spec.where.get("with")), target.lacks_dag_arguments, target, report)
+    _lint_arguments(dag_arguments(workflow), target.lacks_dag_arguments, target, report)
     arguments = [*task_arguments(workflow), *default_arguments(workflow)]
     _lint_arguments(arguments, target.lacks_task_arguments, target, report)
     for ref in workflow.refs:
@@ -51,7 +51,7 @@ def _lint_timetable(dag: Dag, workflow: Workflow, target: Target, report: Report
 
 
 def _lint_changing_conf(workflow: Workflow, target: Target, report: Report) -> None:
-    """Reports each value in a child's conf that may be another one when the task runs again after a clear."""
+    """Reports each value in a child's `conf` that may differ when the task is cleared and runs again."""
     for _, entry in workflow.entries(Holds.OUTPUTS):
         if entry.key == "conf":
             for node in filter(_may_change, entry.node.walk()):
@@ -89,10 +89,7 @@ def _lint_run_timeout(workflow: Workflow, report: Report) -> None:
     """Reports a run `timeout` in a workflow that has a task with `depends_on_past`."""
     chained = next((step for step in workflow.steps.values() if step.settings.get("depends_on_past")), None)
     if chained:
-        report.add(
-            workflow.spec.where.at("timeout").key_span,
-            "timeout-breaks-chain",
-            "on Airflow 3 a run that times out skips its blocked task, and the next run goes past the failure",
-            f"time out tasks instead, or replace the chain with waits_for: {{task: {chained.id}, run: previous}}",
-            (Note(chained.spec.where.at("depends_on_past").key_span, "this task has depends_on_past"),),
-        )
+        message = "on Airflow 3 a run that times out skips its blocked task, and the next run goes past the failure"
+        advice = f"time out tasks instead, or replace the chain with waits_for: {{task: {chained.id}, run: previous}}"
+        note = Note(chained.spec.where.at("depends_on_past").key_span, "this task has depends_on_past")
+        report.add(workflow.spec.where.at("timeout").key_span, "timeout-breaks-chain", message, advice, (note,))

@@ -27,6 +27,10 @@ _NEVER_ARGUMENTS = frozenset(["allow_failure", "done_if", "needs", "teardown_for
 _SETTINGS = frozenset([*SETTING_ARGUMENTS, "trigger_rule"])
 # A switch may well have a case 'serial', and a list of tables a member 'tasks'.
 _NEVER_VALUES = UNLIKELY_NAMES - {"cases", "retries", "serial", "tasks", "use"}
+_ADVICE_FOR_CASES = {
+    "else": "for every other value, write 'default'",
+    "defaults": "indent it like 'switch', or write 'default' for every other value",
+}
 _TASK_NAME_SUSPECTS = UNLIKELY_NAMES | CALLBACK_KEYS | _HOLDING_ARGUMENTS | {"default", "wait_until"}
 
 
@@ -119,13 +123,8 @@ def _lint_params(workflow: Workflow, report: Report) -> None:
 
 def _lint_cases(step: Step, report: Report) -> None:
     for name, case in items_of_mapping(step.spec.where.get("cases")):
-        if name == "else":
-            _report(case, "one value of the switch", report, "for every other value, write 'default'")
-        elif name == "defaults":
-            advice = "indent it like 'switch', or write 'default' for every other value"
-            _report(case, "one value of the switch", report, advice)
-        elif name in _NEVER_VALUES:
-            _report(case, "one value of the switch", report)
+        if name in _ADVICE_FOR_CASES or name in _NEVER_VALUES:
+            _report(case, "one value of the switch", report, _ADVICE_FOR_CASES.get(name, ""))
 
 
 def _lint_requirements(step: Step, report: Report) -> None:
@@ -148,9 +147,9 @@ def _lint_requirements(step: Step, report: Report) -> None:
 def _lint_members(step: Step, workflow: Workflow, report: Report) -> None:
     for name, member in items_of_mapping(step.spec.where.get("for_each")):
         made = workflow.steps.get(f"{step.id}.{name}")
-        is_its_action = name in {*ACTIONS, "use"} and made is not None and _does_nothing(made)
-        is_its_flag = name == "serial" and member.text.lower() in BOOLEAN_WORDS
-        if name in _NEVER_VALUES or is_its_action or is_its_flag:
+        is_an_action = name in {*ACTIONS, "use"} and made is not None and _does_nothing(made)
+        is_a_flag = name == "serial" and member.text.lower() in BOOLEAN_WORDS
+        if name in _NEVER_VALUES or is_an_action or is_a_flag:
             _report(member, "a member of 'for_each'", report, "indent it like 'for_each'")
 
 

@@ -1,6 +1,6 @@
 """Reports keys that are valid where they stand, but change nothing there.
 
-A defaults file or a template serves many workflows, so its keys may well be idle in some. They are left alone.
+A defaults file or a template serves many workflows, so its keys may have no effect in some. They are not reported.
 """
 
 from __future__ import annotations
@@ -42,10 +42,10 @@ def lint_external(external: External, report: Report) -> None:
 
 
 def _lint_rules_without_needs(workflow: Workflow, report: Report) -> None:
-    """Reports a trigger rule without needs where its author counts on it: for a failure, a skip or a wait."""
+    """Reports a task that relies on its trigger rule, as with `one_failed`, but has no `needs` for it to look at."""
     for step in workflow.steps.values():
         spec = step.spec
-        if _counts_on_its_rule(step) and not (spec.needs or _has_needs(step, workflow)):
+        if _relies_on_trigger_rule(step) and not (spec.needs or _has_needs(step, workflow)):
             message = f"{quoted(spec.trigger_rule.value)} looks only at 'needs', and {quoted(step.id)} has none"
             advice = "add the 'needs' that it should look at; without any it runs at once, in every run"
             if spec.waits_for:
@@ -53,7 +53,7 @@ def _lint_rules_without_needs(workflow: Workflow, report: Report) -> None:
             report.add(spec.where.at("trigger_rule").key_span, "rule-without-needs", message, advice)
 
 
-def _counts_on_its_rule(step: Step) -> bool:
+def _relies_on_trigger_rule(step: Step) -> bool:
     # A template's rule beside a wait may be there for the uses that have needs.
     is_for_waits = bool(step.spec.waits_for) and not step.spec.where.source.via
     return step.spec.trigger_rule.is_handler or (is_for_waits and step.spec.trigger_rule != TriggerRule.ALL_SUCCESS)
@@ -110,11 +110,8 @@ def _idle_in_timing(spec: TimedSpec) -> Iterator[_IdleKey]:
 
 def _idle_in_step(step: Step, workflow: Workflow) -> Iterator[_IdleKey]:
     spec = step.spec
-    if (
-        spec.trigger_rule != TriggerRule.ALL_SUCCESS
-        and not _has_needs(step, workflow)
-        and not _counts_on_its_rule(step)
-    ):
+    has_rule = spec.trigger_rule != TriggerRule.ALL_SUCCESS
+    if has_rule and not (_has_needs(step, workflow) or _relies_on_trigger_rule(step)):
         advice = "add the 'needs' that it should look at, or remove it"
         yield _IdleKey(spec.where, "trigger_rule", "there are no needs to look at", advice)
     if spec.retries == 0:
@@ -142,6 +139,5 @@ def _idle_in_defaults(defaults: Defaults, steps: list[Step]) -> Iterator[_IdleKe
             yield _IdleKey(defaults.where, key, reason, "write it on the check or under the 'with' that needs it")
     for name, argument in SETTING_ARGUMENTS.items():
         if defaults.has(name) and argument in (defaults.with_ or ()):
-            yield _IdleKey(
-                defaults.where.at("with"), argument, f"{quoted(name)} beside 'with' wins", "keep one of the two"
-            )
+            reason = f"{quoted(name)} beside 'with' wins"
+            yield _IdleKey(defaults.where.at("with"), argument, reason, "keep one of the two")

@@ -1,4 +1,4 @@
-"""Finds the parts of a workflow that several lint rules look at: its mappings and its arguments."""
+"""Finds the arguments that a workflow passes on to Airflow, for the lint rules that look at them."""
 
 from __future__ import annotations
 
@@ -21,7 +21,11 @@ def task_arguments(workflow: Workflow) -> Iterator[tuple[str, Node]]:
         yield from items_of_mapping(entry.node)
 
 
+def dag_arguments(workflow: Workflow) -> Iterator[tuple[str, Node]]:
+    """Yields every key under the workflow's own `with`."""
+    return items_of_mapping(workflow.spec.where.get("with"))
+
+
 def default_arguments(workflow: Workflow) -> Iterator[tuple[str, Node]]:
     """Yields every key under the workflow's `with: {default_args: ...}`."""
-    written = workflow.spec.where.get("with")
-    return items_of_mapping(written.get("default_args") if written else None)
+    return items_of_mapping(dict(dag_arguments(workflow)).get("default_args"))

@@ -21,13 +21,12 @@ _NOTICE = timedelta(days=90)
 
 def lint_settings(settings: ProjectSettings, report: Report) -> None:
     _lint_variables(settings, report)
-    for code in items_of(settings.where.at("ignore")) if settings.has("ignore") else ():
+    ignored = items_of(settings.where.at("ignore")) if settings.has("ignore") else []
+    for code in ignored:
         if code.text in CODES and code.text not in WARNINGS:
             message = f"{quoted(code.text)} is an error, and 'ignore' silences only warnings"
             advice = "remove it; each such error says what to write at its line"
-            report.add(
-                code.span, "no-effect", message, advice, fix=removing(code, items_of(settings.where.at("ignore")))
-            )
+            report.add(code.span, "no-effect", message, advice, fix=removing(code, ignored))
     _lint_calendars(settings, report)
     for external in (settings.external or {}).values():
         lint_external(external, report)
@@ -51,7 +50,7 @@ def _lint_calendars(settings: ProjectSettings, report: Report) -> None:
 
 
 def lacks_timetable(external: ExternalDag) -> bool:
-    """Tells whether a wait on Airflow 3 would have to guess. There a bare cron does not mean dagspec's default."""
+    """Tells whether an external DAG needs a `timetable` and has none. Airflow 3's default is not dagspec's."""
     schedule = external.timing.schedule
     return bool(schedule and not schedule.only_timetable) and not external.spec.has("timetable")
 
@@ -72,7 +71,7 @@ def report_unstated_timetable(external: ExternalDag, wait: Span, report: Report)
 
 
 def _lint_variables(settings: ProjectSettings, report: Report) -> None:
-    """Reports a slip in the name of an environment's variable, which would leave the project's own value in force."""
+    """Reports a misspelt variable in an environment, which would leave the project's own value in force."""
     shared = dict(items_of_mapping(settings.vars))
     environments = {name: dict(items_of_mapping(spec.vars)) for name, spec in (settings.environments or {}).items()}
     for environment, variables in environments.items():

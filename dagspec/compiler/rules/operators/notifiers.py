@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from dagspec.compiler.lower.project import LoweredWorkflow
 from dagspec.compiler.rules.keys.places import items_of_mapping
-from dagspec.compiler.rules.operators.catalog_findings import may_differ, report_finding, source_of
+from dagspec.compiler.rules.operators.catalog_findings import ClassReport, source_of
 from dagspec.diagnostics import Report, closest, did_you_mean, is_slip_of, listing, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.readers import items_of
@@ -26,8 +26,7 @@ def notifiers_in(workflow: Workflow) -> Iterator[tuple[Step | None, Entry, Node]
 
 def lint(lowered: LoweredWorkflow, report: Report) -> None:
     catalog = lowered.project.catalog
-    workflow = lowered.workflow
-    for _, _, node in notifiers_in(workflow):
+    for _, _, node in notifiers_in(lowered.workflow):
         if notifier := catalog.notifier(node.at("$object").text):
             _lint_arguments(node, notifier, catalog, report)
         else:
@@ -45,31 +44,26 @@ def _lint_name(node: Node, catalog: Catalog, report: Report) -> None:
         return
     same_title = [path for path in file.notifiers if path.endswith(f".{member}")]
     meant = closest(name, same_title or file.notifiers)
-    is_sure = same_title or (meant and is_slip_of(name, meant)) or not may_differ(name, catalog)
+    is_sure = bool(same_title or (meant and is_slip_of(name, meant)))
     message = f"there is no notifier {quoted(member)} in {quoted(module_name)}{source_of(name, catalog)}"
     advice = did_you_mean(meant, shown=meant) if meant else ""
-    report_finding(
-        name, node.span, "unknown-operator" if is_sure else "not-in-catalog", message, advice, catalog, report
-    )
+    ClassReport(name, catalog, report).add(node.span, "unknown-operator", message, advice, is_sure=is_sure)
 
 
 def _lint_arguments(node: Node, notifier: Operator, catalog: Catalog, report: Report) -> None:
     name = node.at("$object").text
     title, source = name.rpartition(".")[2], source_of(name, catalog)
     given = dict(items_of_mapping(node.get("with")))
-    meant = set()
+    of_class, meant = ClassReport(name, catalog, report), set()
     for argument in (argument for argument in given if argument not in (*notifier.arguments, "context")):
         nearest = closest(argument, notifier.arguments)
         is_slip = nearest is not None and is_slip_of(argument, nearest)
         if is_slip or not notifier.takes_any:
             meant.add(nearest)
-            code = "unknown-argument" if is_slip or not may_differ(name, catalog) else "not-in-catalog"
             advice = did_you_mean(nearest) if nearest else ""
             message = f"{title} takes no {quoted(argument)}{source}"
-            report_finding(name, given[argument].key_span, code, message, advice, catalog, report)
+            of_class.add(given[argument].key_span, "unknown-argument", message, advice, is_sure=is_slip)
     missing = [argument for argument in notifier.required if argument not in given and argument not in meant]
     if missing and not node.get("args"):
         message = f"{title} needs {listing(map(quoted, missing))}{source}"
-        report_finding(
-            name, node.at("$object").span, "missing-argument", message, "add it under 'with'", catalog, report
-        )
+        of_class.add(node.at("$object").span, "missing-argument", message, "add it under 'with'")

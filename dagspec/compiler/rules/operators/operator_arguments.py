@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from dagspec.compiler.lower.project import LoweredWorkflow
-from dagspec.compiler.rules.keys.places import default_arguments, items_of_mapping
-from dagspec.compiler.rules.operators.catalog_findings import may_differ, report_finding, source_of
+from dagspec.compiler.rules.keys.places import dag_arguments, default_arguments, items_of_mapping
+from dagspec.compiler.rules.operators.catalog_findings import ClassReport, source_of
 from dagspec.compiler.rules.operators.operator_calls import OperatorCall, operator_calls
 from dagspec.compiler.rules.operators.reserved_arguments import OF_A_DAG, OF_A_TASK
 from dagspec.diagnostics import Note, Report, closest, did_you_mean, is_slip_of, listing, quoted
-from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Check
 from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
 from dagspec.language.values import Arguments
@@ -37,14 +36,10 @@ def _lint_unknown(call: OperatorCall, operator: Operator, project: ProjectView, 
     """Reports the arguments that the operator does not take, and returns those that were probably meant."""
     catalog, meant = project.catalog, set()
     settings = {SETTING_ARGUMENTS.get(key, ""): node for key, node in items_of_mapping(call.holder.where)}
-    written = {
-        **{name: settings[name] for name in operator.fixed if name in settings},
-        **call.arguments,
-        **call.expanded,
-    }
+    written = {name: settings[name] for name in operator.fixed if name in settings} | call.arguments | call.expanded
     if operator.takes_any or not written:
         return set()
-    known = catalog.arguments_of(operator)
+    known, of_class = catalog.arguments_of(operator), ClassReport(call.name, catalog, report)
     for name, node in written.items():
         # The last two have errors of their own.
         if name in known or name in OF_A_TASK or name in project.target.lacks_task_arguments:
@@ -57,25 +52,16 @@ def _lint_unknown(call: OperatorCall, operator: Operator, project: ProjectView, 
         elif nearest:
             advice = did_you_mean(nearest)
             meant.add(nearest)
-        elif _is_from_defaults(name, node, call):
+        elif name not in call.expanded and name not in dict(items_of_mapping(call.holder.where.get("with"))):
             advice = (
                 "'defaults' gives it to every task; for those that take it, write with: {default_args: ...} at the top"
             )
             notes = (Note(call.step.spec.where.key_span, "this task gets it"),)
         else:
             advice = f"its own arguments are {listing(map(quoted, operator.arguments))}" if operator.arguments else ""
-        is_sure = (
-            name in operator.fixed or (nearest and is_slip_of(name, nearest)) or not may_differ(call.name, catalog)
-        )
-        code = "unknown-argument" if is_sure else "not-in-catalog"
-        report_finding(call.name, node.key_span, code, message, advice, catalog, report, notes)
+        is_sure = name in operator.fixed or bool(nearest and is_slip_of(name, nearest))
+        of_class.add(node.key_span, "unknown-argument", message, advice, notes, is_sure=is_sure)
     return meant
-
-
-def _is_from_defaults(name: str, node: Node, call: OperatorCall) -> bool:
-    return name not in call.expanded and all(
-        node is not own for _, own in items_of_mapping(call.holder.where.get("with"))
-    )
 
 
 def _lint_missing(
@@ -88,15 +74,13 @@ def _lint_missing(
         if None in shared:
             return
         given = given.union(["dag"], *filter(None, shared), ["owner"] if workflow.spec.owner else [])
-        given |= {
-            argument
-            for name, argument in SETTING_ARGUMENTS.items()
-            if name in call.step.settings or call.holder.has(name)
-        }
+        settings = (name for name in SETTING_ARGUMENTS if name in call.step.settings or call.holder.has(name))
+        given |= {SETTING_ARGUMENTS[name] for name in settings}
+    # dagspec gives the class behind an action all that it needs.
     if call.ref and (missing := [name for name in operator.required if name not in given]):
         message = f"{call.title} needs {listing(map(quoted, missing))}{source_of(call.name, project.catalog)}"
         advice = f"add with: {{{', '.join(f'{name}: ...' for name in missing)}}}"
-        report_finding(call.name, call.ref.where.span, "missing-argument", message, advice, project.catalog, report)
+        ClassReport(call.name, project.catalog, report).add(call.ref.where.span, "missing-argument", message, advice)
 
 
 def _default_names(arguments: Arguments | None) -> Collection[str] | None:
@@ -108,7 +92,7 @@ def _default_names(arguments: Arguments | None) -> Collection[str] | None:
 def _lint_dag_arguments(workflow: Workflow, project: ProjectView, report: Report) -> None:
     catalog = project.catalog
     known = catalog.base_arguments.dag
-    for name, node in items_of_mapping(workflow.spec.where.get("with")):
+    for name, node in dag_arguments(workflow):
         if name not in known and name not in OF_A_DAG and name not in project.target.lacks_dag_arguments:
             if name in catalog.base_arguments.operator:
                 advice = f"it is a task's argument: write defaults: {{with: {{{name}: ...}}}}"
@@ -129,11 +113,8 @@ def _lint_default_arguments(
     stock = map(catalog.operator, project.target.paths.values())
     known = set(catalog.base_arguments.sensor).union(*map(catalog.arguments_of, [*operators, *filter(None, stock)]))
     for name, node in default_arguments(workflow):
-        if (
-            name not in known
-            and name not in project.target.lacks_task_arguments
-            and (meant := closest(name, sorted(known)))
-        ):
+        is_unknown = name not in known and name not in project.target.lacks_task_arguments
+        if is_unknown and (meant := closest(name, sorted(known))):
             message = f"no operator here takes {quoted(name)}, so Airflow ignores it"
             code = "unknown-argument" if is_slip_of(name, meant) else "no-effect"
             report.add(node.key_span, code, message, did_you_mean(meant))

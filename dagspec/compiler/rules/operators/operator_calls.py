@@ -1,11 +1,11 @@
-"""Finds each place where a workflow has an operator made with the author's class or the author's arguments."""
+"""Finds the operators whose class or arguments the author has written, for the rules that check those."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
+from dagspec.compiler.rules.graph.items import written_values
 from dagspec.compiler.rules.keys.places import items_of_mapping
 from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Action, Check
@@ -27,13 +27,12 @@ _STOCK_CLASSES = {
     "": "EmptyOperator",
 }
 # The runtime's own sensors.
-_WAIT_UNTIL = Operator(is_sensor=True)
 _CHILD_RUNS = Operator(("conf",), rendered=("conf",), is_sensor=True)
-_RUNTIME_SENSORS = {"wait_until": _WAIT_UNTIL, "trigger": _CHILD_RUNS, "fan_out": _CHILD_RUNS}
+_RUNTIME_SENSORS = {"wait_until": Operator(is_sensor=True), "trigger": _CHILD_RUNS, "fan_out": _CHILD_RUNS}
 
 
 class OperatorCall(NamedTuple):
-    """Describes one operator that is made. `operator` is None for a class that is believed, or that does not exist."""
+    """Describes one call of an operator class. `operator` is None if the catalog does not know the class."""
 
     # The task, fetch, check or wait.
     holder: Model
@@ -46,14 +45,14 @@ class OperatorCall(NamedTuple):
     ref: Ref | None
     # What is written under `with`, of the holder or of `defaults`.
     arguments: dict[str, Node]
-    # For each argument that it is expanded over, a node of that name whose value lists what its members get.
+    # The list of values for each argument that it is expanded over.
     expanded: dict[str, Node]
     # False if an output decides which arguments it is expanded over.
     has_known_names: bool
 
 
 def operator_calls(workflow: Workflow, project: ProjectView) -> Iterator[OperatorCall]:
-    """Yields the calls in which the author has a say. A plain `bash` task, for one, is not among them."""
+    """Yields a call for each `operator`, `sensor`, `with` and `expand`. A plain `bash` task has none."""
     entries = [*workflow.entries(Holds.OPERATOR), *workflow.entries(Holds.OPERATOR_ARGUMENTS)]
     entries += [(step, entry) for step, entry in workflow.entries(Holds.OUTPUTS) if entry.key in EXPANDING_KEYS]
     holders = {id(entry.holder): (step, entry.holder) for step, entry in entries}
@@ -61,13 +60,12 @@ def operator_calls(workflow: Workflow, project: ProjectView) -> Iterator[Operato
         holders |= {id(step.spec): (step, step.spec) for step in workflow.steps.values() if step.settings.get("with_")}
     for step, holder in holders.values():
         if step and isinstance(holder, (Action, Check, Wait)) and not (holder is step.spec and step.arms is not None):
-            name, title, operator, ref = _class_of(holder, project)
             arguments = _from_defaults(step, workflow) if holder is step.spec and not step.spec.group else {}
             arguments |= dict(items_of_mapping(holder.where.get("with")))
             # The lists of a `python` task are for the function's arguments.
             expanded = _expanded(step.spec) if holder is step.spec and not holder.has("python") else {}
             yield OperatorCall(
-                holder, step, name, title, operator, ref, arguments, expanded or {}, expanded is not None
+                holder, step, *_class_of(holder, project), arguments, expanded or {}, expanded is not None
             )
 
 
@@ -75,11 +73,7 @@ def _expanded(spec: TaskSpec) -> dict[str, Node] | None:
     named = spec.expanded_arguments()
     if named is None or spec.expand_kwargs is None:
         return named
-    mappings = [item.value for item in spec.where.at("expand_kwargs").children()]
-    return {
-        name: node.with_value([mapping[name] for mapping in mappings if name in mapping])
-        for name, node in named.items()
-    }
+    return {name: node.with_value(written_values(name, spec)) for name, node in named.items()}
 
 
 def _class_of(holder: Action | Check | Wait, project: ProjectView) -> tuple[str, str, Operator | None, Ref | None]:
@@ -99,19 +93,15 @@ def _class_of(holder: Action | Check | Wait, project: ProjectView) -> tuple[str,
     else:
         title = _STOCK_CLASSES[next((key for key in keys if key in _STOCK_CLASSES), "")]
     name = project.target.paths[title]
-    operator = project.catalog.operator(name)
-    # dagspec gives a stock class all that it needs.
-    return name, title, operator and replace(operator, required=()), None
+    return name, title, project.catalog.operator(name), None
 
 
 def _from_defaults(step: Step, workflow: Workflow) -> dict[str, Node]:
     """Returns the arguments that a task gets from the `defaults` around it, the nearest winning."""
     arguments: dict[str, Node] = {}
     if given := step.defaults.get("with_"):
-        for defaults in (
-            *(outer.spec.defaults for outer in enclosing_steps(step, workflow.steps)),
-            workflow.spec.defaults,
-        ):
+        groups = enclosing_steps(step, workflow.steps)
+        for defaults in (*(group.spec.defaults for group in groups), workflow.spec.defaults):
             written = items_of_mapping(defaults.where.get("with")) if defaults else ()
             arguments = {name: node for name, node in written if name in given} | arguments
     return arguments

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from dagspec.compiler.lower.project import LoweredWorkflow
-from dagspec.compiler.rules.operators.catalog_findings import may_differ, report_finding, source_of
+from dagspec.compiler.rules.operators.catalog_findings import ClassReport, source_of
 from dagspec.diagnostics import Report, closest, did_you_mean, is_slip_of, listing, quoted
 from dagspec.language.source.edits import replacing
 from dagspec.language.spec.walk import Holds
@@ -32,8 +32,7 @@ _NEARLY_THE_SAME = 0.93
 def lint(lowered: LoweredWorkflow, report: Report) -> None:
     project = lowered.project
     linter = _NameLinter(project.catalog, project.target, report)
-    workflow = lowered.workflow
-    for _, entry in workflow.entries(Holds.OPERATOR):
+    for _, entry in lowered.workflow.entries(Holds.OPERATOR):
         ref = getattr(entry.holder, entry.key)
         # What the target lacks altogether has an error already.
         if isinstance(ref, Ref) and not ref.name.startswith(tuple(project.target.lacks_paths)):
@@ -43,12 +42,15 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
 class _Absence(NamedTuple):
     """Holds the diagnostic for a name that the catalog does not have."""
 
-    code: str
     message: str
     advice: str
+    # Whether no version of its provider will have the name either.
+    is_sure: bool
 
 
 class _NameLinter:
+    """Checks the class names of one workflow. Looking for a similar name is slow, so it does that once for each."""
+
     def __init__(self, catalog: Catalog, target: Target, report: Report) -> None:
         self._catalog, self._target, self._report = catalog, target, report
         self._absences: dict[str, _Absence | None] = {}
@@ -56,19 +58,20 @@ class _NameLinter:
     def lint(self, ref: Ref, must_be_sensor: bool) -> None:
         catalog, name, span = self._catalog, ref.name, ref.where.span
         operator, title = catalog.operator(name), quoted(name.rpartition(".")[2])
+        of_class = ClassReport(name, catalog, self._report)
         # A check only calls `poke`, which any class of the author's may have.
         if must_be_sensor and catalog.is_own(name):
             return
         if catalog.is_no_operator(name):
             message = f"{title} is a class, but not an operator{source_of(name, catalog)}"
             advice = "name a class that extends BaseOperator; to call other code, write 'python'"
-            report_finding(name, span, "not-an-operator", message, advice, catalog, self._report)
+            of_class.add(span, "not-an-operator", message, advice)
         elif operator and must_be_sensor and not operator.is_sensor:
             message = f"{title} is an operator, but not a sensor{source_of(name, catalog)}"
             advice = "name a class that extends BaseSensorOperator"
-            report_finding(name, span, "not-an-operator", message, advice, catalog, self._report)
+            of_class.add(span, "not-an-operator", message, advice)
         elif absence := not operator and self._absence_of(catalog.home_of(name)):
-            report_finding(name, span, *absence, catalog, self._report)
+            of_class.add(span, "unknown-operator", absence.message, absence.advice, is_sure=absence.is_sure)
         elif (alias := catalog.file_for(name).aliases.get(name)) and alias.is_deprecated:
             message = f"this name of {title} is deprecated"
             home = catalog.home_of(name)
@@ -84,8 +87,7 @@ class _NameLinter:
             if message := self._why_absent(name):
                 is_worth_advice = len(self._absences) <= limits.MOST_SUGGESTIONS
                 advice, is_near_miss = self._advice_for(name) if is_worth_advice else ("", False)
-                is_sure = is_near_miss or not may_differ(name, self._catalog)
-                self._absences[name] = _Absence("unknown-operator" if is_sure else "not-in-catalog", message, advice)
+                self._absences[name] = _Absence(message, advice, is_near_miss)
         return self._absences[name]
 
     def _why_absent(self, name: str) -> str:
@@ -98,13 +100,10 @@ class _NameLinter:
             return f"{quoted(name)} is a module, and no class"
         if module := modules.get(module_name):
             # A catalog leaves out private names.
-            is_believed = module.has_any or member in module.believed or member.startswith("_")
-            return (
-                ""
-                if is_believed
-                else f"{quoted(module_name)} has no operator {quoted(member)}{source_of(name, catalog)}"
-            )
-        if self._leads_into_something(module_name):
+            if module.has_any or member in module.believed or member.startswith("_"):
+                return ""
+            return f"{quoted(module_name)} has no operator {quoted(member)}{source_of(name, catalog)}"
+        if self._is_class_or_function(module_name):
             return ""
         is_covered = catalog.package_of(name) or (catalog.is_exact and name.startswith(f"{PROVIDERS}."))
         if is_covered:
@@ -113,15 +112,15 @@ class _NameLinter:
             return f"there is no module {quoted(module_name)}{source_of(meant, catalog)}"
         return ""
 
-    def _leads_into_something(self, owner: str) -> bool:
-        """Tells whether a name's owner is a class or the like, as in `Operator.partial`, and so is no module."""
+    def _is_class_or_function(self, owner: str) -> bool:
+        """Tells whether what stands before a name's last dot is no module, as in `BashOperator.partial`."""
         module_name, _, member = owner.rpartition(".")
         module = self._catalog.file_for(owner).modules.get(module_name)
         is_member = module is not None and member in (*module.believed, *module.other_classes)
         return is_member or self._catalog.operator(owner) is not None
 
     def _misspelt_package(self, name: str) -> str | None:
-        """Returns the known operator that a name differs from only by a slip in its first parts."""
+        """Returns the known operator that the name would be without a typo in its package, as in `airflow.provider`."""
         catalog, parts = self._catalog, name.split(".")
         packages = [*shipped_providers(), "airflow.operators", "airflow.sensors"]
         for length in (4, 3, 2):
@@ -154,9 +153,6 @@ class _NameLinter:
         beside = [title for title, paths in by_title.items() if f"{module}.{title}" in paths]
         if meant := closest(member, beside):
             return did_you_mean(meant), is_slip_of(member, meant)
-        meant = closest(member, by_title)
-        return (
-            (did_you_mean(by_title[meant][0], shown=by_title[meant][0]), is_slip_of(member, meant))
-            if meant
-            else ("", False)
-        )
+        if meant := closest(member, by_title):
+            return did_you_mean(by_title[meant][0], shown=by_title[meant][0]), is_slip_of(member, meant)
+        return "", False

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from dagspec.compiler.lower.project import LoweredWorkflow
-from dagspec.compiler.rules.keys.places import default_arguments, items_of_mapping, task_arguments
+from dagspec.compiler.rules.keys.places import dag_arguments, default_arguments, items_of_mapping, task_arguments
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
@@ -18,6 +20,11 @@ OF_A_TASK = {
     "wait_for_downstream": "write waits_for: {task: ..., run: previous}",
 }
 OF_A_DAG = {"schedule_interval": "write 'schedule'", "timetable": "write schedule: {$object: ...}"}
+_OF_A_GROUP = {
+    "group_id": "a group's id is its key under 'tasks', unless it has an 'id'",
+    "parent_group": "nest it under a group's 'tasks'",
+    "add_suffix_on_collision": "remove it",
+}
 # `default_args` reach generated tasks too, where these would do harm.
 _IN_DEFAULT_ARGS = {
     **OF_A_TASK,
@@ -29,14 +36,16 @@ _IN_DEFAULT_ARGS = {
 
 
 def lint(lowered: LoweredWorkflow, report: Report) -> None:
-    def refuse(name: str, node: Node, reserved: dict[str, str]) -> None:
+    workflow = lowered.workflow
+    _refuse(task_arguments(workflow), OF_A_TASK, report)
+    _refuse(dag_arguments(workflow), OF_A_DAG, report)
+    _refuse(default_arguments(workflow), _IN_DEFAULT_ARGS, report)
+    for task in lowered.dag.tasks.values() if lowered.dag else ():
+        if task.is_foreign_group:
+            _refuse(items_of_mapping(task.origin.get("with")), _OF_A_GROUP, report)
+
+
+def _refuse(arguments: Iterable[tuple[str, Node]], reserved: dict[str, str], report: Report) -> None:
+    for name, node in arguments:
         if name in reserved:
             report.add(node.key_span, "argument-conflict", f"{quoted(name)} cannot be set under 'with'", reserved[name])
-
-    workflow = lowered.workflow
-    for name, node in task_arguments(workflow):
-        refuse(name, node, OF_A_TASK)
-    for name, node in items_of_mapping(workflow.spec.where.get("with")):
-        refuse(name, node, OF_A_DAG)
-    for name, node in default_arguments(workflow):
-        refuse(name, node, _IN_DEFAULT_ARGS)

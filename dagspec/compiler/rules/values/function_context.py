@@ -1,4 +1,4 @@
-"""Reports the project's functions that take a context value which they will not get, or not as they expect."""
+"""Reports a function that expects a context value, such as `ds`, which Airflow will not give it, or not like that."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ from dagspec.model.project import Step, Workflow
 from dagspec.targets.context.names import DATE_NAMES
 
 
-class Taken(NamedTuple):
-    """Stands for an argument of a step's function that the spec does not give."""
+class ContextArgument(NamedTuple):
+    """Describes a function's argument that `args` does not give, and that so has to come from Airflow's context."""
 
     step: Step
     function: Ref
@@ -57,7 +57,7 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
             report.add(ref.where.span, "ds-not-local-day", f"{quoted(ref.name)} takes {quoted(name)}, {fact}", advice)
 
 
-def taken_from_airflow(workflow: Workflow, project: ProjectView) -> Iterator[Taken]:
+def taken_from_airflow(workflow: Workflow, project: ProjectView) -> Iterator[ContextArgument]:
     for step, entry in workflow.entries(Holds.FUNCTION):
         caller = entry.holder
         if not (step and isinstance(caller, (Action, Check)) and caller.python):
@@ -70,4 +70,4 @@ def taken_from_airflow(workflow: Workflow, project: ProjectView) -> Iterator[Tak
             given, required = {*(caller.args or ()), *expanded, "return"}, required_arguments(function)
             for name, kind in kinds_of_parameters(function).items():
                 if name not in given:
-                    yield Taken(step, caller.python, name, name not in required, kind)
+                    yield ContextArgument(step, caller.python, name, name not in required, kind)

@@ -21,19 +21,10 @@ from dagspec.model.project import Step, Workflow
 
 # Arguments that Airflow does not render, or renders with names that the task itself adds.
 NEVER_PARSED = {
-    "map_index_template",
-    "params",
-    "doc",
-    "doc_md",
-    "doc_json",
-    "doc_yaml",
-    "doc_rst",
-    "$output",
-    "$item",
-    "$object",
-    "$ref",
+    *("map_index_template", "params", "doc", "doc_md", "doc_json", "doc_yaml", "doc_rst"),
+    *("$output", "$item", "$object", "$ref"),
 }
-# The arguments of operators that hold a program, each with the key of the language that holds such a one.
+# These arguments of an operator are checked like the keys `bash` and `sql`.
 _PROGRAMS = {"bash_command": "bash", "sql": "sql"}
 _TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}")
 
@@ -76,10 +67,8 @@ class JinjaText(NamedTuple):
         node, edits = self.node, []
         for index in range(node.start.line, node.end.line + 1):
             line = node.source.line(index + 1)
-            start, end = (
-                node.start.column * (index == node.start.line),
-                node.end.column if index == node.end.line else len(line),
-            )
+            start = node.start.column if index == node.start.line else 0
+            end = node.end.column if index == node.end.line else len(line)
             for tag in _TAG.finditer(line, start, end):
                 for word in re.compile(rf"(?<![\w.'\"]){name}(?![\w'\"]| *=[^=])").finditer(line, *tag.span()):
                     edits.append(Edit(Span(node.source, index + 1, word.start() + 1, len(name)), new))
@@ -91,13 +80,11 @@ class JinjaText(NamedTuple):
 
 def is_rendered(name: str, call: OperatorCall) -> bool:
     """Tells whether Airflow renders this argument of the call, or may. A check renders all of its sensor's."""
-    rendered = call.operator.rendered if call.operator else None
-    return rendered is None or name in rendered or isinstance(call.holder, Check) or _may_rename(name, call)
-
-
-def _may_rename(name: str, call: OperatorCall) -> bool:
-    """Tells whether an operator may put an argument that its source does not name into a field that is rendered."""
-    return bool(call.operator and call.operator.takes_any and name not in call.operator.arguments)
+    operator = call.operator
+    if not operator or operator.rendered is None or isinstance(call.holder, Check):
+        return True
+    # An argument that the class takes through `**kwargs` may end up in a field that is rendered.
+    return name in operator.rendered or (operator.takes_any and name not in operator.arguments)
 
 
 def jinja_texts(workflow: Workflow, project: ProjectView) -> Iterator[JinjaText]:

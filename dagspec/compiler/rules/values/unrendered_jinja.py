@@ -24,14 +24,10 @@ from dagspec.targets.catalog.lookup import Catalog
 from dagspec.targets.context.names import ANY_CONTEXT_NAME, RUN_MACROS
 
 _RUN_TIME_NAMES = frozenset([*ANY_CONTEXT_NAME, *RUN_MACROS])
+# What these make has no fields that Airflow renders.
 _PLAIN_VALUES = (
-    "datetime.",
-    "decimal.",
-    "pathlib.",
-    "pendulum.",
-    "functools.partial",
-    "builtins.int",
-    "builtins.float",
+    *("datetime.", "decimal.", "pathlib.", "pendulum."),
+    *("functools.partial", "builtins.int", "builtins.float"),
 )
 # What Airflow looks for in an object, and the bases that make one a collection.
 _MAY_BE_RENDERED = re.compile(rb"template_fields|def resolve\b|class \w+\([^)]*(?i:tuple|dict|list|set)\b")
@@ -83,12 +79,11 @@ def _lint_object(node: Node, project: ProjectView, report: Report) -> None:
         given |= items_of_mapping(node.get("with"))
     else:
         return
+    advice = "it is made when the DAG is parsed; pass the value itself, and make the object in the task"
+    if notifier and notifier.rendered:
+        advice = f"it renders only {listing(map(quoted, notifier.rendered))}"
     for key, value in given.items():
         place = f"{quoted(key) if key else 'the arguments'} of {quoted(name)}"
-        advice = "it is made when the DAG is parsed; pass the value itself, and make the object in the task"
-        advice = (
-            f"it renders only {listing(map(quoted, notifier.rendered))}" if notifier and notifier.rendered else advice
-        )
         _lint_texts(value, place, advice, report)
         _lint_outputs(value, place, advice, report)
 
@@ -103,16 +98,12 @@ def _renders_nothing(name: str, project: ProjectView) -> bool:
 
 def _lint_arguments(call: OperatorCall, catalog: Catalog, report: Report) -> None:
     """Reports Jinja and `$output` in those arguments that the operator takes but does not render."""
-    operator = call.operator
-    if "params" in call.arguments and operator and not is_rendered("params", call):
+    if not (operator := call.operator):
+        return
+    if "params" in call.arguments and not is_rendered("params", call):
         _lint_texts(call.arguments["params"], "a param", "write the Jinja where the param is used", report)
     for name, value in (*call.arguments.items(), *call.expanded.items()):
-        if (
-            not operator
-            or name in NEVER_PARSED
-            or is_rendered(name, call)
-            or name not in catalog.arguments_of(operator)
-        ):
+        if name in NEVER_PARSED or is_rendered(name, call) or name not in catalog.arguments_of(operator):
             continue
         place = f"{quoted(name)} of {call.title}{source_of(call.name, catalog)}"
         advice = f"it renders only {listing(map(quoted, operator.rendered))}" if operator.rendered else _FIXED
@@ -132,11 +123,9 @@ def _lint_outputs(value: Node, place: str, advice: str, report: Report) -> None:
 
 def _lint_texts(value: Node, place: str, advice: str, report: Report, has_item: bool = False) -> None:
     """Reports each text inside the value whose Jinja uses a name that only Airflow could fill in."""
-    for node in value.walk():
-        # Braces around other names may be blanks for the author's own code to fill.
-        is_jinja = isinstance(node.value, str) and "{{" in node.value
-        if is_jinja and any(
-            use.name in _RUN_TIME_NAMES or (has_item and use.name == "item") for use in usage_of(node.value).uses
-        ):
+    # Braces around other names may be blanks for the author's own code to fill.
+    names = _RUN_TIME_NAMES | {"item"} if has_item else _RUN_TIME_NAMES
+    for node in (node for node in value.walk() if isinstance(node.value, str) and "{{" in node.value):
+        if any(use.name in names for use in usage_of(node.value).uses):
             message = f"Airflow does not render {place}, so this stays text"
             report.add(node.span_of("{{"), "jinja-not-rendered", message, advice)

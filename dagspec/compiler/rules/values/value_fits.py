@@ -11,21 +11,19 @@ from dagspec.analysis.values.jinja_usage import whole_expression
 from dagspec.analysis.values.scopes import JinjaScope
 from dagspec.analysis.values.value_types import NUMBER, ValueType, kinds_of_parameters
 from dagspec.compiler.lower.project import LoweredWorkflow
-from dagspec.compiler.rules.keys.places import default_arguments, items_of_mapping
-from dagspec.compiler.rules.operators.operator_calls import OperatorCall, operator_calls
+from dagspec.compiler.rules.keys.places import dag_arguments, default_arguments
+from dagspec.compiler.rules.operators.operator_calls import operator_calls
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Action, Check
 from dagspec.language.spec.readers import items_of
 from dagspec.language.spec.walk import Holds
-from dagspec.language.values import USER_CODE, Output, Value, parts_of
+from dagspec.language.values import Output, Value, parts_of
 from dagspec.model.project import Step
 
 _SCALARS = ("str", "int", "float", NUMBER, "bool")
 _TO_A_LIST = "if the command prints a JSON list, give its task with: {output_processor: {$ref: json.loads}}"
-_FILTER_FOR = {"int": "int", NUMBER: "float"}
-_IN_QUOTES = re.compile(r"'(?::(\w+)|%\((\w+)\)s)'")
-_PLACEHOLDER = re.compile(r"%\((\w+)\)s")
+_CONVERSIONS = {"int": "add | int", NUMBER: "add | float", "bool": "compare it, as in == 'true'"}
 
 
 def lint(lowered: LoweredWorkflow, report: Report) -> None:
@@ -40,26 +38,14 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
             _lint_function(entry.holder, JinjaScope(project, workflow, holder), report)
     for step in (step for step in workflow.steps.values() if step.spec.bash and "env" in (step.spec.expand or ())):
         _lint_environments(step, JinjaScope(project, workflow, step), report)
-    # The members of a loop share the `args` that are written once for all, and need not each use every one.
-    sharing: dict[str, list[tuple[Node, Node]]] = {}
-    for _, entry in workflow.entries(Holds.SQL):
-        if isinstance(entry.holder, (Action, Check)) and entry.holder.args:
-            args = entry.holder.where.at("args")
-            sharing.setdefault(str(args.key_span), []).append((entry.node, args))
-    for tasks in sharing.values():
-        _lint_unused_parameters(tasks, report)
-        for sql, args in tasks:
-            _lint_placeholders(sql, args, report)
     for call in operator_calls(workflow, project):
         _lint_durations(call.arguments.items(), durations_of(call.name, call.operator), report)
-        if "template_searchpath" not in (workflow.spec.with_ or ()):
-            _lint_sql_files(call, report)
-    _lint_durations(items_of_mapping(workflow.spec.where.get("with")), OF_A_DAG, report)
+    _lint_durations(dag_arguments(workflow), OF_A_DAG, report)
     _lint_durations(default_arguments(workflow), set(OF_A_SENSOR) - {"timeout"}, report)
 
 
 def _lint_outputs(step: Step, scope: JinjaScope, report: Report) -> None:
-    """Reports an output that is not kept, or that is taken for a list or a mapping and is none."""
+    """Reports an `$output` that is never pushed, or that is used as a list or a mapping and is not one."""
     spec = step.spec
     for name in step.output_names():
         source = scope.workflow.steps.get((step.outputs or {}).get(name.text, ""))
@@ -74,17 +60,14 @@ def _lint_outputs(step: Step, scope: JinjaScope, report: Report) -> None:
             report.add(items.where.span, "mismatched-value", message, advice)
     written = [getattr(entry.holder, entry.key, None) for entry in step.entries if entry.key in {"args", "env", "conf"}]
     for output in (part for part in parts_of(written) if isinstance(part, Output) and part.key):
-        source = scope.source_of(output)
-        if source and source.spec.bash and scope.type_of(replace(output, key=None)).kind == "str":
-            message = f"{quoted(output.task)} gives text, which has no key {quoted(output.key or '')}"
+        if not (source := scope.source_of(output)):
+            continue
+        kind, key = scope.type_of(replace(output, key=None)).kind, quoted(output.key)
+        if source.spec.bash and kind == "str":
+            message = f"{quoted(output.task)} gives text, which has no key {key}"
             report.add(output.where.span, "mismatched-value", message, _TO_A_LIST.replace("list", "object"))
-        elif (
-            source
-            and source.spec.sql
-            and not source.has_many_outputs
-            and scope.type_of(replace(output, key=None)).kind == "list"
-        ):
-            message = f"{quoted(output.task)} gives a list of rows, which has no key {quoted(output.key or '')}"
+        elif source.spec.sql and kind == "list" and not source.has_many_outputs:
+            message = f"{quoted(output.task)} gives a list of rows, which has no key {key}"
             advice = f"for one cell, need that task and write {{{{ ti.xcom_pull('{source.task_id}')[0][0] }}}}"
             report.add(output.where.span, "mismatched-value", message, advice)
 
@@ -101,20 +84,19 @@ def _lint_function(caller: Action | Check, scope: JinjaScope, report: Report) ->
                 f"{quoted(caller.python.name)} takes {ValueType(wanted).in_words} for {quoted(name)}, "
                 f"but would get {given.in_words}"
             )
-            report.add(node.span, "mismatched-value", message, advice_for_text(value, wanted) * is_text_for_other)
+            advice = advice_for_text(value, wanted) if is_text_for_other else ""
+            report.add(node.span, "mismatched-value", message, advice)
 
 
 def advice_for_text(value: Value, wanted: str) -> str:
-    """Says how to give the wanted kind in place of a value that is text."""
+    """Returns advice for a value that arrives as text where another kind, such as "int", is wanted."""
     if not isinstance(value, str):
         return "a 'bash' task gives text; to read that as JSON, give it with: {output_processor: {$ref: json.loads}}"
     if "{" not in value:
         return "leave out the quotes" if re.fullmatch(r"(?i)[-\d.]+|true|false", value) else ""
     if not whole_expression(value):
         return "Jinja keeps its type only if the whole value is one {{ ... }}"
-    return (
-        f"add | {_FILTER_FOR[wanted]}" if wanted in _FILTER_FOR else "compare it, as in == 'true'" * (wanted == "bool")
-    )
+    return _CONVERSIONS.get(wanted, "")
 
 
 def _arguments_of(caller: Action | Check, scope: JinjaScope) -> Iterator[tuple[str, Value, Node]]:
@@ -136,41 +118,9 @@ def _lint_environments(step: Step, scope: JinjaScope, report: Report) -> None:
         report.add(step.spec.where.at("expand", "env").span, "mismatched-value", message, advice)
 
 
-def _lint_unused_parameters(tasks: list[tuple[Node, Node]], report: Report) -> None:
-    """Reports a bound parameter that no statement names. `tasks` has the `sql` and the `args` of each task."""
-    texts = (statement.text for sql, _ in tasks for statement in items_of(sql))
-    names = {name for text in texts for name in re.findall(r"(?:%\(|[:@${])(\w+)", text)}
-    for name, value in (pair for _, args in tasks for pair in items_of_mapping(args) if pair[0] not in names):
-        advice = f"write %({name})s in it, or :{name} if the driver takes that"
-        report.add(value.key_span, "wrong-arguments", f"the statement has no place for {quoted(name)}", advice)
-
-
-def _lint_placeholders(sql: Node, args: Node, report: Report) -> None:
-    """Reports a placeholder that is in quotes, and a `%(name)s` that has no value."""
-    for statement in items_of(sql):
-        for found in (found for found in _IN_QUOTES.finditer(statement.text) if args.get(found[1] or found[2])):
-            message = "in quotes, this is text and no placeholder"
-            report.add(statement.span_of(found[0]), "wrong-arguments", message, "leave out the quotes")
-        for name in (name for name in _PLACEHOLDER.findall(statement.text) if not args.get(name)):
-            message = f"the statement needs {quoted(name)}"
-            report.add(statement.span_of(f"%({name})s"), "wrong-arguments", message, "add it under 'args'")
-
-
 def _lint_durations(arguments: Iterable[tuple[str, Node]], names: Collection[str], report: Report) -> None:
     for name, node in arguments:
         needs_a_unit = isinstance(node.value, str) or (node.is_scalar and name in NEED_A_UNIT)
         if name in names and needs_a_unit and "{" not in node.text and duration_in(node.value) is None:
             message = f"{quoted(name)} is a duration, but this is {node.describe()}"
             report.add(node.span, "invalid-duration", message, "write, for example, 90s, 15m or 1h30m")
-
-
-def _lint_sql_files(call: OperatorCall, report: Report) -> None:
-    """Reports an operator's statement that is the name of a template file, since the output folder has none."""
-    endings = call.operator.file_endings if call.operator else ()
-    for name in ("sql", "hql", "query"):
-        written = call.arguments.get(name) or call.expanded.get(name)
-        for node in written.walk() if written else ():
-            path = node.value if isinstance(node.value, str) else ""
-            if path.endswith(endings) and " " not in path and not path.startswith(f"{USER_CODE}/"):
-                message = f"Airflow will not find the template file {quoted(path)}"
-                report.add(node.span, "file-not-read", message, f"put it beside the spec, and write {{$file: {path}}}")

@@ -1,16 +1,14 @@
-"""Reports trigger rules whose author probably expects them to count the members of a group or of an expanded task.
-
-To a rule each of those is one need: failed if any member failed, or else skipped if any was skipped.
-"""
+"""Reports trigger rules that would not count what their author expects, or that keep the DAG from loading."""
 
 from __future__ import annotations
 
 from dagspec.compiler.lower.project import LoweredWorkflow
-from dagspec.diagnostics import Report, listing, quoted
+from dagspec.diagnostics import Note, Report, listing, quoted
 from dagspec.language.spec.trigger_rules import TriggerRule
+from dagspec.model.graph import Dag
 from dagspec.model.project import Step, Workflow, enclosing_steps
 
-# Each rule that counts, with what it does after such a need, and the rule that probably was meant.
+# For each rule that counts upstream tasks: what it does after a group, and the rule that was probably meant.
 _COUNTING_RULES = {
     TriggerRule.ONE_SUCCESS: ("counts it only if every task in it succeeds", TriggerRule.ALL_DONE),
     TriggerRule.ALL_FAILED: ("counts it as soon as one member has failed", TriggerRule.ONE_FAILED),
@@ -26,27 +24,34 @@ _MEANINGS = {
     TriggerRule.ONE_FAILED: "to run if any fails",
     TriggerRule.NONE_FAILED: "to run unless one fails",
 }
+_ALLOWED_WITH_FAIL_FAST = (TriggerRule.ALL_SUCCESS, TriggerRule.ALL_DONE_SETUP_SUCCESS)
 
 
 def lint(lowered: LoweredWorkflow, report: Report) -> None:
     workflow = lowered.workflow
     for step in workflow.steps.values():
         if step.settings and step.trigger_rule in _COUNTING_RULES and not workflow.is_broken:
-            _lint_step(step, workflow, report)
+            _lint_rule_after_group(step, workflow, report)
+    name = lowered.project.target.lacks_dag_arguments.get("fail_fast", "fail_fast")
+    fails_fast = (workflow.spec.with_ or {}).get(name)
+    # What a $ref or an $object gives is not known here.
+    if lowered.dag and fails_fast and isinstance(fails_fast, (int, str)):
+        _lint_fail_fast(name, lowered.dag, workflow, report)
 
 
-def _lint_step(step: Step, workflow: Workflow, report: Report) -> None:
+def _lint_rule_after_group(step: Step, workflow: Workflow, report: Report) -> None:
+    """Reports a rule such as `one_success` after a group or an expanded task, whose members it cannot count.
+
+    To a rule, each of those is one upstream task: failed if any member failed, or else skipped if any was skipped.
+    """
     needs = next((level.needs for level in (step, *enclosing_steps(step, workflow.steps)) if level.needs), ())
     needed = [workflow.steps[need_id] for need_id in dict.fromkeys(need.id for need in needs)]
-    if len(needed) == 1:
-        suspects = [needed_step for needed_step in needed if _has_several_members(needed_step, workflow)]
-    elif step.trigger_rule in _ALSO_AMONG_SEVERAL_NEEDS:
-        suspects = [needed_step for needed_step in needed if _has_several_ends(needed_step, workflow)]
-    else:
+    if len(needed) > 1 and step.trigger_rule not in _ALSO_AMONG_SEVERAL_NEEDS:
         return
-    if not suspects:
+    is_suspect = _has_several_members if len(needed) == 1 else _has_several_ends
+    suspect = next((need for need in needed if is_suspect(need, workflow)), None)
+    if suspect is None:
         return
-    suspect = suspects[0]
     effect, meant_rule = _COUNTING_RULES[step.trigger_rule]
     kind = "the group" if suspect.is_group_or_branch else "the expanded task"
     message = f"{kind} {quoted(suspect.id)} counts as one upstream task, so {quoted(step.trigger_rule)} {effect}"
@@ -75,3 +80,21 @@ def _has_several_ends(step: Step, workflow: Workflow) -> bool:
     needed = {need.id for member in members for need in member.needs}
     ends = [member for member in members if member.id not in needed]
     return len(ends) > 1 or any(_has_several_ends(end, workflow) for end in ends)
+
+
+def _lint_fail_fast(name: str, dag: Dag, workflow: Workflow, report: Report) -> None:
+    """Reports any trigger rule in a DAG that fails fast. Airflow refuses those that dagspec writes too."""
+    task = next((task for task in dag.tasks.values() if task.trigger_rule not in _ALLOWED_WITH_FAIL_FAST), None)
+    if task is None:
+        return
+    message = f"with {quoted(name)}, Airflow refuses to load a DAG in which any task has a trigger rule"
+    advice = f"remove {quoted(name)}"
+    step = workflow.steps.get(task.step)
+    if step and step.trigger_rule != TriggerRule.ALL_SUCCESS:
+        advice += ", or the rule"
+        note = Note(step.spec.where.at("trigger_rule").key_span, f"this has the rule {quoted(step.trigger_rule)}")
+    else:
+        advice += f"; dagspec needs the rule {quoted(task.trigger_rule)} on the generated task {quoted(task.id)}"
+        note = Note(task.origin.key_span, "that task is generated for this")
+    notes = (note,) if step else ()
+    report.add(workflow.spec.where.at("with", name).key_span, "argument-conflict", message, advice, notes)
