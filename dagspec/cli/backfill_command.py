@@ -15,24 +15,22 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timezone
-from typing import TYPE_CHECKING
 
 from dagspec.analysis.schedules.describe import describe_runs
 from dagspec.cli import CommandError, live, naming
 from dagspec.cli.common import add_project_arguments, find_workflow, project_without_errors
+from dagspec.client.api.records import LiveDag
+from dagspec.client.api.rest_api import AirflowApi
+from dagspec.client.deployed import extra_runs
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import listing, plural, quoted
 from dagspec.runtime.runs import Run
 from dagspec.support.durations import show_moment
 from dagspec.support.zones import zone
+from dagspec.tools.backfill.apply import Backfill
 from dagspec.tools.backfill.plan import Plan, PlannedRun, TooManyRunsError, plan_backfill
-
-if TYPE_CHECKING:
-    from dagspec.client.api.records import LiveDag
-    from dagspec.client.api.rest_api import AirflowApi
-    from dagspec.tools.backfill.apply import Backfill
-    from dagspec.tools.backfill.survey import RunAction
+from dagspec.tools.backfill.survey import RunAction, lacking_outside, survey
 
 _PATIENCE_SECONDS = 600
 _MOST_NAMED = 20
@@ -57,10 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.dag in lowered.project.external:
         raise CommandError(f"{quoted(arguments.dag)} is external; only this project's DAGs can be backfilled")
     workflow = find_workflow(lowered, arguments.dag, arguments)
-    asked = [
-        PlannedRun(workflow.id, scheduled)
-        for scheduled in naming.scheduled_runs(workflow, arguments.first, arguments.last)
-    ]
+    asked = [PlannedRun(workflow.id, run) for run in naming.scheduled_runs(workflow, arguments.first, arguments.last)]
     try:
         directions = {"upstream": arguments.upstream, "downstream": arguments.downstream}
         plan = plan_backfill(lowered, asked, **directions, now=now, most=naming.MOST_RUNS)
@@ -78,8 +73,6 @@ def run(arguments: argparse.Namespace) -> int:
 def _with_airflow(
     api: AirflowApi, plan: Plan, lowered: LoweredProject, arguments: argparse.Namespace, now: datetime
 ) -> int:
-    from dagspec.tools.backfill.apply import Backfill
-    from dagspec.tools.backfill.survey import RunAction, lacking_outside, survey
 
     dags = [_deployed(api, dag_id) for dag_id in dict.fromkeys(planned.dag for planned in plan.runs)]
     awaited = {wait.upstream.id for wait in plan.outside}.difference(dag.id for dag in dags)
@@ -132,8 +125,7 @@ def _deployed(api: AirflowApi, dag_id: str) -> LiveDag:
 
 
 def _remark_on_extra_runs(api: AirflowApi, plan: Plan, lowered: LoweredProject, arguments: argparse.Namespace) -> None:
-    """Names the red runs among the planned dates that Airflow added at a move, and that no plan holds."""
-    from dagspec.client.deployed import extra_runs
+    """Names the failed runs among these dates that Airflow added at a schedule change. No backfill plans those."""
 
     for dag_id in dict.fromkeys(planned.dag for planned in plan.runs):
         runs = [planned.run for planned in plan.runs if planned.dag == dag_id]

@@ -15,23 +15,23 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
-from typing import TYPE_CHECKING
 
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.cli import CommandError, live, naming
 from dagspec.cli.common import add_project_arguments, project_without_errors
+from dagspec.client.api.credentials import WAYS
+from dagspec.client.api.records import DagRun
+from dagspec.client.api.rest_api import AirflowApi
+from dagspec.client.deployed import airflow_ids, extra_runs
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import listing, plural, quoted
 from dagspec.diagnostics.render import printable
 from dagspec.model.ids import Role
 from dagspec.model.project import ExternalDag, Workflow
 from dagspec.runtime.runs import Run
+from dagspec.tools.clear.apply import Clearing
 from dagspec.tools.clear.plan import Batch, Instance, plan_clearing, starters_in, tasks_of
-
-if TYPE_CHECKING:
-    from dagspec.client.api.records import DagRun
-    from dagspec.client.api.rest_api import AirflowApi
-    from dagspec.tools.clear.started import Started
+from dagspec.tools.clear.started import StartedRun
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +63,8 @@ def run(arguments: argparse.Namespace) -> int:
     if isinstance(dag, ExternalDag) and not name:
         raise CommandError(f"{quoted(dag.id)} is external, so name one of its tasks")
     tasks = naming.named_tasks(lowered, dag, name) if name else list(lowered.dags[dag.id].tasks)
-    if arguments.url and (arguments.apply or arguments.run_id or _has_credentials()):
+    # Without credentials, the plan can still be made from the specs alone.
+    if arguments.url and (arguments.apply or arguments.run_id or any(map(os.environ.get, WAYS))):
         with live.connected(arguments, lowered) as api:
             if _with_airflow(api, dag, tasks, lowered, arguments):
                 return 1
@@ -75,13 +76,6 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.apply:
         live.say(f"Nothing was changed. Add {'' if arguments.url else '--url URL '}--apply to clear these.")
     return 0
-
-
-def _has_credentials() -> bool:
-    """Tells whether Airflow can be asked. A plan alone does without."""
-    from dagspec.client.api.credentials import WAYS
-
-    return any(map(os.environ.get, WAYS))
 
 
 def _plan(
@@ -103,9 +97,8 @@ def _plan(
     until = naming.last_date(dag, "--until", arguments.until) if arguments.until else datetime.now(timezone.utc)
     if arguments.until and until < runs[-1].logical:
         raise CommandError(f"--until is before {'--to' if arguments.last else '--at'}")
-    batches = plan_clearing(
-        lowered, [Instance(dag.id, dag_run, task) for dag_run in runs for task in tasks], until, extra
-    )
+    starts = [Instance(dag.id, dag_run, task) for dag_run in runs for task in tasks]
+    batches = plan_clearing(lowered, starts, until, extra)
     live.warn_of_second_catchup(lowered, ((batch.dag, batch.logical_date) for batch in batches))
     return runs, batches
 
@@ -122,17 +115,13 @@ def _with_airflow(
     lowered: LoweredProject,
     arguments: argparse.Namespace,
 ) -> list[str]:
-    """Prints the plan with the runs that only Airflow knows, applies it if asked to, and returns what is left."""
-    from dagspec.client.deployed import airflow_ids, extra_runs
-    from dagspec.tools.clear.apply import Clearing
+    """Prints the plan with the runs that only Airflow knows, and applies it if asked to. Returns what failed."""
 
     named_run = naming.run_with_id(api, dag.id, arguments.run_id) if arguments.run_id else None
     if arguments.at and not arguments.last:
         named_run = naming.run_off_schedule(api, dag, arguments.at)
     extra = {
-        workflow.id: [
-            _dates_of(extra_run, workflow) for extra_run in extra_runs(api, workflow.id, workflow.timing.schedule)
-        ]
+        workflow.id: [_dates_of(run, workflow) for run in extra_runs(api, workflow.id, workflow.timing.schedule)]
         for workflow in lowered.project.workflows.values()
     }
     runs, batches = _plan(dag, tasks, named_run, extra, lowered, arguments)
@@ -160,18 +149,14 @@ def _with_airflow(
     return clearing.left if arguments.apply else []
 
 
-def _print_plan(batches: list[Batch], started: Sequence[Started], lowered: LoweredProject, style: str) -> None:
+def _print_plan(batches: list[Batch], started: Sequence[StartedRun], lowered: LoweredProject, style: str) -> None:
     if style == "json":
         rows = [{"dag": dag, "task": task, "logical_date": date.isoformat()} for dag, date, task in tasks_of(batches)]
-        others = [
-            {"dag": consumer.run.dag_id, "run_id": consumer.run.id, "how": consumer.how.name.lower()}
-            for consumer in started
-        ]
+        others = [{"dag": run.dag_id, "run_id": run.id, "how": rerun.name.lower()} for run, rerun, _ in started]
         print(json.dumps({"clear": rows} | ({"started": others} if others else {}), indent=2), flush=True)
         return
-    width = max(
-        map(len, [*(batch.dag for batch in batches), *(consumer.run.dag_id for consumer in started)]), default=0
-    )
+    dag_ids = [batch.dag for batch in batches] + [consumer.run.dag_id for consumer in started]
+    width = max(map(len, dag_ids), default=0)
     for batch in batches:
         known = lowered.dags[batch.dag].tasks if batch.dag in lowered.dags else {}
         markers = [task for task in batch.tasks if task in known and known[task].role is Role.MARKER]
@@ -182,5 +167,5 @@ def _print_plan(batches: list[Batch], started: Sequence[Started], lowered: Lower
     for consumer in started:
         print(printable(f"{consumer.run.dag_id:{width}}  {consumer.run.id}  {consumer.describe()}"))
     runs = {(batch.dag, batch.logical_date) for batch in batches}
-    total = f"{plural(len(list(tasks_of(batches))), 'task')} in {plural(len(runs), 'run')}"
+    total = f"{plural(len(tasks_of(batches)), 'task')} in {plural(len(runs), 'run')}"
     print(f"{total}, and {plural(len(started), 'run')} that they started" if started else total, flush=True)

@@ -12,17 +12,15 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from dagspec.cli import CommandError
-from dagspec.compiler.emit.dag_file import DagFile
+from dagspec.client.api import ApiError
+from dagspec.client.api.records import LiveDag
+from dagspec.client.api.rest_api import AirflowApi
+from dagspec.client.deployed import how_it_differs
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import listing
 from dagspec.diagnostics.render import printable
-
-if TYPE_CHECKING:
-    from dagspec.client.api.records import LiveDag
-    from dagspec.client.api.rest_api import AirflowApi
 
 CREDENTIALS = """\
 Credentials come from the environment: AIRFLOW_API_TOKEN, AIRFLOW_API_TOKEN_COMMAND, AIRFLOW_API_COOKIE, or
@@ -38,17 +36,15 @@ def add_live_arguments(parser: argparse.ArgumentParser, url_help: str, needs_url
 
 
 def say(line: str) -> None:
-    """Prints progress or a remark, which leaves standard output to the result."""
+    """Prints progress or a remark to standard error, so that standard output has only the result."""
     print(printable(line), file=sys.stderr, flush=True)
 
 
 @contextmanager
 def connected(arguments: argparse.Namespace, lowered: LoweredProject, patience: float = 60) -> Iterator[AirflowApi]:
-    """Gives the API, and ends the command with one line if that fails."""
-    # These are imported late, because a plan alone needs no HTTP client.
+    """Connects to the Airflow at --url. Any error of its API ends the command with a one-line message."""
+    # Imported late, because a plan alone needs no HTTP client.
     from dagspec.client.api.connection import Connection
-    from dagspec.client.api.errors import ApiError
-    from dagspec.client.api.rest_api import AirflowApi
 
     # A backfill can take days, which is too long to go without collecting garbage.
     gc.enable()
@@ -62,7 +58,6 @@ def connected(arguments: argparse.Namespace, lowered: LoweredProject, patience: 
 @contextmanager
 def if_cut_off(advice: str) -> Iterator[None]:
     """Adds the advice to the last line of a command that is interrupted or terminated, or loses the server."""
-    from dagspec.client.api.errors import ApiError
 
     is_main = threading.current_thread() is threading.main_thread()
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler) if is_main else None
@@ -78,7 +73,7 @@ def if_cut_off(advice: str) -> Iterator[None]:
 
 
 def command_for(arguments: argparse.Namespace) -> Callable[..., str]:
-    """Returns a function that spells out another command, for the same specs and the same Airflow as this call."""
+    """Returns a function that writes a `dagspec` command line with this call's specs, --env and --url."""
     same = [
         word
         for name in ("airflow", "env", "url")
@@ -96,12 +91,10 @@ def command_for(arguments: argparse.Namespace) -> Callable[..., str]:
 
 def refuse_differences(api: AirflowApi, dags: Iterable[LiveDag], lowered: LoweredProject, is_applied: bool) -> None:
     """Ends the command if a deployed DAG is not what the specs give. For a plan alone, it only says so."""
-    from dagspec.client.deployed import how_it_differs
 
     differing = []
-    for live in (live for live in dags if live.id in lowered.dags):
-        built, schedule = lowered.dags[live.id], lowered.project.workflows[live.id].timing.schedule
-        if difference := how_it_differs(api, live, built, DagFile(built, lowered.project.target).text, schedule):
+    for live in dags:
+        if difference := how_it_differs(api, live, lowered):
             say(f"The deployed {live.id} differs from the specs, which the plan goes by: {difference}.")
             differing.append(live.id)
     advice = "use the specs, the --env and the version of dagspec that are deployed, or deploy these"
@@ -112,7 +105,7 @@ def refuse_differences(api: AirflowApi, dags: Iterable[LiveDag], lowered: Lowere
 
 
 def warn_of_second_catchup(lowered: LoweredProject, reruns: Iterable[tuple[str, datetime]]) -> None:
-    """Warns of the DAGs that Airflow will catch up anew, because a run from before their last move ends again."""
+    """Warns if rerunning a run from before a schedule change will make Airflow catch up again from that date."""
     if not lowered.project.target.catches_up_from_reruns:
         return
     at_risk: dict[str, None] = {}

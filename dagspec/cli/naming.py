@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.named_run import NoSuchRunError, run_named_by
 from dagspec.cli import CommandError
 from dagspec.cli.common import find_workflow, read_date
 from dagspec.cli.live import say
+from dagspec.client.api.records import DagRun
+from dagspec.client.api.rest_api import AirflowApi
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.scenarios.parts import Parts
 from dagspec.diagnostics import plural, quoted, suggest
@@ -24,10 +25,6 @@ from dagspec.runtime.periods import local_day, start_of_day
 from dagspec.runtime.runs import DAY, INSTANT, Run
 from dagspec.support.durations import show_moment
 from dagspec.support.zones import zone
-
-if TYPE_CHECKING:
-    from dagspec.client.api.records import DagRun
-    from dagspec.client.api.rest_api import AirflowApi
 
 MOST_RUNS = 100_000
 
@@ -54,11 +51,14 @@ def run_off_schedule(api: AirflowApi, dag: Workflow | ExternalDag, text: str) ->
     with suppress(NoSuchRunError):
         if dag.timing.schedule and run_named_by(date, dag.timing.schedule):
             return None
-    return api.runs(dag.id, date, date).get(date) if api.dag(dag.id) else None
+    return api.run_at(dag.id, date) if api.dag(dag.id) else None
 
 
 def last_date(dag: Workflow | ExternalDag, option: str, text: str) -> datetime:
-    """Reads the date that ends a range. A day alone is included whole, unless its midnight is one of several runs."""
+    """Reads the date that ends a range. `2026-03-09` means the end of that day.
+
+    But if the day has several runs and one is at midnight, it means that run, and a remark says how to get the rest.
+    """
     date, of_day = read_date(text, dag.spec.timezone), _runs_of_bare_day(dag, text)
     if len(of_day) > 1 and of_day[0].logical == date:
         whole_day = of_day[-1].logical.astimezone(zone(dag.spec.timezone)).strftime("%Y-%m-%dT%H:%M")
@@ -76,6 +76,7 @@ def _end_of_bare_day(dag: Workflow | ExternalDag, text: str) -> datetime | None:
 
 
 def _runs_of_bare_day(dag: Workflow | ExternalDag, text: str) -> list[Run]:
+    """Returns the scheduled runs of a day such as `2026-03-09`, or none if the text gives a time too."""
     schedule, end = dag.timing.schedule, _end_of_bare_day(dag, text)
     if not (schedule and end):
         return []
@@ -115,19 +116,18 @@ def run_with_id(api: AirflowApi, dag_id: str, run_id: str) -> DagRun:
 
 
 def named_tasks(lowered: LoweredProject, dag: Workflow | ExternalDag, name: str) -> Sequence[str]:
-    """Returns the ids of the tasks that the TASK of `DAG/TASK` means: a step, a part of one, or an id in Airflow."""
+    """Returns the Airflow ids for the TASK of `DAG/TASK`: a step, a part such as `load/done_if`, or a task id."""
     if isinstance(dag, ExternalDag):
         return [name]
-    tasks = lowered.dags[dag.id].tasks.values()
+    tasks = lowered.dags[dag.id].tasks
     if step := dag.steps.get(name):
-        work = [task.id for task in tasks if task.step == name and task.role is Role.WORK]
-        inside = [task.id for task in tasks if task.step.startswith(f"{name}.") or task.group == step.task_id]
+        work = [task.id for task in tasks.values() if task.step == name and task.role is Role.WORK]
+        inside = [task.id for task in tasks.values() if task.step.startswith(f"{name}.") or task.group == step.task_id]
         return work or inside or [step.sensed_id]
-    if name in lowered.dags[dag.id].tasks:
+    if name in tasks:
         return [name]
     parts = Parts(lowered.workflows[dag.id]).by_name
     if name in parts:
         return [part.task.id for part in parts[name]]
-    raise CommandError(
-        f"{quoted(dag.id)} has no task {quoted(name)}; {suggest(name, parts if '/' in name else dag.steps)}"
-    )
+    advice = suggest(name, parts if "/" in name else dag.steps)
+    raise CommandError(f"{quoted(dag.id)} has no task {quoted(name)}; {advice}")

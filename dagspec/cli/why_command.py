@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     dag = naming.find_dag(lowered, dag_id, arguments)
     tasks = naming.named_tasks(lowered, dag, name) if name else ()
     if arguments.at:
-        # A date that is none is refused before Airflow is asked.
+        # An invalid date is refused before Airflow is asked.
         read_date(arguments.at, dag.spec.timezone)
     with status_line("Asking Airflow"), live.connected(arguments, lowered) as api:
         inquiry = Inquiry(api, lowered, live.command_for(arguments))

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timezone
 from itertools import islice
 from typing import NamedTuple
@@ -51,7 +51,7 @@ class WaitStatus(NamedTuple):
 
 
 class PastBlocker(NamedTuple):
-    """Says that the previous run holds tasks back. If it `lasts`, it will not go away by itself."""
+    """Says that `depends_on_past` holds tasks back. If it `lasts`, that will not end unless someone steps in."""
 
     lasts: bool
 
@@ -59,7 +59,10 @@ class PastBlocker(NamedTuple):
 def wait_status(
     api: AirflowApi, wait: PlannedWait, run: Run, is_known_good: Callable[[Run], bool] = lambda _: False
 ) -> WaitStatus:
-    """Looks at the upstream runs of one run's wait. A `same_period` wait whose period is built has no targets."""
+    """Reads the state of the awaited task in each upstream run that this run waits for.
+
+    It leaves out the runs that are known to be good, and all of them if a `same_period` wait would pass.
+    """
     awaited = _awaited_runs(api, wait, run)
     is_over = wait.any_will_do and is_period_built(api, wait, run)
     unknown = [] if is_over else [upstream for upstream in awaited if not is_known_good(upstream)]
@@ -105,7 +108,7 @@ def _awaited_runs(api: AirflowApi, wait: PlannedWait, run: Run) -> list[Run]:
 def states_of_target(
     api: AirflowApi, dag_id: str, task_id: str | None, taken: Sequence[Run]
 ) -> dict[Run, AwaitedState]:
-    """Returns what a sensor would find in each run that it takes: its target's state, and the run if there is one."""
+    """Returns the state of a task, or without `task_id` of the whole run, in each of these runs."""
     runs = api.runs(dag_id, taken[0].logical, taken[-1].logical) if taken else {}
     found = {run: runs.get(run.logical) for run in taken}
     if not task_id:
@@ -113,22 +116,23 @@ def states_of_target(
     existing = [live for live in found.values() if live]
     states = task_states(api, dag_id, [task_id], existing)
     if task_id.endswith(END_SUFFIX) and (older := [live for live in existing if live.id not in states]):
-        summed_up = task_id.removesuffix(END_SUFFIX)
-        members = [task for task in api.edges(dag_id) if task == summed_up or task.startswith(f"{summed_up}.")]
+        # These runs are from before the DAG had the task that ends the group, so the members stand in for it.
+        group_id = task_id.removesuffix(END_SUFFIX)
+        members = [task for task in api.edges(dag_id) if task == group_id or task.startswith(f"{group_id}.")]
         states |= task_states(api, dag_id, members, older) if members else {}
     return {run: AwaitedState(states.get(live.id, "missing") if live else NO_RUN, live) for run, live in found.items()}
 
 
 def task_states(api: AirflowApi, dag_id: str, task_ids: Sequence[str], runs: Sequence[DagRun]) -> dict[str, str]:
-    """Sums up the tasks' instances in each run that has any, by the run's id."""
+    """Returns one state for all these tasks together, by run id. A run that has none of them is left out."""
     states: dict[str, list[str | None]] = {}
     for instance in api.instances(dag_id, [run.id for run in runs], task_ids):
         states.setdefault(instance.run_id, []).append(instance.state)
     return {run_id: state_of_target(instances) for run_id, instances in states.items()}
 
 
-def runs_looked_back_at(api: AirflowApi, dag_id: str, date: datetime, timing: Timing) -> Iterable[DagRun]:
-    """Yields the earlier runs that `depends_on_past` sees, newest first. With catchup it is blind to manual ones."""
+def runs_looked_back_at(api: AirflowApi, dag_id: str, date: datetime, timing: Timing) -> Iterator[DagRun]:
+    """Yields the earlier runs that `depends_on_past` sees, newest first. With catchup it ignores manual ones."""
     earlier = api.runs_before(dag_id, date)
     if timing.schedule and has_idle_runs(timing.schedule):
         # There dagspec's own sensor does the looking, and goes by the schedule.

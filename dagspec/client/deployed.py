@@ -1,4 +1,4 @@
-"""Relates a compiled DAG to the deployed one and its runs: its tasks and its children."""
+"""Relates a compiled DAG to what a live Airflow has of it: its file, its tasks, its runs and their child runs."""
 
 from __future__ import annotations
 
@@ -8,21 +8,26 @@ from itertools import zip_longest
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.client.api.records import DagRun, LiveDag, TaskInstance
 from dagspec.client.api.rest_api import AirflowApi
+from dagspec.compiler.emit.dag_file import DagFile
+from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import listing, quoted
 from dagspec.model.graph import Dag
 from dagspec.model.project import Step
 from dagspec.runtime.child_ids import child_run_id, parent_of
 from dagspec.runtime.moves import MovedClock
+from dagspec.runtime.runs import Clock
 from dagspec.runtime.schedules import CronSchedule, Schedule
 from dagspec.support.ordering import reachable
 
 
 def airflow_ids(api: AirflowApi, dag: Dag | None, task_ids: Iterable[str]) -> list[str]:
-    """Returns the ids with the members of each `group: dotted.name` in its place. Only Airflow knows those."""
+    """Returns the task ids, with each group from Python replaced by its members, which only Airflow knows."""
     ids: list[str] = []
     for task_id in task_ids:
-        is_group = dag and task_id in dag.tasks and dag.tasks[task_id].is_foreign_group
-        ids += (_members(api, dag, task_id) if dag and is_group else None) or [task_id]
+        if dag and task_id in dag.tasks and dag.tasks[task_id].is_foreign_group:
+            ids += _members(api, dag, task_id) or [task_id]
+        else:
+            ids.append(task_id)
     return ids
 
 
@@ -40,11 +45,11 @@ def _members(api: AirflowApi, dag: Dag, group_id: str) -> list[str]:
     return reachable(followed, neighbours.__getitem__)
 
 
-def how_it_differs(api: AirflowApi, live: LiveDag, dag: Dag, source: str, schedule: Schedule | None) -> str | None:
-    """Says how the deployed DAG differs from the compiled one, whose file is `source`, or returns None."""
-    deployed = api.source(live)
-    # Airflow 3 puts a notice in place of a file that the user may not read.
-    is_known = deployed is not None and "DAG(" in deployed
+def how_it_differs(api: AirflowApi, live: LiveDag, lowered: LoweredProject) -> str | None:
+    """Says how the deployed DAG differs from the compiled one. It returns None if it does not, or is external."""
+    if not (dag := lowered.dags.get(live.id)):
+        return None
+    source, deployed = DagFile(dag, lowered.project.target).text, api.source(live)
     if deployed is not None and deployed.split() == source.split():
         return None
     edges, built = api.edges(dag.id), airflow_ids(api, dag, dag.tasks)
@@ -52,7 +57,9 @@ def how_it_differs(api: AirflowApi, live: LiveDag, dag: Dag, source: str, schedu
     differences = [
         f"it {verb} {listing(ids, most=3)}" for verb, ids in (("lacks", lacking), ("also has", extra)) if ids
     ]
-    if differences or deployed is None or not is_known:
+    # Airflow 3 puts a notice in place of a file that the user may not read.
+    if differences or deployed is None or "DAG(" not in deployed:
+        schedule = lowered.project.workflows[dag.id].timing.schedule
         differences += ["it has another schedule"] if schedule and _has_other_dates(live, schedule) else []
         return "; ".join(differences) or None
     pairs = zip_longest(*([line.strip() for line in text.splitlines()] for text in (deployed, source)), fillvalue="")
@@ -61,33 +68,40 @@ def how_it_differs(api: AirflowApi, live: LiveDag, dag: Dag, source: str, schedu
 
 
 def _has_other_dates(live: LiveDag, schedule: Schedule) -> bool:
-    """Tells whether the deployed DAG is seen to run at other times than the schedule does."""
+    """Tells whether the deployed DAG's cron, or the date of its next run, does not fit the schedule."""
     has_other_cron = isinstance(schedule, CronSchedule) and live.summary != schedule.cron
     clock = clock_of(schedule)
     return has_other_cron or bool(live.next_run and not (clock.made_at(live.next_run) or clock.is_idle(live.next_run)))
 
 
 def runs_without_tasks(api: AirflowApi, dag: Dag, runs: Iterable[DagRun]) -> set[str]:
-    """Returns the ids of the green runs in which nothing ran. Airflow makes such a run outside a DAG's dates."""
-    green = {run.id for run in runs if run.state == "success"}
+    """Returns the ids of the successful runs that have no task. Airflow makes such runs outside a DAG's dates."""
+    successful = {run.id for run in runs if run.state == "success"}
     # Asking for one task keeps the answer small, and leaves few runs to look at whole.
     for task_ids in (list(dag.tasks)[:1], []):
-        green -= {task.run_id for task in api.instances(dag.id, sorted(green), task_ids)}
-    return green
+        successful -= {task.run_id for task in api.instances(dag.id, sorted(successful), task_ids)}
+    return successful
 
 
 def extra_runs(api: AirflowApi, dag_id: str, schedule: Schedule | None) -> list[DagRun]:
-    """Returns the runs that the scheduler made at the moves of a schedule, on dates that it does not have."""
+    """Returns the runs that Airflow made when the schedule changed, on dates that the schedule does not have."""
     clock = clock_of(schedule) if schedule else None
     if not (isinstance(clock, MovedClock) and api.dag(dag_id)):
         return []
     near = {date: run for move in clock.moves for date, run in api.runs(dag_id, move.first, move.last).items()}
-    scheduled = (run for _, run in sorted(near.items()) if run.run_type == "scheduled")
-    return [run for run in scheduled if not (clock.at(run.date) or clock.is_idle(run.date))]
+    return [run for _, run in sorted(near.items()) if is_off_schedule(run, clock)]
+
+
+def is_off_schedule(run: DagRun, clock: Clock) -> bool:
+    """Tells whether the scheduler made the run, at a date that the schedule in the specs does not account for."""
+    return run.run_type == "scheduled" and not (clock.at(run.date) or clock.is_idle(run.date))
 
 
 def child_runs(api: AirflowApi, parent: DagRun, instances: Sequence[TaskInstance], step: Step) -> list[DagRun]:
-    """Returns the newest run of each item that these instances of a `trigger` or a `fan_out` started, oldest first."""
+    """Returns the child runs that these instances of a `trigger` or a `fan_out` started, oldest first.
+
+    Where an item has had several runs, it returns only the newest.
+    """
     started = step.spec.fan_out or step.spec.trigger
     assert started
     starters = [parent_of(parent.dag_id, instance.task_id, parent.id, instance.map_index) for instance in instances]

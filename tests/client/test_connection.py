@@ -7,12 +7,10 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from dagspec.client.api import connection
-from dagspec.client.api.connection import Connection
+from dagspec.client.api import ApiError, UnclearAnswerError, connection
+from dagspec.client.api.connection import CA_FILE, Connection
 from dagspec.client.api.credentials import COOKIE, PASSWORD, TOKEN, TOKEN_COMMAND, USERNAME
-from dagspec.client.api.errors import ApiError, UnclearAnswerError
 from dagspec.client.api.rest_api import AirflowApi
-from dagspec.client.api.transport import CA_FILE
 from tests.harness.web import own_certificate, serving
 
 SECRET = "s3cret-value"

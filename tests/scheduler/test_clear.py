@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from dagspec.tools.clear.slots import PAUSED_MARK
+from dagspec.tools.clear.chains import PAUSED_MARK
 from tests.harness.ports import free_port
 from tests.harness.projects import DAGSPEC
 

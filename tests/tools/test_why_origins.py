@@ -42,7 +42,7 @@ def test_the_tasks_whose_state_no_parent_explains(tmp_path, states, asked, found
         for task_id in lowered.dags["flow"].tasks
     ]
     view = RunView(SimpleNamespace(lowered=lowered, api=None), run, instances)
-    assert [origin.task.id for origin in origins(view, view.seen(asked))] == found
+    assert [origin.task.id for origin in origins(view, view.live_tasks(asked))] == found
 
 
 @pytest.mark.parametrize(

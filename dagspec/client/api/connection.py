@@ -1,34 +1,39 @@
-"""Sends requests to one Airflow: it logs in, tries again while the server is away, and keeps secrets out of errors."""
+"""Sends HTTP requests to one Airflow: it logs in, retries while the server is down, and keeps secrets out of errors."""
 
 from __future__ import annotations
 
 import re
+import ssl
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import datetime, timezone
 from email.utils import parsedate_to_datetime
 from functools import partial
+from ipaddress import ip_address
 from typing import Any, NoReturn
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
+from dagspec.client.api import ApiError, UnclearAnswerError
 from dagspec.client.api.credentials import EVERY_WAY, TOKEN, Credentials
-from dagspec.client.api.errors import ApiError, UnclearAnswerError
-from dagspec.client.api.transport import CA_FILE, client_for
 from dagspec.diagnostics.render import printable
 
-# What a proxy answers while the server behind it is away or overloaded.
-_AWAY = (429, 502, 503, 504)
+# What a proxy answers while the server behind it is down or overloaded.
+_UNAVAILABLE = (429, 502, 503, 504)
 # After these, the request has surely not been sent.
 _NOT_CONNECTED = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
-# An address that has never answered is more likely wrong than away, and a 500 is more likely a bug than bad luck.
+# An address that has never answered is more likely wrong than down, and a 500 is more likely a bug than bad luck.
 _FEW_TRIES = 4
 _LONGEST_PAUSE_SECONDS = 10
+CA_FILE = "AIRFLOW_API_CA_FILE"
+_TIMEOUT_SECONDS = 120
 
 
 class _JsonObject(dict[str, Any]):
-    """Holds a JSON object from the server. Asked for a field that it lacks, it says that this is not Airflow's."""
+    """A JSON object from the server. A missing field raises an `ApiError`, since the URL is then probably wrong."""
 
     def __init__(self, origin: ApiError, fields: Mapping[str, Any]) -> None:
         super().__init__(fields)
@@ -41,7 +46,8 @@ class _JsonObject(dict[str, Any]):
 class Connection:
     """Holds the login to one Airflow, whose credentials are in `environment`.
 
-    Once the server has answered, a request is repeated for `patience` seconds while it is away. `notify` is told so.
+    If the server has answered before and then goes down, a request is retried for `patience` seconds. `notify` is given
+    a line that says so.
     """
 
     def __init__(
@@ -58,7 +64,7 @@ class Connection:
         self._patience, self._has_answered = patience, False
         if not re.fullmatch(r"https?://[^/@?#\s]+(/[^?#\s]*)?", self.root):
             raise ApiError(f"--url must look like https://airflow.example.com; credentials go into {TOKEN}")
-        self._client = client_for(self.root, environment, allows_http)
+        self._client = _client_for(self.root, environment, allows_http)
         self._credentials = Credentials(environment, version, self._log_in)
         self._renew_credentials()
 
@@ -89,12 +95,12 @@ class Connection:
         while True:
             response, trouble = self._send_once(method, url, options, is_repeatable)
             tries += 1
-            is_away = response is None or response.status_code in _AWAY
-            self._has_answered = self._has_answered or not is_away
-            if response is not None and not is_away and response.status_code != 500:
+            is_down = response is None or response.status_code in _UNAVAILABLE
+            self._has_answered = self._has_answered or not is_down
+            if response is not None and not is_down and response.status_code != 500:
                 return response
             asked_pause = _retry_after(response)
-            is_patient = is_away and self._has_answered
+            is_patient = is_down and self._has_answered
             is_late = time.monotonic() - began + asked_pause >= self._patience
             if is_late or (tries >= _FEW_TRIES and not is_patient):
                 if response is None:
@@ -109,7 +115,7 @@ class Connection:
     def _send_once(
         self, method: str, url: str, options: Mapping[str, Any], is_repeatable: bool
     ) -> tuple[httpx.Response | None, str]:
-        """Returns the response if there is one, and the words for it if it is not the wanted one."""
+        """Returns the response, or None if there was none, and the message to show if the caller gives up."""
         response = None
         try:
             response = self._client.request(method, url, **options)
@@ -155,10 +161,53 @@ class Connection:
 
 
 def _retry_after(response: httpx.Response | None) -> float:
-    """Returns the seconds for which the server has asked to be left alone, as a number or up to a date."""
+    """Returns the seconds to wait by the `Retry-After` header, which holds either a number or a date."""
     written = "" if response is None else response.headers.get("Retry-After", "")
     if re.fullmatch(r"[0-9]{1,9}", written):
         return int(written)
     with suppress(ValueError, TypeError):
         return max(0.0, (parsedate_to_datetime(written) - datetime.now(timezone.utc)).total_seconds())
     return 0
+
+
+def _client_for(url: str, environment: Mapping[str, str], allows_http: bool) -> httpx.Client:
+    """Makes the HTTP client for an address, with the certificates and the proxy that the environment names."""
+    try:
+        address = urlsplit(url)
+    except ValueError as error:
+        raise ApiError(printable(f"--url is no address: {error}")) from None
+    is_local = _is_loopback(address.hostname or "")
+    if address.scheme == "http" and not (is_local or allows_http):
+        raise ApiError("over http:// anyone on the way can read the credentials; write https://, or add --allow-http")
+    # httpx would read the proxies itself, but fails on some forms of NO_PROXY that other programs take.
+    proxies = {} if is_local or proxy_bypass(address.netloc) else getproxies()
+    proxy, trusted = proxies.get(address.scheme) or proxies.get("all"), _ssl_context(environment)
+    try:
+        proxy = proxy if proxy is None or "://" in proxy else f"http://{proxy}"
+        return httpx.Client(timeout=_TIMEOUT_SECONDS, verify=trusted, proxy=proxy, trust_env=False)
+    except ImportError:
+        raise ApiError(
+            "a SOCKS proxy needs the package socksio; install it, or name Airflow's host in NO_PROXY"
+        ) from None
+    except (ValueError, httpx.InvalidURL):
+        # The proxy's address may hold a password.
+        raise ApiError(
+            f"{address.scheme.upper()}_PROXY or ALL_PROXY is no address of an HTTP or SOCKS5 proxy"
+        ) from None
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _ssl_context(environment: Mapping[str, str]) -> ssl.SSLContext:
+    """Returns what to check the server's certificate against: the private CA, or else the usual ones."""
+    path = environment.get(CA_FILE)
+    try:
+        return ssl.create_default_context(cafile=path) if path else httpx.create_ssl_context()
+    except OSError as error:
+        source = f"{path}, which {CA_FILE} names" if path else "the file that SSL_CERT_FILE names"
+        raise ApiError(printable(f"cannot read certificates from {source}: {error}")) from None

@@ -7,11 +7,11 @@ import subprocess
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 
-from dagspec.client.api.errors import ApiError
+from dagspec.client.api import ApiError
 
 TOKEN, TOKEN_COMMAND = "AIRFLOW_API_TOKEN", "AIRFLOW_API_TOKEN_COMMAND"
 USERNAME, PASSWORD, COOKIE = "AIRFLOW_API_USERNAME", "AIRFLOW_API_PASSWORD", "AIRFLOW_API_COOKIE"
-# In the order in which they count.
+# The first of these that is set is used.
 WAYS = (TOKEN, TOKEN_COMMAND, COOKIE, USERNAME)
 EVERY_WAY = f"{TOKEN}, {TOKEN_COMMAND}, {COOKIE}, or {USERNAME} and {PASSWORD}"
 _SECONDS_FOR_THE_COMMAND = 120
@@ -21,7 +21,7 @@ _NAME_AND_VALUE = re.compile(r"[^=]+=[^=]")
 
 
 class Credentials:
-    """Holds the first way to log in that the environment has. `log_in` gets a token from Airflow 3 for a password."""
+    """Logs in with the first of `WAYS` that is set. `log_in` gets a token from Airflow 3 for a password."""
 
     def __init__(self, environment: Mapping[str, str], version: int, log_in: Callable[[dict[str, str]], str]) -> None:
         self._version, self._log_in = version, log_in

@@ -22,6 +22,7 @@ class LiveDag(NamedTuple):
     is_paused: bool
     # Its file is gone, or no longer loads.
     is_stale: bool
+    # Its `max_active_runs`.
     slots: int | None
     # The logical date of the run that the scheduler makes next.
     next_run: datetime | None
@@ -41,6 +42,11 @@ class LiveDag(NamedTuple):
             summary=dag.get("timetable_summary") or (dag.get("schedule_interval") or {}).get("value") or "",
             source_key=dag["file_token"] if "is_active" in dag else dag["dag_id"],
         )
+
+    @property
+    def is_stopped(self) -> bool:
+        """Tells whether the scheduler runs nothing of this DAG."""
+        return self.is_paused or self.is_stale
 
 
 class DagRun(NamedTuple):

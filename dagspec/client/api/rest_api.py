@@ -6,14 +6,16 @@ import time
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache, cached_property
-from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
-from dagspec.client.api.connection import Connection
-from dagspec.client.api.errors import ApiError, UnclearAnswerError
+from dagspec.client.api import ApiError, UnclearAnswerError
 from dagspec.client.api.records import ACTIVE, FAILED, FINISHED, DagRun, Json, LiveDag, TaskInstance
 from dagspec.runtime.runs import INSTANT, Run
+
+if TYPE_CHECKING:
+    # It imports httpx, which is slow, and which a command without --url does not need.
+    from dagspec.client.api.connection import Connection
 
 _PAGE = 100
 _RUNS_PER_REQUEST = 200
@@ -40,7 +42,7 @@ class AirflowApi:
 
     def dag(self, dag_id: str) -> LiveDag | None:
         """Returns the DAG, or None if Airflow has none of this id."""
-        found = self._get_if_there(_path(dag_id))
+        found = self._try_call("GET", _path(dag_id), none_on=(404,))
         if found is None:
             # A wrong address answers 404 as well, and then this raises.
             self._call("GET", "dags", params={"limit": 1})
@@ -48,13 +50,9 @@ class AirflowApi:
 
     def source(self, dag: LiveDag) -> str | None:
         """Returns the text of the DAG's file, or None if Airflow does not show it to this user."""
-        try:
-            answer = self._call("GET", f"dagSources/{_quoted(dag.source_key)}", headers={"Accept": "application/json"})
-        except ApiError as error:
-            if error.status not in {403, 404}:
-                raise
-            return None
-        return str(answer["content"])
+        path = f"dagSources/{_quoted(dag.source_key)}"
+        answer = self._try_call("GET", path, none_on=(403, 404), headers={"Accept": "application/json"})
+        return None if answer is None else str(answer["content"])
 
     def _edges(self, dag_id: str) -> dict[str, list[str]]:
         """Returns each task of the deployed DAG, with its direct downstream tasks."""
@@ -62,13 +60,16 @@ class AirflowApi:
         return {task["task_id"]: task["downstream_task_ids"] or [] for task in tasks}
 
     def run(self, dag_id: str, run_id: str) -> DagRun | None:
-        found = self._get_if_there(_path(dag_id, "dagRuns", run_id))
+        found = self._try_call("GET", _path(dag_id, "dagRuns", run_id), none_on=(404,))
         return None if found is None else DagRun.read(found)
 
     def runs(self, dag_id: str, first: datetime, last: datetime | None = None) -> dict[datetime, DagRun]:
         """Returns the runs with a logical date from `first` to `last`, by that date, oldest first."""
         dates = {f"{self._date}_gte": first.isoformat()} | ({f"{self._date}_lte": last.isoformat()} if last else {})
         return {run.date: run for run in self._runs(dag_id, order_by=self._date, **dates)}
+
+    def run_at(self, dag_id: str, logical_date: datetime) -> DagRun | None:
+        return self.runs(dag_id, logical_date, logical_date).get(logical_date)
 
     def runs_before(self, dag_id: str, date: datetime) -> Iterator[DagRun]:
         """Yields the runs with an earlier logical date, newest first."""
@@ -92,8 +93,8 @@ class AirflowApi:
     def instances(self, dag_id: str, run_ids: Sequence[str], task_ids: Sequence[str] = ()) -> list[TaskInstance]:
         """Returns the task instances of these runs: all, or those of the tasks named."""
         found: list[TaskInstance] = []
-        remaining = iter(run_ids)
-        while some := list(islice(remaining, _RUNS_PER_REQUEST)):
+        for start in range(0, len(run_ids), _RUNS_PER_REQUEST):
+            some = list(run_ids[start : start + _RUNS_PER_REQUEST])
             # Task instances have no order that holds from one page to the next, and only this call gives all at once.
             query = {"dag_ids": [dag_id], "dag_run_ids": some, "page_limit": _EVERYTHING}
             query |= {"task_ids": list(task_ids)} if task_ids else {}
@@ -112,20 +113,17 @@ class AirflowApi:
         source = {"source_dag_id": run.dag_id, "source_run_id": run.id, "source_task_id": task_id}
         events = self._pages(path, key, "id", source | {"order_by": "timestamp"})
         started = (created for event in events for created in event["created_dagruns"])
-        return list(
-            dict.fromkeys((created["dag_id"], created.get("dag_run_id") or created["run_id"]) for created in started)
-        )
+        keys = ((created["dag_id"], created.get("dag_run_id") or created["run_id"]) for created in started)
+        return list(dict.fromkeys(keys))
 
     def log_link(self, dag_id: str, task: TaskInstance) -> str:
         """Returns the address of the page that shows the task's log."""
-        item = task.map_index >= 0
+        is_mapped = task.map_index >= 0
         if self.version == 2:
-            query = {"dag_run_id": task.run_id, "task_id": task.task_id, "tab": "logs"}
-            return (
-                f"{self.url}/{_path(dag_id)}/grid?{urlencode(query | ({'map_index': task.map_index} if item else {}))}"
-            )
+            query = urlencode({"dag_run_id": task.run_id, "task_id": task.task_id, "tab": "logs"})
+            return f"{self.url}/{_path(dag_id)}/grid?{query}" + (f"&map_index={task.map_index}" if is_mapped else "")
         page = _path(dag_id, "runs", task.run_id, "tasks", task.task_id)
-        return f"{self.url}/{page}" + (f"/mapped/{task.map_index}" if item else "")
+        return f"{self.url}/{page}" + (f"/mapped/{task.map_index}" if is_mapped else "")
 
     def set_paused(self, dag_id: str, paused: bool) -> None:
         self._call("PATCH", _path(dag_id), params={"update_mask": "is_paused"}, json={"is_paused": paused})
@@ -149,12 +147,8 @@ class AirflowApi:
         body = {"dag_run_id": f"manual__{logical}", "logical_date": logical, "note": note}
         body |= {"data_interval_start": logical, "data_interval_end": due}
         body |= {"run_after": due} if self.version == 3 else {}
-        try:
-            return DagRun.read(self._call("POST", _path(dag_id, "dagRuns"), json=body))
-        except ApiError as error:
-            if error.status != 409:
-                raise
-            return None
+        created = self._try_call("POST", _path(dag_id, "dagRuns"), none_on=(409,), json=body)
+        return None if created is None else DagRun.read(created)
 
     def clear(
         self,
@@ -193,7 +187,10 @@ class AirflowApi:
                 return {task["task_id"] for task in answer["task_instances"]}
 
     def _has_been_cleared(self, run: DagRun, before: Sequence[TaskInstance]) -> bool:
-        """Tells whether a task that had begun has lost that try. If none had begun, another clear undoes nothing."""
+        """Tells whether a clear whose answer was lost took effect: a task that had started has been reset since.
+
+        If none had started, it returns False, since it does no harm to clear again.
+        """
         begun = {(task.task_id, task.map_index): task for task in before if task.state in (*FINISHED, "running")}
         for pause in _PAUSES_BEFORE_LOOKS if begun else ():
             time.sleep(pause)
@@ -203,20 +200,18 @@ class AirflowApi:
         return False
 
     def delete_run(self, run: DagRun) -> None:
-        try:
-            self._call("DELETE", _path(run.dag_id, "dagRuns", run.id))
-        except ApiError as error:
-            if error.status != 404:
-                raise
+        self._try_call("DELETE", _path(run.dag_id, "dagRuns", run.id), none_on=(404,))
 
     def is_ignored_by_scheduler(self, run: DagRun) -> bool:
+        """Tells whether `airflow dags backfill` made the run on Airflow 2, where only that command runs it."""
         return self.version == 2 and run.run_type == "backfill"
 
-    def _get_if_there(self, path: str) -> Json | None:
+    def _try_call(self, method: str, path: str, none_on: tuple[int, ...], **options: Any) -> Json | None:
+        """Makes a call, and returns None if it fails with one of the HTTP statuses in `none_on`."""
         try:
-            return self._call("GET", path)
+            return self._call(method, path, **options)
         except ApiError as error:
-            if error.status != 404:
+            if error.status not in none_on:
                 raise
             return None
 
@@ -247,7 +242,7 @@ class AirflowApi:
 
 
 def how_to_run_ignored(first: DagRun, last: DagRun) -> str:
-    """Says what runs those from `first` to `last` that the scheduler ignores."""
+    """Returns advice on how to run the backfill runs from `first` to `last`, which the scheduler ignores."""
     dates = f"-s {first.date.isoformat()} -e {last.date.isoformat()}"
     return (
         "Airflow 2's scheduler ignores what 'airflow dags backfill' made; "

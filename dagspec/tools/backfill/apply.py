@@ -9,22 +9,26 @@ import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from dagspec.client.api.errors import ApiError
-from dagspec.client.api.records import ACTIVE, DagRun, LiveDag
+from dagspec.analysis.outcomes.teardowns import with_setups
+from dagspec.client.api import ApiError
+from dagspec.client.api.records import ACTIVE, FAILED, FINISHED, DagRun, LiveDag, TaskInstance
 from dagspec.client.api.rest_api import AirflowApi, how_to_run_ignored
-from dagspec.client.deployed import runs_without_tasks
+from dagspec.client.deployed import airflow_ids, by_task, runs_without_tasks
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.compiler.waits.plan import tasks_depending_on_past
+from dagspec.compiler.waits.plan import is_chain, tasks_depending_on_past
+from dagspec.model.ids import Role
+from dagspec.support.ordering import reachable
 from dagspec.tools.backfill.obstacles import obstacles
 from dagspec.tools.backfill.plan import Plan, PlannedRun
-from dagspec.tools.backfill.start import NOTE, SlotLender, clear_failures
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 10.0
 _SECONDS_BETWEEN_REMINDERS = 60
+_NOTE = "Made by dagspec backfill"
+_AT_REST = (None, "up_for_reschedule", *FINISHED)
 
 
 class Backfill:
-    """Does the runs in `to_do`. After `apply`, `failed` and `held` say why each of those has not succeeded."""
+    """Makes or clears the runs in `to_do`. After `apply`, `failed` and `held` (never started) give the reasons."""
 
     def __init__(
         self,
@@ -40,9 +44,9 @@ class Backfill:
         self._total = len(self._open)
         self._planned = set(plan.runs)
         self._started: set[PlannedRun] = set()
-        # What holds for a whole DAG changes seldom, so it is read once in each period of time.
+        # A DAG's settings seldom change, so they are read again only when `period` does.
         self._dag = lru_cache(lambda dag_id, period: api.dag(dag_id))
-        self._lender = SlotLender(api, lowered)
+        self._lender = _SlotLender(api, lowered)
         self.failed: dict[PlannedRun, str] = {}
         self.held: dict[PlannedRun, str] = {}
 
@@ -85,12 +89,13 @@ class Backfill:
         return not any(other in self._open for other in reversed(self._plan.after[planned]))
 
     def _read(self, planned: PlannedRun) -> DagRun | None:
-        return self._api.runs(planned.dag, planned.run.logical, planned.run.logical).get(planned.run.logical)
+        return self._api.run_at(planned.dag, planned.run.logical)
 
     def _is_empty(self, run: DagRun) -> bool:
         return bool(runs_without_tasks(self._api, self._lowered.dags[run.dag_id], [run]))
 
     def _watch(self, planned: PlannedRun, run: DagRun | None, dag: LiveDag, active: list[DagRun]) -> None:
+        """Notes whether a started run has ended, and gets it a slot if it is stuck in the queue."""
         if run is None or run.state == "failed":
             self._end(planned, self.failed, "failed" if run else "was deleted")
         elif self._is_empty(run):
@@ -140,8 +145,12 @@ class Backfill:
         if held := next((other for other in unsuccessful if other in self.held and not self._read(other)), None):
             self._end(planned, self.held, f"it waits for {held.name}, which was not started")
             return False
-        fine = _Fine(self._planned, set(unsuccessful))
-        found = list(obstacles(self._api, self._lowered, planned, earlier and self._read(earlier), fine))
+        bad = set(unsuccessful)
+
+        def is_good(other: PlannedRun) -> bool:
+            return other in self._planned and other not in bad
+
+        found = list(obstacles(self._api, self._lowered, planned, earlier and self._read(earlier), is_good))
         if lasting := next((obstacle for obstacle in found if obstacle.lasts), None):
             self._end(planned, self.held, lasting.reason)
         elif found:
@@ -149,9 +158,9 @@ class Backfill:
         return not found
 
     def _is_left_to_scheduler(self, planned: PlannedRun, dag: LiveDag) -> bool:
-        """Tells whether the scheduler is going to make this run of a chain.
+        """Tells whether the run must be left for the scheduler to make, because of `depends_on_past`.
 
-        With catchup, `depends_on_past` sees only the scheduler's runs, so one of ours among them would break the chain.
+        With catchup, that sees only the scheduler's runs, so a manual one among them would break the chain.
         """
         timing = self._lowered.project.workflows[planned.dag].timing
         date = planned.run.logical
@@ -165,8 +174,8 @@ class Backfill:
         started = run
         try:
             if run is None:
-                started = self._api.create_run(planned.dag, planned.run, NOTE) or self._read(planned)
-            elif run.state == "failed" and not clear_failures(self._api, self._lowered, run):
+                started = self._api.create_run(planned.dag, planned.run, _NOTE) or self._read(planned)
+            elif run.state == "failed" and not _clear_failures(self._api, self._lowered, run):
                 self._end(planned, self.failed, "failed, and Airflow cleared none of its tasks")
                 return None
         except ApiError as error:
@@ -198,11 +207,59 @@ class Backfill:
         self._progress(f"[{self._total - len(self._open)}/{self._total}] {planned.name}: {text}")
 
 
-class _Fine:
-    """Holds the runs that a ready run need not ask about: those of the plan, unless they have not succeeded."""
+def _clear_failures(api: AirflowApi, lowered: LoweredProject, run: DagRun) -> bool:
+    """Clears what failed or never ran in a failed run, and what follows it. It tells whether the run starts again."""
+    dag, edges = lowered.dags[run.dag_id], api.edges(run.dag_id)
+    instances = by_task(instance for instance in api.instances(run.dag_id, [run.id]) if instance.task_id in edges)
+    may_fail = {task.id for task in dag.tasks.values() if task.behaviour.failure_allowed}
+    failed = [
+        task
+        for task in instances
+        if task not in may_fail and any(instance.state in FAILED for instance in instances[task])
+    ]
+    never_ran = [task for task in instances if any(map(_never_ran, instances[task]))]
+    rerunning = dict.fromkeys([*reachable(failed, edges.__getitem__), *never_ran])
+    known = [task for task in dag.tasks if any(airflow_id in rerunning for airflow_id in airflow_ids(api, dag, [task]))]
+    setups = [task for task in with_setups(lowered.project.workflows[dag.id], dag, known) if task not in known]
+    # Of a task that failed, only the failed items are cleared.
+    in_part = [task for task in failed if task not in never_ran]
+    whole = [task for task in [*setups, *rerunning] if task not in in_part]
+    if whole:
+        api.clear(run, whole, latest_version=True, restarts=not in_part)
+    if in_part:
+        return bool(api.clear(run, in_part, latest_version=True, only_failed=True))
+    # A run may have been marked failed with nothing left to do in it.
+    return bool(whole) or api.set_state(run, "queued").state != "failed"
 
-    def __init__(self, planned: set[PlannedRun], unsuccessful: set[PlannedRun]) -> None:
-        self._planned, self._unsuccessful = planned, unsuccessful
 
-    def __contains__(self, planned: object) -> bool:
-        return planned in self._planned and planned not in self._unsuccessful
+def _never_ran(task: TaskInstance) -> bool:
+    # A run that is marked failed or times out skips its waiting tasks. Airflow skips again those that it should.
+    return task.state not in FINISHED or (task.state == "skipped" and not task.tries)
+
+
+class _SlotLender:
+    """Finds a running run that only waits, so that an earlier run can have its slot of `max_active_runs`.
+
+    Such a run is set back to queued, which leaves its tasks as they are. Airflow starts a new or cleared run before it.
+    """
+
+    def __init__(self, api: AirflowApi, lowered: LoweredProject) -> None:
+        self._api, self._lowered = api, lowered
+        self._last_seen: dict[tuple[str, str], list[str | None]] = {}
+
+    def among(self, later_runs: list[DagRun]) -> DagRun | None:
+        """Returns the newest of these runs in which no task is at work, or has changed state since the last call."""
+        for run in reversed(later_runs):
+            dag, instances = self._lowered.dags[run.dag_id], self._api.instances(run.dag_id, [run.id])
+            states = [instance.state for instance in instances]
+            if not all(state in _AT_REST for state in states):
+                continue
+            # Outside a chain, `max_active_runs` may be there to keep two runs' work apart.
+            has_worked = any(
+                instance.tries and (instance.task_id not in dag.tasks or dag.tasks[instance.task_id].role is Role.WORK)
+                for instance in instances
+            )
+            before, self._last_seen[run.dag_id, run.id] = self._last_seen.get((run.dag_id, run.id)), states
+            if states == before and (not has_worked or is_chain(dag, self._lowered.plans[dag.id])):
+                return run
+        return None

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timezone
 from typing import NamedTuple
 
 from dagspec.client.api.records import ACTIVE, DagRun
 from dagspec.client.api.rest_api import AirflowApi
-from dagspec.client.blockers import (
-    past_blocker,
-    runs_looked_back_at,
-    tasks_looked_back_at,
-    wait_status,
-)
+from dagspec.client.blockers import past_blocker, runs_looked_back_at, tasks_looked_back_at, wait_status
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait, tasks_depending_on_past
 from dagspec.runtime.runs import Run
 from dagspec.runtime.verdicts import ENDED, NO_RUN, deciding_state
 from dagspec.tools.backfill.plan import PlannedRun, waits_of
+
+_RunTest = Callable[[PlannedRun], bool]
 
 
 class Obstacle(NamedTuple):
@@ -30,38 +27,39 @@ class Obstacle(NamedTuple):
 
 
 def obstacles(
-    api: AirflowApi, lowered: LoweredProject, planned: PlannedRun, earlier: DagRun | None, fine: Container[PlannedRun]
+    api: AirflowApi, lowered: LoweredProject, planned: PlannedRun, earlier: DagRun | None, is_good: _RunTest
 ) -> Iterator[Obstacle]:
-    """Yields what keeps the run from starting. It does not ask about the runs that are known to be `fine`.
+    """Yields what keeps the run from starting. It does not ask Airflow about runs for which `is_good` holds.
 
     `earlier` is the run before it in the plan, if that has not succeeded.
     """
     for wait in waits_of(lowered, planned.dag):
-        # A green run need not have built its period.
-        yield from _of_wait(api, wait, planned.run, () if wait.any_will_do else fine)
+        # A successful run may have skipped the work of its period.
+        yield from _of_wait(api, wait, planned.run, (lambda _: False) if wait.any_will_do else is_good)
     dag, timing = lowered.dags[planned.dag], lowered.project.workflows[planned.dag].timing
-    tasks = tasks_depending_on_past(dag)
-    needed = [task_id for task in tasks for task_id in tasks_looked_back_at(dag, task)]
-    # With catchup, Airflow would look past a run that a backfill made.
-    previous = next(iter(runs_looked_back_at(api, planned.dag, planned.run.logical, timing)), None) if tasks else None
+    needed = [task_id for task in tasks_depending_on_past(dag) for task_id in tasks_looked_back_at(dag, task)]
+    if not needed:
+        return
+    # `earlier` may differ from this, since with catchup Airflow ignores a run that a backfill made.
+    previous = next(runs_looked_back_at(api, planned.dag, planned.run.logical, timing), None)
     for run in (earlier, previous):
-        if tasks and run and run.state != "success" and (blocker := past_blocker(api, needed, run)):
+        if run and run.state != "success" and (blocker := past_blocker(api, needed, run)):
             yield Obstacle(f"it depends on the past, and {run.name} is {run.state}", blocker.lasts)
 
 
-def _of_wait(api: AirflowApi, wait: PlannedWait, run: Run, fine: Container[PlannedRun]) -> Iterator[Obstacle]:
+def _of_wait(api: AirflowApi, wait: PlannedWait, run: Run, is_good: _RunTest) -> Iterator[Obstacle]:
     upstream_id = wait.upstream.id
-    if all(PlannedRun(upstream_id, taken) in fine for taken in wait.pairing.taken_by(run)):
+    if all(is_good(PlannedRun(upstream_id, taken)) for taken in wait.pairing.taken_by(run)):
         return
     dag = api.dag(upstream_id)
     if dag is None:
         yield Obstacle(f"it waits for {upstream_id}, which Airflow does not have", lasts=True)
         return
-    status = wait_status(api, wait, run, is_known_good=lambda upstream: PlannedRun(upstream_id, upstream) in fine)
+    status = wait_status(api, wait, run, is_known_good=lambda upstream: is_good(PlannedRun(upstream_id, upstream)))
     if wait.any_will_do and status.targets:
         first, last = status.awaited[0], status.awaited[-1]
         if any(first.logical <= active.date <= last.logical for active in api.active_runs(upstream_id)):
-            yield Obstacle(f"it waits for {wait.name} to build its period", lasts=dag.is_paused or dag.is_stale)
+            yield Obstacle(f"it waits for {wait.name} to build its period", lasts=dag.is_stopped)
             return
         # Until a run has built the period, only its last run can end the wait.
         status = status._replace(targets={last: status.targets[last]})
@@ -76,4 +74,4 @@ def _of_wait(api: AirflowApi, wait: PlannedWait, run: Run, fine: Container[Plann
         reason = f"it waits for {wait.name} of {date}, which {words}"
         if wait.any_will_do:
             reason = f"no run has built its period of {wait.name}, whose last, of {date}, {words}"
-        yield Obstacle(reason, lasts=not is_moving or dag.is_paused or dag.is_stale)
+        yield Obstacle(reason, lasts=not is_moving or dag.is_stopped)

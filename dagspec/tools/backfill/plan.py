@@ -12,7 +12,7 @@ from dagspec.analysis.schedules.clock import clock_of
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait, tasks_depending_on_past
 from dagspec.runtime.runs import Run
-from dagspec.support.ordering import in_order, reachable
+from dagspec.support.ordering import in_order, strong_components
 
 
 class TooManyRunsError(Exception):
@@ -37,11 +37,8 @@ class Plan(NamedTuple):
 
     runs: list[PlannedRun]
     after: Mapping[PlannedRun, list[PlannedRun]]
-    # The runs that each wait takes, and that are not in the plan.
+    # For each wait, the upstream runs that it needs and that are not in the plan.
     outside: Mapping[PlannedWait, list[Run]]
-
-
-_Neighbours = Callable[[PlannedRun], Iterable[PlannedRun]]
 
 
 def plan_backfill(
@@ -60,10 +57,12 @@ def plan_backfill(
     for dag_id in filter(links.looks_back, {planned.dag for planned in runs}):
         for earlier, later in pairwise(planned for planned in runs if planned.dag == dag_id):
             needs[later].append(earlier)
-    ordered, circle_of = _in_order_with_circles(runs, needs)
-    after = {
-        planned: [other for other in needs[planned] if circle_of[other] != circle_of[planned]] for planned in ordered
-    }
+    rank = {planned: number for number, planned in enumerate(in_order(runs, needs.__getitem__)[0])}
+    # Runs that wait for each other share a rank, so that none has to be over before another starts.
+    for cycle in strong_components(needs):
+        rank |= dict.fromkeys(cycle, max(rank[planned] for planned in cycle))
+    ordered = sorted(rank, key=rank.__getitem__)
+    after = {planned: [other for other in needs[planned] if rank[other] != rank[planned]] for planned in ordered}
     outside: dict[PlannedWait, set[Run]] = {}
     for planned in runs:
         for wait in waits_of(lowered, planned.dag):
@@ -80,20 +79,27 @@ def waits_of(lowered: LoweredProject, dag_id: str) -> list[PlannedWait]:
 
 def _spread(
     runs: list[PlannedRun],
-    neighbours: _Neighbours,
+    neighbours: Callable[[PlannedRun], Iterable[PlannedRun]],
     next_dags: Callable[[str], Iterable[str]],
     outermost: Callable[[datetime, datetime], datetime],
     most: int,
 ) -> list[PlannedRun]:
-    """Returns the runs with all that they lead to. `outermost` picks the date that lies further in that direction.
+    """Returns the runs with all that `neighbours` leads to. `outermost` is `min` upstream, and `max` downstream.
 
-    A link that leads back into a DAG on the way would go on to the DAG's start, or to the present. So it only fills the
-    gaps among the dates that the DAG has by other links.
+    A wait that closes a cycle of DAGs, such as one on a DAG's own previous run, would lead on to the DAG's start or to
+    the present. So it is followed only within the dates that the DAG has by other waits.
     """
     _, cycles = in_order(dict.fromkeys(planned.dag for planned in runs), next_dags)
     leading_back = {(cycle[-1], cycle[0]) for cycle in cycles}
     found: dict[PlannedRun, None] = {}
-    edge: dict[str, datetime] = {}
+    # The furthest date that has been reached in each DAG.
+    furthest: dict[str, datetime] = {}
+
+    def is_within_dates(planned: PlannedRun) -> bool:
+        return (
+            planned.dag in furthest and outermost(planned.run.logical, furthest[planned.dag]) == furthest[planned.dag]
+        )
+
     pending, beyond = list(runs), set[PlannedRun]()
     while pending:
         while pending:
@@ -103,47 +109,19 @@ def _spread(
             found[planned] = None
             if len(found) > most:
                 raise TooManyRunsError
-            edge[planned.dag] = outermost(planned.run.logical, edge.get(planned.dag, planned.run.logical))
+            furthest[planned.dag] = outermost(planned.run.logical, furthest.get(planned.dag, planned.run.logical))
             for other in neighbours(planned):
-                if (planned.dag, other.dag) not in leading_back or _is_within(other, edge, outermost):
+                if (planned.dag, other.dag) not in leading_back or is_within_dates(other):
                     pending.append(other)
                 else:
                     beyond.add(other)
-        pending = [other for other in beyond if _is_within(other, edge, outermost)]
+        pending = [other for other in beyond if is_within_dates(other)]
         beyond.difference_update(pending)
     return list(found)
 
 
-def _is_within(
-    planned: PlannedRun, edge: Mapping[str, datetime], outermost: Callable[[datetime, datetime], datetime]
-) -> bool:
-    return planned.dag in edge and outermost(planned.run.logical, edge[planned.dag]) == edge[planned.dag]
-
-
-def _in_order_with_circles(
-    runs: list[PlannedRun], needs: Mapping[PlannedRun, list[PlannedRun]]
-) -> tuple[list[PlannedRun], dict[PlannedRun, PlannedRun]]:
-    """Returns the runs in order, and for each one that stands for all the runs with which it waits in a circle."""
-    ordered, _ = in_order(runs, needs.__getitem__)
-    needed_by: dict[PlannedRun, list[PlannedRun]] = {planned: [] for planned in runs}
-    for planned in runs:
-        for other in needs[planned]:
-            needed_by[other].append(planned)
-    circle_of: dict[PlannedRun, PlannedRun] = {}
-
-    def unplaced(member: PlannedRun) -> list[PlannedRun]:
-        return [other for other in needed_by[member] if other not in circle_of]
-
-    # This is Kosaraju's way to find strongly connected components.
-    for planned in reversed(ordered):
-        if planned not in circle_of:
-            circle_of.update(dict.fromkeys(reachable([planned], unplaced), planned))
-    place = {planned: number for number, planned in enumerate(ordered)}
-    return sorted(ordered, key=lambda planned: place[circle_of[planned]]), circle_of
-
-
 class _WaitGraph:
-    """Leads from a run to those that it waits for, and back. External DAGs are left to their owners."""
+    """Finds the runs that a run waits for, and those that wait for it. It leaves out external DAGs."""
 
     def __init__(self, lowered: LoweredProject, now: datetime) -> None:
         self._lowered, self._now = lowered, now
@@ -156,7 +134,7 @@ class _WaitGraph:
         self.looks_back = cache(self._looks_back)
 
     def _looks_back(self, dag_id: str) -> bool:
-        """Tells whether a run waits for whichever run is before it."""
+        """Tells whether each run waits for the previous one that exists, as with `depends_on_past`."""
         by_airflow = bool(tasks_depending_on_past(self._lowered.dags[dag_id]))
         return by_airflow or any(wait.crosses_holes for wait in self._waits_of[dag_id])
 

@@ -6,12 +6,9 @@ from collections.abc import Iterator
 from datetime import datetime
 from enum import Enum
 
-from dagspec.client.api.records import ACTIVE, DagRun
+from dagspec.client.api.records import ACTIVE
 from dagspec.client.api.rest_api import AirflowApi
-from dagspec.client.blockers import (
-    is_period_built,
-    states_of_target,
-)
+from dagspec.client.blockers import is_period_built, states_of_target
 from dagspec.client.deployed import runs_without_tasks
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
@@ -21,7 +18,7 @@ from dagspec.tools.backfill.plan import Plan, PlannedRun
 
 
 class RunAction(Enum):
-    """Says what a backfill does about a run. The value is for counting such runs."""
+    """Says what a backfill does about a run. The value is printed after a count, as in "3 to create"."""
 
     CREATE = "to create"
     CLEAR = "to clear"
@@ -30,14 +27,8 @@ class RunAction(Enum):
     LATER = "not due yet"
 
 
-def action_for(run: DagRun | None) -> RunAction:
-    if run is None:
-        return RunAction.CREATE
-    return RunAction.WAIT if run.state in ACTIVE else RunAction.NONE if run.state == "success" else RunAction.CLEAR
-
-
 def survey(api: AirflowApi, lowered: LoweredProject, plan: Plan, now: datetime) -> dict[PlannedRun, RunAction]:
-    """Returns what is to be done about each run, in the plan's order. One that waits for a later one is left too."""
+    """Returns what to do about each run, in the plan's order. A run that waits for a future one is not due."""
     dates: dict[str, list[datetime]] = {}
     for planned in plan.runs:
         dates.setdefault(planned.dag, []).append(planned.run.logical)
@@ -47,31 +38,31 @@ def survey(api: AirflowApi, lowered: LoweredProject, plan: Plan, now: datetime) 
         runs[dag_id] = {date: run for date, run in by_date.items() if run.id not in empty}
     actions: dict[PlannedRun, RunAction] = {}
     for planned in plan.runs:
-        action = action_for(runs[planned.dag].get(planned.run.logical))
-        is_early = planned.run.due > now or any(actions[other] is RunAction.LATER for other in plan.after[planned])
-        actions[planned] = RunAction.LATER if is_early and action is not RunAction.NONE else action
+        run = runs[planned.dag].get(planned.run.logical)
+        if run and run.state == "success":
+            actions[planned] = RunAction.NONE
+        elif planned.run.due > now or any(actions[other] is RunAction.LATER for other in plan.after[planned]):
+            actions[planned] = RunAction.LATER
+        elif run:
+            actions[planned] = RunAction.WAIT if run.state in ACTIVE else RunAction.CLEAR
+        else:
+            actions[planned] = RunAction.CREATE
     return actions
 
 
 def lacking_outside(api: AirflowApi, plan: Plan) -> Iterator[tuple[PlannedWait, list[Run]]]:
-    """Yields each wait with the runs outside the plan that it takes, and that are missing or have failed."""
+    """Yields each wait with the upstream runs that it needs, that are not in the plan, and that lack a success."""
     for wait, taken in plan.outside.items():
         if not api.dag(wait.upstream.id):
-            yield wait, taken
-            continue
-        if wait.any_will_do:
-            periods = {
-                wait.pairing.window_of(planned.run): planned.run
-                for planned in plan.runs
-                if planned.dag == wait.workflow.id
-            }
-            unbuilt = [run for run in periods.values() if not is_period_built(api, wait, run)]
-            if lacking := sorted(
-                {upstream for run in unbuilt for upstream in wait.pairing.taken_by(run)}.intersection(taken)
-            ):
-                yield wait, lacking
-            continue
-        bad = {NO_RUN, *(state for state, choice in wait.choices.items() if choice in {"fail", "wait"})}
-        found = states_of_target(api, wait.upstream.id, wait.sensed_id, taken)
-        if lacking := [run for run, (state, _) in found.items() if state in bad]:
+            lacking = taken
+        elif wait.any_will_do:
+            own_runs = (planned.run for planned in plan.runs if planned.dag == wait.workflow.id)
+            one_per_period = {wait.pairing.window_of(run): run for run in own_runs}.values()
+            unbuilt = [run for run in one_per_period if not is_period_built(api, wait, run)]
+            lacking = sorted({upstream for run in unbuilt for upstream in wait.pairing.taken_by(run)} & set(taken))
+        else:
+            bad = {NO_RUN, *(state for state, choice in wait.choices.items() if choice in {"fail", "wait"})}
+            found = states_of_target(api, wait.upstream.id, wait.sensed_id, taken)
+            lacking = [run for run, (state, _) in found.items() if state in bad]
+        if lacking:
             yield wait, lacking

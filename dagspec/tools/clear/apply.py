@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import groupby
 
-from dagspec.client.api.errors import ApiError
+from dagspec.client.api import ApiError
 from dagspec.client.api.records import ACTIVE, DagRun, TaskInstance
 from dagspec.client.api.rest_api import AirflowApi, how_to_run_ignored
 from dagspec.client.deployed import airflow_ids
@@ -15,17 +15,16 @@ from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import is_chain
 from dagspec.diagnostics import listing, plural
 from dagspec.model.ids import Role
-from dagspec.tools.clear.manual_chains import unseen_predecessor, wait_for_predecessor
+from dagspec.tools.clear.chains import Chain, stop, unseen_predecessor, wait_for_predecessor
 from dagspec.tools.clear.plan import Batch
 from dagspec.tools.clear.scheduler_races import SchedulerWatch
-from dagspec.tools.clear.slots import Chain, stop
-from dagspec.tools.clear.started import How, Started, started_by
+from dagspec.tools.clear.started import Rerun, StartedRun, started_by
 
 _SECONDS_BETWEEN_LOOKS = 3
 
 
 class Clearing:
-    """Holds a plan with the runs that Airflow has for it. Making it reads every DAG, and changes nothing.
+    """Holds a plan together with the runs that Airflow has for it. Nothing changes in Airflow until `apply`.
 
     `named_run` is the run to start from, if that was named by its id. After `apply`, `count` is the number of tasks
     cleared, and `left` has a line for each thing that will not rerun.
@@ -67,9 +66,8 @@ class Clearing:
         if api.version == 3 and self._latest_version and not api.can_rerun_latest_version:
             self._progress("Airflow 3.0 cannot rerun the latest version of a DAG: each run keeps the one that it had.")
         self.left += [f"{dag_id}: Airflow has no such DAG" for dag_id in self._dates if dag_id not in self.dags]
-        consumers = [
-            (consumer, self._producers_of(consumer)) for consumer in self.started if consumer.how is How.AFTER_ASSET
-        ]
+        after_assets = [started for started in self.started if started.rerun is Rerun.AFTER_ASSET]
+        consumers = [(consumer, self._producers_of(consumer)) for consumer in after_assets]
         chains = [
             Chain(api, dag, self._runs[dag.id], self._progress) for dag in self.dags.values() if self._is_chain(dag.id)
         ]
@@ -89,7 +87,7 @@ class Clearing:
     def _clear_batches(self, chains: list[Chain]) -> None:
         for done, batch in enumerate(self.batches):
             if earlier := unseen_predecessor(self._api, self._lowered, batch):
-                # It could not get through while its DAG is paused.
+                # That run could not finish while its DAG is paused.
                 self._restart(chains)
                 if obstacle := wait_for_predecessor(self._api, self._lowered, batch, earlier, self._progress):
                     self._leave_out(self.batches[done:], obstacle)
@@ -110,12 +108,8 @@ class Clearing:
         return dag_id in self._lowered.dags and is_chain(self._lowered.dags[dag_id], self._lowered.plans[dag_id])
 
     def _fail_children(self) -> None:
-        """Marks the child runs failed. The task that started a child clears a failed one, when its turn has come."""
-        children = [
-            consumer.run
-            for consumer in self.started
-            if consumer.how is How.BY_PARENT and consumer.run.state != "failed"
-        ]
+        """Marks the child runs failed. When the task that started one runs again, it clears a failed child."""
+        children = [run for run, rerun, _ in self.started if rerun is Rerun.BY_PARENT and run.state != "failed"]
         for number, child in enumerate(children, start=1):
             if stop(self._api, child):
                 self._progress(f"[{number}/{len(children)}] {child.name}: marked failed, for its parent to rerun it")
@@ -157,7 +151,7 @@ class Clearing:
             repeated.append(raced)
 
     def _check_end_state(self) -> None:
-        """Notes each run of the plan that is not on its way, and says which DAGs are paused."""
+        """Adds to `left` each run of the plan that will not rerun, and says which DAGs are paused."""
         for dag_id in dict.fromkeys(dag_id for dag_id, _ in self._tasks):
             dag, now = self._api.dag(dag_id), self._api.runs(dag_id, min(self._dates[dag_id]))
             if dag is None or dag.is_stale:
@@ -174,19 +168,14 @@ class Clearing:
             tasks = {task for run in ended.values() for task in self._tasks.get((dag_id, run.date), ())}
             instances = self._api.instances(dag_id, list(ended), sorted(tasks))
             for run_id in dict.fromkeys(task.run_id for task in instances if task.state is None):
-                self.left.append(
-                    f"{ended[run_id].name}: it is {ended[run_id].state}, with cleared tasks that never ran"
-                )
+                run = ended[run_id]
+                self.left.append(f"{run.name}: it is {run.state}, with cleared tasks that never ran")
 
-    def _producers_of(self, consumer: Started) -> list[TaskInstance]:
+    def _producers_of(self, consumer: StartedRun) -> list[TaskInstance]:
         """Returns the instances, as they are now, of the tasks whose assets started this run."""
-        return [
-            task
-            for run, event_task in consumer.by
-            for task in self._api.instances(run.dag_id, [run.id], [event_task.id])
-        ]
+        return [found for run, task in consumer.by for found in self._api.instances(run.dag_id, [run.id], [task.id])]
 
-    def _clear_after_producers(self, consumers: list[tuple[Started, list[TaskInstance]]]) -> None:
+    def _clear_after_producers(self, consumers: list[tuple[StartedRun, list[TaskInstance]]]) -> None:
         """Waits until the tasks that started a run by their assets have succeeded again, and then clears that run."""
         if consumers:
             self._progress(f"Waiting to clear {plural(len(consumers), 'run')} that assets started, after their tasks")
@@ -201,9 +190,8 @@ class Clearing:
                 else:
                     waiting.append((consumer, before))
             if not is_moving:
-                self.left += [
-                    f"{blocked.run.name}: the task that started it has not succeeded again" for blocked, _ in waiting
-                ]
+                for consumer, _ in waiting:
+                    self.left.append(f"{consumer.run.name}: the task that started it has not succeeded again")
                 return
             consumers = waiting
             time.sleep(_SECONDS_BETWEEN_LOOKS if consumers else 0)
@@ -213,7 +201,7 @@ class Clearing:
         touched |= {(consumer.run.dag_id, consumer.run.id) for consumer in self.started}
         for dag_id in {dag_id for dag_id, _ in touched}:
             dag = self._api.dag(dag_id)
-            active = self._api.active_runs(dag_id) if dag and not (dag.is_paused or dag.is_stale) else []
+            active = self._api.active_runs(dag_id) if dag and not dag.is_stopped else []
             if any((dag_id, run.id) in touched and not self._api.is_ignored_by_scheduler(run) for run in active):
                 return True
         return False

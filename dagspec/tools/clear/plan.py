@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timezone
 from functools import cache
 from typing import NamedTuple
@@ -40,10 +40,11 @@ def plan_clearing(
     """Returns the batches that clear the starts and all that depends on them, in runs dated up to `until`.
 
     A sensor's batch comes after those of all that it senses, so that it can never pass on a stale result.
-    `extra` has the runs that Airflow added at the moves of a DAG's schedule, as far as they are known.
+    `extra` has the runs that Airflow added when a DAG's schedule changed, as far as they are known.
     """
     following = cache(_Dependents(lowered, until, extra).of)
     instances = reachable(starts, following)
+    # A task is cleared in the same wave as its parents in the run, and in a later one than those in other runs.
     waves = dict.fromkeys(instances, 0)
     dependents_first, _ = in_order(instances, following)
     for instance in reversed(dependents_first):
@@ -96,7 +97,7 @@ class _Dependents:
                 chain.append(task.id)
             if chain and (later := self._in_next_run(instance)):
                 dependents += [later._replace(task=task_id) for task_id in chain]
-            dependents += self._next_look_at_period(instance)
+            dependents += self._next_done_if(instance)
         return dependents
 
     def _sensors_waiting_for(self, dag_id: str, run: Run, task_id: str | None) -> list[Instance]:
@@ -125,10 +126,10 @@ class _Dependents:
         later = clock_of(schedule).after(instance.run) if schedule else None
         return later if schedule and later and schedule.covers(later) else None
 
-    def _next_look_at_period(self, instance: Instance) -> list[Instance]:
+    def _next_done_if(self, instance: Instance) -> list[Instance]:
         """Returns the `done_if` of the period's next run, if a `same_period` wait senses this task.
 
-        That run has found the work done, which would let the wait pass while the work is being redone.
+        That run has found the work done. Left as it is, it would let the wait pass while the work is being redone.
         """
         waits = [sensor.plan for sensor in self._sensing.get((instance.dag, instance.task), ())]
         wait = next((wait for wait in waits if wait.any_will_do), None)
@@ -141,6 +142,6 @@ class _Dependents:
         return [Instance(instance.dag, later, ids.task_id(wait.target.task_id, Role.DONE_IF))]
 
 
-def tasks_of(batches: Iterable[Batch]) -> Iterator[tuple[str, datetime, str]]:
+def tasks_of(batches: Iterable[Batch]) -> list[tuple[str, datetime, str]]:
     """Returns the DAG id, logical date and task id of each task in the batches, without repeats."""
-    return iter(dict.fromkeys((batch.dag, batch.logical_date, task) for batch in batches for task in batch.tasks))
+    return list(dict.fromkeys((batch.dag, batch.logical_date, task) for batch in batches for task in batch.tasks))

@@ -1,4 +1,4 @@
-"""Finds the tasks of a clear whose state the scheduler has decided by what it read before that clear.
+"""Finds the tasks that have to be cleared again, because the clear raced with the scheduler.
 
 A clear does not wait for the scheduler. In a running run, the scheduler may have read that a task failed or was
 skipped, and act on that just after the clear: it passes the old outcome on to a cleared task, starts one
@@ -18,13 +18,13 @@ from dagspec.support.ordering import reachable
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 _MOST_LOOKS = 60
-# The scheduler gives a task one of these states only if a task directly before it has one of those.
+# The scheduler gives a task one of these states only if one of its parents is in a state listed for it.
 _CAUSES = {"upstream_failed": FAILED, "skipped": FINISHED}
 _STARTED = ("scheduled", "queued", "running", "success", "failed")
 
 
 class SchedulerWatch:
-    """Looks at a run after a clear, once the scheduler is through with what it had read before."""
+    """Inspects a run after a clear, once the scheduler has acted on whatever it read before the clear."""
 
     def __init__(self, api: AirflowApi, progress: Callable[[str], None]) -> None:
         self._api, self._progress = api, progress
@@ -60,7 +60,7 @@ class SchedulerWatch:
         if run.state != "running" or self._is_scheduler_silent or self._api.is_ignored_by_scheduler(run):
             return False
         dag = self._api.dag(run.dag_id)
-        return dag is not None and not (dag.is_paused or dag.is_stale)
+        return dag is not None and not dag.is_stopped
 
 
 def started_early(cleared: Collection[str], dag: Dag, instances: Mapping[str, Sequence[TaskInstance]]) -> list[str]:

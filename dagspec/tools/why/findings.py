@@ -38,7 +38,7 @@ class FindingKind(Enum):
     UNKNOWN = auto()
 
 
-class Subject(NamedTuple):
+class Location(NamedTuple):
     """Says what a finding is about. `task` is the author's name, and `run_id` is None for a run that does not exist."""
 
     dag: str
@@ -53,7 +53,7 @@ class Finding(NamedTuple):
 
     kind: FindingKind
     text: str
-    place: Subject
+    location: Location
     because: Sequence[Finding] = ()
     log: str | None = None
     # What to do about it, as a line of its own.
@@ -70,7 +70,7 @@ class Finding(NamedTuple):
 
 def as_text(findings: Sequence[Finding]) -> str:
     lines = [
-        "   ".join(filter(None, ["  " * depth + finding.text, _line_of(finding.place), finding.log]))
+        "   ".join(filter(None, ["  " * depth + finding.text, _line_of(finding.location), finding.log]))
         for top in findings
         for depth, finding in top.walk()
     ]
@@ -97,18 +97,18 @@ def _tree_of(finding: Finding) -> dict[str, Any]:
 
 
 def _fields_of(finding: Finding) -> dict[str, Any]:
-    place = finding.place
+    location = finding.location
     return {
         "kind": finding.kind.name.lower().replace("_", "-"),
         "text": finding.text,
-        "dag": place.dag,
-        "task": place.task,
-        "logical_date": place.logical_date and place.logical_date.isoformat(),
-        "run_id": place.run_id,
-        "spec": _line_of(place),
+        "dag": location.dag,
+        "task": location.task,
+        "logical_date": location.logical_date and location.logical_date.isoformat(),
+        "run_id": location.run_id,
+        "spec": _line_of(location),
         "log": finding.log,
     }
 
 
-def _line_of(place: Subject) -> str | None:
-    return f"{place.span.source.path}:{place.span.line}" if place.span else None
+def _line_of(location: Location) -> str | None:
+    return f"{location.span.source.path}:{location.span.line}" if location.span else None

@@ -1,4 +1,4 @@
-"""Goes from run to run without going round in circles, and hands each to the module that can explain it."""
+"""Follows a question from run to run, across DAGs, and notices when it comes back to a run that it has seen."""
 
 from __future__ import annotations
 
@@ -11,13 +11,10 @@ from dagspec.analysis.schedules.clock import clock_of
 from dagspec.client.api.records import ACTIVE, FINISHED, DagRun
 from dagspec.client.api.rest_api import AirflowApi
 from dagspec.client.deployed import how_it_differs
-from dagspec.compiler.emit.dag_file import DagFile
 from dagspec.compiler.lower.project import LoweredProject
-from dagspec.model.graph import Dag
 from dagspec.model.project import ExternalDag, Workflow
 from dagspec.runtime.runs import Run
-from dagspec.runtime.schedules import Schedule
-from dagspec.tools.why.findings import Finding, FindingKind, Subject
+from dagspec.tools.why.findings import Finding, FindingKind, Location
 from dagspec.tools.why.runs import WholeRun
 from dagspec.tools.why.tasks import about_run, about_tasks
 from dagspec.tools.why.view import RunView, is_idle
@@ -27,12 +24,12 @@ _DEEPEST = 40
 
 
 class _Visit(NamedTuple):
-    place: Subject
+    location: Location
     task_ids: tuple[str, ...]
 
 
 class Inquiry:
-    """Answers one question. It only reads."""
+    """Answers one call of `dagspec why`, and changes nothing. `command` writes the command lines in its advice."""
 
     def __init__(self, api: AirflowApi, lowered: LoweredProject, command: Callable[..., str]) -> None:
         self.api, self.lowered, self.command = api, lowered, command
@@ -44,23 +41,18 @@ class Inquiry:
     def answer(
         self, dag: Workflow | ExternalDag, run: DagRun | Run | None, task_ids: Sequence[str], name: str
     ) -> list[Finding]:
-        """Explains a run or its tasks called `name`, and then names each DAG on the way that is not as built.
+        """Explains a run or its tasks called `name`, and names each DAG on the way that differs from the specs.
 
         Without a run it takes the latest.
         """
         run = run or self._latest_run(dag)
         findings = self.about(dag.id, run, task_ids, name) if run else [self._without_any_run(dag)]
-        for dag_id in dict.fromkeys([dag.id, *(visit.place.dag for visit in self._visited)]):
-            live, built = self._live(dag_id), self.lowered.dags.get(dag_id)
-            if live and built and (difference := how_it_differs(self.api, live, built, *self._as_built(built))):
+        for dag_id in dict.fromkeys([dag.id, *(visit.location.dag for visit in self._visited)]):
+            if (live := self._live(dag_id)) and (difference := how_it_differs(self.api, live, self.lowered)):
                 text = f"the deployed {dag_id} differs from the specs, so this answer may be wrong: {difference}"
                 advice = "Use the specs and the --env that are deployed, or deploy these."
-                findings.append(Finding(FindingKind.DIFFERS, text, Subject(dag_id), advice=advice))
+                findings.append(Finding(FindingKind.DIFFERS, text, Location(dag_id), advice=advice))
         return findings
-
-    def _as_built(self, dag: Dag) -> tuple[str, Schedule | None]:
-        project = self.lowered.project
-        return DagFile(dag, project.target).text, project.workflows[dag.id].timing.schedule
 
     def about(self, dag_id: str, run: DagRun | Run, task_ids: Sequence[str] = (), name: str = "") -> list[Finding]:
         """Explains a run, or some of its tasks. A scheduled `Run` may be one that Airflow lacks."""
@@ -69,25 +61,26 @@ class Inquiry:
         if live is None:
             return [self._without_any_run(dag)]
         if isinstance(run, Run):
-            run = self.api.runs(dag_id, run.logical, run.logical).get(run.logical, run)
+            run = self.api.run_at(dag_id, run.logical) or run
         whole = WholeRun(self, dag, live, run)
-        visit = _Visit(whole.place, tuple(task_ids))
+        visit = _Visit(whole.location, tuple(task_ids))
         # Nothing in a queued run moves, so there it does not matter which of its tasks is asked about.
         is_queued = isinstance(run, DagRun) and run.state == "queued"
-        if visit in self._path or (is_queued and self.is_on_path(whole.place)):
+        if visit in self._path or (is_queued and self.is_on_path(whole.location)):
             return [whole.deadlock()]
         if visit in self._visited:
-            return [Finding(FindingKind.HELD, f"{whole.subject}: see above", whole.place)]
+            return [Finding(FindingKind.HELD, f"{whole.subject}: see above", whole.location)]
         if len(self._path) >= _DEEPEST:
-            return [Finding(FindingKind.UNKNOWN, f"it goes on at {whole.subject}; ask about that run", whole.place)]
+            return [Finding(FindingKind.UNKNOWN, f"it goes on at {whole.subject}; ask about that run", whole.location)]
         self._visited[visit] = None
         self._path.append(visit)
         findings = [whole.missing(run)] if isinstance(run, Run) else self._existing(whole, run, task_ids, name)
         self._path.pop()
         return findings
 
-    def is_on_path(self, place: Subject) -> bool:
-        return any(visit.place == place for visit in self._path)
+    def is_on_path(self, location: Location) -> bool:
+        """Tells whether the inquiry came by way of this run."""
+        return any(visit.location == location for visit in self._path)
 
     def _existing(self, whole: WholeRun, run: DagRun, task_ids: Sequence[str], name: str) -> list[Finding]:
         if run.state in ACTIVE and not self._have_ended(run, task_ids) and (held := whole.held_up(run)):
@@ -119,7 +112,7 @@ class Inquiry:
     def _without_any_run(self, dag: Workflow | ExternalDag) -> Finding:
         live = self._live(dag.id)
         if live is None:
-            return Finding(FindingKind.NOT_DEPLOYED, f"Airflow has no DAG {dag.id}", Subject(dag.id))
+            return Finding(FindingKind.NOT_DEPLOYED, f"Airflow has no DAG {dag.id}", Location(dag.id))
         if live.is_paused:
-            return Finding(FindingKind.PAUSED, f"{dag.id} has no run yet: it is paused", Subject(dag.id))
-        return Finding(FindingKind.NOT_DUE, f"{dag.id} has no run yet: it {dag.timing.why_not}", Subject(dag.id))
+            return Finding(FindingKind.PAUSED, f"{dag.id} has no run yet: it is paused", Location(dag.id))
+        return Finding(FindingKind.NOT_DUE, f"{dag.id} has no run yet: it {dag.timing.why_not}", Location(dag.id))

@@ -2,39 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, time
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.kinds import runs_per_day
 from dagspec.client.api.records import DagRun, TaskInstance
-from dagspec.client.api.rest_api import AirflowApi
 from dagspec.client.deployed import airflow_ids, by_task
-from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.scenarios.parts import Parts
 from dagspec.model.graph import Task
 from dagspec.model.project import ExternalDag, Workflow
 from dagspec.runtime.runs import Run
 from dagspec.support.durations import show_moment
 from dagspec.support.zones import zone
-from dagspec.tools.why.findings import Finding, FindingKind, Subject
+from dagspec.tools.why.findings import Finding, FindingKind, Location
 
-
-class Context(Protocol):
-    """Is what the parts of an inquiry need of the whole."""
-
-    api: AirflowApi
-    lowered: LoweredProject
-    now: datetime
-    # Spells out a dagspec command for this project and this Airflow.
-    command: Callable[..., str]
-
-    def about(self, dag_id: str, run: DagRun | Run, task_ids: Sequence[str] = ()) -> list[Finding]: ...
-
-    def is_on_path(self, place: Subject) -> bool:
-        """Tells whether the inquiry came by way of this run."""
+if TYPE_CHECKING:
+    from dagspec.tools.why.inquiry import Inquiry
 
 
 def show_date(dag: Workflow | ExternalDag, date: datetime) -> str:
@@ -60,7 +46,7 @@ def is_scheduled(dag: Workflow | ExternalDag, run: DagRun) -> bool:
 
 
 def is_idle(dag: Workflow | ExternalDag, run: DagRun) -> bool:
-    """Tells whether Airflow's timetable has made the run at a time that the schedule lacks."""
+    """Tells whether the run is one that Airflow makes and dagspec skips whole, as on a calendar's holiday."""
     schedule = dag.timing.schedule
     return bool(schedule and run.run_type in {"scheduled", "backfill"} and clock_of(schedule).is_idle(run.date))
 
@@ -75,54 +61,62 @@ class LiveTask(NamedTuple):
 class RunView:
     """Holds a run of one of the project's workflows, with its task instances."""
 
-    def __init__(self, context: Context, run: DagRun, instances: Iterable[TaskInstance]) -> None:
-        self.context, self.run = context, run
-        self.workflow = context.lowered.project.workflows[run.dag_id]
-        self.dag = context.lowered.dags[run.dag_id]
+    def __init__(self, inquiry: Inquiry, run: DagRun, instances: Iterable[TaskInstance]) -> None:
+        self.inquiry, self.run = inquiry, run
+        self.workflow = inquiry.lowered.project.workflows[run.dag_id]
+        self.dag = inquiry.lowered.dags[run.dag_id]
         self.when = show_run(self.workflow, run)
+        self.name = f"{self.dag.id} {self.when}"
         self.instances = by_task(instances)
 
     @cached_property
     def parts(self) -> Parts:
-        return Parts(self.context.lowered.workflows[self.dag.id])
+        return Parts(self.inquiry.lowered.workflows[self.dag.id])
 
-    def seen(self, task_id: str, beside: LiveTask | None = None) -> list[LiveTask]:
+    def live_tasks(self, task_id: str, beside: LiveTask | None = None) -> list[LiveTask]:
         """Returns the task's instances. Within an expanded group, `beside` narrows them to the same item."""
         task = self.dag.tasks[task_id]
-        members = airflow_ids(self.context.api, self.dag, [task_id])
+        members = airflow_ids(self.inquiry.api, self.dag, [task_id])
         instances = [instance for member in members for instance in self.instances.get(member, ())]
         if beside and task.per_item and task.per_item == beside.task.per_item and beside.instance.map_index >= 0:
             instances = [instance for instance in instances if instance.map_index == beside.instance.map_index]
         return [LiveTask(task, instance) for instance in instances]
 
-    def parents(self, seen: LiveTask) -> list[LiveTask]:
-        return [parent for task_id in seen.task.upstream for parent in self.seen(task_id, seen)]
+    def parents(self, live: LiveTask) -> list[LiveTask]:
+        return [parent for task_id in live.task.upstream for parent in self.live_tasks(task_id, live)]
 
     def part_name(self, task: Task) -> str:
-        """Returns the name by which a command takes the task: the author's, unless dagspec alone made it."""
+        """Returns the task's name on the command line, such as `load/done_if`, or else its id in Airflow."""
         part = self.parts.by_task.get(task.id)
         return part.name if part else task.id
 
-    def subject(self, seen: LiveTask, name: str | None = None) -> str:
-        """Returns such words as "clicks/load of 2026-03-09", for the task or for another `name` in its item."""
-        task, instance = seen
+    def subject(self, live: LiveTask, name: str | None = None) -> str:
+        """Names a task instance in a sentence, as in "clicks/load of 2026-03-09". `name` replaces "load"."""
+        task, instance = live
         detail = f" (item {instance.map_index})" if instance.map_index >= 0 else ""
         if task.is_foreign_group:
             detail = f" (its task {instance.task_id}){detail}"
         return f"{self.dag.id}/{name or self.part_name(task)}{detail} {self.when}"
 
-    def finding(self, kind: FindingKind, text: str, seen: LiveTask | None = None, *because: Finding) -> Finding:
-        place = Subject(self.dag.id, self.run.logical_date, self.run.id)
-        if seen:
-            origin = seen.task.origin
-            place = place._replace(task=self.part_name(seen.task), span=origin.key_span)
-        return Finding(kind, text, place, because)
+    def finding(
+        self,
+        kind: FindingKind,
+        text: str,
+        live: LiveTask | None = None,
+        because: Sequence[Finding] = (),
+        *,
+        with_log: bool = False,
+        advice: str | None = None,
+    ) -> Finding:
+        """Makes a finding about one task instance or, without `live`, about the run."""
+        location = Location(self.dag.id, self.run.logical_date, self.run.id)
+        if live:
+            location = location._replace(task=self.part_name(live.task), span=live.task.origin.key_span)
+        log = self.inquiry.api.log_link(self.dag.id, live.instance) if live and with_log else None
+        return Finding(kind, text, location, because, log, advice)
 
-    def log_of(self, seen: LiveTask) -> str:
-        return self.context.api.log_link(self.dag.id, seen.instance)
-
-    def clearing(self, lead: str, task: Task | None) -> str:
+    def advice_to_clear(self, lead: str, task: Task | None) -> str:
         """Returns the advice to clear the task, or the whole run, with the command that does it."""
         target = f"{self.dag.id}/{self.part_name(task)}" if task else self.dag.id
         which = ("--at", self.run.date) if is_scheduled(self.workflow, self.run) else ("--run", self.run.id)
-        return f"{lead}: {self.context.command('clear', target, *which)} --apply"
+        return f"{lead}: {self.inquiry.command('clear', target, *which)} --apply"

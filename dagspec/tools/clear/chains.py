@@ -1,25 +1,34 @@
-"""Frees the run slots of a chain, so that its cleared runs go through in order.
+"""Keeps the runs of a chain in order during a clear. A chain is a DAG whose runs wait for its own earlier runs.
 
-Clearing alone deadlocks a chain of runs: later ones hold every slot of `max_active_runs` while they wait for the
-cleared one, which stays queued. Airflow starts cleared runs oldest first, so such a DAG is paused for a moment, its
-later runs are stopped and cleared too, and the chain then starts again in order.
+Two things go wrong if its runs are simply cleared:
 
-Each step is first written into a run's note, so that a second call can finish what a killed one began.
+- Later runs may hold every slot of `max_active_runs` while they wait for the cleared one, which stays queued. `Chain`
+  pauses the DAG for a moment, and stops and clears those runs too. Airflow then starts them all oldest first.
+- With catchup, `depends_on_past` ignores manual runs, such as those of `dagspec backfill`. They would all run at once,
+  even after a failure. So `wait_for_predecessor` holds back the clear of the run after a manual one.
 """
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Collection
 from datetime import datetime
 
-from dagspec.client.api.errors import ApiError
+from dagspec.analysis.schedules.clock import clock_of
+from dagspec.client.api import ApiError
 from dagspec.client.api.records import ACTIVE, FINISHED, DagRun, LiveDag
 from dagspec.client.api.rest_api import AirflowApi
+from dagspec.client.blockers import past_blocker, tasks_looked_back_at
+from dagspec.compiler.lower.project import LoweredProject
+from dagspec.compiler.waits.plan import tasks_depending_on_past
+from dagspec.tools.clear.plan import Batch
 
 PAUSED_MARK = "[paused by dagspec clear]"
 STOPPED_MARK = "[stopped by dagspec clear]"
 # Failing a task makes Airflow reset the failed ones below it, which may be teardowns again.
 _MOST_ATTEMPTS = 5
+_SECONDS_BETWEEN_LOOKS = 2
+_LOOKS_BETWEEN_REMINDERS = 30
 
 
 def stop(api: AirflowApi, run: DagRun) -> bool:
@@ -35,7 +44,10 @@ def stop(api: AirflowApi, run: DagRun) -> bool:
 
 
 class Chain:
-    """Holds a DAG whose runs wait for its earlier ones, with its runs from the first planned one on."""
+    """Frees the run slots of one chain, and restarts it. `runs` are its runs from the first planned one on.
+
+    Each step is first written into a run's note, so that a second call can finish what a killed one began.
+    """
 
     def __init__(
         self, api: AirflowApi, dag: LiveDag, runs: dict[datetime, DagRun], progress: Callable[[str], None]
@@ -93,3 +105,41 @@ class Chain:
         note = run.note if mark in run.note else f"{run.note} {mark}".strip()
         self._api.set_note(run, note)
         return run._replace(note=note)
+
+
+def unseen_predecessor(api: AirflowApi, lowered: LoweredProject, batch: Batch) -> DagRun | None:
+    """Returns the previous run if a task of the batch depends on it, and Airflow ignores it as a manual one."""
+    timing = lowered.project.workflows[batch.dag].timing if batch.dag in lowered.dags else None
+    if not (timing and timing.catchup and timing.schedule and _tasks_to_wait_for(lowered, batch)):
+        return None
+    clock = clock_of(timing.schedule)
+    earlier = (run for run in api.runs_before(batch.dag, batch.logical_date) if clock.at(run.date))
+    previous = next(earlier, None)
+    return previous if previous and previous.run_type == "manual" else None
+
+
+def wait_for_predecessor(
+    api: AirflowApi, lowered: LoweredProject, batch: Batch, previous: DagRun, progress: Callable[[str], None]
+) -> str | None:
+    """Waits until the previous run lets the batch rerun. If it never will, this returns the reason."""
+    task_ids, looks = _tasks_to_wait_for(lowered, batch), 0
+    while True:
+        # This is read first, so that a run which ends in between is not taken for one that never will.
+        run, dag = api.run(batch.dag, previous.id), api.dag(batch.dag)
+        blocker = past_blocker(api, task_ids, run)
+        if blocker is None:
+            return None
+        if blocker.lasts:
+            return f"{previous.name}, which comes first, has not succeeded"
+        if dag is None or dag.is_stopped:
+            return f"{previous.name} comes first, and {batch.dag} is paused or does not load"
+        if looks % _LOOKS_BETWEEN_REMINDERS == 0:
+            progress(f"Waiting for {previous.name}, since Airflow does not hold a chain behind a manual run")
+        looks += 1
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+def _tasks_to_wait_for(lowered: LoweredProject, batch: Batch) -> list[str]:
+    dag = lowered.dags[batch.dag]
+    cleared = (task for task in tasks_depending_on_past(dag) if task.id in batch.tasks)
+    return [task_id for task in cleared for task_id in tasks_looked_back_at(dag, task)]
