@@ -43,10 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
         if projects[0].catalog.is_exact and module in projects[0].catalog.of_airflow.modules:
             problem = f"{quoted(arguments.python)} cannot read {quoted(module)}, which the present catalog has"
             raise CommandError(f"{problem}; install it or put it on PYTHONPATH, or delete the catalog first", 1)
-        print(
-            f"{quoted(arguments.python)} has no readable module {quoted(module)}, so its operators are not checked",
-            file=sys.stderr,
-        )
+        problem = f"{quoted(arguments.python)} has no readable module {quoted(module)}"
+        print(f"{problem}, so its operators are not checked", file=sys.stderr)
     path, text = arguments.specs / PROJECT_CATALOG, to_json(catalog)
     summary = (
         f"{plural(len(catalog.operators), 'operator')} of Airflow {catalog.packages[AIRFLOW_PACKAGE].version} "
@@ -57,9 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
             return _check(path, text, summary)
         _replace(path, text)
     except OSError as error:
-        raise CommandError(
-            f"cannot {'read' if arguments.check else 'write'} {quoted(path)}: {error.strerror}", 1
-        ) from None
+        verb = "read" if arguments.check else "write"
+        raise CommandError(f"cannot {verb} {quoted(path)}: {error.strerror}", 1) from None
     print(f"Wrote {path}: {summary}")
     return 0
 

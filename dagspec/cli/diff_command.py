@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
             _check_out(arguments.base, new_specs, checkout)
             old_specs = Path(checkout)
         old, new = (partial(_compile, arguments, specs) for specs in (old_specs, new_specs))
-        report = compare(old, new, arguments.env, new_specs, now)
+        report = compare(old, new, arguments.env, now)
     print(as_json(report) if arguments.format == "json" else as_markdown(report), end="")
     return 0 if builds(report) else 1
 

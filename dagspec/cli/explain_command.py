@@ -58,15 +58,10 @@ def run(arguments: argparse.Namespace) -> int:
         _print_section("Runs", lines or ["  none from this date on"])
     else:
         _print_section("Runs", [f"  cannot be computed: it {workflow.timing.why_not}"])
-    _print_section(
-        "Waits", [line for sensor in lowered.sensors[workflow.id] for line in describe_wait(sensor, lowered)]
-    )
-    waiting = [
-        plan
-        for plans in lowered.plans.values()
-        for plan in plans
-        if plan.upstream.id == workflow.id and not plan.is_self
-    ]
+    sensors = lowered.sensors[workflow.id]
+    _print_section("Waits", [line for sensor in sensors for line in describe_wait(sensor, lowered)])
+    every_wait = (plan for plans in lowered.plans.values() for plan in plans)
+    waiting = [plan for plan in every_wait if plan.upstream.id == workflow.id and not plan.is_self]
     waiters = {f"  {plan.workflow.id}, on {plan.task or 'the whole run'}" for plan in waiting}
     _print_section("Waited for by", sorted(waiters))
     outcomes = list(outcome_table(Parts(lowered.workflows[workflow.id]), runs[0] if at and runs else None))

@@ -1,10 +1,10 @@
-"""Defines what a comparison finds, and merges equal findings so that each stands once."""
+"""Defines what a comparison finds, and merges findings that differ only in their places."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import NamedTuple
 
@@ -76,12 +76,12 @@ class Change:
     text: str
     # If set, the places "are" this, such as "removed", and `text` may be empty.
     state: str = ""
-    # What a program may want to know. `diff` and `add` are also shown as blocks of code.
+    # Further keys for the JSON. Markdown shows `diff` and `add` too, as blocks of code.
     facts: Mapping[str, object] = field(default_factory=dict)
-    # Names that go with it, under a key of `LIST_HEADINGS`. Those of changes that merge are put together.
+    # Lists of names, under the keys of `LIST_HEADINGS`. When changes merge, so do their lists.
     lists: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # Among changes of one kind, a greater one stands first.
-    gravity: tuple[float, ...] = ()
+    priority: tuple[float, ...] = ()
 
 
 LIST_HEADINGS = {"waiting_dags": "Waited for by", "lost_ids": "Ids that go with it"}
@@ -108,22 +108,14 @@ def merged(found: Mapping[Environment, Iterable[Change]]) -> DiffReport:
         groups.setdefault((what, tuple(seen)), []).extend((place, change) for change in seen.values())
     result = [(_as_one(group), environments) for (_, environments), group in groups.items()]
     order = list(ChangeKind)
-    result.sort(key=lambda pair: (order.index(pair[0].kind), [-part for part in pair[0].gravity], pair[0].places[:1]))
+    result.sort(key=lambda pair: (order.index(pair[0].kind), [-part for part in pair[0].priority], pair[0].places[:1]))
     return DiffReport(list(found), result)
 
 
 def _as_one(group: list[tuple[Place | None, Change]]) -> Change:
-    _, first = group[0]
     lists: dict[str, dict[str, None]] = {}
     for _, change in group:
         for key, names in change.lists.items():
             lists.setdefault(key, {}).update(dict.fromkeys(names))
-    return Change(
-        kind=first.kind,
-        places=sorted({place for place, _ in group if place}),
-        text=first.text,
-        state=first.state,
-        facts=first.facts,
-        lists={key: list(names) for key, names in lists.items() if names},
-        gravity=first.gravity,
-    )
+    places = sorted({place for place, _ in group if place})
+    return replace(group[0][1], places=places, lists={key: list(names) for key, names in lists.items() if names})

@@ -5,67 +5,66 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from pathlib import PurePath
 
 from dagspec.analysis.schedules.describe import describe_schedule
 from dagspec.compiler import Compilation
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import plural
 from dagspec.model.assets import asset_uses
-from dagspec.model.project import Project, Workflow
-from dagspec.tools.diff.business_time import calendar_changes, deadline_changes
+from dagspec.model.project import Project
 from dagspec.tools.diff.changes import Change, ChangeKind, DiffReport, Environment, Place, merged
-from dagspec.tools.diff.generated import GeneratedChange, generated_changes
+from dagspec.tools.diff.generated import GeneratedChange, generated_changes, unexplained
 from dagspec.tools.diff.ids import id_changes
 from dagspec.tools.diff.markdown import code, codes
 from dagspec.tools.diff.matching import WorkflowPair, pair_workflows
-from dagspec.tools.diff.schedules import runs_to_catch_up, timing_changes
-from dagspec.tools.diff.unexplained import unexplained
+from dagspec.tools.diff.schedules import calendar_changes, runs_to_catch_up, timing_changes
 from dagspec.tools.diff.user_code import code_changes
 from dagspec.tools.diff.values import differences, value_change
-from dagspec.tools.diff.waits import wait_changes
+from dagspec.tools.diff.waits import deadline_changes, wait_changes
 from dagspec.tools.diff.workflows import written_changes
 
 Compiler = Callable[[Environment], Compilation]
 
 
-def compare(old: Compiler, new: Compiler, chosen: str | None, specs: PurePath, now: datetime) -> DiffReport:
-    """Compares the `chosen` environment, or all, for a deployment at `now`. `specs` is the folder of the new specs."""
-    first = old(chosen), new(chosen)
-    had, has = (list(side.lowered.project.settings.environments or ()) for side in first)
+def compare(old: Compiler, new: Compiler, chosen: str | None, now: datetime) -> DiffReport:
+    """Compares the `chosen` environment, or all, for a deployment at `now`."""
+    before, after = old(chosen), new(chosen)
+    had, has = (list(side.settings.environments or ()) for side in (before, after))
+
+    def changes_in(name: str, compiled: Compilation) -> list[Change]:
+        if name in had:
+            return _changes(before if name == chosen else old(name), compiled, now)
+        if not before.dag_ids:
+            return _changes(before, compiled, now)
+        return list(_errors(compiled) if compiled.errors else _added_environment(name, compiled, now))
+
+    if chosen is not None:
+        return merged({chosen: changes_in(chosen, after)})
     found: dict[Environment, list[Change]] = {}
     # Where only the environments define some variable, nobody builds without --env.
-    if chosen is None and (not has or any(side.ok for side in first)):
-        found[None] = _changes(*first, specs, now)
-    for name in [chosen] if chosen is not None else has:
-        after = first[1] if chosen is not None else new(name)
-        if name in had:
-            found[name] = _changes(first[0] if chosen is not None else old(name), after, specs, now)
-        elif first[0].lowered.project.workflows:
-            found[name] = list(
-                _errors(after, specs) if after.errors else _added_environment(name, after.lowered.project, now)
-            )
-        else:
-            found[name] = _changes(first[0], after, specs, now)
+    if not has or before.ok or after.ok:
+        found[None] = _changes(before, after, now)
+    for name in has:
+        found[name] = changes_in(name, new(name))
     # While the settings cannot be read, their environments only seem to be gone.
-    if chosen is None and first[1].lowered.project.is_complete:
-        for name in (name for name in had if name not in has):
+    for name in had if after.specs.is_complete else ():
+        if name not in has:
             found[name] = [Change(ChangeKind.ENVIRONMENT_REMOVED, [], f"The environment {code(name)} is removed.")]
     return merged(found)
 
 
-def _added_environment(name: str, project: Project, now: datetime) -> Iterator[Change]:
-    text = f"The environment {code(name)} is added, with {plural(len(project.workflows), 'DAG')}."
+def _added_environment(name: str, new: Compilation, now: datetime) -> Iterator[Change]:
+    text = f"The environment {code(name)} is added, with {plural(len(new.dag_ids), 'DAG')}."
     yield Change(ChangeKind.ENVIRONMENT_ADDED, [], text)
-    for workflow in project.workflows.values():
+    for workflow in new.lowered.project.workflows.values():
         yield from runs_to_catch_up(None, workflow, now)
 
 
-def _changes(old: Compilation, new: Compilation, specs: PurePath, now: datetime) -> list[Change]:
+def _changes(old: Compilation, new: Compilation, now: datetime) -> list[Change]:
     before, after = old.lowered, new.lowered
     pairs, waiting = pair_workflows(before, after), _waiting_dags(after.project)
     changes = [
-        *_errors(new, specs),
+        *_errors(new),
         *_asset_changes(pairs, before.project, after.project),
         *wait_changes(pairs, after),
         *calendar_changes(before.project, after.project, waiting, now),
@@ -73,13 +72,11 @@ def _changes(old: Compilation, new: Compilation, specs: PurePath, now: datetime)
         *_settings_changes(before.project, after.project),
         *_added_dags(pairs, before.project, after.project, now),
         *_removed_dags(pairs, before, after.project),
-        # The markers of a DAG with mistakes only seem to be gone.
-        *(
-            change
-            for change in id_changes(pairs, before, after)
-            if new.ok or change.kind is not ChangeKind.MARKER_REMOVED
-        ),
+        *id_changes(pairs, before, after),
     ]
+    if not new.ok:
+        # The markers of a DAG with mistakes only seem to be gone.
+        changes = [change for change in changes if change.kind is not ChangeKind.MARKER_REMOVED]
     if any(error.code not in ("no-specs", "unknown-environment") for error in old.errors):
         changes.append(Change(ChangeKind.INCOMPLETE, [], "The old specs have errors, so this may be incomplete."))
     for name, external in after.project.external.items():
@@ -94,12 +91,12 @@ def _changes(old: Compilation, new: Compilation, specs: PurePath, now: datetime)
             if not (found or has_deadlines) and old_dag.tasks.keys() <= new_dag.tasks.keys():
                 # Its spec may be written differently, but Airflow gets the same.
                 continue
-        changes += written_changes(pair, specs)
+        changes += written_changes(pair, new.name_of)
     return [*changes, *unexplained(generated, changes, after), *code_changes(before, after)]
 
 
 def _asset_changes(pairs: Sequence[WorkflowPair], old: Project, new: Project) -> Iterator[Change]:
-    """Yields a change for each asset in a DAG's schedule that other DAGs update than before, or none."""
+    """Yields a change for each asset in a DAG's schedule that has other producers than before, or has none."""
     before, after = asset_uses(old), asset_uses(new)
     new_ids = {pair.old.id: pair.new.id for pair in pairs}
     for pair in pairs if new.is_complete else ():
@@ -128,7 +125,8 @@ def _added_dags(pairs: Sequence[WorkflowPair], old: Project, new: Project, now: 
     kept = {pair.new.id for pair in pairs}
     for workflow in (workflow for workflow in new.workflows.values() if workflow.id not in kept):
         state = "switched on" if workflow.id in old.disabled else "added"
-        text = f"{plural(_task_count(workflow), 'task')}, {code(describe_schedule(workflow.spec))}."
+        task_count = sum(step.arms is None for step in workflow.steps.values())
+        text = f"{plural(task_count, 'task')}, {code(describe_schedule(workflow.spec))}."
         yield Change(ChangeKind.DAG_ADDED, [Place(workflow.id)], text, state)
         yield from runs_to_catch_up(None, workflow, now)
 
@@ -140,17 +138,8 @@ def _removed_dags(pairs: Sequence[WorkflowPair], old: LoweredProject, new: Proje
     for name in sorted(old.project.workflows.keys() - {pair.old.id for pair in pairs}):
         task_ids = old.dags[name].tasks if name in old.dags else sorted(old.project.workflows[name].task_ids)
         lists = {"lost_ids": [str(Place(name, task_id)) for task_id in task_ids]}
-        yield Change(
-            ChangeKind.DAG_REMOVED,
-            [Place(name)],
-            "",
-            "switched off" if name in new.disabled else "removed",
-            lists=lists,
-        )
-
-
-def _task_count(workflow: Workflow) -> int:
-    return sum(step.arms is None for step in workflow.steps.values())
+        state = "switched off" if name in new.disabled else "removed"
+        yield Change(ChangeKind.DAG_REMOVED, [Place(name)], "", state, lists=lists)
 
 
 def _settings_changes(old: Project, new: Project) -> Iterator[Change]:
@@ -165,27 +154,20 @@ def _settings_changes(old: Project, new: Project) -> Iterator[Change]:
 
 
 def _settings(project: Project) -> dict[str, object]:
-    settings = project.settings
-    return {
-        "airflow": project.target.name,
-        "markers": settings.markers,
-        "out": settings.out,
-        "ignore": list(settings.ignore),
-    }
+    written = project.settings
+    return {"airflow": project.target.name, "markers": written.markers, "out": written.out, "ignore": [*written.ignore]}
 
 
-def _errors(new: Compilation, specs: PurePath) -> Iterator[Change]:
+def _errors(new: Compilation) -> Iterator[Change]:
     """Yields one change for each kind of error in the new specs."""
     workflows = new.lowered.project.workflows.values()
     per_file = Counter(workflow.spec.where.source.path for workflow in workflows)
     names = {path: workflow.id for workflow in workflows if per_file[path := workflow.spec.where.source.path] == 1}
     for kind in dict.fromkeys(error.code for error in new.errors):
         alike = [error for error in new.errors if error.code == kind]
-        places = dict.fromkeys(
-            names.get(error.path, error.path.removeprefix(f"{specs.as_posix()}/")) for error in alike
-        )
+        places = dict.fromkeys(names.get(error.path) or new.name_of(error.span.source) for error in alike)
         first = alike[0]
-        at = f"{first.path.removeprefix(f'{specs.as_posix()}/')}:{first.line}"
+        at = f"{new.name_of(first.span.source)}:{first.line}"
         lead = f"The first of {len(alike):,}, at" if len(alike) > 1 else "At"
         text = f"{code(kind)} in {codes(places, most=100)}. {lead} {code(at)}: {code(first.message)}"
         yield Change(ChangeKind.ERROR, [], text, facts={"code": kind, "errors": len(alike)})

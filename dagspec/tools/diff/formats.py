@@ -25,7 +25,7 @@ class _Limits(NamedTuple):
     lines: int
 
 
-_LESS_AND_LESS = (_Limits(1000, 200), _Limits(120, 40), _Limits(30, 15), _Limits(6, 6))
+_LEVELS_OF_DETAIL = (_Limits(1000, 200), _Limits(120, 40), _Limits(30, 15), _Limits(6, 6))
 
 
 def as_json(report: DiffReport) -> str:
@@ -56,7 +56,7 @@ def as_markdown(report: DiffReport) -> str:
         head += f"The specs were compared {_in(report.environments)}.\n\n"
     if not report.changes:
         return f"{head}Nothing: every DAG runs as before.\n"
-    for detail in _LESS_AND_LESS:
+    for detail in _LEVELS_OF_DETAIL:
         items = _items(report, detail)
         if sum(map(len, items)) <= LONGEST_MARKDOWN:
             break
@@ -79,7 +79,7 @@ def _items(report: DiffReport, detail: _Limits) -> list[str]:
         heading = f"\n#### {section.value}\n\n"
         for change, environments in changes:
             limit = "" if list(environments) == report.environments else f"**Only {_in(environments)}:** "
-            first, *rest = [f"- {limit}{_sentence(change)}", *_particulars(change, detail)]
+            first, *rest = [f"- {limit}{_sentence(change)}", *_details(change, detail)]
             items.append(heading + "\n".join([first, *(f"  {line}".rstrip() for line in rest)]) + "\n")
             heading = ""
     return items
@@ -87,9 +87,8 @@ def _items(report: DiffReport, detail: _Limits) -> list[str]:
 
 def _in(environments: Sequence[Environment]) -> str:
     named = [code(name) for name in environments if name is not None]
-    return listing(
-        [*([f"in {listing(named, most=50)}"] if named else []), *(["without `--env`"] * (None in environments))]
-    )
+    parts = [f"in {listing(named, most=50)}"] if named else []
+    return listing([*parts, "without `--env`"] if None in environments else parts)
 
 
 def _sentence(change: Change) -> str:
@@ -108,7 +107,7 @@ def _counted(places: Sequence[Place]) -> str:
     return f"{plural(tasks, 'task')} in {dags}" if tasks == len(places) else dags
 
 
-def _particulars(change: Change, detail: _Limits) -> list[str]:
+def _details(change: Change, detail: _Limits) -> list[str]:
     """Returns the lines below a change's sentence."""
     lines = []
     if "diff" in change.facts:

@@ -1,4 +1,4 @@
-"""Finds every id that goes or changes, and the `id` that would keep it. Airflow keeps history by id."""
+"""Finds each id that is removed or changed, and the `id:` line that would keep it. Airflow keeps history by id."""
 
 from __future__ import annotations
 
@@ -27,18 +27,17 @@ def id_changes(pairs: Sequence[WorkflowPair], old: LoweredProject, new: LoweredP
         if pair.old.id != pair.new.id:
             advice = _advice(pair.old.id, "at the top of its spec", _position(pair.new.spec.where) in shared)
             text = f"the DAG id changes from {code(pair.old.id)} to {code(pair.new.id)}. {advice}"
-            yield Change(
-                ChangeKind.DAG_ID, [Place(pair.new.id)], text, facts=_facts(pair.old.id, pair.new.id, pair.old.id)
-            )
+            facts = _facts(pair.old.id, pair.new.id, pair.old.id)
+            yield Change(ChangeKind.DAG_ID, [Place(pair.new.id)], text, facts=facts)
         yield from _IdsOfOneDag(pair, old, new, shared).changes()
 
 
 class _IdsOfOneDag:
-    """Names each id that goes once: with the change that explains it or, if there is none, by itself."""
+    """Reports each lost id once: with the rename or removal that explains it, or else by itself."""
 
     def __init__(self, pair: WorkflowPair, old: LoweredProject, new: LoweredProject, shared: set[object]) -> None:
         self._pair, self._old, self._new, self._shared = pair, old, new, shared
-        # The Airflow tasks that go and are not yet named. A workflow with mistakes has no tasks to compare.
+        # The lost Airflow tasks that are not yet reported. A workflow with mistakes has no tasks to compare.
         self._gone: dict[str, Task] = {}
         if pair.old.id in old.dags and pair.new.id in new.dags and pair.has_all_waits:
             kept = new.dags[pair.new.id].tasks
@@ -49,18 +48,14 @@ class _IdsOfOneDag:
         yield from self._removed_steps()
         yield from self._renamed_sensors()
         for task in self._gone.values():
-            place = [Place(self._pair.new.id, task.id)]
             if task.role is Role.MARKER:
-                yield Change(
-                    ChangeKind.MARKER_REMOVED, place, "a marker follows its wait, and does no work.", "removed"
-                )
+                kind, text = ChangeKind.MARKER_REMOVED, "a marker follows its wait, and does no work."
             else:
-                yield Change(
-                    ChangeKind.GENERATED_REMOVED, place, "generated, and no longer needed under this id.", "removed"
-                )
+                kind, text = ChangeKind.GENERATED_REMOVED, "generated, and no longer needed under this id."
+            yield Change(kind, [Place(self._pair.new.id, task.id)], text, "removed")
 
     def _take_tasks_of(self, steps: Sequence[Step]) -> list[str]:
-        """Returns the ids that go and belong to these old steps, and counts them as named."""
+        """Returns the lost ids that belong to these old steps, and counts them as reported."""
         names = {step.id for step in steps}
         # These have the id of a setup in theirs, and belong to its teardown.
         setups = names | {step.task_id for step in steps}
@@ -100,14 +95,12 @@ class _IdsOfOneDag:
             names = [name for name in loop.members if name in old_steps]
             pattern = _pattern_of(loop, {name: old_steps[name].task_id for name in names})
             if pattern and any(name in restored_by for name in names):
-                yield self._changed_ids_in_loop(
-                    loop, pattern, [was for name in names for was in restored_by.pop(name, ())]
-                )
+                members = [was for name in names for was in restored_by.pop(name, ())]
+                yield self._changed_ids_in_loop(loop, pattern, members)
         for name, members in restored_by.items():
             step = new.steps[name]
-            yield self._changed_id(
-                step, old_steps[name].task_id, restored[step.parent][0] if step.parent else "", members
-            )
+            group_id = restored[step.parent][0] if step.parent else ""
+            yield self._changed_id(step, old_steps[name].task_id, group_id, members)
 
     def _changed_ids_in_loop(self, loop: Step, pattern: str, members: Sequence[Step]) -> Change:
         advice = _advice(pattern, "on it", _position(loop.spec.where.at("for_each")) in self._shared)
@@ -146,7 +139,7 @@ class _IdsOfOneDag:
                 yield Change(ChangeKind.TASK_REMOVED, [Place(new.id, step.task_id)], "", state)
 
     def _renamed_sensors(self) -> Iterator[Change]:
-        """Yields a change for each sensor whose waits stay but now have another."""
+        """Yields a change for each sensor whose waits are still there, but get a sensor with another id."""
         successors: dict[str, dict[str, list[tuple[PlannedWait, PlannedWait]]]] = {}
         for old_wait, new_wait in self._pair.waits if self._gone else ():
             was, now = self._old.sensor_ids[old_wait], self._new.sensor_ids[new_wait]
@@ -163,7 +156,7 @@ class _IdsOfOneDag:
                 text += f". It follows that of {code(new_wait.name)}, so keeping that keeps this."
                 yield Change(ChangeKind.SENSOR_ID, [Place(self._pair.new.id)], text, facts={"old": was, "new": now})
                 continue
-            # Without the slash, the id would stand behind that of the step's group.
+            # Without the slash, the id would get the step's group as a prefix.
             written = f"/{was}" if any(wait.step.parent for _, wait in waits) else was
             is_shared = any(_position(wait.step.spec.where) in self._shared for _, wait in waits)
             advice = _advice(written, f"in the wait for {code(new_wait.name)}", is_shared)
@@ -176,7 +169,7 @@ def _is_loop_over_files(step: Step) -> bool:
 
 
 def _pattern_of(loop: Step, wanted_ids: Mapping[str, str]) -> str | None:
-    """Returns the one `id` for a loop that gives each of its members the id that is wanted for it, if there is one."""
+    """Returns an `id` such as `load_${{ each }}` that gives each member of a loop its wanted id, if one does."""
     written = loop.spec.where
     loop_variables = loop_names(written.get("as"))
     members = written.at("for_each")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import TypeVar
 
 from dagspec.compiler.lower.project import LoweredProject
@@ -12,6 +13,7 @@ from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.model.project import Step, Workflow
 from dagspec.tools.diff.values import written_keys
 
+K = TypeVar("K")
 T = TypeVar("T")
 _ACTION_KEYS = ("bash", "python", "sql", "operator", "group", "wait_until", "trigger", "fan_out")
 
@@ -33,7 +35,7 @@ def pair_workflows(old: LoweredProject, new: LoweredProject) -> list[WorkflowPai
     before, after = old.project.workflows, new.project.workflows
     # A workflow that is switched off is still there, so it has not become another.
     candidates = {name: workflow for name, workflow in before.items() if name not in new.project.disabled}
-    dags = _match(candidates, after, lambda workflow: workflow.id, _shape_in_file, _shape, _place_in_file)
+    dags = _match(candidates, after, lambda dag: dag.id, lambda dag: (dag.file, _shape(dag)), _shape, _place_in_file)
     steps = {was: _match_steps(before[was], after[now]) for was, now in dags.items()}
 
     def renamed_target(plan: PlannedWait) -> tuple[str, str | None]:
@@ -43,35 +45,25 @@ def pair_workflows(old: LoweredProject, new: LoweredProject) -> list[WorkflowPai
     pairs = []
     for was, now in dags.items():
         old_waits = {plan: (steps[was].get(plan.step.id), *renamed_target(plan)) for plan in old.plans[was]}
-        new_waits = {plan: (plan.step.id, *_target(plan)) for plan in new.plans[now]}
+        new_waits = {plan: (plan.step.id, plan.upstream.id, plan.task) for plan in new.plans[now]}
         written = sum(len(step.spec.waits_for) for side in (before[was], after[now]) for step in side.steps.values())
-        pair = WorkflowPair(
-            old=before[was],
-            new=after[now],
-            steps=steps[was],
-            waits=_match_waits(old_waits, new_waits),
-            has_all_waits=written == len(old_waits) + len(new_waits),
+        has_all_waits = written == len(old_waits) + len(new_waits)
+        pairs.append(
+            WorkflowPair(before[was], after[now], steps[was], _match_waits(old_waits, new_waits), has_all_waits)
         )
-        pairs.append(pair)
     return pairs
-
-
-def _target(plan: PlannedWait) -> tuple[str, str | None]:
-    return plan.upstream.id, plan.task
 
 
 def _match_waits(
     old: Mapping[PlannedWait, Hashable], new: Mapping[PlannedWait, Hashable]
 ) -> list[tuple[PlannedWait, PlannedWait]]:
     """Pairs waits that have the same step and target, and among several, first those with the same run rule."""
-    places = {**old, **new}
-    before, after = ({str(number): plan for number, plan in enumerate(plans)} for plans in (old, new))
-    matched = _match(before, after, lambda plan: (places[plan], plan.pairing.rule), lambda plan: places[plan])
-    return [(before[was], after[now]) for was, now in matched.items()]
+    before, after = ({plan: (place, plan.pairing.rule) for plan, place in side.items()} for side in (old, new))
+    return list(_match(before, after, lambda place_and_rule: place_and_rule, itemgetter(0)).items())
 
 
 def _match_steps(old: Workflow, new: Workflow) -> dict[str, str]:
-    """Goes by Airflow's id, then by the name, and then by what a task does. A group follows its members."""
+    """Pairs steps by their id in Airflow, then by name, then by what they do. A group follows its members."""
     before = {name: step for name, step in old.steps.items() if name not in new.disabled}
     matched = _match(
         before,
@@ -93,12 +85,15 @@ def _match_steps(old: Workflow, new: Workflow) -> dict[str, str]:
     return matched
 
 
-def _match(before: Mapping[str, T], after: Mapping[str, T], *clues: Callable[[T], Hashable]) -> dict[str, str]:
-    """Maps old names to new ones. Each clue in turn pairs those still left for which it gives one true value."""
-    matched: dict[str, str] = {}
+def _match(before: Mapping[K, T], after: Mapping[K, T], *clues: Callable[[T], Hashable]) -> dict[K, K]:
+    """Maps old keys to new ones. It tries each clue in turn, and pairs the leftovers for which that is equal.
+
+    A clue that gives a false value, such as "", pairs nothing.
+    """
+    matched: dict[K, K] = {}
     for clue in clues:
         taken = set(matched.values())
-        free: dict[Hashable, list[str]] = {}
+        free: dict[Hashable, list[K]] = {}
         for name in reversed([name for name in after if name not in taken]):
             free.setdefault(clue(after[name]), []).append(name)
         for name in [name for name in before if name not in matched]:
@@ -125,10 +120,6 @@ def _shape(workflow: Workflow) -> Hashable:
     return frozenset((name, _body(step)) for name, step in workflow.steps.items())
 
 
-def _shape_in_file(workflow: Workflow) -> Hashable:
-    return workflow.file, _shape(workflow)
-
-
 def _place_in_file(workflow: Workflow) -> Hashable:
-    """Recognizes a workflow whose `id` changes along with its tasks. The members of a loop are not each other."""
+    """Pairs a workflow whose `id` and tasks both change. The members of a `for_each` share a place, so not those."""
     return workflow.file, workflow.spec.where.start.line, workflow.spec.has("for_each") and workflow.id

@@ -64,10 +64,10 @@ class _Files:
         self._imports = {path: self._imported_by(path) for path in contents}
 
     def may_run(self, name: str, path: str, untouched: set[str]) -> bool:
-        """Tells whether the name may reach what changed in a file. `untouched` has its definitions that do not."""
+        """Tells whether calling `name` may run changed code in `path`. `untouched` are its unchanged definitions."""
         parts = name.split(".")
         loaded = self._on_the_way_to(parts)
-        imported = reachable((each for file in loaded for each in self._imports[file]), self._imports.__getitem__)
+        imported = reachable((other for file in loaded for other in self._imports[file]), self._imports.__getitem__)
         if not path.endswith(".py"):
             # Any module of a package may open a data file in it.
             return any(file.split("/")[0] == path.split("/")[0] for file in (*loaded, *imported))

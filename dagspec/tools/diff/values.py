@@ -15,8 +15,8 @@ from dagspec.support.prefixes import shared_length
 from dagspec.tools.diff.changes import Change, ChangeKind, Place
 from dagspec.tools.diff.markdown import code
 
-# What these keys do is told in another way: as a change to the members, to an id or to the needs.
-_TOLD_OTHERWISE = {
+# These keys are not compared as values. Their effect is reported as a change to the members, an id or the needs.
+_REPORTED_OTHERWISE = {
     *keys_holding(TaskSpec, Holds.TASKS, Holds.CASES),
     *("for_each", "as", "serial", "use", "enabled", "id", "needs", "tests"),
 }
@@ -40,8 +40,8 @@ class Difference(NamedTuple):
 
 
 def written_keys(node: Node) -> dict[str, object]:
-    """Returns a workflow's or a step's own keys as plain data, with variables and files worked in."""
-    return {key: plain(inner) for key, inner in (node.value or {}).items() if key not in _TOLD_OTHERWISE}
+    """Returns a workflow's or a step's own keys as plain data, with variables and files filled in."""
+    return {key: plain(inner) for key, inner in (node.value or {}).items() if key not in _REPORTED_OTHERWISE}
 
 
 def plain(node: Node) -> object:
@@ -127,7 +127,7 @@ def value_change(kind: ChangeKind, places: Sequence[Place], difference: Differen
 
 
 def line_diff(old: str, new: str) -> str:
-    """Returns the lines that differ, with two on either side. Line numbers would keep equal changes apart."""
+    """Returns the lines that differ, with two on either side. It has no line numbers, so equal changes merge."""
     lines = list(difflib.unified_diff(old.splitlines(), new.splitlines(), n=2, lineterm=""))[3:]
     return "\n".join("@@" if line.startswith("@@") else line for line in lines) or " (only in the ends of lines)"
 

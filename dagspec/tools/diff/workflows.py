@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from pathlib import PurePath
+from collections.abc import Callable, Iterator, Mapping
 
 from dagspec.analysis.schedules.describe import describe_rule
+from dagspec.compiler.resolve.steps import merged
 from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.diagnostics import Source
 from dagspec.language.source.node import FileText, Node
-from dagspec.model.project import Step, enclosing_steps
+from dagspec.model.project import Step, Workflow, enclosing_steps
 from dagspec.tools.diff.changes import Change, ChangeKind, Place
-from dagspec.tools.diff.inherited import keys_over_members, keys_with_defaults
 from dagspec.tools.diff.markdown import code, codes
 from dagspec.tools.diff.matching import WorkflowPair
 from dagspec.tools.diff.schedules import KEYS_ABOUT_DATES
 from dagspec.tools.diff.values import differences, plain, value_change, without, written_keys
 
+# On a group or a branch, these decide whether, when and how often its members run.
+_KEYS_OVER_MEMBERS = ("needs", "waits_for", "done_if", "requires", "expand", "expand_kwargs", "if", "switch", "serial")
 
-def written_changes(pair: WorkflowPair, specs: PurePath) -> Iterator[Change]:
-    """Yields the changes to a workflow and to the steps that it keeps, and the steps that it gains."""
+
+def written_changes(pair: WorkflowPair, name_of: Callable[[Source], str]) -> Iterator[Change]:
+    """Yields the changes to a workflow's keys and steps. `name_of` gives a file's path in the specs folder."""
     old, new = pair.old, pair.new
     before, after = (without(KEYS_ABOUT_DATES, written_keys(workflow.spec.where)) for workflow in (old, new))
-    yield from _value_changes(Place(new.id), before, after, new.spec.where, specs)
+    yield from _value_changes(Place(new.id), before, after, new.spec.where, name_of)
     waits: dict[str, list[tuple[PlannedWait, PlannedWait]]] = {}
     for old_wait, new_wait in pair.waits:
         waits.setdefault(new_wait.step.id, []).append((old_wait, new_wait))
@@ -34,7 +37,7 @@ def written_changes(pair: WorkflowPair, specs: PurePath) -> Iterator[Change]:
         if pair.has_all_waits:
             yield from _wait_changes(place, old_step, new_step, waits.get(name, []))
             before, after = without(["waits_for"], before), without(["waits_for"], after)
-        yield from _value_changes(place, before, after, new_step.spec.where, specs)
+        yield from _value_changes(place, before, after, new_step.spec.where, name_of)
     kept = set(pair.steps.values())
     for step in (step for step in new.steps.values() if step.id not in kept):
         state = "switched on" if step.id in old.disabled else "added"
@@ -44,26 +47,29 @@ def written_changes(pair: WorkflowPair, specs: PurePath) -> Iterator[Change]:
 def _keys_to_compare(old: Step, new: Step, pair: WorkflowPair) -> tuple[dict[str, object], dict[str, object]]:
     """Returns the step's own keys on both sides.
 
-    A change to `defaults` is told where it is written. So they are worked in only for a step that has moved, and for a
-    key that it sets on one side alone.
+    A change to `defaults` is reported once, where it is written. So they are merged in only for a step that has
+    moved to another group, and for a key that the step sets on one side alone.
     """
     before, after = written_keys(old.spec.where), written_keys(new.spec.where)
     has_moved, on_one_side = any(_groups_left_and_entered(old, new, pair)), before.keys() ^ after.keys()
     if has_moved or on_one_side:
         for keys, step, workflow in ((before, old, pair.old), (after, new, pair.new)):
-            full = keys_with_defaults(step, workflow)
+            full = _keys_with_defaults(step, workflow)
             keys.update(full if has_moved else {key: full[key] for key in full if key in on_one_side})
     return before, after
 
 
 def _value_changes(
-    place: Place, before: Mapping[str, object], after: Mapping[str, object], where: Node, specs: PurePath
+    place: Place,
+    before: Mapping[str, object],
+    after: Mapping[str, object],
+    where: Node,
+    name_of: Callable[[Source], str],
 ) -> Iterator[Change]:
     for difference in differences(before, after):
         files = (node for node in where.at(difference.key.split(".")[0].split("[")[0]).walk() if type(node) is FileText)
         source = next((node.source for node in files if node.value == difference.new), None)
-        file = PurePath(source.path).relative_to(specs).as_posix() if source else ""
-        yield value_change(ChangeKind.VALUE, [place], difference, file)
+        yield value_change(ChangeKind.VALUE, [place], difference, name_of(source) if source else "")
 
 
 def _changes_to_needs(place: Place, old: Step, new: Step, new_names: Mapping[str, str]) -> Iterator[Change]:
@@ -75,7 +81,7 @@ def _changes_to_needs(place: Place, old: Step, new: Step, new_names: Mapping[str
 
 
 def _changes_to_outputs(place: Place, old: Step, new: Step, pair: WorkflowPair) -> Iterator[Change]:
-    """Yields each `$output` that is written as before, and whose name has passed to another task."""
+    """Yields each `$output` that is written as before, but now reads another task because of a rename."""
     for name, source in (new.outputs or {}).items():
         was = (old.outputs or {}).get(name)
         if was and pair.steps.get(was, was) != source:
@@ -91,7 +97,7 @@ def _moves(place: Place, old: Step, new: Step, pair: WorkflowPair) -> Iterator[C
     text = f"moves from {_position(old)} to {_position(new)}."
     for words, groups in zip(("no longer", "now"), _groups_left_and_entered(old, new, pair), strict=True):
         for group in groups:
-            if keys := keys_over_members(group):
+            if keys := list(filter(group.spec.where.get, _KEYS_OVER_MEMBERS)):
                 text += f" It is {words} under {codes(keys)} of {code(group.id)}."
     yield Change(ChangeKind.NEEDS, [place], text)
 
@@ -131,3 +137,15 @@ def _wait_changes(place: Place, old: Step, new: Step, kept: list[tuple[PlannedWa
 
 def _options(wait: Node) -> dict[str, object]:
     return without(["dag", "task"], written_keys(wait))
+
+
+def _keys_with_defaults(step: Step, workflow: Workflow) -> Mapping[str, object]:
+    """Returns a task's own keys, laid over the `defaults` that reach it."""
+    if step.is_group_or_branch:
+        return written_keys(step.spec.where)
+    groups = [group.spec.where for group in enclosing_steps(step, workflow.steps)]
+    layers = [plain(node) or {} for where in (workflow.spec.where, *groups[::-1]) if (node := where.get("defaults"))]
+    keys: dict[str, object] = {}
+    for layer in (*layers, written_keys(step.spec.where)):
+        keys = merged(keys, layer)
+    return keys

@@ -1,6 +1,6 @@
-"""Makes the table of outcomes: the usual run, and then one row for each thing that can go otherwise.
+"""Makes the table of outcomes: the usual run, and then one row for each thing that can go differently.
 
-It speaks as tests do, so that a row can be made one.
+A row uses the words of a test's `given` and `expect`, so that it can be copied into one.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ def outcome_table(parts: Parts, run: Run | None) -> Iterator[str]:
 def _rows(parts: Parts, run: Run | None) -> Iterator[tuple[str, str, str]]:
     """Yields what is given, the run's state, and the states of the author's tasks and fetches where they differ."""
     names = {task_id: part.name for task_id, part in parts.by_task.items() if part.task.role in {Role.WORK, Role.FETCH}}
-    # Each row is told against a run in which every task succeeds and nothing has to be fetched.
+    # Each row shows only what differs from a run in which every task succeeds and nothing has to be fetched.
     usual = {
         name: "success" if parts.dag.tasks[task_id].role is Role.WORK else "skipped" for task_id, name in names.items()
     }
@@ -61,11 +61,8 @@ def _rows(parts: Parts, run: Run | None) -> Iterator[tuple[str, str, str]]:
         tasks = "; ".join(f"{state}: {listing(some, most=_MOST_NAMES)}" for state, some in differing.items())
         if number and not events:
             continue
-        yield (
-            ", ".join(events) or "all goes well",
-            played.state,
-            tasks or ("are not affected" if number else "all succeed"),
-        )
+        as_usual = "are not affected" if number else "all succeed"
+        yield ", ".join(events) or "all goes well", played.state, tasks or as_usual
 
 
 def _situations(parts: Parts) -> Iterator[dict[str, Answer]]:
@@ -91,6 +88,6 @@ def _leading_to(task: Task, dag: Dag, possible: Possibilities) -> dict[str, Answ
 
 
 def _culprit(task_id: str, dag: Dag) -> str:
-    """Returns the nearest task that can fail, at or above this one. A placeholder only passes a failure on."""
+    """Returns the nearest task that can fail, at or above this one. An empty task only passes a failure on."""
     above = reachable([task_id], lambda candidate: dag.tasks[candidate].upstream)
     return next((candidate for candidate in above if dag.tasks[candidate].behaviour.can_fail), task_id)

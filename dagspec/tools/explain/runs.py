@@ -59,6 +59,7 @@ def describe_run(run: Run, workflow: Workflow, schedule: Schedule, plans: Iterab
 
 
 def what_it_takes(plan: PlannedWait, run: Run) -> str:
+    """Says which upstream runs one run waits for, and when those are due."""
     taken, zone = plan.pairing.taken_by(run), plan.pairing.upstream.zone
     try:
         plan.pairing.upstream.require_known(max(involved.due for involved in (run, *taken)))
@@ -67,8 +68,7 @@ def what_it_takes(plan: PlannedWait, run: Run) -> str:
     if not taken:
         return f"no run to wait for (if_none: {plan.if_none})"
     first, last = local_and_utc(taken[0].logical, zone), local_and_utc(taken[-1].logical, zone)
-    any_will_do = plan.pairing.rule.run == "same_period"
-    if any_will_do and (period := plan.upstream.timing.period):
+    if plan.any_will_do and (period := plan.upstream.timing.period):
         key = period_of(period.unit, local_day(taken[0].due, zone), period.back).key
         starts = f"{local_and_utc(taken[0].due, zone)} to {local_and_utc(taken[-1].due, zone)}"
         return f"the result for {key}, from any run that starts {starts}"
@@ -85,11 +85,8 @@ def describe_wait(sensor: Sensor, lowered: LoweredProject) -> Iterator[str]:
     dag = lowered.dags[plan.workflow.id]
     users = listing(dict.fromkeys(dag.tasks[task].step for task in dag.downstream[sensor.id] if dag.tasks[task].step))
     yield f"  {users} waits for {plan.name} ({describe_rule(plan.pairing.rule)})"
-    choices = (
-        f"if_{case}: {choice}"
-        for case, choice in (plan.choices | {"timed_out": plan.wait.if_timed_out}).items()
-        if choice != "fail"
-    )
+    cases = plan.choices | {"timed_out": plan.wait.if_timed_out}
+    choices = (f"if_{case}: {choice}" for case, choice in cases.items() if choice != "fail")
     yield f"    {', '.join([f'sensor {sensor.id}', *choices])}"
     yield f"    {how_long(plan)}"
     if lowered.project.settings.markers and lowered.project.target.can_have_markers:
@@ -97,6 +94,7 @@ def describe_wait(sensor: Sensor, lowered: LoweredProject) -> Iterator[str]:
 
 
 def how_long(plan: PlannedWait) -> str:
+    """Says how long the schedules can force the wait to last, and when its sensor gives up."""
     forced, _ = plan.pairing.longest_forced_wait
     timing = (
         f"can start {show_duration(forced)} after this one" if forced else "always starts first, or at the same time"

@@ -6,6 +6,7 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from dagspec.diagnostics import Edit
 
 # One fix can uncover the next, as when a file can be read only once a value in it has its quotes.
 _MOST_ROUNDS = 100
-# Airflow 3 comes with it, and Airflow 2 does not.
+# Airflow 3 comes with this provider. On Airflow 2 it is optional, so naming it is no error, but it may be missing.
 _STANDARD_PROVIDER = b"airflow.providers.standard."
 # The ends of lines as `Source` counts them.
 _LINE_END = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
@@ -24,6 +25,10 @@ class FixedFile(NamedTuple):
     before: bytes
     after: bytes
     fix_count: int
+
+    @property
+    def adds_provider(self) -> bool:
+        return _STANDARD_PROVIDER in self.after and _STANDARD_PROVIDER not in self.before
 
 
 class FixPlan(NamedTuple):
@@ -43,9 +48,7 @@ def plan_fixes(specs: Path, workspace_for: Callable[[str | None], Workspace], en
             break
         for name, of_file in fixes.items():
             before, now, count = files.get(name) or (content := (specs / name).read_bytes(), content, 0)
-            files[name] = FixedFile(
-                before, edited(now, [edit for fix in of_file for edit in fix]), count + len(of_file)
-            )
+            files[name] = FixedFile(before, edited(now, chain(*of_file)), count + len(of_file))
             workspace.edit(name, files[name].after)
     environments = [None, *(compilation.settings.environments or ())] if files else []
     held_back = {name: other for other in environments for name in _newly_broken(workspace_for(other), files)}
@@ -53,7 +56,7 @@ def plan_fixes(specs: Path, workspace_for: Callable[[str | None], Workspace], en
 
 
 def _fixes_by_file(compilation: Compilation) -> dict[str, list[tuple[Edit, ...]]]:
-    """Returns fixes that do not overlap. If two uses of a line want it fixed differently, neither gets its way."""
+    """Returns fixes that do not overlap. A template's line that two workflows would fix differently is left."""
     wanted: dict[tuple[str, int, int], set[tuple[tuple[int, int, int, str], ...]]] = {}
     fixes = [diagnostic.fix for diagnostic in compilation.diagnostics if diagnostic.fix]
     for fix in fixes:
@@ -86,13 +89,7 @@ def edited(content: bytes, edits: Iterable[Edit]) -> bytes:
 def _newly_broken(workspace: Workspace, files: Mapping[str, FixedFile]) -> Sequence[str]:
     """Returns the files to which the fixes add an error, or the name of a provider that this Airflow may lack."""
     before = workspace.check()
-    needing_provider = [
-        name
-        for name, file in files.items()
-        if before.shared.target.major == 2
-        and _STANDARD_PROVIDER in file.after
-        and _STANDARD_PROVIDER not in file.before
-    ]
+    needing_provider = [name for name in files if before.shared.target.major == 2 and files[name].adds_provider]
     for name, file in files.items():
         workspace.edit(name, file.after)
     # The fix of an error may uncover others, in this environment as in any.

@@ -9,14 +9,14 @@ from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Call
 from dagspec.model.graph import Dag, Task
 from dagspec.model.ids import Role
-from dagspec.tools.graph.views import Arrow, Box, Detail, View
+from dagspec.tools.graph.drawing import Arrow, Box, Detail, Drawing
 
 
-def dag_view(lowered: LoweredProject, dag_id: str) -> View:
+def dag_view(lowered: LoweredProject, dag_id: str) -> Drawing:
     """Returns a box for each task of the DAG, and for what it waits for or starts in other DAGs."""
     dag = lowered.dags[dag_id]
     boxes = {task.id: task_box(task) for task in dag.tasks.values() if task.role is not Role.MARKER}
-    arrows = [Arrow(parent, task.id) for task in dag.tasks.values() if task.id in boxes for parent in task.upstream]
+    arrows = edges_of(dag)
 
     def add_outside_box(name: str, subtitle: str) -> str:
         # No task id has a slash, so this id cannot clash with one.
@@ -32,7 +32,12 @@ def dag_view(lowered: LoweredProject, dag_id: str) -> View:
         if started := step.spec.trigger or step.spec.fan_out:
             arrows.append(Arrow(work[step.id].id, add_outside_box(started.dag, "child runs"), "child"))
     markers = marker_view(dag)
-    return View([*boxes.values(), *markers.boxes], arrows + markers.arrows)
+    return Drawing([*boxes.values(), *markers.boxes], arrows + markers.arrows)
+
+
+def edges_of(dag: Dag) -> list[Arrow]:
+    """Returns Airflow's edges, without those to markers."""
+    return [Arrow(up, task.id) for task in dag.tasks.values() if task.role is not Role.MARKER for up in task.upstream]
 
 
 def work_by_step(dag: Dag) -> dict[str, Task]:
@@ -52,12 +57,12 @@ def task_box(task: Task) -> Box:
     return Box(id=task.id, kind=kind, title=task.id, subtitle=subtitle, task_ids=(task.id,))
 
 
-def marker_view(dag: Dag) -> View:
+def marker_view(dag: Dag) -> Drawing:
     """Returns the markers and the arrows to them. A much-used task has dozens, so those below one task share a box."""
     markers: dict[tuple[str, ...], list[Task]] = {}
     for task in (task for task in dag.tasks.values() if task.role is Role.MARKER):
         markers.setdefault(task.upstream, []).append(task)
-    view = View([], [])
+    view = Drawing([], [])
     for upstream, tasks in markers.items():
         waiting = list(dict.fromkeys(task.subject for task in tasks))
         box = Box(

@@ -15,11 +15,10 @@ from dagspec.model.graph import Task
 from dagspec.model.ids import Role
 from dagspec.model.project import Step
 from dagspec.support.ordering import reachable
-from dagspec.tools.graph.external_view import WHOLE_RUN, known_tasks
 
-# No task id has a slash, so these cannot clash with one.
+# These stand for the start of a run, and for the run as a whole, and so its end. No task id has a slash.
 _RUN_START = "/start"
-_RUN_END = WHOLE_RUN
+WHOLE_RUN = "/run"
 
 
 class Point(NamedTuple):
@@ -27,7 +26,7 @@ class Point(NamedTuple):
 
     dag: str
     task: str
-    # Set for the moment at which the task begins. A slow child run delays the end of its trigger, but not that.
+    # Set for the start of the task, and not its end. A slow child run delays the end of its trigger, but not the start.
     is_launch: bool = False
 
 
@@ -44,10 +43,11 @@ class _Links:
 
 
 class Dependencies:
-    """Knows what comes after what, in a whole project.
+    """Knows which tasks can delay which, in a whole project.
 
-    Lateness spreads in two stages: first to runs that wait, and then to the runs that any of those start. It does not
-    go back to the first stage, since a sensor or another parent never waits for a run that was started so.
+    A delay spreads in two stages: first along `_waiting`, to the runs that wait for the late task, and then along
+    `_starting`, to the runs that any of those start. It does not go back to the first stage, since no sensor or
+    other parent waits for a run that was started in that way.
     """
 
     def __init__(self, lowered: LoweredProject) -> None:
@@ -67,7 +67,7 @@ class Dependencies:
                 if task.step in steps:
                     self._add_started_runs(dag.id, task, steps[task.step])
             for sensor_id, plan in lowered.sensors[dag.id]:
-                self._waiting.add(Point(plan.upstream.id, plan.sensed_id or _RUN_END), Point(dag.id, sensor_id))
+                self._waiting.add(Point(plan.upstream.id, plan.sensed_id or WHOLE_RUN), Point(dag.id, sensor_id))
 
     def points_of(self, dag_id: str) -> list[Point]:
         return self._points.get(dag_id, [])
@@ -92,15 +92,15 @@ class Dependencies:
         for parent in parents or (_RUN_START,):
             self._add_within_run(Point(task.dag, parent), _launch_of(task))
         self._add_within_run(_launch_of(task), task)
-        if task.task != _RUN_END:
-            self._add_within_run(task, Point(task.dag, _RUN_END))
+        if task.task != WHOLE_RUN:
+            self._add_within_run(task, Point(task.dag, WHOLE_RUN))
 
     def _add_started_runs(self, dag_id: str, task: Task, step: Step) -> None:
         point = Point(dag_id, task.id)
         if task.role is Role.WORK and (child := step.spec.trigger or step.spec.fan_out):
             self._starting.add(_launch_of(point), Point(child.dag, _RUN_START))
             if not isinstance(child, TriggerSpec) or child.wait:
-                self._waiting.add(Point(child.dag, _RUN_END), point)
+                self._waiting.add(Point(child.dag, WHOLE_RUN), point)
         if "outlets" in task.arguments:
             for name in map(asset_name, step.spec.produces):
                 for consumer in self._started_by_asset.get(name, ()):
@@ -113,3 +113,11 @@ def _launch_of(task: Point) -> Point:
 
 def _spread(starts: Iterable[Point], links: dict[Point, list[Point]]) -> list[Point]:
     return reachable(starts, lambda point: links.get(point, ()))
+
+
+def known_tasks(lowered: LoweredProject) -> dict[str, list[str]]:
+    """Returns the tasks of each external DAG that are listed or awaited. `WHOLE_RUN` stands for the unknown ones."""
+    tasks = {dag.id: list(dag.spec.tasks or ()) for dag in lowered.project.external.values()}
+    for plan in (plan for plans in lowered.plans.values() for plan in plans if plan.upstream.is_external):
+        tasks[plan.upstream.id].append(plan.task or WHOLE_RUN)
+    return {dag_id: list(dict.fromkeys(task_ids or [WHOLE_RUN])) for dag_id, task_ids in tasks.items()}

@@ -16,15 +16,13 @@ from dagspec.diagnostics.wording import plural
 from dagspec.runtime.periods import start_of_day
 from dagspec.support.layouts import LAYOUTS, layout
 from dagspec.support.zones import zone
-from dagspec.tools.graph.dependencies import Dependencies
-from dagspec.tools.graph.external_view import external_box, known_tasks
+from dagspec.tools.graph.dependencies import WHOLE_RUN, Dependencies, known_tasks
+from dagspec.tools.graph.drawing import Box
 from dagspec.tools.graph.project_view import distances_from, project_view
 from dagspec.tools.graph.reach import reach_data
 from dagspec.tools.graph.step_view import StepView, step_view
-from dagspec.tools.graph.surroundings import Surroundings
+from dagspec.tools.graph.surroundings import Surroundings, Waiters
 from dagspec.tools.graph.timeline import main_zone, timeline
-from dagspec.tools.graph.views import Box
-from dagspec.tools.graph.waiters import Waiters
 
 _FILES = LAYOUTS / "graph"
 
@@ -66,7 +64,7 @@ def _dag_views(lowered: LoweredProject, specs: PurePath, day: date, waiters: Wai
     workflows = lowered.project.workflows
     views = {dag.id: step_view(workflows[dag.id], dag, surroundings, specs) for dag in lowered.dags.values()}
     for dag_id, task_ids in known_tasks(lowered).items():
-        views[dag_id] = StepView(list(map(external_box, task_ids)), written=[], generated=[])
+        views[dag_id] = StepView(list(map(_external_box, task_ids)), written=[], generated=[])
     return {dag_id: view._replace(boxes=waiters.marked(dag_id, view.boxes)) for dag_id, view in views.items()}
 
 
@@ -92,3 +90,8 @@ def _modules() -> dict[str, str]:
         source = f"{path.read_text('utf-8')}//# sourceURL={name}"
         urls[name] = f"data:text/javascript;base64,{b64encode(source.encode()).decode()}"
     return urls
+
+
+def _external_box(task_id: str) -> Box:
+    kind, title = ("run", "the whole run") if task_id == WHOLE_RUN else ("task", task_id)
+    return Box(task_id, kind, title, "external", task_ids=(task_id,))

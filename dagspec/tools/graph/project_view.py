@@ -8,38 +8,39 @@ from typing import Literal
 from dagspec.analysis.schedules.describe import describe_rule, describe_schedule
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.diagnostics import listing
+from dagspec.language.spec.assets import Assets
 from dagspec.language.spec.schedule import TimedSpec
-from dagspec.model.assets import asset_uses
+from dagspec.language.values import Value
+from dagspec.model.assets import asset_name, asset_names, asset_uses
 from dagspec.model.project import Project
-from dagspec.tools.graph.asset_conditions import condition_in_brief, condition_in_full
 from dagspec.tools.graph.dependencies import Dependencies
-from dagspec.tools.graph.views import Arrow, Box, Detail, View
+from dagspec.tools.graph.drawing import Arrow, Box, Detail, Drawing
 
 
-def project_view(lowered: LoweredProject) -> View:
+def project_view(lowered: LoweredProject) -> Drawing:
     """Returns a box for each DAG, and arrows for the waits, child runs and assets between them."""
-    return View(_dag_boxes(lowered.project), _arrows_between_dags(lowered))
+    return Drawing(_dag_boxes(lowered.project), _arrows_between_dags(lowered))
 
 
-def reach_of(dag_id: str, lowered: LoweredProject, *, upstream: bool, downstream: bool) -> View:
+def reach_of(dag_id: str, lowered: LoweredProject, *, upstream: bool, downstream: bool) -> Drawing:
     """Returns the part of the project's view that is upstream of the DAG, downstream of it, or either."""
     project, dependencies, kept = project_view(lowered), Dependencies(lowered), {dag_id}
     if downstream:
         kept.update(distances_from(dag_id, project, dependencies, "downstream"))
     if upstream:
         kept.update(distances_from(dag_id, project, dependencies, "upstream"))
-    return View(
+    return Drawing(
         [box for box in project.boxes if box.id in kept],
         [arrow for arrow in project.arrows if arrow.source in kept and arrow.target in kept],
     )
 
 
 def distances_from(
-    dag_id: str, project: View, dependencies: Dependencies, direction: Literal["upstream", "downstream"]
+    dag_id: str, project: Drawing, dependencies: Dependencies, direction: Literal["upstream", "downstream"]
 ) -> dict[str, int]:
-    """Returns the other DAGs in a direction, nearest first, with the steps to each.
+    """Returns the other DAGs in a direction, nearest first, each with the number of arrows to it.
 
-    Those are the DAGs that the arrows lead to, and those that a child run reaches through a parent that waits for it.
+    A child DAG is also upstream of a parent that waits for it, although the arrow points from parent to child.
     """
     pairs = [(arrow.source, arrow.target) for arrow in project.arrows]
     from_children = [(arrow.target, arrow.source) for arrow in project.arrows if arrow.kind == "child"]
@@ -77,18 +78,16 @@ def _dag_boxes(project: Project) -> list[Box]:
     for workflow in project.workflows.values():
         spec = workflow.spec
         facts = {
-            "Starts after updates of": condition_in_full(spec.schedule.assets) if spec.schedule.assets else None,
+            "Starts after updates of": _condition_in_full(spec.schedule.assets) if spec.schedule.assets else None,
             "Description": spec.description,
             "Owner": spec.owner,
             "Written in": workflow.file,
         }
         details = tuple(Detail(heading, text) for heading, text in facts.items() if text)
-        boxes.append(
-            Box(id=workflow.id, kind="dag", title=workflow.id, subtitle=_schedule_in_brief(spec), details=details)
-        )
+        boxes.append(Box(workflow.id, "dag", workflow.id, _schedule_in_brief(spec), details=details))
     for external in project.external.values():
         subtitle = f"external, {_schedule_in_brief(external.spec)}"
-        boxes.append(Box(id=external.id, kind="external", title=external.id, subtitle=subtitle))
+        boxes.append(Box(external.id, "external", external.id, subtitle))
     return boxes
 
 
@@ -116,3 +115,31 @@ def _arrows_between_dags(lowered: LoweredProject) -> list[Arrow]:
         Arrow(source, target, kind, "\n".join(texts) if len(texts) < 4 else listing(texts, most=2))
         for (source, target, kind), texts in labels.items()
     ]
+
+
+def condition_in_brief(condition: Assets) -> str:
+    """Returns a few words for a box, such as "any of 2 assets"."""
+    count = len(set(asset_names(condition)))
+    if count == 1:
+        return "1 asset"
+    quantifiers = _quantifiers(condition)
+    return f"{quantifiers.pop() if len(quantifiers) == 1 else 'some'} of {count} assets"
+
+
+def _condition_in_full(condition: Value) -> str:
+    """Returns the whole condition, such as "a and (b or c)"."""
+    if not isinstance(condition, Assets):
+        return asset_name(condition)
+    parts = (
+        f"({_condition_in_full(member)})" if isinstance(member, Assets) else asset_name(member)
+        for member in condition.members
+    )
+    return (" and " if condition.quantifier == "all" else " or ").join(parts)
+
+
+def _quantifiers(condition: Value) -> set[str]:
+    """Returns those of `all` and `any` that join something in the condition."""
+    if not isinstance(condition, Assets):
+        return set()
+    own = {condition.quantifier} if len(condition.members) > 1 else set()
+    return own.union(*map(_quantifiers, condition.members))

@@ -6,17 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import is_chain
-from dagspec.tools.graph.dependencies import Dependencies, Point
-from dagspec.tools.graph.external_view import WHOLE_RUN
+from dagspec.tools.graph.dependencies import WHOLE_RUN, Dependencies, Point
+from dagspec.tools.graph.drawing import Box, Drawing, contents_of
 from dagspec.tools.graph.project_view import distances_from
-from dagspec.tools.graph.views import Box, View, contents_of
 
 # A set of tasks, as the first and the last number of each stretch of them: [0, 2, 7, 7] holds 0, 1, 2 and 7.
 Stretches = list[int]
 
 
 def reach_data(
-    lowered: LoweredProject, project: View, boxes: Mapping[str, Sequence[Box]], dependencies: Dependencies
+    lowered: LoweredProject, project: Drawing, boxes: Mapping[str, Sequence[Box]], dependencies: Dependencies
 ) -> dict[str, object]:
     """Returns the authors' tasks, whose places in that list are their numbers, and what each DAG and box reaches."""
     listed = [(dag_id, box) for dag_id in sorted(boxes) for box in boxes[dag_id] if box.kind in ("task", "run")]

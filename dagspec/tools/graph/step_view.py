@@ -12,9 +12,9 @@ from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model.graph import Dag, Task
 from dagspec.model.ids import Role
 from dagspec.model.project import Step, Workflow
-from dagspec.tools.graph.dag_view import marker_view, task_box, work_by_step
+from dagspec.tools.graph.dag_view import edges_of, marker_view, task_box, work_by_step
+from dagspec.tools.graph.drawing import Arrow, Box, Detail
 from dagspec.tools.graph.surroundings import Surroundings
-from dagspec.tools.graph.views import Arrow, Box, Detail
 
 _LONGEST_DETAIL = 2000
 _PLAIN_ACTIONS = ("bash", "python", "sql", "wait_until", "trigger", "fan_out", "if", "switch", "group")
@@ -38,13 +38,12 @@ def step_view(workflow: Workflow, dag: Dag, surroundings: Surroundings, specs: P
     boxes = _Boxes(workflow, dag, surroundings, specs)
     markers, outside = marker_view(dag), surroundings.around(workflow, dag)
     needs = [Arrow(need.id, step.id) for step in workflow.steps.values() for need in step.needs]
-    edges = [Arrow(up, task.id) for task in dag.tasks.values() if task.role is not Role.MARKER for up in task.upstream]
     return StepView(
         boxes=[*boxes.of_steps(), *boxes.of_generated_tasks(), *markers.boxes, *outside.boxes],
         written=needs + outside.to_steps,
         generated=[
             arrow._replace(source=boxes.id_for(arrow.source), target=boxes.id_for(arrow.target))
-            for arrow in (*edges, *markers.arrows, *outside.to_tasks)
+            for arrow in (*edges_of(dag), *markers.arrows, *outside.to_tasks)
         ],
     )
 
@@ -103,9 +102,8 @@ class _Boxes:
         details = [Detail("Id in Airflow", work.id)] if work and work.id != step.id else []
         details += [Detail("Doc", step.spec.doc)] if step.spec.doc else []
         details += self._surroundings.details_of(self._dag.id, step.id)
-        details += [
-            Detail(key, _cut(_in_one_line(node))) for key in _KEYS_IN_DETAILS if (node := step.spec.where.get(key))
-        ]
+        for key in filter(step.spec.where.get, _KEYS_IN_DETAILS):
+            details.append(Detail(key, _cut(_in_one_line(step.spec.where.at(key)))))
         details += self._facts(work, step.spec.where)
         for task in self._generated_by_step.get(step.id, ()):
             details.append(Detail("Generated tasks", task.id, self._dag.id, self.id_for(task.id)))

@@ -1,22 +1,24 @@
-"""Draws what a DAG touches outside itself, for the page: awaited tasks, child DAGs and assets."""
+"""Draws a DAG's links to others, for the page: what it waits for, starts and updates, and who waits for it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from dagspec.analysis.schedules.describe import describe_rule
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
+from dagspec.diagnostics.wording import plural
 from dagspec.model.assets import asset_name, asset_uses
 from dagspec.model.graph import Dag
 from dagspec.model.project import Workflow
 from dagspec.support.durations import show_duration, show_moment
-from dagspec.tools.graph.asset_conditions import condition_in_brief
 from dagspec.tools.graph.dag_view import work_by_step
+from dagspec.tools.graph.dependencies import WHOLE_RUN
+from dagspec.tools.graph.drawing import Arrow, Box, Detail, contents_of
+from dagspec.tools.graph.project_view import condition_in_brief
 from dagspec.tools.graph.timeline import runs_due_from
-from dagspec.tools.graph.views import Arrow, Box, Detail
 
 
 class Neighbours(NamedTuple):
@@ -28,7 +30,7 @@ class Neighbours(NamedTuple):
 
 
 class Surroundings:
-    """Knows the links between a project's DAGs. Each wait is worked for its first run that is due from `moment` on.
+    """Makes the boxes around each DAG. A wait's box shows an example: its first run that is due from `moment` on.
 
     The id of each box has a slash, so it cannot clash with a step's or a task's.
     """
@@ -40,7 +42,9 @@ class Surroundings:
         self._details: dict[tuple[str, str], list[Detail]] = {}
         self._awaited = {plan: self._awaited_box(plan) for plans in lowered.plans.values() for plan in plans}
         for plan, box in self._awaited.items():
-            waits_for = Detail("Waits for", f"{plan.name}\n{box.subtitle}\n{box.note}", *self._target_of(plan))
+            waits_for = Detail(
+                "Waits for", f"{plan.name}\n{box.subtitle}\n{box.note}", plan.upstream.id, plan.task or ""
+            )
             sensor = Detail("Generated tasks", lowered.sensor_ids[plan], plan.workflow.id, lowered.sensor_ids[plan])
             self._details.setdefault((plan.workflow.id, plan.step.id), []).extend([waits_for, sensor])
 
@@ -84,9 +88,8 @@ class Surroundings:
     def _asset_box(self, box_id: str, name: str, subtitle: str) -> Box:
         producers = self._assets.producers.get(name, ())
         details = [Detail("Updated by", step_id, dag_id, step_id) for dag_id, step_id in producers]
-        details += [
-            Detail("Starts", dag_id, dag_id) for dag_id, names in self._assets.starting.items() if name in names
-        ]
+        consumers = (dag_id for dag_id, names in self._assets.starting.items() if name in names)
+        details += [Detail("Starts", dag_id, dag_id) for dag_id in consumers]
         return Box(id=box_id, kind="asset", title=name, subtitle=subtitle, details=tuple(details))
 
     def _awaited_box(self, plan: PlannedWait) -> Box:
@@ -97,18 +100,18 @@ class Surroundings:
             kind="other",
             title=plan.name,
             subtitle=f"{rule}; starts up to {show_duration(forced)} later" if forced else rule,
-            note=self._worked_date(plan),
-            leads_to=self._target_of(plan),
+            note=self._example(plan),
+            leads_to=(plan.upstream.id, plan.task or ""),
         )
 
-    def _worked_date(self, plan: PlannedWait) -> str:
+    def _example(self, plan: PlannedWait) -> str:
         pairing = plan.pairing
         run = next(runs_due_from(pairing.own, self._moment), None)
         example = (run, pairing.taken_by(run)) if run else pairing.example
         if not example:
             return ""
         run, taken = example
-        dates = [show_moment(each.logical, pairing.upstream.zone) for each in taken[:1] + taken[-1:]]
+        dates = [show_moment(end.logical, pairing.upstream.zone) for end in taken[:1] + taken[-1:]]
         if len(taken) > 1:
             any_of = "any of " if plan.any_will_do else ""
             taken_runs = f"{any_of}{len(taken):,} runs, from logical date {dates[0]}\nto logical date {dates[1]}"
@@ -116,6 +119,51 @@ class Surroundings:
             taken_runs = f"logical date {dates[0]}" if taken else "no run"
         return f"Logical date {show_moment(run.logical, pairing.own.zone)}\ntakes {taken_runs}"
 
-    @staticmethod
-    def _target_of(plan: PlannedWait) -> tuple[str, str]:
-        return plan.upstream.id, plan.task or ""
+
+class Waiters:
+    """Finds who waits for each box of a DAG: for that box itself, for a group around it, or for the whole run."""
+
+    def __init__(self, lowered: LoweredProject) -> None:
+        self._plans: dict[tuple[str, str], list[PlannedWait]] = {}
+        for plan in (plan for plans in lowered.plans.values() for plan in plans):
+            self._plans.setdefault((plan.upstream.id, plan.task or WHOLE_RUN), []).append(plan)
+
+    def of_whole_run(self, dag_id: str) -> list[Detail]:
+        return list(dict.fromkeys(self._details(dag_id, WHOLE_RUN, "for the whole run")))
+
+    def marked(self, dag_id: str, boxes: Sequence[Box]) -> list[Box]:
+        """Returns the boxes with their waiters among their details, and with a mark on those that have some."""
+        by_id, contents = {box.id: box for box in boxes}, contents_of(boxes)
+        return [
+            box._replace(
+                details=(*self._listed_for(dag_id, box, by_id), *box.details),
+                mark=self._mark(dag_id, contents[box.id]),
+            )
+            if box.has_reach and box.kind != "generated"
+            else box
+            for box in boxes
+        ]
+
+    def _listed_for(self, dag_id: str, box: Box, by_id: dict[str, Box]) -> Iterable[Detail]:
+        details = list(self._details(dag_id, box.id, ""))
+        holder = box
+        while holder.parent:
+            holder = by_id[holder.parent]
+            details += self._details(dag_id, holder.id, f"for all of {holder.id}")
+        if box.id != WHOLE_RUN:
+            details += self.of_whole_run(dag_id)
+        # A step that waits in several of these ways is listed once, with the nearest.
+        nearest: dict[tuple[str, str], Detail] = {}
+        for detail in details:
+            nearest.setdefault((detail.dag, detail.box), detail)
+        return nearest.values()
+
+    def _details(self, dag_id: str, target: str, note: str) -> Iterator[Detail]:
+        for plan in self._plans.get((dag_id, target), ()):
+            yield Detail("Waited for by", f"{plan.step.id}\n{note}".strip(), plan.workflow.id, plan.step.id)
+
+    def _mark(self, dag_id: str, boxes: Iterable[Box]) -> str:
+        """Counts the steps that wait for any of the boxes, so that a folded group shows what its members would."""
+        steps = {(plan.workflow.id, plan.step.id) for box in boxes for plan in self._plans.get((dag_id, box.id), ())}
+        dags = {waiting_dag for waiting_dag, _ in steps}
+        return f"awaited by {len(steps):,} in {plural(len(dags), 'DAG')}" if steps else ""

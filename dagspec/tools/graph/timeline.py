@@ -5,33 +5,40 @@ The page draws these, and knows no rule about schedules or waits. A moment is gi
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from datetime import date, datetime
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date, datetime, timedelta, tzinfo
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.describe import describe_former, describe_rule
 from dagspec.analysis.schedules.pairing import Pairing
+from dagspec.compiler.link.deadlines import Margin, margins_of
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.model.project import ExternalDag, Project, Workflow
-from dagspec.runtime.periods import period_of, start_of_day
+from dagspec.runtime.calendars import Calendar
+from dagspec.runtime.periods import local_day, period_of, start_of_day
 from dagspec.runtime.runs import DAY, INSTANT, Clock, Run
+from dagspec.runtime.schedules import CalendarSchedule, Schedule
 from dagspec.support.caches import cached
+from dagspec.support.durations import show_duration
 from dagspec.support.zones import zone
-from dagspec.tools.graph.business_time import closed_days, deadlines
-from dagspec.tools.graph.series import Row, Series, as_series, timestamp
-from dagspec.tools.graph.zone_offsets import offsets_between
 
 # This allows a run every five minutes.
-MOST_RUNS_PER_DAG = 30_000
+_MOST_RUNS_PER_DAG = 30_000
 # A run that waits for one on the page is listed if it comes up to this long after the page's last day.
 _LOOK_AHEAD = 366 * DAY
+Row = tuple[int, ...]
+# A first row, the step from each row to the next, and the number of rows.
+Series = tuple[Row, Row, int]
+# No zone changes its clocks and changes them back within this many seconds.
+_STRIDE = 7 * 24 * 3600
 
 
 class Take(NamedTuple):
-    """Says what one run takes through one wait. `runs.js` reads the fields in this order."""
+    """Says which upstream runs one run waits for, in one wait. `runs.js` reads the fields in this order."""
 
     logical: int
     due: int
@@ -56,7 +63,7 @@ def timeline(lowered: LoweredProject, day: date) -> dict[str, object]:
     first_day = period_of("month", day, back=1).start
     end_day = period_of("month", period_of("month", day).end).end
     days = [first_day + number * DAY for number in range((end_day - first_day).days + 1)]
-    starts = {each.isoformat(): start_of_day(each, zone(zone_name)) for each in days}
+    starts = {shown.isoformat(): start_of_day(shown, zone(zone_name)) for shown in days}
     start, end = min(starts.values()), max(starts.values())
     dags: list[Workflow | ExternalDag] = [*project.workflows.values(), *project.external.values()]
     waits: dict[tuple[str, str, Pairing], dict[str, None]] = {}
@@ -66,9 +73,9 @@ def timeline(lowered: LoweredProject, day: date) -> dict[str, object]:
     zone_names = sorted({zone_name, *(dag.spec.timezone for dag in dags)})
     return {
         "zone": zone_name,
-        "offsets": [(name, offsets_between(zone(name), earliest, latest)) for name in zone_names],
+        "offsets": [(name, _offsets_between(zone(name), earliest, latest)) for name in zone_names],
         # The last is there only to end the one before it.
-        "days": [(name, timestamp(moment)) for name, moment in starts.items()],
+        "days": [(name, _timestamp(moment)) for name, moment in starts.items()],
         "lanes": [_lane(lowered, dag, start, end) for dag in dags],
         "waits": [
             {
@@ -94,30 +101,28 @@ def runs_due_from(clock: Clock, moment: datetime) -> Iterator[Run]:
 def _extent(pairings: Iterable[Pairing], start: datetime, end: datetime) -> tuple[int, int]:
     """Returns the earliest and the latest moment that the page may have to print."""
     takes = [take for pairing in pairings for take in _takes(pairing, start, end) if take.run_count]
-    earliest = min([timestamp(start - _LOOK_AHEAD), *(min(take.oldest, take.logical) for take in takes)])
-    return earliest, max([timestamp(end + _LOOK_AHEAD), *(max(take.newest_due, take.due) for take in takes)])
+    earliest = min([_timestamp(start - _LOOK_AHEAD), *(min(take.oldest, take.logical) for take in takes)])
+    return earliest, max([_timestamp(end + _LOOK_AHEAD), *(max(take.newest_due, take.due) for take in takes)])
 
 
 def _lane(lowered: LoweredProject, dag: Workflow | ExternalDag, start: datetime, end: datetime) -> dict[str, object]:
     """Returns a DAG's runs as rows of a logical date and a due time, or the reason why it has none to show."""
     lane: dict[str, object] = {"dag": dag.id, "zone": dag.spec.timezone}
     lane |= {"runs": [], "holds": [], "closed": [], "deadlines": [], "was": []}
-    if not dag.timing.schedule:
+    if not (schedule := dag.timing.schedule):
         also_by_cron = " as well as on a cron, so its runs cannot be foreseen" * dag.spec.schedule.has_cron
         return lane | {"whyNot": dag.timing.why_not + also_by_cron}
     own_zone = zone(dag.spec.timezone)
-    lane["was"] = [
-        (timestamp(era.until), describe_former(era, own_zone)) for era in dag.timing.schedule.was if era.until
-    ]
-    runs = _runs(clock_of(dag.timing.schedule), start, end)
+    lane["was"] = [(_timestamp(era.until), describe_former(era, own_zone)) for era in schedule.was if era.until]
+    runs = _runs(clock_of(schedule), start, end)
     if runs is None:
-        return lane | {"whyNot": f"has more than {MOST_RUNS_PER_DAG:,} runs in these three months"}
+        return lane | {"whyNot": f"has more than {_MOST_RUNS_PER_DAG:,} runs in these three months"}
     pairings = {plan.pairing for plan in lowered.plans.get(dag.id, ())}
     return lane | {
-        "runs": as_series((timestamp(run.logical), timestamp(run.due)) for run in runs),
-        "holds": as_series(_holds(take for pairing in pairings for take in _takes(pairing, start, end))),
-        "closed": list(closed_days(dag.timing.schedule, start, end)),
-        "deadlines": list(deadlines(lowered, dag.id, runs)),
+        "runs": _as_series((_timestamp(run.logical), _timestamp(run.due)) for run in runs),
+        "holds": _as_series(_holds(take for pairing in pairings for take in _takes(pairing, start, end))),
+        "closed": list(_closed_days(schedule, start, end)),
+        "deadlines": list(_deadlines(lowered, dag.id, runs)),
     }
 
 
@@ -133,8 +138,8 @@ def _holds(takes: Iterable[Take]) -> list[Row]:
 @cached
 def _runs(clock: Clock, start: datetime, end: datetime) -> list[Run] | None:
     """Returns the runs with `start <= due < end`, or None if they are too many."""
-    runs = list(islice(takewhile(lambda run: run.due < end, runs_due_from(clock, start)), MOST_RUNS_PER_DAG + 1))
-    return runs if len(runs) <= MOST_RUNS_PER_DAG else None
+    runs = list(islice(takewhile(lambda run: run.due < end, runs_due_from(clock, start)), _MOST_RUNS_PER_DAG + 1))
+    return runs if len(runs) <= _MOST_RUNS_PER_DAG else None
 
 
 def _waiting_runs(pairing: Pairing, start: datetime, end: datetime) -> list[Run]:
@@ -143,7 +148,7 @@ def _waiting_runs(pairing: Pairing, start: datetime, end: datetime) -> list[Run]
     if own is None or not upstream:
         return own or []
     reaching = pairing.runs_reaching(upstream[0].logical, upstream[-1].logical, end + _LOOK_AHEAD)
-    return sorted({*own, *islice(reaching, 2 * MOST_RUNS_PER_DAG)})
+    return sorted({*own, *islice(reaching, 2 * _MOST_RUNS_PER_DAG)})
 
 
 @cached
@@ -155,13 +160,13 @@ def _takes(pairing: Pairing, start: datetime, end: datetime) -> list[Take]:
         window = pairing.window_of(run)
         if window not in by_window:
             by_window[window] = _taken(pairing, run)
-        takes.append(Take(timestamp(run.logical), timestamp(run.due), *by_window[window]))
+        takes.append(Take(_timestamp(run.logical), _timestamp(run.due), *by_window[window]))
     return takes
 
 
 @cached
 def _packed_takes(pairing: Pairing, start: datetime, end: datetime) -> list[Series]:
-    return as_series(_takes(pairing, start, end))
+    return _as_series(_takes(pairing, start, end))
 
 
 def _taken(pairing: Pairing, run: Run) -> Row:
@@ -171,4 +176,83 @@ def _taken(pairing: Pairing, run: Run) -> Row:
         return ()
     oldest, newest = taken[0], taken[-1]
     deciding = oldest if pairing.rule.run == "same_period" else newest
-    return len(taken), *map(timestamp, (oldest.logical, oldest.due, newest.logical, newest.due, deciding.due))
+    return len(taken), *map(_timestamp, (oldest.logical, oldest.due, newest.logical, newest.due, deciding.due))
+
+
+def _closed_days(schedule: Schedule, start: datetime, end: datetime) -> Iterator[dict[str, object]]:
+    """Yields the days, in the schedule's own zone, that its calendar has closed or does not know."""
+    own_zone = zone(schedule.timezone)
+    first, last = local_day(start, own_zone), local_day(end - INSTANT, own_zone)
+    for day in (first + number * DAY for number in range((last - first).days + 1)):
+        begins, ends = start_of_day(day, own_zone), start_of_day(day + DAY, own_zone)
+        era = next((former for former in schedule.was if former.until and begins < former.until), schedule)
+        if isinstance(era, CalendarSchedule) and (kind := _why_closed(era.calendar, day)):
+            span = {"start": _timestamp(begins), "end": _timestamp(ends)}
+            yield {"day": day.isoformat(), "kind": kind, "calendar": era.calendar.name, **span}
+
+
+def _why_closed(calendar: Calendar, day: date) -> str | None:
+    if calendar.seems_open(day):
+        return "unknown" if day > calendar.through else None
+    return "holiday" if day in calendar.holidays else "weekend"
+
+
+def _deadlines(lowered: LoweredProject, dag_id: str, runs: Sequence[Run]) -> Iterator[dict[str, object]]:
+    """Yields each of a DAG's deadlines, with a row for each run: its logical date, its start and its deadline."""
+    if dag_id not in lowered.workflows:
+        return
+    workflow = lowered.workflows[dag_id].workflow
+    margins = {
+        margin.step.id if margin.step else "": margin
+        for margin in margins_of(lowered.workflows[dag_id], lowered.workflows.get)
+    }
+    for step, spec in workflow.deadlines:
+        step_id, own_zone = step.id if step else "", zone(workflow.spec.timezone)
+        rows = (tuple(map(_timestamp, (run.logical, run.due, spec.by.of(run, own_zone)))) for run in runs)
+        yield {"step": step_id, "margin": _margin_in_words(margins.get(step_id)), "rows": _as_series(rows)}
+
+
+def _margin_in_words(margin: Margin | None) -> str:
+    """Says how much time the last upstream run has, if the work waits for any."""
+    if not (margin and margin.chain):
+        return ""
+    last_dag = margin.chain[-1][0].upstream.id
+    return f"in the tightest run, {last_dag} starts {show_duration(margin.upstream_time)} before it"
+
+
+def _as_series(rows: Iterable[Row]) -> list[Series]:
+    """Packs each stretch of rows that go up in equal steps. Three months of an hourly DAG become one entry."""
+    packed: list[Series] = []
+    previous: Row = ()
+    for row in rows:
+        step = tuple(number - before for number, before in zip(row, previous or row, strict=True))
+        if packed and (packed[-1][2] == 1 or packed[-1][1] == step):
+            packed[-1] = (packed[-1][0], step, packed[-1][2] + 1)
+        else:
+            packed.append((row, (0,) * len(row), 1))
+        previous = row
+    return packed
+
+
+def _timestamp(moment: datetime) -> int:
+    """Returns a moment as the page has it: in whole seconds since 1970."""
+    return int(moment.timestamp())
+
+
+def _offsets_between(local_zone: tzinfo, first: int, last: int) -> list[tuple[int, int, str]]:
+    """Returns each moment at which the zone's offset changes, with the new offset and a name such as BST.
+
+    With these the page prints a date as the commands do, whatever zones the browser knows.
+    """
+
+    def clocks_at(moment: int) -> tuple[int, str]:
+        local = datetime.fromtimestamp(moment, local_zone)
+        return int((local.utcoffset() or timedelta()).total_seconds()), local.strftime("%Z")
+
+    offsets = [(first, *clocks_at(first))]
+    for start in range(first, last, _STRIDE):
+        if clocks_at(start + _STRIDE) != clocks_at(start):
+            stride = range(start, start + _STRIDE + 1)
+            change = stride[bisect_left(stride, True, key=lambda moment: clocks_at(moment) != offsets[-1][1:])]
+            offsets.append((change, *clocks_at(change)))
+    return offsets

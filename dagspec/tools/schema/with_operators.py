@@ -19,7 +19,7 @@ from dagspec.targets.catalog.lookup import Catalog
 _HOLDERS = {"operator": ("Task", "Fetch"), "sensor": ("Check", "Requirement")}
 # These have keys of their own, or are dagspec's to set.
 _NOT_OFFERED = {*SETTING_ARGUMENTS.values(), "task_id", "dag", "task_group", "trigger_rule", "wait_for_downstream"}
-_CHOICES_PER_QUESTION = 30
+_MODULES_PER_BATCH = 30
 
 
 def schema_text(kind: str | None, catalog: Catalog, own_names: Iterable[str] = ()) -> str:
@@ -58,21 +58,22 @@ def _add_operators(definitions: Schema, catalog: Catalog, own_names: Iterable[st
 
 
 def _arguments_by_class(key: str, classes: Mapping[str, Operator]) -> dict[str, Schema]:
-    """Returns definitions that ask first for the module and then for the class, so that few questions are asked."""
-    by_module: dict[str, list[str]] = {}
-    for name in classes:
-        by_module.setdefault(name.rpartition(".")[0], []).append(name)
+    """Returns the definitions that give each class its arguments.
+
+    Their `if`s test for a batch of modules, then the module, then the class, so that an editor evaluates few of them.
+    """
+    by_module: dict[str, list[Schema]] = {}
+    for name, operator in classes.items():
+        by_module.setdefault(name.rpartition(".")[0], []).append(_of_class(key, name, operator))
     definitions: dict[str, Schema] = {f"{key}_arguments": {"allOf": []}}
     modules = list(by_module)
-    for start in range(0, len(modules), _CHOICES_PER_QUESTION):
-        some = modules[start : start + _CHOICES_PER_QUESTION]
-        name = f"{key}_arguments_{start // _CHOICES_PER_QUESTION + 1}"
+    for start in range(0, len(modules), _MODULES_PER_BATCH):
+        some = modules[start : start + _MODULES_PER_BATCH]
+        name = f"{key}_arguments_{start // _MODULES_PER_BATCH + 1}"
         definitions[f"{key}_arguments"]["allOf"].append(_when(key, _in_modules(some), schema_ref(name)))
-        of_modules = [
-            {"allOf": [_of_class(key, class_name, classes[class_name]) for class_name in by_module[module]]}
-            for module in some
-        ]
-        definitions[name] = {"allOf": [_when(key, _in_modules([m]), s) for m, s in zip(some, of_modules, strict=True)]}
+        definitions[name] = {
+            "allOf": [_when(key, _in_modules([module]), {"allOf": by_module[module]}) for module in some]
+        }
     return definitions
 
 

@@ -1,1 +1,1 @@
-"""Plays the tests that stand in workflows, for `dagspec test`. It needs no Airflow and runs nothing."""
+"""Simulates the `tests` of a workflow, for `dagspec test`. It needs no Airflow and runs no task."""

@@ -1,4 +1,4 @@
-"""Compares how a test's run goes with what the test expects."""
+"""Simulates the run of each test, and compares it with what the test expects."""
 
 from __future__ import annotations
 
@@ -51,9 +51,7 @@ def results_of(dag_id: str, lowered: LoweredProject) -> Iterator[Result]:
     parts = Parts(lowered.workflows[dag_id])
     for name, spec in tests.items():
         failures = _failures(resolve_test(name, spec, parts, Report()), parts)
-        found = [
-            Diagnostic(span, "test-failed", f"{quoted(name)}: {message}", advice) for span, message, advice in failures
-        ]
+        found = [Diagnostic(span, "test-failed", f"{quoted(name)}: {text}", advice) for span, text, advice in failures]
         yield Result(dag_id, name, spec.where.key_span, found)
 
 
@@ -66,13 +64,13 @@ def _failures(test: ResolvedTest, parts: Parts) -> list[_Failure]:
     except NoSuchRunError as error:
         return [_Failure(test.spec.where.at("at").span, f"{quoted(parts.workflow.id)} has {error}")]
     played = PlayedRun(parts, {task_id: given.does for task_id, given in test.given.items()}, run)
-    # While the run is left open, what follows from it would only mislead.
-    if left_open := next(_left_open(test, expect, played, parts), None):
-        return [left_open]
+    # If the test does not say enough to decide the run, any other failure would only mislead.
+    if missing := next(_missing_facts(test, expect, played, parts), None):
+        return [missing]
     return [
         *_unreached(test, played),
-        *_other_states(expect, played),
-        *(_other_runs(run, expect, parts) if run else ()),
+        *_wrong_states(expect, played),
+        *(_wrong_awaited_runs(run, expect, parts) if run else ()),
     ]
 
 
@@ -89,8 +87,8 @@ def _run_of(spec: Scenario, workflow: Workflow) -> Run | None:
     return run_named_by(moment, schedule)
 
 
-def _left_open(test: ResolvedTest, expect: Expectation, played: PlayedRun, parts: Parts) -> Iterator[_Failure]:
-    """Yields what the test has to say for its run to be decided, and does not."""
+def _missing_facts(test: ResolvedTest, expect: Expectation, played: PlayedRun, parts: Parts) -> Iterator[_Failure]:
+    """Yields a failure for each thing that the test must give and does not, such as the answer of an `if`."""
     span = test.spec.where.key_span
     # Which runs a wait takes does not depend on the way that the run goes.
     needs_the_way = expect.run or expect.tasks or test.given
@@ -109,6 +107,7 @@ def _left_open(test: ResolvedTest, expect: Expectation, played: PlayedRun, parts
 
 
 def _unreached(test: ResolvedTest, played: PlayedRun) -> Iterator[_Failure]:
+    """Yields a failure for each `given` that the run never reaches, or that cannot happen."""
     for task_id, given in test.given.items():
         has_no_members = given.does != [] and played.answers[task_id] == []
         if given.does == [] and given.part.task.per_item:
@@ -120,7 +119,7 @@ def _unreached(test: ResolvedTest, played: PlayedRun) -> Iterator[_Failure]:
             yield _Failure(given.where.span, f"{given.part.name} cannot do that", f"that is because {reason}")
 
 
-def _other_states(expect: Expectation, played: PlayedRun) -> Iterator[_Failure]:
+def _wrong_states(expect: Expectation, played: PlayedRun) -> Iterator[_Failure]:
     if expect.run and expect.run != played.state:
         message = f"the run ends as {played.state}, and not as {expect.run}"
         yield _Failure(expect.where.at("run").span, message, f"that is because {Reasons(played).of_run()}")
@@ -137,7 +136,7 @@ def _other_states(expect: Expectation, played: PlayedRun) -> Iterator[_Failure]:
             yield _Failure(node.span, message, f"that is because {Reasons(played).of_task(task_id)}")
 
 
-def _other_runs(own_run: Run, expect: Expectation, parts: Parts) -> Iterator[_Failure]:
+def _wrong_awaited_runs(own_run: Run, expect: Expectation, parts: Parts) -> Iterator[_Failure]:
     for name, dates in (expect.waits or {}).items():
         node = expect.where.at("waits", name)
         pairings = [plan.pairing for plan in waits_named(name, node, parts)]
@@ -145,7 +144,7 @@ def _other_runs(own_run: Run, expect: Expectation, parts: Parts) -> Iterator[_Fa
         taken = sorted({run for pairing in pairings for run in pairing.taken_by(own_run)})
         expected = _dates_meant(dates, upstream)
         if (actual := {run.logical for run in taken}) != expected:
-            message = f"the wait for {name} takes {describe_runs(taken, upstream.zone) if taken else 'no run'}"
+            message = f"the wait for {name} takes {describe_runs(taken, upstream.zone)}"
             sides = {"not taken": expected - actual, "not expected": actual - expected}
             shown = {side: [show_moment(date, upstream.zone) for date in sorted(some)] for side, some in sides.items()}
             advice = "; ".join(f"{side}: {listing(some, most=3)}" for side, some in shown.items() if some)
