@@ -30,11 +30,13 @@ from dagspec.client.launcher import LaunchError
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.scenarios.parts import Parts
 from dagspec.diagnostics import quoted, suggest
+from dagspec.diagnostics.render import printable
+from dagspec.language.source.folder import YAML_SUFFIXES
 from dagspec.model.ids import Role
 from dagspec.model.project import is_within
 from dagspec.tools.run.environment import InstallError, own_python
 from dagspec.tools.run.plan import LocalRun, TooManyUpstreamRunsError, requested_run, tasks_for, with_upstream
-from dagspec.tools.run.progress import Progress
+from dagspec.tools.run.progress import RunProgress
 from dagspec.tools.run.start import events_of
 
 
@@ -58,9 +60,11 @@ def run(arguments: argparse.Namespace) -> int:
     lowered = compilation.lowered
     planned = _plan(arguments, lowered)
     stream = sys.stdout if arguments.format == "text" else sys.stderr
-    progress = Progress(
-        lowered, planned, lambda line: print(with_painted_states(line, stream), file=stream, flush=True), arguments.logs
-    )
+
+    def say(line: str) -> None:
+        print(with_painted_states(printable(line), stream), file=stream, flush=True)
+
+    progress = RunProgress(lowered, planned, say, arguments.logs)
     try:
         with closing(events_of(compilation, planned, _python(arguments, lowered))) as events:
             with status_line("Starting Airflow"):
@@ -82,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _python(arguments: argparse.Namespace, lowered: LoweredProject) -> str:
     if arguments.python is not None:
         return str(arguments.python)
-    # A folder that is merely called airflow has no origin.
+    # A folder that is merely called airflow is found too, as a namespace package, which has no origin.
     if (found := find_spec("airflow")) and found.origin:
         return sys.executable
     try:
@@ -94,11 +98,7 @@ def _python(arguments: argparse.Namespace, lowered: LoweredProject) -> str:
 def _plan(arguments: argparse.Namespace, lowered: LoweredProject) -> list[LocalRun]:
     """Returns the runs to make, of which the last is the one that was asked for."""
     dag_id, _, step_id = arguments.target.partition("/")
-    if (
-        arguments.target.startswith((".", "/"))
-        or dag_id.endswith((".yaml", ".yml"))
-        or step_id.endswith((".yaml", ".yml"))
-    ):
+    if arguments.target.startswith((".", "/")) or dag_id.endswith(YAML_SUFFIXES) or step_id.endswith(YAML_SUFFIXES):
         raise CommandError(f"name a DAG by its id, not by a path; {suggest('', lowered.dags)}")
     workflow = find_workflow(lowered, dag_id, arguments)
     if step_id and step_id not in workflow.steps:

@@ -30,6 +30,8 @@ _NEED_OLDER_PYTHON = ("2.10", "2.11", "3.0")
 # Under these, a provider's name has two parts.
 _FAMILIES = "apache|atlassian|cncf|common|dbt|microsoft"
 _PROVIDER = re.compile(rf"\b{re.escape(PROVIDERS)}\.((?:(?:{_FAMILIES})\.)?[a-z0-9_]+)")
+# A connection is written as a URI or as JSON.
+_CONNECTION_TYPE = re.compile(r'(\w+)://|.*"conn_type":\s*"(\w+)"', re.DOTALL)
 _OF_CHECKS = {"s3": "amazon", "gcs": "google", "http": "http"}
 _OF_CONNECTION_TYPES = {"postgresql": "postgres", "aws": "amazon", "mssql": "microsoft.mssql", "https": "http"}
 
@@ -59,14 +61,9 @@ def _named_in_specs(project: Project) -> Iterator[str]:
 
 
 def _of_connections() -> Iterator[str]:
-    """Yields the provider of each connection in the environment, since a spec does not say of what type one is."""
+    """Yields the provider of each `AIRFLOW_CONN_*` variable, since a spec does not give a connection's type."""
     for name, value in os.environ.items():
-        found = (
-            re.match(r'(\w+)://|.*"conn_type":\s*"(\w+)"', value, re.DOTALL)
-            if name.startswith("AIRFLOW_CONN_")
-            else None
-        )
-        if found:
+        if name.startswith("AIRFLOW_CONN_") and (found := _CONNECTION_TYPE.match(value)):
             kind = found[1] or found[2]
             provider = _OF_CONNECTION_TYPES.get(kind, kind)
             if f"{PROVIDERS}.{provider}" in shipped_providers():

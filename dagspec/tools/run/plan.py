@@ -33,7 +33,7 @@ class LocalRun:
     # The tasks to run, or None for all.
     only: list[str] | None = None
     # The sensors that really look at the runs that they wait for. The others pass.
-    deciding: set[str] = field(default_factory=set)
+    real_sensors: set[str] = field(default_factory=set)
     is_only_rendered: bool = False
 
 
@@ -85,7 +85,7 @@ def with_upstream(requested: LocalRun, lowered: LoweredProject) -> list[LocalRun
             upstream = sensor.plan.upstream
             leads_back = key != root and upstream.id in {key.dag_id, *paths[key]}
             if not upstream.is_external and not leads_back:
-                planned[key].deciding.add(sensor.id)
+                planned[key].real_sensors.add(sensor.id)
                 for taken in (_RunKey(upstream.id, run) for run in sensor.plan.pairing.taken_by(key.run)):
                     needs[key].append(taken)
                     if taken not in planned:
@@ -94,20 +94,20 @@ def with_upstream(requested: LocalRun, lowered: LoweredProject) -> list[LocalRun
                         pending.append(taken)
         if len(planned) > limits.UPSTREAM_RUNS:
             raise TooManyUpstreamRunsError(f"--upstream would make more than {limits.UPSTREAM_RUNS:,} runs")
-    _decide_where_all_runs_are_planned(planned, needs, root, lowered)
+    _keep_waits_on_planned_runs(planned, needs, root, lowered)
     oldest_first = sorted(planned, key=lambda key: (key == root, key.run.due, key.dag_id))
     return [planned[key] for key in in_order(oldest_first, needs.__getitem__)[0]]
 
 
-def _decide_where_all_runs_are_planned(
+def _keep_waits_on_planned_runs(
     planned: dict[_RunKey, LocalRun], needs: dict[_RunKey, list[_RunKey]], root: _RunKey, lowered: LoweredProject
 ) -> None:
-    """Lets a wait on the DAG's own earlier runs be real too, if those are made in any case."""
+    """Makes a sensor on the DAG's own earlier runs a real one too, if all those runs are made anyway."""
     for key, planned_run in planned.items():
         for sensor in (sensor for sensor in _sensors_of(planned_run, lowered) if sensor.plan.is_self):
             taken = [_RunKey(key.dag_id, run) for run in sensor.plan.pairing.taken_by(key.run)]
             if root not in taken and all(other in planned for other in taken):
-                planned_run.deciding.add(sensor.id)
+                planned_run.real_sensors.add(sensor.id)
                 needs[key] += taken
 
 
@@ -128,11 +128,11 @@ def passing_tasks(dag_id: str, lowered: LoweredProject) -> list[str]:
 
 
 def passing_in(planned: LocalRun, lowered: LoweredProject) -> list[str]:
-    """Returns the tasks that pass in a planned run. A sensor with no run to take needs none to decide."""
+    """Returns the tasks to mark successful in a planned run. A sensor that has no run to wait for really runs."""
     sensors = lowered.sensors[planned.workflow.id]
     without_runs = [sensor.id for sensor in sensors if planned.run and not sensor.plan.pairing.taken_by(planned.run)]
-    deciding = planned.deciding.union(without_runs)
-    return [task_id for task_id in passing_tasks(planned.workflow.id, lowered) if task_id not in deciding]
+    real_sensors = planned.real_sensors.union(without_runs)
+    return [task_id for task_id in passing_tasks(planned.workflow.id, lowered) if task_id not in real_sensors]
 
 
 def dags_needed(runs: list[LocalRun], lowered: LoweredProject) -> list[str]:

@@ -1,8 +1,9 @@
-"""Tells a person what happens in the runs, in the spec's own names, and keeps the results."""
+"""Prints what happens in the runs, with the task names of the spec, and collects the results."""
 
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable
 from datetime import datetime
 from functools import cache
@@ -12,28 +13,36 @@ from typing import Any
 from dagspec.analysis.schedules.describe import describe_runs
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.scenarios.parts import Parts
-from dagspec.diagnostics.render import printable
+from dagspec.language.values import RUNTIME, USER_CODE
 from dagspec.model.graph import Task
 from dagspec.model.ids import Role
 from dagspec.support.durations import show_moment
 from dagspec.support.zones import zone
-from dagspec.tools.run.logs import lines_of
 from dagspec.tools.run.plan import LocalRun
 from dagspec.tools.run.start import Event
 
 _LAST_LOG_LINES = 40
 _STATE_WIDTH = len("upstream_failed")
+_ANSI_STYLE = re.compile(r"\x1b\[[0-9;]*m")
+# A frame of a traceback inside Airflow or dagspec, with the lines of code below it.
+_FOREIGN_FRAME = re.compile(
+    rf'^  File "[^"\n]*/(?:site-packages/airflow|{RUNTIME}\w*|dagspec_inside)/.*\n(?:    .*\n)*', re.MULTILINE
+)
+_SCRATCH_FOLDER = re.compile(rf'(?<=")[^"\n]*/dags/{USER_CODE}/')
+# What Airflow says of its own workings around every task.
+_BOOKKEEPING = re.compile(r"\[DAG TEST\]|::(?:end)?group::|\[debug +\]|\[airflow\.api_fastapi\.|in-process\.invalid")
 
 
-class Progress:
+class RunProgress:
     """Takes the events one by one. `runs` has each ended run's result, and `rendered` each task's fields."""
 
     def __init__(
         self, lowered: LoweredProject, planned: list[LocalRun], say: Callable[[str], object], all_logs: bool
     ) -> None:
         self._lowered, self._planned, self._all_logs = lowered, planned, all_logs
-        self._print = say
+        self._say = say
         self._parts_of = cache(lambda dag_id: Parts(lowered.workflows[dag_id]))
+        # The "run-began" event of each run.
         self._begun: dict[tuple[str, str], Event] = {}
         # The run under whose heading the last line stands, and the task that is running.
         self._shown: tuple[str, str] | None = None
@@ -45,7 +54,7 @@ class Progress:
     def take(self, event: Event) -> None:
         match event["event"]:
             case "run-began":
-                self._begun[event["dag"], event["run_id"]] = event
+                self._begun[_run_key(event)] = event
                 self._show_heading(event)
             case "task-began":
                 self.running = f"{event['dag']}/{event['task']}"
@@ -56,28 +65,22 @@ class Progress:
             case _:
                 self._run_ended(event)
 
-    def _say(self, line: str) -> None:
-        self._print(printable(line))
-
     def _planned_run(self, event: Event) -> LocalRun | None:
         """Returns the plan of an event's run, which a child run does not have."""
-        number = self._begun[event["dag"], event["run_id"]]["number"]
+        number = self._begun[_run_key(event)]["number"]
         return None if number is None else self._planned[number]
 
     def _title(self, event: Event) -> str:
-        began = self._begun[event["dag"], event["run_id"]]
+        began = self._begun[_run_key(event)]
         if began["number"] is None:
-            return (
-                f"{began['dag']} with {json.dumps(began['conf'], ensure_ascii=False)[:100]}"
-                if began["conf"]
-                else began["dag"]
-            )
+            conf = json.dumps(began["conf"], ensure_ascii=False)[:100]
+            return f"{began['dag']} with {conf}" if began["conf"] else began["dag"]
         dag_zone = zone(self._lowered.project.workflows[began["dag"]].spec.timezone)
         date = began["logical_date"] and show_moment(datetime.fromisoformat(began["logical_date"]), dag_zone)
         return f"{began['dag']} of {date}" if date else str(began["dag"])
 
     def _show_heading(self, event: Event) -> None:
-        if self._shown != (key := (event["dag"], event["run_id"])):
+        if self._shown != (key := _run_key(event)):
             self._shown = key
             self._say(self._title(event))
 
@@ -97,12 +100,11 @@ class Progress:
         has_run = any(map(event.get, ("log", "has_passed", "has_given_up")))
         is_the_authors = task.role is Role.WORK if task else not event["task"].endswith("__outcome")
         # Of the generated tasks, only those that have done something are of interest.
-        if not (
-            is_the_authors or (has_run and (name or (state == "failed" and task and task.role is not Role.RUN_END)))
-        ):
+        is_notable = name or (state == "failed" and task and task.role is not Role.RUN_END)
+        if not (is_the_authors or (has_run and is_notable)):
             return
         self._show_heading(event)
-        log = lines_of(Path(event["log"])) if event.get("log") else []
+        log = _log_lines(Path(event["log"])) if event.get("log") else []
         remark = self._remark(event, task)
         self._say(f"  {state:{_STATE_WIDTH}}  {name or event['task']}{remark and f': {remark}'}")
         if state == "failed" or self._all_logs:
@@ -128,11 +130,11 @@ class Progress:
         if not (planned and planned.run):
             return "passed"
         taken = pairing.taken_by(planned.run)
-        any_of = "any of " if pairing.rule.run == "same_period" and len(taken) > 1 else ""
+        any_of = "any of " if sensor.plan.any_will_do and len(taken) > 1 else ""
         return f"passed; it would wait for {any_of}{describe_runs(taken, pairing.upstream.zone)}"
 
     def _answer_that_follows(self, event: Event, not_skipped: list[str]) -> str:
-        """Returns what a check has said, given those tasks right below it that it has not skipped."""
+        """Returns a branch's answer, such as "yes", given those of its children that it has not skipped."""
         part = self._parts_of(event["dag"]).by_task.get(event["task"])
         words = (word for word, answer in part.results.items() if answer.follows in not_skipped) if part else ()
         return next(iter(words), "")
@@ -148,15 +150,15 @@ class Progress:
         child = step and (step.spec.trigger or step.spec.fan_out)
         self._say(f"  {name}: it starts {child.dag}" if child else f"  {name}")
         for field, value in shown.items():
-            first, *more = (
-                (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).rstrip().split("\n")
-            )
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            first, *more = text.rstrip().split("\n")
             for line in [f"{field}:", *(f"  {line}" for line in (first, *more))] if more else [f"{field}: {first}"]:
                 self._say(f"    {line}")
 
     def _run_ended(self, event: Event) -> None:
         planned, tasks, state = self._planned_run(event), event["tasks"], event["state"]
-        if (only := self._begun[event["dag"], event["run_id"]]["only"]) is not None:
+        began = self._begun[_run_key(event)]
+        if (only := began["only"]) is not None:
             tasks = {name: states for name, states in tasks.items() if name.partition("[")[0] in only}
             # With the rest skipped, the run's own state would hide a failure.
             graph = self._lowered.dags[event["dag"]].tasks
@@ -166,14 +168,17 @@ class Progress:
         why = ", since nothing in it can go on; `depends_on_past` may hold it" if event.get("is_stuck") else ""
         self._say(f"{self._title(event)}: {state}{why}")
         self._shown = None
-        logical_date = self._begun[event["dag"], event["run_id"]]["logical_date"]
-        self.runs.append(
-            {
-                "dag": event["dag"],
-                "run_id": event["run_id"],
-                "logical_date": logical_date,
-                "state": state,
-                "tasks": tasks,
-            }
-        )
+        identity = {key: began[key] for key in ("dag", "run_id", "logical_date")}
+        self.runs.append(identity | {"state": state, "tasks": tasks})
         self.has_failed |= planned is self._planned[-1] and state == "failed"
+
+
+def _run_key(event: Event) -> tuple[str, str]:
+    return event["dag"], event["run_id"]
+
+
+def _log_lines(log: Path) -> list[str]:
+    """Returns a task's log without Airflow's bookkeeping, and without the frames of Airflow and dagspec."""
+    text = _ANSI_STYLE.sub("", log.read_text("utf-8", "replace"))
+    text = _SCRATCH_FOLDER.sub("", _FOREIGN_FRAME.sub("", text))
+    return [line for line in text.expandtabs().splitlines() if line.strip() and not _BOOKKEEPING.search(line)]

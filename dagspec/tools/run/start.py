@@ -1,4 +1,4 @@
-"""Starts the user's Airflow on a scratch copy of the output, and passes on what it tells."""
+"""Starts the user's Airflow on a scratch copy of the generated DAGs, and yields the events that it reports."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _SETTINGS = {
     "NO_COLOR": "1",
     "PYTHONUNBUFFERED": "1",
 }
-# Airflow's own cache of compiled modules makes a second run several times as fast.
+# `launch` sets this, but Airflow's cache of compiled modules makes a second run several times as fast.
 _LEFT_TO_THE_USER = "PYTHONDONTWRITEBYTECODE"
 _SECONDS_TO_END = 5
 
@@ -88,7 +88,7 @@ def _fill_home(home: Path, compilation: Compilation, runs: list[LocalRun]) -> No
 
 def _started(python: str, home: Path, log: Any) -> subprocess.Popen[str]:
     settings = _SETTINGS | {_LEFT_TO_THE_USER: os.environ.get(_LEFT_TO_THE_USER, "")}
-    # Only the `airflow` command makes one up, and without it the API that tasks call does not start on 3.2.
+    # Only the `airflow` command generates this secret, and on 3.2 the API that tasks call does not start without it.
     settings["AIRFLOW__API_AUTH__JWT_SECRET"] = secrets.token_hex(64)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
     # In a session of its own, Ctrl-C does not reach a task, which Airflow would take for that task's failure.

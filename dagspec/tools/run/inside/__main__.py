@@ -1,20 +1,24 @@
-"""Makes and runs what a request names. Its one argument is the file that holds that.
+"""Makes and runs the runs that a request names. Its one argument is the JSON file with the request.
 
 It writes one event a line, as JSON, to what was its standard output. Whatever Airflow and the tasks print goes to logs.
+No process that it starts outlives it, however it ends.
 """
 
 from __future__ import annotations
 
+import ctypes
 import json
 import os
 import shutil
 import sys
+import threading
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-from .processes import end_with_descendants, end_with_the_caller
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 def main(request_file: str) -> None:
@@ -28,7 +32,7 @@ def main(request_file: str) -> None:
     if find_spec("airflow") is None:
         tell("wrong-airflow", version=None)
         return
-    end_with_the_caller()
+    _end_with_the_caller()
     version = import_module("airflow").__version__
     major, minor = map(int, version.split(".")[:2])
     if major != request["major"] or minor < request["oldest_minor"]:
@@ -38,7 +42,7 @@ def main(request_file: str) -> None:
     # Only now is it known that there is an Airflow which these can import.
     import_module(f"{__package__}.{'rendering' if request['render'] else 'running'}").serve(request, tell)
     tell("done")
-    end_with_descendants()
+    _end_with_descendants()
 
 
 def _make_database(cached: Path) -> None:
@@ -57,6 +61,30 @@ def _make_database(cached: Path) -> None:
     except (OSError, sqlite.Error):
         # Without a cache the next run only takes longer.
         pass
+
+
+def _end_with_the_caller() -> None:
+    """Ends this process and its descendants once standard input closes, as it does even if the caller is killed."""
+    from_caller = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    if sys.platform == "linux":
+        # What a command leaves in the background then stays a descendant of this process.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+    def watch() -> None:
+        os.read(from_caller, 1)
+        _end_with_descendants()
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _end_with_descendants() -> NoReturn:
+    # Airflow itself needs psutil. A `bash` task has a process group of its own, so no one signal would reach all.
+    psutil = import_module("psutil")
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            process.kill()
+    os._exit(0)
 
 
 if __name__ == "__main__":

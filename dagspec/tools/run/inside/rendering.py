@@ -1,7 +1,7 @@
-"""Finds what each task of a run would be given, and runs none of them.
+"""Renders the templated fields of each task in a run, for `--render`, and runs none of the tasks.
 
-Only a worker's own way of starting a task gives exactly its context. So each task is started, after all that it would
-do has been replaced by a look at its rendered fields.
+A task has exactly its real context only when it is started as a worker starts it. So each task is started, but
+with its `execute` replaced by a function that records its rendered fields.
 """
 
 from __future__ import annotations
@@ -10,8 +10,7 @@ from typing import Any
 
 from airflow.utils.session import create_session
 
-from .masking import masked
-from .setting_up import Tell, loaded, own_log, started, with_members
+from .setting_up import Tell, load_dags, masked, own_log, start_run, with_members
 from .stepping import key_of
 
 _HOOKS = ("pre_execute", "post_execute")
@@ -20,8 +19,8 @@ _CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "f
 
 def serve(request: dict[str, Any], tell: Tell) -> None:
     (wanted,) = request["runs"]
-    dags = loaded(tell)
-    run = dags and started(dags, wanted, tell)
+    dags = load_dags(tell)
+    run = dags and start_run(dags, wanted, tell)
     if not (dags and run):
         return
     key, dag = (wanted["dag"], run.run_id), dags.parsed[wanted["dag"]]
@@ -29,9 +28,9 @@ def serve(request: dict[str, Any], tell: Tell) -> None:
         "run-began", dag=key[0], run_id=key[1], number=0, logical_date=run.logical_date and run.logical_date.isoformat()
     )
     only = with_members(wanted["only"], dag)
-    seen: list[dict[str, Any]] = []
+    recorded: list[dict[str, Any]] = []
     for task in dag.tasks:
-        _disarm(task, seen)
+        _disarm(task, recorded)
     with create_session() as session:
         run = dags.run_of(*key, session)
         instances = [instance for instance in run.get_task_instances(session=session) if instance.task_id in only]
@@ -45,17 +44,17 @@ def serve(request: dict[str, Any], tell: Tell) -> None:
             continue
         with own_log() as log:
             dags.execute(*key, task_id, map_index)
-        if seen or not task.template_fields:
-            tell("task-rendered", task=name, fields=masked(seen.pop()) if seen else {})
+        if recorded or not task.template_fields:
+            tell("task-rendered", task=name, fields=masked(recorded.pop()) if recorded else {})
         else:
             tell("task-ended", dag=key[0], run_id=key[1], task=name, state="failed", log=log)
 
 
-def _disarm(task: Any, seen: list[dict[str, Any]]) -> None:
-    """Makes a task note its fields in `seen`, and do nothing else."""
+def _disarm(task: Any, recorded: list[dict[str, Any]]) -> None:
+    """Makes a task note its fields in `recorded`, and do nothing else."""
 
     def look(self: Any, *_: Any, **__: Any) -> None:
-        seen.append({field: _plain(getattr(self, field, None)) for field in self.template_fields})
+        recorded.append({field: _plain(getattr(self, field, None)) for field in self.template_fields})
 
     is_mapped = hasattr(task, "partial_kwargs")
     kind = task.operator_class if is_mapped else type(task)

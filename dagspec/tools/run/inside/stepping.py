@@ -110,8 +110,8 @@ class Dags:
                 if IS_2:
                     import_module("airflow.models.dag")._run_task(ti=instance, inline_trigger=True, session=session)
                 else:
-                    its_task = {"task": task} if VERSION >= (3, 1) else {}
-                    import_module("airflow.sdk.definitions.dag")._run_task(ti=instance, run_triggerer=True, **its_task)
+                    options = {"task": task} if VERSION >= (3, 1) else {}
+                    import_module("airflow.sdk.definitions.dag")._run_task(ti=instance, run_triggerer=True, **options)
             except BaseException:
                 traceback.print_exc()
 
