@@ -26,9 +26,9 @@ from dagspec.model.project import Project
 from dagspec.runtime.periods import local_day
 from dagspec.support.zones import zone
 from dagspec.tools.graph.dag_view import dag_view
+from dagspec.tools.graph.drawing import as_dot, as_mermaid
 from dagspec.tools.graph.page import as_page
 from dagspec.tools.graph.project_view import project_view, reach_of
-from dagspec.tools.graph.text_formats import as_dot, as_mermaid
 from dagspec.tools.graph.timeline import main_zone
 
 # The page's view of a DAG, by whether --upstream and --downstream are given.

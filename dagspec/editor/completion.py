@@ -84,22 +84,20 @@ class _Completer:
     def __init__(self, file: str, cursor: Cursor, compilation: Compilation) -> None:
         self._file, self._cursor, self._compilation = file, cursor, compilation
         self._key = cursor.route[-1] if cursor.route else ""
+        # What the mapping with that key can be, such as "Task".
         self._owners = grammar.models_at(file, cursor.route[:-1])
 
     def own_keys(self) -> Iterable[str]:
         """Returns the keys of `inputs`, `args`, `conf` or `with`, which depend on the key beside that."""
         beside, compilation = self._cursor.beside, self._compilation
-        if self._key == "inputs" and (
-            template := compilation.shared.documents.templates_for(self._file).get(beside("use"))
-        ):
-            return _keys_of(template.get("inputs"))
+        if self._key == "inputs":
+            template = compilation.shared.documents.templates_for(self._file).get(beside("use"))
+            return _keys_of(template and template.get("inputs"))
         if self._key == "args" and (function := self._functions().get(beside("python"))):
             return [argument.arg for argument in (*function.args.args, *function.args.kwonlyargs)]
         if self._key == "conf" and (child := compilation.specs.interface(beside("dag"))):
             return child.params
-        if (self._key == "given" and "Scenario" in self._owners) or (
-            self._key == "tasks" and "Expectation" in self._owners
-        ):
+        if {"given": "Scenario", "tasks": "Expectation"}.get(self._key) in self._owners:
             return [task for dag_id in compilation.specs.ids_in(self._file) for task in self._tasks_of(dag_id)]
         if self._key != "with":
             return ()
@@ -114,6 +112,7 @@ class _Completer:
         return [argument for argument in arguments if argument not in {"task_id", "dag", *SETTING_ARGUMENTS.values()}]
 
     def names(self) -> Iterable[str]:
+        """Returns the values that the project offers for this key, such as its tasks for `needs`."""
         key, compilation = self._key, self._compilation
         if key == "$output" or (key in ("needs", "teardown_for") and "Task" in self._owners):
             return self._visible_tasks()

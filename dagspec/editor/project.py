@@ -8,6 +8,7 @@ from pathlib import Path
 from dagspec.compiler import Compilation, Workspace
 from dagspec.compiler.resolve.python_syntax import parse_module
 from dagspec.diagnostics import Diagnostic, Mistake, Report, Source
+from dagspec.editor.references import Reference, references_in
 from dagspec.language.source.folder import YAML_SUFFIXES, as_bytes, decode, is_yaml
 from dagspec.language.source.yaml_reader import read_documents
 
@@ -34,6 +35,7 @@ class OpenProject:
         self._compiled_texts: dict[str, str] = {}
         self.syntax_errors: dict[str, tuple[Diagnostic, ...]] = {}
         self._compilation: Compilation | None = None
+        self._references: list[Reference] | None = None
         self._is_stale = True
 
     def edit(self, name: str, text: str) -> None:
@@ -59,12 +61,19 @@ class OpenProject:
     @property
     def compilation(self) -> Compilation:
         if self._is_stale or not self._compilation:
-            self._compilation, self._is_stale = self._workspace.check(), False
+            self._compilation, self._references, self._is_stale = self._workspace.check(), None, False
         return self._compilation
 
     @property
+    def references(self) -> list[Reference]:
+        compilation = self.compilation
+        if self._references is None:
+            self._references = references_in(compilation)
+        return self._references
+
+    @property
     def last_compilation(self) -> Compilation:
-        """Gives what is at hand, which may lack the last few keystrokes."""
+        """Gives the last result without compiling again, so it may lack the last few keystrokes."""
         return self._compilation or self.compilation
 
     def diagnostics(self) -> dict[str, list[Diagnostic]]:

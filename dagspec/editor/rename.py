@@ -6,14 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from dagspec.compiler import Compilation
 from dagspec.diagnostics import Edit, Mistake, Report, Source, Span, quoted
 from dagspec.editor.positions import touches
 from dagspec.editor.project import OpenProject
-from dagspec.editor.references import references_in
-from dagspec.editor.task_names import Reference
+from dagspec.editor.references import Reference, references_in
 from dagspec.language.source.folder import is_yaml
 from dagspec.language.source.node import Node
 from dagspec.language.source.yaml_reader import read_documents
@@ -32,13 +32,13 @@ class Renaming(NamedTuple):
 
 
 def task_named_at(cursor: Span, project: OpenProject) -> Reference:
+    """Returns the reference to a task at the cursor, or raises the reason why that cannot be renamed."""
     compilation = project.compilation
     if project.syntax_errors:
         raise RenameError(f"First correct the syntax of {min(project.syntax_errors)}.")
     if compilation.errors and not compilation.specs.is_complete:
         raise RenameError("Some file of the project cannot be read, and it may name this task. First correct that.")
-    references = references_in(compilation)
-    found = [reference for reference in references if reference.is_to_task and touches(reference.span, cursor)]
+    found = [reference for reference in project.references if reference.is_to_task and touches(reference.span, cursor)]
     if not found or "${{" in found[0].definition.text:
         raise RenameError("Only a task whose name is written out can be renamed.")
     if len({str(reference.definition) for reference in found}) > 1:
@@ -50,18 +50,18 @@ def task_named_at(cursor: Span, project: OpenProject) -> Reference:
 
 
 def rename_task(cursor: Span, new_name: str, project: OpenProject) -> Renaming:
-    """Looks at every environment, since each may have other tasks."""
+    """Returns the edits for a rename. It looks at every environment, since each may have other tasks."""
     definition = task_named_at(cursor, project).definition
     if not is_id(new_name):
         raise RenameError(f"{quoted(new_name)} is not valid as a task's name.")
     specs = _yaml_files_of(project.compilation)
     environments = [None, *(project.compilation.settings.environments or ())]
     before = {env: project.compilation if env == project.env else project.compile_with(env, {}) for env in environments}
-    compilations = [*before.values(), project.compile_with(project.env, _with_all_enabled(specs))]
+    references = {env: project.references if env == project.env else references_in(before[env]) for env in before}
+    in_disabled_tasks = references_in(project.compile_with(project.env, _with_all_enabled(specs)))
     names = {
         str(reference.span): reference.span
-        for compilation in compilations
-        for reference in references_in(compilation)
+        for reference in chain(*references.values(), in_disabled_tasks)
         if reference.is_to_task and str(reference.definition) == str(definition)
     }
     by_file: dict[str, list[Edit]] = {}
@@ -72,7 +72,7 @@ def rename_task(cursor: Span, new_name: str, project: OpenProject) -> Renaming:
     for file in by_file.keys() & specs.keys():
         _refuse_shared_values(specs[file], by_file[file])
     for env, compilation in before.items():
-        _refuse_other_changes(compilation, project.compile_with(env, texts), env)
+        _refuse_other_changes(compilation, references[env], project.compile_with(env, texts), env)
     current = {file: source.text for file, source in specs.items()} | {file: texts[file].decode() for file in texts}
     return Renaming([edit for edits in by_file.values() for edit in edits], list(_lines_with(definition.text, current)))
 
@@ -117,7 +117,9 @@ def _scalars_in(node: Node, key: str) -> Iterator[tuple[Node, str]]:
         yield node, key
 
 
-def _refuse_other_changes(before: Compilation, after: Compilation, env: str | None) -> None:
+def _refuse_other_changes(
+    before: Compilation, references: list[Reference], after: Compilation, env: str | None
+) -> None:
     if new_errors := _errors_of(after) - _errors_of(before):
         error = next(error for error in after.errors if (error.path, error.line, error.code) in new_errors)
         where = f"{after.name_of(error.span.source)}:{error.line}" + (f", with --env {env}" if env else "")
@@ -125,7 +127,7 @@ def _refuse_other_changes(before: Compilation, after: Compilation, env: str | No
         raise RenameError(f"That would give an error at {where}: {error.message}.{hint}")
     if _task_counts(before) != _task_counts(after):
         raise RenameError("Defaults or a '<<' merge this task with another of its name. Change both by hand.")
-    if _links(references_in(before)) - _links(references_in(after)):
+    if _links(references) - _links(references_in(after)):
         raise RenameError("Another task of that name would be mistaken for this one.")
 
 

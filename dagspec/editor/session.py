@@ -31,9 +31,11 @@ class OpenFile(NamedTuple):
 
 
 class Session(LanguageServer):
-    def __init__(self, airflow: str | None, env: str | None) -> None:
+    def __init__(self) -> None:
         super().__init__("dagspec", __version__, types.TextDocumentSyncKind.Full)
-        self._airflow, self._env = airflow, env
+        # The values of --airflow and --env.
+        self.airflow: str | None = None
+        self.env: str | None = None
         self._projects: dict[Path, OpenProject] = {}
         # By their URIs. A file that is in no project is not among them.
         self.files: dict[str, OpenFile] = {}
@@ -49,7 +51,7 @@ class Session(LanguageServer):
         path = Path(to_fs_path(uri) or "")
         if uri not in self.files and (folder := specs_folder_of(path)):
             if folder not in self._projects:
-                self._projects[folder] = OpenProject(folder, self._airflow, self._env)
+                self._projects[folder] = OpenProject(folder, self.airflow, self.env)
             self.files[uri] = OpenFile(self._projects[folder], path.relative_to(folder).as_posix())
         if file := self.files.get(uri):
             file.project.edit(file.name, text)
