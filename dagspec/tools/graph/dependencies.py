@@ -6,6 +6,7 @@ It follows Airflow's own edges and the sensors' targets, as `why` and `clear` do
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 from dagspec.compiler.lower.project import LoweredProject
@@ -68,18 +69,21 @@ class Dependencies:
                     self._add_started_runs(dag.id, task, steps[task.step])
             for sensor_id, plan in lowered.sensors[dag.id]:
                 self._waiting.add(Point(plan.upstream.id, plan.sensed_id or WHOLE_RUN), Point(dag.id, sensor_id))
+        # The links to follow in each direction, stage by stage.
+        self.downstream_stages = [self._waiting.after, self._starting.after]
+        self.upstream_stages = [self._starting.before, self._waiting.before]
 
     def points_of(self, dag_id: str) -> list[Point]:
         return self._points.get(dag_id, [])
 
     def downstream_of(self, tasks: Iterable[Point]) -> list[Point]:
         """Returns the tasks and all that they can hold up."""
-        late = [point for task in tasks for point in (task, _launch_of(task))]
-        return _spread(_spread(late, self._waiting.after), self._starting.after)
+        late = [point for task in tasks for point in (task, launch_of(task))]
+        return reduce(_spread, self.downstream_stages, late)
 
     def upstream_of(self, tasks: Iterable[Point]) -> list[Point]:
         """Returns the tasks and all that can hold them up."""
-        points = _spread(_spread(tasks, self._starting.before), self._waiting.before)
+        points = reduce(_spread, self.upstream_stages, list(tasks))
         # A child run comes after the launch of its trigger, and so after that task.
         return list(dict.fromkeys(Point(point.dag, point.task) for point in points))
 
@@ -90,15 +94,15 @@ class Dependencies:
     def _add_task(self, task: Point, parents: tuple[str, ...]) -> None:
         self._points.setdefault(task.dag, []).append(task)
         for parent in parents or (_RUN_START,):
-            self._add_within_run(Point(task.dag, parent), _launch_of(task))
-        self._add_within_run(_launch_of(task), task)
+            self._add_within_run(Point(task.dag, parent), launch_of(task))
+        self._add_within_run(launch_of(task), task)
         if task.task != WHOLE_RUN:
             self._add_within_run(task, Point(task.dag, WHOLE_RUN))
 
     def _add_started_runs(self, dag_id: str, task: Task, step: Step) -> None:
         point = Point(dag_id, task.id)
         if task.role is Role.WORK and (child := step.spec.trigger or step.spec.fan_out):
-            self._starting.add(_launch_of(point), Point(child.dag, _RUN_START))
+            self._starting.add(launch_of(point), Point(child.dag, _RUN_START))
             if not isinstance(child, TriggerSpec) or child.wait:
                 self._waiting.add(Point(child.dag, WHOLE_RUN), point)
         if "outlets" in task.arguments:
@@ -107,7 +111,7 @@ class Dependencies:
                     self._starting.add(point, Point(consumer, _RUN_START))
 
 
-def _launch_of(task: Point) -> Point:
+def launch_of(task: Point) -> Point:
     return Point(task.dag, task.task, is_launch=True)
 
 

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import is_chain
-from dagspec.tools.graph.dependencies import WHOLE_RUN, Dependencies, Point
+from dagspec.support.ordering import in_order
+from dagspec.tools.graph.dependencies import WHOLE_RUN, Dependencies, Point, launch_of
 from dagspec.tools.graph.drawing import Box, Drawing, contents_of
 from dagspec.tools.graph.project_view import distances_from
 
-# A set of tasks, as the first and the last number of each stretch of them: [0, 2, 7, 7] holds 0, 1, 2 and 7.
-Stretches = list[int]
+# A set of numbers, as the start and the stop of each range in it: [(0, 3), (7, 8)] holds 0, 1, 2 and 7.
+_Ranges = list[tuple[int, int]]
 
 
 def reach_data(
@@ -20,23 +24,27 @@ def reach_data(
     """Returns the authors' tasks, whose places in that list are their numbers, and what each DAG and box reaches."""
     listed = [(dag_id, box) for dag_id in sorted(boxes) for box in boxes[dag_id] if box.kind in ("task", "run")]
     numbers = {Point(dag_id, box.task_ids[0]): number for number, (dag_id, box) in enumerate(listed)}
-    deadlines = {
-        Point(workflow.id, step.sensed_id if step else WHOLE_RUN): (workflow.id, step.id if step else "")
+    deadlines = sorted(
+        ((workflow.id, step.id if step else ""), Point(workflow.id, step.sensed_id if step else WHOLE_RUN))
         for workflow in lowered.project.workflows.values()
         for step, _ in workflow.deadlines
-    }
+    )
+    upstream = _reach_of_each(numbers, dependencies.upstream_stages)
+    downstream = _reach_of_each(numbers, dependencies.downstream_stages)
+    deadline_numbers = {point: number for number, (_, point) in enumerate(deadlines)}
+    at_risk = _reach_of_each(deadline_numbers, dependencies.downstream_stages)
 
-    def others(reached: Iterable[Point], own: set[Point]) -> Stretches:
-        return _as_stretches(numbers[point] for point in reached if point in numbers and point not in own)
+    def others(reached: _Ranges, own: Iterable[Point]) -> list[int]:
+        return _for_the_page(reached, without={numbers[point] for point in own if point in numbers})
 
     def tasks_around(dag_id: str, held_boxes: Iterable[Box]) -> dict[str, object]:
-        own = {Point(dag_id, task_id) for box in held_boxes for task_id in box.task_ids}
-        downstream = dependencies.downstream_of(own)
+        own = [Point(dag_id, task_id) for box in held_boxes for task_id in box.task_ids]
+        launches = list(map(launch_of, own))
         return {
-            "upstream": others(dependencies.upstream_of(own), own),
+            "upstream": others(_union(own, upstream), own),
             # An external DAG's own run is no further task.
-            "downstream": others(downstream, {*own, Point(dag_id, WHOLE_RUN)}),
-            "deadlines": sorted(deadlines[point] for point in downstream if point in deadlines),
+            "downstream": others(_union(launches, downstream), [*own, Point(dag_id, WHOLE_RUN)]),
+            "deadlines": [name for start, stop in _union(launches, at_risk) for name, _ in deadlines[start:stop]],
         }
 
     def of_dag(dag_id: str) -> dict[str, object]:
@@ -68,11 +76,39 @@ def _about_later_runs(dag_id: str, lowered: LoweredProject) -> str:
     return ""
 
 
-def _as_stretches(numbers: Iterable[int]) -> Stretches:
-    stretches: Stretches = []
-    for number in sorted(numbers):
-        if stretches and stretches[-1] == number - 1:
-            stretches[-1] = number
+def _reach_of_each(numbers: Mapping[Point, int], stages: Sequence[Mapping[Point, list[Point]]]) -> dict[Point, _Ranges]:
+    """Returns, for every point, the numbers of the tasks that it leads to.
+
+    A point gets the union of what its successors have. A search from each point would be quadratic in a long chain.
+    """
+    reach = {point: [(number, number + 1)] for task, number in numbers.items() for point in (task, launch_of(task))}
+    for links in reversed(stages) if numbers else ():
+        successors_first, cycles = in_order(links, defaultdict(list, links).__getitem__)
+        # Without a cycle, one pass is enough.
+        before = None
+        while before is None or (cycles and reach != before):
+            before = dict(reach)
+            for point in successors_first:
+                reach[point] = _union([point, *links.get(point, ())], reach)
+    return reach
+
+
+def _union(points: Iterable[Point], reach: Mapping[Point, _Ranges]) -> _Ranges:
+    union: _Ranges = []
+    for start, stop in sorted({found for point in points for found in reach.get(point, ())}):
+        if union and start <= union[-1][1]:
+            union[-1] = (union[-1][0], max(stop, union[-1][1]))
         else:
-            stretches += [number, number]
-    return stretches
+            union.append((start, stop))
+    return union
+
+
+def _for_the_page(ranges: _Ranges, without: Iterable[int]) -> list[int]:
+    """Returns the first and the last number of each range: [0, 2, 7, 7] holds 0, 1, 2 and 7."""
+    bounds = list(chain.from_iterable(ranges))
+    kept = set(bounds)
+    for number in without:
+        # A number is in a range if an odd count of bounds lie at or before it.
+        if bisect_right(bounds, number) % 2:
+            kept ^= {number, number + 1}
+    return [bound - index % 2 for index, bound in enumerate(sorted(kept))]
