@@ -14,7 +14,7 @@ from dagspec.compiler.resolve.python_syntax import Function, definitions
 from dagspec.diagnostics import Mistake, Span
 from dagspec.editor import grammar
 from dagspec.editor.cursor import Cursor, cursor_at
-from dagspec.language.source.folder import YAML_SUFFIXES
+from dagspec.language.source.folder import is_yaml
 from dagspec.language.source.node import Node
 from dagspec.language.source.references import FILE_KEYS
 from dagspec.language.spec.task_keys import ACTIONS
@@ -122,7 +122,7 @@ class _Completer:
             return self._functions()
         if key in FILE_KEYS:
             beside = posixpath.dirname(f"/{self._file}")
-            others = (name for name in compilation.shared.folder.files if not name.endswith(YAML_SUFFIXES))
+            others = (name for name in compilation.shared.folder.files if not is_yaml(name))
             return [posixpath.relpath(f"/{name}", beside) for name in others]
         if not self._owners:
             return ()

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.harness.projects import write_files
+
 TWO = "tasks:\n  first: {}\n  group: {tasks: {inner: {}}}\n  t:\n"
 S3 = "airflow.providers.amazon.aws.sensors.s3.S3KeySensor"
 
@@ -80,3 +82,9 @@ def test_in_other_files(editor, name, text, offered):
 def test_a_suggestion_replaces_the_word(editor, text, label, replaced, inserted):
     (edit,) = (item.text_edit for item in editor.complete("new.yaml", text) if item.label == label)
     assert (editor.text_in("new.yaml", edit.range), edit.new_text) == (replaced, inserted)
+
+
+def test_a_spec_with_its_suffix_in_capitals_is_not_offered_as_a_file(editor):
+    write_files(editor.folder, {"LOUD.YAML": "tasks: {t: {}}"})
+    labels = {item.label for item in editor.complete("new.yaml", TWO + "    bash: {$file: ‸")}
+    assert ("dedupe.sh" in labels, "LOUD.YAML" in labels) == (True, False)
