@@ -84,6 +84,16 @@ def test_explain(folder, dag_id, text_snapshot):
     assert dagspec("explain", folder, dag_id, "--at", "2026-03-07", "--runs", "2").out == text_snapshot
 
 
+def test_explain_has_no_row_for_a_task_that_the_date_keeps_from_running(tmp_path):
+    waiting = {f"t{number}": {"bash": "x", "waits_for": "up/t"} for number in range(101)}
+    tasks = {"branch": {"if": {"file": "/x"}, "then": {"a": {}}}, **waiting, "last": {"bash": "x"}}
+    up = {"schedule": "@daily", "start": "2026-02-01", "tasks": {"t": {}}}
+    write_files(tmp_path, {"up": up, "flow": up | {"start": "2026-01-01", "tasks": tasks}})
+    table = dagspec("explain", tmp_path, "flow", "--at", "2026-01-05").out.partition("the other tasks\n")[2]
+    given = [row.split("  ")[1] for row in table.splitlines()]
+    assert (given.count("branch/if: yes"), given[-1]) == (1, "branch/if: yes, last: fails")
+
+
 def test_a_wrong_dag_task_or_date_is_one_line():
     calls = [
         ["explain", SPECS, "chil"],

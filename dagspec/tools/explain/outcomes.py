@@ -24,9 +24,8 @@ _WIDEST_COLUMN = 60
 
 def outcome_table(parts: Parts, run: Run | None) -> Iterator[str]:
     """Yields the lines of the table, for this run or else for an ordinary one."""
-    # Where the date keeps a part from being reached, its row repeats another.
-    rows = list(dict.fromkeys(islice(_rows(parts, run), _MOST_ROWS + 1)))
-    table = [("given", "run", "the other tasks"), *rows[:_MOST_ROWS]]
+    rows = list(islice(_rows(parts, run), _MOST_ROWS + 1))
+    table = [("given", "run", "the other tasks"), *dict.fromkeys(rows[:_MOST_ROWS])]
     width = min(_WIDEST_COLUMN, max(len(given) for given, _, _ in table))
     for given, state, tasks in table:
         yield f"  {given:{width}}  {state:7}  {tasks}".rstrip()
@@ -41,8 +40,11 @@ def _rows(parts: Parts, run: Run | None) -> Iterator[tuple[str, str, str]]:
     usual = {
         name: "success" if parts.dag.tasks[task_id].role is Role.WORK else "skipped" for task_id, name in names.items()
     }
-    for number, situation in enumerate(_situations(parts)):
+    for varied, situation in _situations(parts):
         played = PlayedRun(parts, situation, run)
+        # The date may keep a task from being reached, as when a wait before it has no run to wait for.
+        if varied and not played.is_reached(varied):
+            continue
         # A test must give each choice that it reaches, and nothing that it does not reach.
         given = {task.id: task.behaviour.answers[0] for task in played.choosers()} | situation
         if any(played.is_reached(task_id) and played.impossible(task_id) for task_id in situation):
@@ -59,24 +61,25 @@ def _rows(parts: Parts, run: Run | None) -> Iterator[tuple[str, str, str]]:
             if states[name] != usual[name] and task_id not in situation and not is_a_fetch_not_reached:
                 differing.setdefault(states[name], []).append(name)
         tasks = "; ".join(f"{state}: {listing(some, most=_MOST_NAMES)}" for state, some in differing.items())
-        if number and not events:
-            continue
-        as_usual = "are not affected" if number else "all succeed"
+        as_usual = "are not affected" if varied else "all succeed"
         yield ", ".join(events) or "all goes well", played.state, tasks or as_usual
 
 
-def _situations(parts: Parts) -> Iterator[dict[str, Answer]]:
-    """Yields the usual situation, then one for each unusual answer, and then one for each part that can fail."""
+def _situations(parts: Parts) -> Iterator[tuple[str | None, dict[str, Answer]]]:
+    """Yields the usual situation, then one for each unusual answer, and then one for each part that can fail.
+
+    Each comes with the id of the task that it varies.
+    """
     dag = parts.dag
     possible = Possibilities(dag)
     tasks = [task for task in dag.tasks.values() if task.id in parts.by_task]
-    yield {}
+    yield None, {}
     for task in tasks:
         for answer in task.behaviour.answers[1:]:
-            yield _leading_to(task, dag, possible) | {task.id: answer}
+            yield task.id, _leading_to(task, dag, possible) | {task.id: answer}
     for task in tasks:
         if task.behaviour.can_fail:
-            yield _leading_to(task, dag, possible) | {task.id: FAILS}
+            yield task.id, _leading_to(task, dag, possible) | {task.id: FAILS}
 
 
 def _leading_to(task: Task, dag: Dag, possible: Possibilities) -> dict[str, Answer]:
