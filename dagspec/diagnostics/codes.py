@@ -92,6 +92,8 @@ IGNORABLE_ERRORS = {
     "file-not-read": "`sql` or `bash` names a file that the worker will not have.",
     "not-bash": "A script's `#!` line asks for another program or for options, and bash would ignore that.",
     "ignored-failure": "Bash would carry on after a failure on the left of `&&`, or inside `export X=$(...)`.",
+    "single-braces": "A value has `{ ds }` where Jinja's `{{ ds }}` was meant.",
+    "null-as-text": "Jinja under `env` can be null, and the command would then get the text `None`.",
     "jinja-not-rendered": "Jinja stands where Airflow does not render it.",
     "output-not-rendered": "An `$output` stands in an argument that Airflow does not render.",
     "unknown-xcom-task": "A Jinja text pulls an XCom that no task pushes, or names no task to pull it from.",

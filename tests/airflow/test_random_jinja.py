@@ -34,8 +34,10 @@ def test_what_is_refused_fails_and_nearly_all_that_fails_is_refused(airflow, tmp
     lines = [f'  t{number}: {{bash: run, env: {{V: "{{{{ {text} }}}}"}}}}' for number, text in enumerate(fails)]
     found = compile_project({"flow.yaml": HEAD + "\n".join(lines)}, airflow=airflow.version).diagnostics
     texts = list(fails)
-    # A format in the wrong dialect fails nothing: it prints nonsense.
-    refused = {texts[one.line - HEAD.count("\n") - 1] for one in found if one.code != "date-format"}
+    # A format in the wrong dialect, or a null, fails nothing: it prints nonsense.
+    refused = {
+        texts[one.line - HEAD.count("\n") - 1] for one in found if one.code not in {"date-format", "null-as-text"}
+    }
     failing = {text for text in texts if fails[text]}
     print(f"{len(failing)} of {len(texts)} fail, and {len(refused & failing)} of those are refused")
     assert len(texts) / 4 < len(failing) < len(texts) * 3 / 4

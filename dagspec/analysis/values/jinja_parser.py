@@ -21,6 +21,8 @@ _FORGIVING = {"default", "d", "defined", "undefined"}
 _FIRST_PARTS: dict[type, str] = {nodes.If: "test", nodes.CondExpr: "test", nodes.For: "iter"}
 _FIRST_PARTS |= {nodes.And: "left", nodes.Or: "left"}
 _MAY_BE_ABSENT = re.compile(r"conf|prev_|params\.\w+[.\[]")
+# Given None, these filters give None, or that word as text.
+_KEEP_NONE = {"string", "upper", "lower", "trim", "replace", *DATE_FILTERS}
 _INCLUDING_NODES = (nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)
 
 
@@ -57,6 +59,7 @@ def _usage_in(tree: nodes.Template, text: str) -> Usage:
         tests=tuple(Use(node.name, None, node.lineno - 1) for node in applied if isinstance(node, nodes.Test)),
         includes=tuple(node.lineno - 1 for node in all_nodes if isinstance(node, _INCLUDING_NODES)),
         always_taken=tuple(_always_taken(tree, guarded)) if _MAY_BE_ABSENT.search(text) else (),
+        printed=tuple(use for node in tree.body for use in _printed(node) if use.name.split(".")[0] not in own_names),
         pulled=tuple(use for node in calls for use in _pulled_by(node)),
     )
 
@@ -72,6 +75,28 @@ def _always_taken(tree: nodes.Template, guarded: Sequence[nodes.Node]) -> Iterat
             pending.append(getattr(node, _FIRST_PARTS[type(node)]))
         elif node not in guarded and not isinstance(node, nodes.Macro):
             pending += node.iter_child_nodes()
+
+
+def _printed(node: nodes.Node | None) -> Iterator[Use]:
+    """Yields the names and look-ups that a statement or an expression prints even if they are None."""
+    match node:
+        case nodes.Output(nodes=parts) | nodes.Concat(nodes=parts):
+            yield from (use for part in parts for use in _printed(part))
+        case nodes.And(left=inner) | nodes.Or(right=inner):
+            yield from _printed(inner)
+        case nodes.Filter(name="default" | "d") if len(node.args) + len(node.kwargs) < 2:
+            # Without its second argument, `default` replaces only what is undefined.
+            yield from _printed(node.node)
+        case nodes.Filter() if node.name in _KEEP_NONE:
+            yield from _printed(node.node)
+        case (
+            nodes.Call(args=[nodes.Const(value=key)], kwargs=[])
+            | nodes.Call(args=[], kwargs=[nodes.Keyword(key="task_ids", value=nodes.Const(value=key))])
+        ):
+            yield Use(_dotted_name(node.node), str(key), node.lineno - 1)
+        case nodes.Node() if name := _dotted_name(node):
+            root, _, member = name.partition(".")
+            yield Use(root, member or None, node.lineno - 1)
 
 
 def _dotted_name(node: nodes.Node) -> str:

@@ -39,6 +39,8 @@ class Usage(NamedTuple):
     includes: tuple[int, ...] = ()
     # The attributes and keys that it reads under no condition: `a.b.c` gives `Use("a.b", "c")` and `Use("a", "b")`.
     always_taken: tuple[Use, ...] = ()
+    # What it prints under no condition and with no fallback. A call like `params.get("a")` is `Use("params.get", "a")`.
+    printed: tuple[Use, ...] = ()
     # The tasks of this run that it pulls XComs from, each with the key. An empty id stands for a pull that names none.
     pulled: tuple[Use, ...] = ()
     error: Use | None = None

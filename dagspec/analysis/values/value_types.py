@@ -106,6 +106,7 @@ _KINDS_IN_SCHEMAS = {
 }
 _JSON_TYPES = {kind: name for name, kind in _KINDS_IN_SCHEMAS.items()} | {"float": "number"}
 _KINDS_IN_ANNOTATIONS = {kind: kind for kind in ("str", "int", "bool", "list", "dict")} | {"float": NUMBER}
+_OPTIONAL = re.compile(r"^(typing\.)?Optional\[|^None\b|\| None$")
 # Airflow checks these formats in every installation.
 _HARMLESS_FORMATS = ("date", "uuid", "ipv4")
 # A pattern that allows only letters, digits and `_.-`, such as ^[a-z_]+$.
@@ -203,3 +204,10 @@ def kind_of_returned_items(function: ast.FunctionDef | ast.AsyncFunctionDef | No
     if not isinstance(returned, ast.Subscript) or not ast.unparse(returned.value).lower().endswith("list"):
         return ""
     return _kind_in_annotation(returned.slice)
+
+
+def may_return_none(function: ast.FunctionDef | ast.AsyncFunctionDef | None) -> bool:
+    """Tells whether a function's annotation allows None as its result, as `-> str | None` does."""
+    returned = function.returns if function and kinds_of_parameters(function) else None
+    # The None in `list[str | None]` is not the result's.
+    return returned is not None and bool(_OPTIONAL.search(ast.unparse(returned)))

@@ -63,7 +63,7 @@ def flow_with(task, mark):
         ("{{ prev_start_date_success.year }}", "jinja-attribute"),
         ("{{ logical_date.in_timezone('Europe/Pariss') }}", "date-format"),
         ("{{ logical_date.start_of('quarter') }}", "date-format"),
-        ("{{ params.optional and params.optional.upper() }}", ""),
+        ("{{ params.optional and params.optional.upper() or '' }}", ""),
         ("{{ ti.xcom_pull('count', key='rows') }}", "unknown-xcom-task"),
         ("{{ dag_run.conf.days if dag_run.conf else 1 }}", ""),
         ("{{ logical_date.isoformat }}", "jinja-type"),

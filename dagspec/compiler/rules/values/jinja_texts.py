@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dagspec.analysis.values.jinja_usage import Use, usage_of
+from dagspec.compiler.rules.graph.items import written_values
 from dagspec.compiler.rules.keys.places import items_of_mapping
 from dagspec.compiler.rules.operators.notifiers import notifiers_in
 from dagspec.compiler.rules.operators.operator_calls import OperatorCall, operator_calls
@@ -47,6 +48,18 @@ class JinjaText(NamedTuple):
     def text(self) -> str:
         """Returns the text to parse. An `expr` gets the braces that it is written without."""
         return f"{{{{ {self.node.value} }}}}" if self.key == "expr" else str(self.node.value)
+
+    def listed_values(self, use: Use, workflow: Workflow) -> list[object]:
+        """Returns the values that the spec lists for `item.NAME`, or as the default and `enum` of `params.NAME`."""
+        name = use.member or ""
+        if use.name == "item" and self.step and (self.step.per_item or self.step.arms):
+            group = workflow.steps[self.step.per_item or self.step.id].spec
+            is_known = name in (group.expanded_arguments() or ())
+            return [node.value for node in written_values(name, group)] if is_known else []
+        param = (workflow.spec.params or {}).get(name)
+        if param and use.name in {"params", "params.get"} and name not in self.own_params:
+            return [*param.schema.get("enum", ()), *([param.schema["default"]] if "default" in param.schema else [])]
+        return []
 
     def span_of(self, use: Use, fragment: str | None = None) -> Span:
         """Returns where a use is written in the spec. `fragment` is the text to underline, if that is not the name."""

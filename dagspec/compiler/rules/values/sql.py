@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import re
 
+from dagspec.analysis.values.jinja_usage import usage_of
 from dagspec.compiler.lower.project import LoweredWorkflow
 from dagspec.compiler.rules.keys.places import items_of_mapping
 from dagspec.compiler.rules.operators.operator_calls import OperatorCall, operator_calls
+from dagspec.compiler.rules.values.jinja_texts import JinjaText, jinja_texts
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
+from dagspec.language.source.sql_files import is_sql_file_name
 from dagspec.language.spec.conditions import Action, Check
 from dagspec.language.spec.readers import items_of
 from dagspec.language.spec.walk import Holds
 from dagspec.language.values import USER_CODE
+from dagspec.model.project import Workflow
 
 _IN_QUOTES = re.compile(r"'(?::(\w+)|%\((\w+)\)s)'")
+_PATH_ENDING_IN_JINJA = re.compile(r"(?:[\w./-]|\{\{[^{}]*\}\})*\{\{[^{}]*\}\}")
 _PLACEHOLDER = re.compile(r"%\((\w+)\)s")
 
 
@@ -32,9 +37,13 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
         _lint_unused_parameters(tasks, report)
         for sql, args in tasks:
             _lint_placeholders(sql, args, report)
-    if "template_searchpath" not in (workflow.spec.with_ or ()):
-        for call in operator_calls(workflow, lowered.project):
-            _lint_sql_files(call, report)
+    calls = list(operator_calls(workflow, lowered.project))
+    for call in calls if "template_searchpath" not in (workflow.spec.with_ or ()) else ():
+        _lint_sql_files(call, report)
+    if (calls or workflow.entries(Holds.SQL)) and not workflow.has_own_jinja_syntax:
+        for jinja in jinja_texts(workflow, lowered.project):
+            if jinja.key == "sql" and _PATH_ENDING_IN_JINJA.fullmatch(jinja.text.strip()):
+                _lint_rendered_file_name(jinja, workflow, report)
 
 
 def _lint_unused_parameters(tasks: list[tuple[Node, Node]], report: Report) -> None:
@@ -67,3 +76,15 @@ def _lint_sql_files(call: OperatorCall, report: Report) -> None:
             if path.endswith(endings) and " " not in path and not path.startswith(f"{USER_CODE}/"):
                 message = f"Airflow will not find the template file {quoted(path)}"
                 report.add(node.span, "file-not-read", message, f"put it beside the spec, and write {{$file: {path}}}")
+
+
+def _lint_rendered_file_name(jinja: JinjaText, workflow: Workflow, report: Report) -> None:
+    """Reports `sql: "{{ item.file }}"` where the items are file names. Airflow reads files before it renders Jinja."""
+    for use in usage_of(jinja.text).printed[-1:]:
+        values = map(jinja.node.with_value, jinja.listed_values(use, workflow))
+        if name := next(filter(is_sql_file_name, values), None):
+            message = f"the database would get the name {quoted(name.text)}, and not a file's statement"
+            advice = "choose the file with 'switch', and write sql: PATH in each case"
+            if use.name == "item":
+                advice = "write each item as {$file: PATH}; or repeat the task with 'for_each' in place of 'expand'"
+            report.add(jinja.span_of(use, use.member), "file-not-read", message, advice)
