@@ -12,7 +12,7 @@ from datetime import timedelta
 from dagspec import compile_project
 from dagspec.analysis.schedules.horizon import later_start
 from dagspec.runtime.runs import INSTANT
-from dagspec.runtime.verdicts import pause_after
+from dagspec.runtime.wait_rules import pause_after
 from dagspec.support.caches import caching
 
 DAYS = 28

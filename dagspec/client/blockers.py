@@ -19,9 +19,8 @@ from dagspec.model.graph import Dag, Task
 from dagspec.model.ids import Role
 from dagspec.model.project import Timing
 from dagspec.runtime.moves import MovedClock
-from dagspec.runtime.picking import pick
 from dagspec.runtime.runs import INSTANT, Run
-from dagspec.runtime.verdicts import END_SUFFIX, ENDED, NO_RUN, PAST_IS_MET, state_of_target
+from dagspec.runtime.wait_rules import END_SUFFIX, ENDED, NO_RUN, PAST_IS_MET, pick, state_of_target
 
 
 class AwaitedState(NamedTuple):

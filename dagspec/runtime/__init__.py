@@ -1,11 +1,21 @@
 """Holds what the generated DAGs need beyond Airflow's own operators.
 
-`schedules`, `runs`, `picking`, `periods` and `verdicts` import nothing from Airflow, so
-that the compiler and the tools can use them too.
+Dates      schedules, calendars, periods, runs, moves; with Airflow: timetables
+Waits      waits, wait_poke, wait_rules, timeouts, idle_runs
+Deadlines  deadlines, deadline_causes
+Children   children, child_launch, child_ids
+Checks     conditions, checks, check_globs, check_redirects
+Tasks      functions, shell, sql; loading imports the project's own Python
+Groups     items, foreign_groups; gates and guards add to Airflow's trigger rules
+Jinja      macros, calendar_macros, period_macro, values, outputs
+Airflow    compat has its imports, and metadata and metadata_* read its runs and tasks
+
+The compiler and the tools import the modules about dates, `wait_rules`,
+`deadline_causes` and `child_ids`. So those must not import Airflow.
 
 In an output folder, this package's name ends in a hash of its code, and it has only the
-modules that the DAGs there use. So two outputs with one name have the same modules, but
-perhaps not all of them.
+modules that the DAGs there use. So if two outputs have packages of one name, either may
+lack some modules, and Python has to look in both.
 
 Airflow 3.4 executes by itself each file of a zip that may hold a DAG. That is why some
 modules set `__package__`, without which their relative imports would then fail.

@@ -53,12 +53,12 @@ class Calendar:
         return day.weekday() not in self.weekend and day not in self.holidays
 
     def is_open(self, day: date) -> bool:
-        """Tells whether the day is a business day, and raises if nobody has said."""
+        """Tells whether the day is a business day, and raises if that is a guess."""
         if self.seems_open(day) and day > self.through:
-            raise self.has_ended()
+            raise self.ended_error()
         return self.seems_open(day)
 
-    def has_ended(self) -> CalendarEndedError:
+    def ended_error(self) -> CalendarEndedError:
         return CalendarEndedError(
             f"the calendar {self.name!r} ends on {self.through}. In dagspec.yaml, add "
             "the next holidays and move `through`; then build, and clear what failed"

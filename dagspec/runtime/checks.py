@@ -1,4 +1,4 @@
-"""Asks checks, which answer yes or no. An error is raised, and is never a "no"."""
+"""Runs the checks of `if`, `done_if` and the like. An error is never a "no"."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from typing import Any
 
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
+from .check_globs import WILDCARD, file_exists, key_matches
+from .check_redirects import reached_its_target, without_secrets
 from .compat import AirflowSkipException, BaseHook, Context
-from .globs import WILDCARD, file_exists, key_matches
 from .loading import call, code_of, load, load_function
 from .macros import run_macros_for
-from .redirects import reached_its_target, without_secrets
 from .shell import as_environment, failing_on_unset
 from .values import evaluate
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
-from .batching import matching
+from .metadata_batches import matching
 
 if TYPE_CHECKING:
     from .metadata import Metadata

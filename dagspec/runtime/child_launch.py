@@ -1,22 +1,44 @@
-"""Decides which child runs to start, and starts them, in the first poke of a try."""
+"""Decides which child runs to start, and starts them, in the first poke of a try.
+
+A run whose conf has changed is replaced. But a value such as the time or the try's
+number differs whenever it is rendered. It is *volatile*, and does not count as changed.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from logging import Logger
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
-from .child_conf import Place, changed_places, is_within
 from .child_ids import newest_numbers, numbered_id, runs_in
 from .compat import AirflowFailException
-from .metadata import Metadata
 from .runs import UTC
 
+if TYPE_CHECKING:
+    from .metadata import Metadata
+
 Conf = dict[str, Any]
+# The keys and indexes that lead to one value in a conf.
+KeyPath = tuple[str, ...]
+
+_JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
+_VOLATILE = re.compile(
+    r"""
+    \b(now|utcnow|today)\(
+    | \bmacros\.(time|uuid|random)\b
+    | \|\s*random\b
+    | \b(try_number|max_tries|task_reschedule_count|clear_number)\b
+    | \b(ti|task_instance|dag_run)\.(start_date|queued_\w+|id|job_id|pid|hostname)\b
+    | \b(ti|task_instance)\.log_url\b
+    """,
+    re.VERBOSE,
+)
 
 
 def refuse_paused(child: Metadata, dag_id: str) -> None:
@@ -30,7 +52,7 @@ def refuse_paused(child: Metadata, dag_id: str) -> None:
 
 @dataclass(frozen=True)
 class Launcher:
-    """Gives each item a run with its present conf, and keeps the runs that have it."""
+    """Makes sure that each item has a run with its current conf."""
 
     child: Metadata
     dag_id: str
@@ -38,7 +60,7 @@ class Launcher:
     # The child's start, where the compiler knows it and Airflow would not tell.
     start: datetime | None
     try_number: int
-    volatile: set[Place]
+    volatile: set[KeyPath]
     log: Logger
 
     def launch(self, confs: Mapping[str, Conf]) -> dict[str, str]:
@@ -95,12 +117,11 @@ class Launcher:
         if stored is None:
             # It may be outdated, and a new run surely has the right conf.
             return has_failed or not self.child.has_tasks(run_id)
-        changed = changed_places(stored, self.child.as_stored(conf))
+        changed = _changed_paths(stored, self.child.as_stored(conf))
         # A failed run is done again in any case, so it may as well get every new value.
         ignored = set() if has_failed else self.volatile
-        if any(not is_within(place, ignored) for place in changed):
-            return True
-        return not self.child.has_tasks(run_id)
+        has_other_conf = any(not _is_within(path, ignored) for path in changed)
+        return has_other_conf or not self.child.has_tasks(run_id)
 
     def _why_no_tasks_now(self) -> str | None:
         if self.start and datetime.now(UTC) < self.start:
@@ -113,3 +134,50 @@ class Launcher:
             "task. Change its start or end, which it may have from a _defaults.yaml, "
             "and clear this task."
         )
+
+
+def volatile_paths(written: Any, rendered: Any, rendered_again: Any) -> set[KeyPath]:
+    """Finds volatile values by the names that they use, and by rendering twice.
+
+    Neither is enough: a time in whole minutes is the same twice in a row, and the
+    author's own macros have no known names.
+    """
+    by_name = {
+        path
+        for path, value in _values(written)
+        if any(map(_VOLATILE.search, _jinja_in(value)))
+    }
+    return by_name | _changed_paths(rendered, rendered_again)
+
+
+def _jinja_in(written: Any) -> list[str]:
+    if isinstance(written, str):
+        return _JINJA.findall(written)
+    # It may be a `ValueOf`.
+    return [getattr(written, "expression", "")]
+
+
+def _changed_paths(before: Any, after: Any) -> set[KeyPath]:
+    """Returns the paths at which two confs differ, or which only one has."""
+    old, new = (
+        {(path, json.dumps(value, default=str)) for path, value in _values(conf)}
+        for conf in (before, after)
+    )
+    return {path for path, _ in old ^ new}
+
+
+def _is_within(path: KeyPath, others: set[KeyPath]) -> bool:
+    """Tells whether the path is one of the others, or inside one."""
+    return any(path[: len(other)] == other for other in others)
+
+
+def _values(value: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    """Yields each innermost value with its path. An empty list or mapping is one."""
+    if isinstance(value, Mapping) and value:
+        for key, inner in value.items():
+            yield from _values(inner, (*path, str(key)))
+    elif isinstance(value, Sequence) and not isinstance(value, (str, bytes)) and value:
+        for index, inner in enumerate(value):
+            yield from _values(inner, (*path, str(index)))
+    else:
+        yield path, value

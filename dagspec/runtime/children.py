@@ -6,15 +6,12 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
-from .batching import batches
-from .child_conf import volatile_places
 from .child_ids import child_run_id, newest_numbers, numbered_id, parent_of, runs_in
-from .child_items import fault_in, json_or_stand_in
-from .child_launch import Launcher, refuse_paused
+from .child_launch import Launcher, refuse_paused, volatile_paths
 from .compat import (
     AirflowFailException,
     BaseSensorOperator,
@@ -22,8 +19,12 @@ from .compat import (
     PokeReturnValue,
     TriggerDagRunOperator,
 )
-from .metadata import Metadata, metadata_of
+from .metadata import metadata_of
+from .metadata_batches import batches
 from .runs import UTC
+
+if TYPE_CHECKING:
+    from .metadata import Metadata
 
 UNFINISHED = ["queued", "running"]
 MOST_NAMES_IN_ERROR = 20
@@ -73,8 +74,8 @@ class ChildRuns(BaseSensorOperator, TriggerDagRunOperator):
     def conf_for(self, item: Any) -> dict[str, Any]:
         return dict(self.conf or {})
 
-    def fault_in(self, item: Any) -> str | None:
-        """Says why no run can take the item, as far as is known without the child."""
+    def why_invalid(self, item: Any) -> str | None:
+        """Says why the item can have no run, where that is known without the child."""
         return None
 
     def poke(self, context: Context) -> Any:
@@ -118,7 +119,7 @@ class ChildRuns(BaseSensorOperator, TriggerDagRunOperator):
         """Starts the runs, and returns by their ids why some could not be made."""
         refusals, confs = {}, {}
         for first_id, item in items.items():
-            if fault := self.fault_in(item):
+            if fault := self.why_invalid(item):
                 refusals[first_id] = fault
             else:
                 confs[first_id] = self.conf_for(item)
@@ -129,7 +130,7 @@ class ChildRuns(BaseSensorOperator, TriggerDagRunOperator):
             dated=self.dated,
             start=self.child_start,
             try_number=context["ti"].try_number,
-            volatile=volatile_places(self._written_conf, self.conf, rendered_again),
+            volatile=volatile_paths(self._written_conf, self.conf, rendered_again),
             log=self.log,
         )
         refusals |= launcher.launch(confs)
@@ -154,7 +155,7 @@ class ChildRuns(BaseSensorOperator, TriggerDagRunOperator):
         summary |= {f"{name}_items": items for name, items in by_outcome.items()}
         as_json = json.dumps(summary, ensure_ascii=False)
         self.log.info("Runs of %s: %s", self.child, as_json)
-        # This turns each `NotJson` into the plain text that XCom can hold.
+        # This turns each `_NotJson` into the plain text that XCom can hold.
         summary = dict(json.loads(as_json))
         lost = summary["failed"] + summary["missing"]
         if not summary["unfinished"] and lost <= self._allowed_failures(total):
@@ -189,7 +190,7 @@ class ChildRuns(BaseSensorOperator, TriggerDagRunOperator):
         by_outcome["missing"] = []
         # A later poke cannot remember what the first one refused, so it asks again.
         for item in left.values():
-            refusal = self.fault_in(item) or child.why_refused(self.conf_for(item))
+            refusal = self.why_invalid(item) or child.why_refused(self.conf_for(item))
             by_outcome["failed" if refusal else "missing"].append(item)
         return by_outcome
 
@@ -226,10 +227,36 @@ class FanOut(ChildRuns):
             raise AirflowFailException(
                 f"A fan-out needs a list, but got {items!r:.200}"
             )
-        return map(json_or_stand_in, items)
+        return map(_json_or_stand_in, items)
 
     def conf_for(self, item: Any) -> dict[str, Any]:
         return {**super().conf_for(item), self.param: item}
 
-    def fault_in(self, item: Any) -> str | None:
-        return fault_in(item, self.param_schema)
+    def why_invalid(self, item: Any) -> str | None:
+        if isinstance(item, _NotJson):
+            return "it is not JSON"
+        if not self.param_schema:
+            return None
+        from airflow.sdk import Param
+        from airflow.sdk.exceptions import ParamValidationError
+
+        try:
+            Param(**self.param_schema).resolve(item)
+        except ParamValidationError as error:
+            return str(error)
+        return None
+
+
+class _NotJson(str):
+    """Stands for an item that is not JSON, in run ids and in the summary."""
+
+    __slots__ = ()
+
+
+def _json_or_stand_in(item: Any) -> Any:
+    """Returns the item itself if it is JSON, and otherwise its `repr` as `_NotJson`."""
+    try:
+        json.dumps(item, sort_keys=True, allow_nan=False)
+    except (TypeError, ValueError):
+        return _NotJson(repr(item))
+    return item

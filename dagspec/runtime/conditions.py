@@ -23,7 +23,7 @@ from .timeouts import keeping_time
 
 
 class _Chooser(BaseBranchOperator):
-    """Follows one task. In an expanded group it only names it, for `ArmOfItem`."""
+    """Branches. In an expanded group, it only pushes its choice for `ArmOfItem`."""
 
     def execute(self, context: Context) -> Any:
         if context["ti"].map_index < 0:

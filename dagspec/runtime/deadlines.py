@@ -13,20 +13,18 @@ from typing import Any, NamedTuple
 
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
-from .causes import RunFacts, day_and_time, what_became_of, why_not_done
 from .compat import (
     AirflowFailException,
     AirflowSkipException,
     BaseSensorOperator,
     Context,
 )
-from .idle_runs import is_idle_run
+from .deadline_causes import RunFacts, day_and_time, what_became_of, why_not_done
 from .metadata import metadata_of
-from .picking import pick
 from .runs import UTC, Run
 from .schedules import Deadline, Rule, Schedule
 from .timetables import acting_run, clock_of
-from .verdicts import FOR_EVER, state_of_target
+from .wait_rules import FOR_EVER, pick, state_of_target
 
 # A scheduler that is up makes a run well within this time.
 _PROMPTLY = timedelta(minutes=5)
@@ -88,7 +86,8 @@ class WatchDeadline(BaseSensorOperator):
 
     def _skip_unless_watching(self, run: Run, context: Context) -> None:
         own_run = context["dag_run"]
-        if own_run.run_type == "backfill" or is_idle_run(self.own, own_run):
+        is_idle = clock_of(self.own).is_idle_run(own_run.run_type, own_run.logical_date)
+        if own_run.run_type == "backfill" or is_idle:
             raise AirflowSkipException("No run is due at this time")
         is_late = own_run.start_date > run.due + _PROMPTLY
         if own_run.run_type == "scheduled" and is_late:
@@ -114,8 +113,8 @@ class WatchDeadline(BaseSensorOperator):
         """Describes the newest awaited run that has not succeeded."""
         clock = clock_of(wait.schedule)
         name = "/".join(filter(None, [wait.dag_id, wait.task_id]))
-        taken = pick(wait.rule, run, clock_of(self.own), clock)
-        for upstream in taken[::-1][:_MOST_RUNS_LOOKED_AT]:
+        awaited = pick(wait.rule, run, clock_of(self.own), clock)
+        for upstream in awaited[::-1][:_MOST_RUNS_LOOKED_AT]:
             state = _state_of(wait.dag_id, wait.task_id, upstream, context)
             if state != "success":
                 which = what_became_of(_facts_of(wait.dag_id, upstream, context), state)

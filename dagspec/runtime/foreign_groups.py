@@ -1,4 +1,4 @@
-"""Makes the groups that a spec names under `group`, and puts tasks after them."""
+"""Wires in a TaskGroup that the author's Python makes, which `group` names."""
 
 from __future__ import annotations
 
@@ -122,13 +122,13 @@ def _skip_all_except(own_ids: frozenset[str], ti: Any, branch_task_ids: Any) -> 
 
 
 def _usual_method(name: str) -> Any:
-    """Returns its class's method for the running task, which is a copy of the DAG's."""
+    """Returns the unpatched method of the running task, a copy of the DAG's task."""
     task = get_current_context()["task"]
     return inspect.getattr_static(type(task), name).__get__(task)
 
 
 def _keep_a_marked_run_red(group: Any) -> None:
-    """Adds the tasks of `FailIfMarked`, if the group has a teardown."""
+    """Keeps the group's teardown from turning a run that is marked failed green."""
     members = _own_tasks(group)
     if any(member.is_teardown for member in members):
         name = group.group_id.rpartition(".")[2]

@@ -1,4 +1,4 @@
-"""Provides tasks that look at how others ended, to decide what no trigger rule can."""
+"""Provides tasks that decide by the states of others, where no trigger rule can."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.
 
 from .compat import AirflowFailException, BaseOperator, Context
 from .guards import skip_after_a_skip
-from .own_run import count_in_state
+from .metadata_own_run import count_in_state
 
 
 class AllSucceeded(BaseOperator):
@@ -48,9 +48,9 @@ class FailIfMarked(BaseOperator):
         unmarked = self.dag.get_task(self.unmarked)
         for task in unmarked.get_flat_relatives(upstream=True):
             if hasattr(task, "skip_all_except"):
-                said = context["ti"].xcom_pull(task.task_id, key="skipmixin_key") or {}
+                xcom = context["ti"].xcom_pull(task.task_id, key="skipmixin_key") or {}
                 is_parent = task.task_id in unmarked.upstream_task_ids
-                if self.unmarked in said.get("skipped", ()) or (said and is_parent):
+                if self.unmarked in xcom.get("skipped", ()) or (xcom and is_parent):
                     return True
         return False
 

@@ -1,4 +1,4 @@
-"""Lets a task skip itself when it starts, where no trigger rule can keep it from that.
+"""Lets a task skip itself when it starts, in cases that no trigger rule covers.
 
 A guard runs before the task's templates are rendered, since those may need an XCom that
 a skipped task has not left. `pre_execute` would come too late, and may be the author's.
@@ -14,7 +14,7 @@ __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.
 
 from . import compat
 from .compat import AirflowSkipException, Context
-from .own_run import count_in_state
+from .metadata_own_run import count_in_state
 
 
 def skip_if_upstream_skipped(task: Any) -> None:

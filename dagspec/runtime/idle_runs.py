@@ -1,7 +1,8 @@
 """Keeps a DAG from working in its idle runs.
 
 Without a plugin, Airflow has no timetable for a calendar, and Airflow 2 none for
-several crons. So it gets a wider cron, and the runs that this adds are idle.
+several crons. So the DAG gets a cron that ticks too often. The extra runs are *idle*:
+their first task skips all the others.
 """
 
 from __future__ import annotations
@@ -25,13 +26,7 @@ from .metadata import earlier_runs, metadata_of
 from .runs import UTC, utc
 from .schedules import Schedule
 from .timetables import clock_of
-from .verdicts import FOR_EVER, PAST_IS_MET
-
-
-def is_idle_run(schedule: Schedule, run: Any) -> bool:
-    """Tells whether the timetable made this run at a time that the schedule lacks."""
-    is_by_timetable = run.run_type in ("scheduled", "backfill") and run.logical_date
-    return bool(is_by_timetable) and clock_of(schedule).is_idle(utc(run.logical_date))
+from .wait_rules import FOR_EVER, PAST_IS_MET
 
 
 class OnSchedule(BaseOperator):
@@ -42,12 +37,12 @@ class OnSchedule(BaseOperator):
         self.own = own
 
     def execute(self, context: Context) -> None:
-        run = context["dag_run"]
+        run, clock = context["dag_run"], clock_of(self.own)
         try:
-            clock_of(self.own).require_known(utc(run.logical_date or datetime.now(UTC)))
+            clock.require_known(utc(run.logical_date or datetime.now(UTC)))
         except CalendarEndedError as error:
             raise AirflowFailException(f"This run is not known, as {error}.") from None
-        if is_idle_run(self.own, run):
+        if clock.is_idle_run(run.run_type, run.logical_date):
             raise AirflowSkipException("The schedule has no run at this time")
 
 
@@ -63,13 +58,9 @@ class AfterPreviousRun(BaseSensorOperator):
         self.own = own
 
     def poke(self, context: Context) -> bool:
-        logical, runs = (
-            context["dag_run"].logical_date,
-            metadata_of(context, self.dag_id),
-        )
-        previous = logical and next(
-            earlier_runs(runs, clock_of(self.own), logical), None
-        )
+        runs, clock = metadata_of(context, self.dag_id), clock_of(self.own)
+        logical = context["dag_run"].logical_date
+        previous = logical and next(earlier_runs(runs, clock, logical), None)
         if not previous:
             return True
         for task_id in (self.task_id, *self.downstream_task_ids):
@@ -81,14 +72,13 @@ class AfterPreviousRun(BaseSensorOperator):
 
 
 def unless_idle(schedule: Schedule, callback: Any) -> Callable[[Context], None]:
-    """Makes an `on_success_callback` that says nothing about an idle run."""
+    """Wraps an `on_success_callback`, so that it is not called for an idle run."""
 
     def run(context: Context) -> None:
         # On Airflow 3.0, a DAG's callback knows its run only by the id.
         run_type, _, date = context["run_id"].partition("__")
         with suppress(ValueError):
-            is_idle = clock_of(schedule).is_idle(utc(datetime.fromisoformat(date)))
-            if is_idle and run_type in ("scheduled", "backfill"):
+            if clock_of(schedule).is_idle_run(run_type, datetime.fromisoformat(date)):
                 return
         callback(context)
 

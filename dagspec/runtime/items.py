@@ -11,15 +11,10 @@ from typing import Any
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
 from . import compat
-from .compat import (
-    AirflowFailException,
-    AirflowSkipException,
-    BaseOperator,
-    Context,
-    ResolveMixin,
-)
+from .compat import AirflowFailException, AirflowSkipException, BaseOperator, Context
 from .macros import RunAwareDAG
-from .own_run import count_in_state
+from .metadata_own_run import count_in_state
+from .outputs import LazyArgument
 
 # The key of the XCom in which a task that branches names the arm for its item.
 CHOSEN_ARM = "chosen_arm"
@@ -31,7 +26,7 @@ _KWARGS = ""
 def expanded_group(dag: Any, **arguments: Any) -> Iterator[Any]:
     """Makes a mapped task group for a `with` block."""
     group = make_expanded_group(dag, **arguments)
-    # At the end of its own block, it would put its lists before each task in it.
+    # A mapped group's own `__exit__` would add edges from its lists to every member.
     compat.TaskGroup.__enter__(group)
     try:
         yield group
@@ -92,7 +87,7 @@ def _rendered(value: Any, context: Context) -> Any:
 
 
 class _ItemValues:
-    """Gives an item's values. Unlike a dict's, `item.values` may be one of them."""
+    """Holds an item's values. On a dict, `item.values` would be the dict's method."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self._values = values
@@ -122,14 +117,11 @@ class ItemDAG(RunAwareDAG):
 
 
 @dataclass(frozen=True)
-class ItemOf(ResolveMixin):
+class ItemOf(LazyArgument):
     """Stands for one value of the task's own item, or for a key of that value."""
 
     name: str
     key: str | None = None
-
-    def iter_references(self) -> Iterator[Any]:
-        return iter(())
 
     def resolve(self, context: Context, **_: Any) -> Any:
         value = item_names(context)["item"][self.name]
@@ -169,7 +161,7 @@ class RuleOfItem(BaseOperator):
         raise (AirflowFailException if is_failure else AirflowSkipException)(not_met)
 
 
-# The states of which one parent meets a rule. Any other rule asks for a success.
+# One parent in such a state meets the rule. Any other rule asks for a success.
 _MET_BY = {
     "one_failed": ["failed", "upstream_failed"],
     "one_done": ["success", "failed"],

@@ -14,6 +14,7 @@ from typing import Any
 
 # The folder beside the DAG files that has the project's own Python.
 _CODE = "dagspec_code"
+# Keys of Airflow's context that a function may well use for arguments of its own.
 _EVERYDAY_WORDS = ("conn", "var", "task", "dag", "conf")
 
 
@@ -100,12 +101,12 @@ def load_function(name: str, code: str) -> Callable[..., Any]:
     if not inspect.iscoroutinefunction(function):
         return function
 
-    def run_to_its_end(*args: Any, **kwargs: Any) -> Any:
+    def run_coroutine(*args: Any, **kwargs: Any) -> Any:
         return import_module("asyncio").run(function(*args, **kwargs))
 
     # With `functools.wraps`, Airflow 3 would see through it and try to await it.
-    vars(run_to_its_end)["__signature__"] = inspect.signature(function)
-    return run_to_its_end
+    vars(run_coroutine)["__signature__"] = inspect.signature(function)
+    return run_coroutine
 
 
 def _undecorated(decorated: Any, name: str) -> Any:
@@ -133,9 +134,9 @@ def call(
 def without_namesakes(
     function: Callable[..., Any], values: Mapping[str, Any], given: Container[str]
 ) -> dict[str, Any]:
-    """Leaves out each of Airflow's objects that only shares a name with an argument.
+    """Leaves out the context's values for parameters that mean something else.
 
-    `conn="warehouse"` asks for an id, and not for Airflow's way to all Connections.
+    In `def f(conn="warehouse")`, `conn` is an id, and not Airflow's `conn` accessor.
     """
     namesakes = {
         name

@@ -17,7 +17,7 @@ from .compat import DAG, Context
 
 
 class RunMacro(ABC):
-    """Stands among a DAG's `user_defined_macros` for a value of the current run."""
+    """An entry of `user_defined_macros` whose value depends on the current run."""
 
     @abstractmethod
     def current(self, context: Context) -> Any: ...
@@ -33,14 +33,14 @@ def run_macros(context: Context, names: Container[str]) -> dict[str, Any]:
 
 
 def run_macros_for(function: Any, context: Context) -> dict[str, Any]:
-    """Returns those that the function names or, if it takes `**context`, all.
+    """Returns the run macros that the function names, or all for `**context`.
 
     On a calendar's last day, the next business day is unknown. That fails only a
     function that names it.
     """
     parameters = inspect.signature(function).parameters
     values = run_macros(context, parameters)
-    if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+    if any(arg.kind is arg.VAR_KEYWORD for arg in parameters.values()):
         for name in context["dag"].user_defined_macros or ():
             with suppress(CalendarEndedError):
                 values |= run_macros(context, [name])

@@ -10,7 +10,7 @@ from typing import Any
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
 from .compat import Context
-from .internal_calls import last_success_before, read_run, run_before, send_trigger
+from .metadata_internals import last_success_before, read_run, run_before, send_trigger
 from .runs import UTC
 from .timeouts import first_poke_of_all_tries
 

@@ -8,6 +8,11 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+import pendulum
+from airflow import models
+from airflow.utils.session import create_session
+from sqlalchemy import func, select
+
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
 from .compat import Context
@@ -20,24 +25,19 @@ class Database:
     """Does on Airflow 2 what `Api` does on 3. The methods are described there."""
 
     def __init__(self, context: Context, dag_id: str) -> None:
-        from airflow import models
-
-        self._models = models
         self._ti = context["ti"]
         self._dag_id = dag_id
 
     def task_states(self, task_id: str, dates: list[datetime]) -> StatesByRun:
-        return self._states_where(self._models.TaskInstance.task_id == task_id, dates)
+        return self._states_where(models.TaskInstance.task_id == task_id, dates)
 
     def member_states(self, group_id: str, dates: list[datetime]) -> StatesByRun:
-        task_id = self._models.TaskInstance.task_id
+        task_id = models.TaskInstance.task_id
         is_member = task_id.startswith(f"{group_id}.", autoescape=True)
         return self._states_where(is_member, dates)
 
     def _states_where(self, condition: Any, dates: list[datetime]) -> StatesByRun:
-        from sqlalchemy import select
-
-        task, run = self._models.TaskInstance, self._models.DagRun
+        task, run = models.TaskInstance, models.DagRun
         query = select(task.run_id, task.state).select_from(task).join(task.dag_run)
         query = query.where(task.dag_id == self._dag_id, condition)
         by_run: StatesByRun = {}
@@ -46,9 +46,7 @@ class Database:
         return by_run
 
     def states_in_run(self, date: datetime) -> dict[str, str | None]:
-        from sqlalchemy import select
-
-        task, run = self._models.TaskInstance, self._models.DagRun
+        task, run = models.TaskInstance, models.DagRun
         query = select(task.task_id, task.map_index, task.state).join(task.dag_run)
         query = query.where(task.dag_id == self._dag_id, run.execution_date == date)
         return {
@@ -57,9 +55,7 @@ class Database:
         }
 
     def run_states(self, dates: list[datetime]) -> list[str]:
-        from sqlalchemy import select
-
-        run = self._models.DagRun
+        run = models.DagRun
         query = select(run.state).where(run.dag_id == self._dag_id)
         return [state for (state,) in _rows(query.where(run.execution_date.in_(dates)))]
 
@@ -69,9 +65,7 @@ class Database:
         dates: list[datetime] | None = None,
         run_ids: list[str] | None = None,
     ) -> int:
-        from sqlalchemy import func, select
-
-        run = self._models.DagRun
+        run = models.DagRun
         query = select(func.count(run.id)).where(run.dag_id == self._dag_id)
         filters = (
             (run.state, states),
@@ -81,14 +75,12 @@ class Database:
         for column, values in filters:
             if values:
                 query = query.where(column.in_(values))
-        return int(_first_row(query)[0])
+        return int(_scalar(query))
 
     def dated_successes(
         self, task_id: str, first: datetime, limit: datetime
     ) -> Iterator[datetime]:
-        from sqlalchemy import select
-
-        task, date = self._models.TaskInstance, self._models.DagRun.execution_date
+        task, date = models.TaskInstance, models.DagRun.execution_date
         query = select(date).select_from(task).join(task.dag_run)
         query = query.where(task.dag_id == self._dag_id, task.task_id == task_id)
         query = query.where(task.state == "success", date >= first, date < limit)
@@ -99,23 +91,15 @@ class Database:
         return iter(())
 
     def own_run_before(self, logical: datetime) -> datetime | None:
-        from sqlalchemy import func, select
-
-        task, run = self._models.TaskInstance, self._models.DagRun
-        query = (
-            select(func.max(run.execution_date)).select_from(task).join(task.dag_run)
-        )
-        query = query.where(
-            task.dag_id == self._ti.dag_id, run.execution_date < logical
-        )
+        task, date = models.TaskInstance, models.DagRun.execution_date
+        query = select(func.max(date)).select_from(task).join(task.dag_run)
+        query = query.where(task.dag_id == self._ti.dag_id, date < logical)
         query = query.where(task.task_id == self._ti.task_id)
-        newest: datetime | None = _first_row(query)[0]
+        newest: datetime | None = _scalar(query)
         return newest
 
     def previous_pokes(self) -> tuple[int, datetime | None]:
-        from sqlalchemy import func, select
-
-        poke = self._models.TaskReschedule
+        poke = models.TaskReschedule
         query = select(poke.try_number, func.count(poke.id), func.min(poke.start_date))
         for column in ("dag_id", "task_id", "run_id", "map_index"):
             query = query.where(getattr(poke, column) == getattr(self._ti, column))
@@ -128,15 +112,13 @@ class Database:
         return pokes, first
 
     def is_paused(self) -> bool:
-        model = self._models.DagModel.get_current(self._dag_id)
+        model = models.DagModel.get_current(self._dag_id)
         if model is None:
             raise LookupError(f"Airflow has no DAG {self._dag_id!r}")
         return bool(model.is_paused)
 
     def has_tasks(self, run_id: str) -> bool:
-        from sqlalchemy import select
-
-        task = self._models.TaskInstance
+        task = models.TaskInstance
         query = select(task.task_id).filter_by(dag_id=self._dag_id, run_id=run_id)
         return bool(_rows(query.limit(1)))
 
@@ -162,7 +144,7 @@ class Database:
         return None
 
     def conf_of(self, run_id: str) -> dict[str, Any]:
-        (run,) = self._models.DagRun.find(dag_id=self._dag_id, run_id=run_id)
+        (run,) = models.DagRun.find(dag_id=self._dag_id, run_id=run_id)
         return dict(run.conf or {})
 
     def as_stored(self, conf: dict[str, Any]) -> dict[str, Any]:
@@ -178,7 +160,7 @@ class Database:
             run_id=run_id,
             execution_date=now,
             data_interval=dag.timetable.infer_manual_data_interval(
-                run_after=_as_pendulum(now)
+                run_after=pendulum.instance(now)
             ),
             state="queued",
             conf=conf,
@@ -188,29 +170,21 @@ class Database:
         return None
 
     def rerun(self, run_id: str, conf: dict[str, Any]) -> None:
-        (run,) = self._models.DagRun.find(dag_id=self._dag_id, run_id=run_id)
+        (run,) = models.DagRun.find(dag_id=self._dag_id, run_id=run_id)
         dag, _ = self._serialized
         dag.clear(start_date=run.execution_date, end_date=run.execution_date)
 
     @cached_property
     def _serialized(self) -> tuple[Any, str]:
         """Returns the DAG as the database holds it, and its hash."""
-        bag = self._models.DagBag(read_dags_from_db=True)
+        bag = models.DagBag(read_dags_from_db=True)
         return bag.get_dag(self._dag_id), bag.dags_hash[self._dag_id]
 
 
-def _first_row(query: Any) -> Any:
-    return _rows(query)[0]
-
-
 def _rows(query: Any) -> Any:
-    from airflow.utils.session import create_session
-
     with create_session() as session:
         return session.execute(query).all()
 
 
-def _as_pendulum(moment: datetime) -> Any:
-    import pendulum
-
-    return pendulum.instance(moment)
+def _scalar(query: Any) -> Any:
+    return _rows(query)[0][0]

@@ -1,4 +1,7 @@
-"""Gives the runs of a schedule that has moved, and finds where Airflow really moved."""
+"""Gives the runs of a DAG whose schedule has changed, as its `was` records.
+
+Such a change is called a *move*, and the time for which one schedule held an *era*.
+"""
 
 from __future__ import annotations
 
@@ -81,15 +84,17 @@ class MovedClock(Clock):
     def require_known(self, moment: datetime) -> None:
         self.era_at(moment).clock.require_known(moment)
 
-    def as_it_moved(self, taken: list[Run], existing: Existing, now: datetime) -> Clock:
-        """Returns the clock by which Airflow made its runs, if it lacks one of `taken`.
+    def as_it_moved(
+        self, awaited: list[Run], existing: Existing, now: datetime
+    ) -> Clock:
+        """Returns this clock, with `until` corrected by the runs that Airflow has.
 
-        That is this clock, unless the runs near a move show another `until`.
+        It looks only near a move at which one of the `awaited` runs is missing.
         """
         for move in self.moves:
             overdue = [
                 run.logical
-                for run in taken
+                for run in awaited
                 if move.first <= run.logical <= move.last and run.due + GRACE <= now
             ]
             if len(existing(overdue)) == len(overdue):
@@ -109,7 +114,7 @@ class MovedClock(Clock):
 def _eras_of(
     schedule: Schedule, clock_of: Callable[[Schedule], Clock]
 ) -> Iterator[Era]:
-    """Yields the eras, oldest first. As in Airflow, each goes on from the last run."""
+    """Yields the eras, oldest first. Each begins after the last run of those before."""
     first, last_run = START_OF_TIME, None
     for era in (*schedule.was, schedule):
         start = schedule.start

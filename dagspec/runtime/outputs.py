@@ -8,18 +8,21 @@ from typing import Any
 
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
-from .compat import (
-    AirflowFailException,
-    BaseOperator,
-    Context,
-    ResolveMixin,
-)
-from .own_run import count_in_state
+from .compat import AirflowFailException, BaseOperator, Context, ResolveMixin
+from .metadata_own_run import count_in_state
+
+
+class LazyArgument(ResolveMixin):
+    """An argument whose `resolve` Airflow calls when it renders a task's templates."""
+
+    def iter_references(self) -> Iterator[Any]:
+        """Names no task, which is what keeps Airflow from adding an edge."""
+        return iter(())
 
 
 @dataclass(frozen=True)
-class OutputOf(ResolveMixin):
-    """Stands for a task's output, without the edge that Airflow's own reference adds.
+class OutputOf(LazyArgument):
+    """Stands for a task's output, without the edge that an `XComArg` would add.
 
     With `key`, it is that key of the mapping that the task returned, or else the task's
     XCom of that key. An `expanded` task gives a list, with an item for each member that
@@ -31,10 +34,6 @@ class OutputOf(ResolveMixin):
     key: str | None = None
     expanded: bool = False
     of_same_item: bool = False
-
-    def iter_references(self) -> Iterator[Any]:
-        """Names no task, which is what keeps Airflow from adding an edge."""
-        return iter(())
 
     def resolve(self, context: Context, **_: Any) -> Any:
         values = self._values(context)

@@ -31,7 +31,7 @@ class Periods(RunMacro):
         return period_of(self.unit, local_day(due, ZoneInfo(self.timezone)), self.back)
 
     def why_overdue(self, context: Context) -> str | None:
-        """Says why this run may not leave the work to a later one, if it may not."""
+        """Says why the period's work cannot wait for a later run, or returns None."""
         clock = clock_of(self.schedule) if self.schedule else None
         run, zone = acting_run(self.schedule, context), ZoneInfo(self.timezone)
         return why_overdue(run, clock, self.unit, zone, self.overdue_after)

@@ -49,7 +49,7 @@ def why_overdue(
     zone: tzinfo,
     overdue_after: timedelta | None,
 ) -> str | None:
-    """Says why a run may not leave its period's work to a later one, if it may not."""
+    """Says why the period's work cannot wait for a later run, or returns None."""
     period = period_of(unit, local_day(run.due, zone))
     if clock:
         following = clock.after(run)

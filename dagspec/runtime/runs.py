@@ -47,7 +47,7 @@ class Clock:
 
     Only `@once` may have a last run. For any other, a search for the next never fails.
     `cron_runs(schedule, start, end)` gives a cron's runs with `start <= logical < end`.
-    It is asked for one `block` of time at a time.
+    Time is cut into stretches of length `block`, whose runs are computed when needed.
     """
 
     def __init__(
@@ -114,7 +114,7 @@ class Clock:
         return block[index] if is_there else None
 
     def made_at(self, logical: datetime) -> Run | None:
-        """Is like `at`, but also knows the extra runs that Airflow makes at a move."""
+        """Is like `at`, but near a change of schedule it tries both schedules."""
         return self.at(logical)
 
     def is_idle(self, logical: datetime) -> bool:
@@ -122,9 +122,14 @@ class Clock:
         ticks = self._in_airflow
         return bool(ticks and ticks.at(logical) and not self.at(logical))
 
+    def is_idle_run(self, run_type: str, logical: datetime | None) -> bool:
+        """Tells whether a DAG run is idle. One that is started by hand never is."""
+        is_by_timetable = run_type in ("scheduled", "backfill")
+        return bool(is_by_timetable and logical and self.is_idle(utc(logical)))
+
     @cached_property
     def _in_airflow(self) -> Clock | None:
-        """Gives the clock of Airflow's timetable, if that is another one."""
+        """Gives the clock of Airflow's timetable, if that may have idle runs."""
         if (wider := self.schedule.in_airflow) is self.schedule:
             return None
         return Clock(wider, self.zone, self._cron_runs, self._span)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class _Value:
-    """Is equal to another of its class with the same attributes, which never change."""
+    """Compares and hashes by its attributes, as a frozen dataclass would."""
 
     def __eq__(self, other: object) -> bool:
         return type(self) is type(other) and vars(self) == vars(other)
@@ -31,14 +31,14 @@ class _Value:
         return f"{type(self).__name__}({vars(self)})"
 
 
-class _Dated(_Value, ABC):
+class _BaseSchedule(_Value, ABC):
     """Holds what every schedule has: a zone, and its first and last logical date.
 
     `timetable` is "interval" or "trigger". `was` has the schedules that the DAG had
     before, oldest first. Each of those gave the logical dates before its `until`.
     """
 
-    # Whether Airflow, once a DAG has moved to it, counts on from the DAG's last run.
+    # Whether, after a change to this kind, Airflow counts from the DAG's last run.
     counts_from_last_run = False
     # Set for a kind that has only one timetable, whatever a spec's default is.
     only_timetable = ""
@@ -63,7 +63,7 @@ class _Dated(_Value, ABC):
     @property
     @abstractmethod
     def crons(self) -> Sequence[str]:
-        """Gives its crons. With none, it needs a `start` even as an external DAG."""
+        """Gives its crons. A kind without any counts its runs from `start`."""
 
     @abstractmethod
     def runs_in(
@@ -83,7 +83,7 @@ class _Dated(_Value, ABC):
         return cast("Schedule", self)
 
     def require_known(self, day: date) -> None:
-        """Raises if it is not certain which runs there are up to this day."""
+        """Raises if the runs up to this day depend on days past a calendar's end."""
         return
 
     def block_length(self, usual: timedelta) -> timedelta:
@@ -105,7 +105,7 @@ class _Dated(_Value, ABC):
         return (self.start or run.logical) <= run.logical <= (self.end or run.logical)
 
 
-class CronSchedule(_Dated):
+class CronSchedule(_BaseSchedule):
     """Runs at the ticks of a cron."""
 
     def __init__(self, cron: str, timetable: str = "interval", **dates: Any) -> None:
@@ -122,7 +122,7 @@ class CronSchedule(_Dated):
         return cron_runs(self, start, end)
 
 
-class EverySchedule(_Dated):
+class EverySchedule(_BaseSchedule):
     """Runs at fixed steps from `start`."""
 
     counts_from_last_run = True
@@ -150,7 +150,7 @@ class EverySchedule(_Dated):
         return max(usual, self.every)
 
 
-class OnceSchedule(_Dated):
+class OnceSchedule(_BaseSchedule):
     """Has one run, at `start`."""
 
     only_timetable = "interval"
@@ -165,7 +165,7 @@ class OnceSchedule(_Dated):
         return [Run(date, date)] if start <= date < end else []
 
 
-class MultiCronSchedule(_Dated):
+class MultiCronSchedule(_BaseSchedule):
     """Runs at the ticks of several crons.
 
     `airflow_crons` are the crons that Airflow gets, where those have to be wider.
@@ -251,7 +251,7 @@ class CalendarSchedule(MultiCronSchedule):
     def require_known(self, day: date) -> None:
         through = self.calendar.through
         if day > through:
-            raise self.calendar.has_ended()
+            raise self.calendar.ended_error()
         # Shortly before that, whether a day has a run may depend on the days after.
         for number in range(through.toordinal() - 366, day.toordinal() + 1):
             for cron in self.crons:
@@ -267,6 +267,7 @@ class CalendarSchedule(MultiCronSchedule):
             return False
         if self.day:
             first, last = self.calendar.bounds_of(self.of, day)
+            # The day's place in its period is counted from the start, or from the end.
             outwards = days_from(day, -1 if self.day > 0 else 1)
             to_the_edge = takewhile(lambda other: first <= other <= last, outwards)
             place = 1 + len([*islice(filter(is_open, to_the_edge), abs(self.day))])
@@ -275,6 +276,7 @@ class CalendarSchedule(MultiCronSchedule):
             return True
         if self.if_closed == "skip":
             return False
+        # A tick on one of the closed days next to this one may move here.
         beside = days_from(day, 1 if self.if_closed == "previous" else -1)
         closed = takewhile(lambda other: not is_open(other), beside)
         return any(cron_fires_on(other, last_fields) for other in closed)
@@ -286,7 +288,7 @@ Schedule = (
 
 
 class Rule(_Value):
-    """A wait's run rule, which says which upstream runs a run takes.
+    """A wait's run rule, which says which upstream runs a run waits for.
 
     `run` is the value of that key in the spec, or "delta" for a wait with `delta`, or
     "once" for an upstream that has only one run. `count` is a number or "all". `unit`
@@ -304,6 +306,11 @@ class Rule(_Value):
         self.run, self.back, self.count = run, back, count
         self.delta, self.unit = delta, unit
 
+    @property
+    def any_will_do(self) -> bool:
+        """Tells whether a success in one of the awaited runs is enough."""
+        return self.run == "same_period"
+
 
 class Deadline(_Value):
     """Says by when a run's work is due: `at` a time of day, or `after` a while."""
@@ -319,6 +326,7 @@ class Deadline(_Value):
             return run.due + self.after
         day, at = run.due.astimezone(zone).date(), time.fromisoformat(self.at)
         walls = (datetime.combine(day + days * DAY, at, zone) for days in range(3))
+        # As in Airflow, a skipped or a repeated time means the later of two instants.
         moments = (
             max(wall.replace(fold=fold).astimezone(UTC) for fold in (0, 1))
             for wall in walls

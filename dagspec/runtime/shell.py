@@ -10,7 +10,7 @@ from .values import as_json
 
 
 def as_environment(variables: Mapping[str, Any]) -> dict[str, str]:
-    """Leaves out None, and writes as JSON whatever JSON would not put in quotes."""
+    """Leaves out None, and writes numbers, booleans, lists and mappings as JSON."""
     present = {name: value for name, value in variables.items() if value is not None}
     return {
         name: str(value) if as_json(value).startswith('"') else as_json(value)

@@ -1,4 +1,4 @@
-"""Keeps the time of a sensor: a retry does not start it anew, and its end may skip."""
+"""Makes a sensor's timeout count from its first try, and applies `if_timed_out`."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ def first_try_of(ti: Any, task: Any) -> int:
 
 
 def first_poke_of_all_tries(context: Context) -> datetime:
-    """Returns that time on Airflow 3. Before 3.3, nothing outlasts a try."""
+    """Returns when the sensor first poked, on Airflow 3.
+
+    Before 3.3 a try can store nothing for the next, so only this try's pokes count.
+    """
     ti = context["ti"]
     of_this_try: datetime = ti.get_first_reschedule_date(context) or datetime.now(UTC)
     store = context.get("task_state_store")
@@ -44,7 +47,7 @@ def _seconds_of_earlier_tries(context: Context) -> float:
 
 @contextmanager
 def keeping_time(sensor: Any, context: Context) -> Iterator[None]:
-    """Goes around the `execute` of a sensor that has `if_timed_out`.
+    """Wraps the `execute` of a sensor that has `if_timed_out`.
 
     Airflow's `soft_fail` would also skip after an error.
     """

@@ -13,19 +13,14 @@ from jinja2 import StrictUndefined, Undefined, UndefinedError, nodes
 
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
-from .compat import Context, ResolveMixin
+from .compat import Context
 from .items import item_names
 from .macros import run_macros
-
-
-class _WithoutEdges(ResolveMixin):
-    def iter_references(self) -> Iterator[Any]:
-        """Names no task, which is what keeps Airflow from adding an edge."""
-        return iter(())
+from .outputs import LazyArgument
 
 
 @dataclass(frozen=True)
-class ValueOf(_WithoutEdges):
+class ValueOf(LazyArgument):
     """Stands for the value of a Jinja expression, in its own type.
 
     `to` converts it, unless it is None: to "text", to what "json" can hold, or to what
@@ -55,7 +50,7 @@ def _without_pendulum(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class TextOf(_WithoutEdges):
+class TextOf(LazyArgument):
     """Stands for a Jinja text that stays text in a DAG that renders natively."""
 
     template: str
@@ -67,7 +62,7 @@ class TextOf(_WithoutEdges):
 
 
 @dataclass(frozen=True)
-class SameAtEachParse(_WithoutEdges):
+class SameAtEachParse(LazyArgument):
     """Stands for an object, and leaves its memory address out of the stored DAG.
 
     Airflow 3.0 and 3.1 would take a new address for a new version of the DAG.

@@ -11,22 +11,23 @@ import pendulum
 
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
-from .batching import batches, matching
 from .calendars import CalendarEndedError
 from .compat import AirflowFailException, AirflowSkipException, Context, conf_says
 from .metadata import earlier_runs, metadata_of
 from .metadata_api import StatesByRun
+from .metadata_batches import batches, matching
 from .moves import MovedClock
-from .picking import pick, window
 from .runs import INSTANT, UTC, Run
 from .timetables import acting_run, clock_of
-from .verdicts import (
+from .wait_rules import (
     END_SUFFIX,
     ENDED,
     NO_RUN,
     deciding_state,
     pause_after,
+    pick,
     state_of_target,
+    window,
 )
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class Poke:
         self._own_clock = clock_of(sensor.awaited.own)
         self._upstream_clock = clock_of(sensor.awaited.upstream)
         self._upstream = metadata_of(context, sensor.external_dag_id)
+        self._is_self = sensor.external_dag_id == sensor.dag_id
         self._run = acting_run(sensor.awaited.own, context)
         self._now = datetime.now(UTC)
 
@@ -65,23 +67,23 @@ class Poke:
         if conf_says(self._context, "skip_waits"):
             sensor.log.info("The run's conf says skip_waits")
             return True
-        taken = self._taken_runs()
+        awaited = self._awaited_runs()
         try:
             self._upstream_clock.require_known(
-                max(run.due for run in (self._run, *taken))
+                max(run.due for run in (self._run, *awaited))
             )
         except CalendarEndedError as error:
             reason = f"The runs of {sensor.external_dag_id} are not known, as {error}."
             raise AirflowFailException(reason) from None
-        if not taken:
+        if not awaited:
             reason = f"{sensor.external_dag_id} has no run to wait for"
             return self._apply_choice("none", reason)
-        sensor.log.info("Waiting for %s", self._describe(taken))
-        any_will_do = self._rule.run == "same_period"
+        sensor.log.info("Waiting for %s", self._describe(awaited))
+        any_will_do = self._rule.any_will_do
         if any_will_do and self._is_period_built():
             return True
         # Until a run has built the period, only its last run can end the wait.
-        deciding = taken[-1:] if any_will_do else taken
+        deciding = awaited[-1:] if any_will_do else awaited
         counts = self._count_states(deciding)
         state = deciding_state(counts, sensor.choices)
         if state == "success":
@@ -89,13 +91,14 @@ class Poke:
         if state:
             reason = f"{self._describe(deciding)}: {counts[state]} {state}"
             return self._apply_choice(state, reason)
-        if sensor.external_dag_id == sensor.dag_id:
-            self._fail_if_blocking(taken)
-        due = self._next_chance_in_period(taken) if any_will_do else taken[-1].due
+        if self._is_self:
+            self._fail_if_blocking(awaited)
+        due = self._next_chance_in_period(awaited) if any_will_do else awaited[-1].due
         self._plan_next_poke(due, f"{self._describe(deciding)}: {_in_words(counts)}")
         return False
 
-    def _taken_runs(self) -> list[Run]:
+    def _awaited_runs(self) -> list[Run]:
+        """Returns the upstream runs to wait for, oldest first."""
         if not self._sensor.cross_holes:
             return self._scheduled_runs()
         rule = self._rule
@@ -104,18 +107,19 @@ class Poke:
         return list(islice(earlier, rule.back, wanted))[::-1]
 
     def _scheduled_runs(self) -> list[Run]:
-        """Returns the runs that the rule takes, as Airflow made them at a move."""
+        """Returns the runs that the rule picks. Near a `was`, the real runs decide."""
         rule, run, clock = self._rule, self._run, self._upstream_clock
-        taken = pick(rule, run, self._own_clock, clock)
+        awaited = pick(rule, run, self._own_clock, clock)
         if not isinstance(clock, MovedClock):
-            return taken
-        self._upstream_clock = clock.as_it_moved(taken, self._existing, self._now)
+            return awaited
+        self._upstream_clock = clock.as_it_moved(awaited, self._existing, self._now)
         if self._upstream_clock is clock:
-            return taken
+            return awaited
         self._sensor.log.info("Airflow did not move at `until`, so its runs decide")
-        is_self = self._sensor.external_dag_id == self._sensor.dag_id
-        as_made = pick(rule, run, self._own_clock, self._upstream_clock)
-        return [made for made in as_made if not is_self or made.logical < run.logical]
+        picked = pick(rule, run, self._own_clock, self._upstream_clock)
+        if self._is_self:
+            return [earlier for earlier in picked if earlier.logical < run.logical]
+        return picked
 
     def _existing(self, dates: list[datetime]) -> list[datetime]:
         def count(batch: list[datetime]) -> int:
@@ -136,15 +140,15 @@ class Poke:
         return +counts
 
     def _task_states(self, task_id: str, dates: list[datetime]) -> StatesByRun:
-        """Returns the target's states. In a run without its end task, its members'."""
-        upstream, summed_up = self._upstream, task_id.removesuffix(END_SUFFIX)
+        """Returns the task's states, or its members' in a run that lacks `ID__end`."""
+        upstream, step_id = self._upstream, task_id.removesuffix(END_SUFFIX)
         by_run = upstream.task_states(task_id, dates)
-        if summed_up == task_id or len(by_run) == len(dates):
+        if step_id == task_id or len(by_run) == len(dates):
             return by_run
         if len(by_run) == upstream.count_runs(None, dates):
             return by_run
-        members = upstream.member_states(summed_up, dates)
-        return members | upstream.task_states(summed_up, dates) | by_run
+        members = upstream.member_states(step_id, dates)
+        return members | upstream.task_states(step_id, dates) | by_run
 
     def _is_period_built(self) -> bool:
         """Tells whether the task succeeded in any run of the period, manual or not."""
@@ -162,14 +166,14 @@ class Poke:
         )
         return any(first <= success.logical <= last for success in successes)
 
-    def _next_chance_in_period(self, taken: list[Run]) -> datetime:
+    def _next_chance_in_period(self, awaited: list[Run]) -> datetime:
         """Returns when the first run is due that may still build the period."""
-        past = [run for run in taken if run.due <= self._now]
-        if len(past) == len(taken):
+        past = [run for run in awaited if run.due <= self._now]
+        if len(past) == len(awaited):
             return past[-1].due
         if past and self._count_states(past[-1:]).keys().isdisjoint(ENDED):
             return past[-1].due
-        return taken[len(past)].due
+        return awaited[len(past)].due
 
     def _plan_next_poke(self, due: datetime, found: str) -> None:
         sensor = self._sensor
@@ -191,14 +195,14 @@ class Poke:
             raise AirflowSkipException(message)
         raise AirflowFailException(message)
 
-    def _fail_if_blocking(self, taken: list[Run]) -> None:
+    def _fail_if_blocking(self, awaited: list[Run]) -> None:
         """Fails the task, to free its run's slot, if an awaited run cannot get one."""
         own, slots = self._upstream, self._context["dag"].max_active_runs
-        in_batches = batches(_dates_of(taken))
+        in_batches = batches(_dates_of(awaited))
         is_queued = any(own.count_runs(["queued"], dates) for dates in in_batches)
         if is_queued and own.count_runs(["running"]) >= slots:
             raise AirflowFailException(
-                f"Giving up this run's slot: {self._describe(taken)} is queued and "
+                f"Giving up this run's slot: {self._describe(awaited)} is queued and "
                 f"cannot start while later runs hold all {slots} of max_active_runs. "
                 "Clear this task once that run is through; `dagspec clear` does both."
             )

@@ -28,10 +28,13 @@ class AwaitedDates:
 
 
 class WaitForRuns(ExternalTaskSensor):
-    """Waits for one plain task, or for the whole run, in each run that `rule` takes.
+    """Waits for one plain task, or for the whole run, in each run that `rule` picks.
 
-    The stock sensor passes on no dates, cannot ask about a month of short runs, and
-    hangs on a skipped task, so this one does its own counting.
+    The stock sensor succeeds if it gets no dates, cannot ask about a month of frequent
+    runs, and hangs on a skipped task. So this one counts the states itself.
+
+    With `cross_holes`, a DAG waits for those of its own earlier runs that exist, and
+    not for those that its schedule has.
     """
 
     def __init__(

@@ -9,7 +9,7 @@ import pytest
 from dagspec import compile_project
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.inverse import inverse_of
-from dagspec.runtime.picking import pick
+from dagspec.runtime.wait_rules import pick
 from tests.analysis.test_pairing import pair, plan_of, taken
 from tests.harness.projects import codes, compiled, dagspec, write_files
 from tests.harness.schedules import first_runs, random_pairs, with_moves

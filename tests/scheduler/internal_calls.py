@@ -13,7 +13,7 @@ CREATING = {
         from airflow.sdk.execution_time import comms
         from airflow_names import runtime
 
-        send_trigger = runtime("internal_calls").send_trigger
+        send_trigger = runtime("metadata_internals").send_trigger
 
         def send_again(dag_run):
             send_trigger("call_kid", dag_run.conf["good"], conf={})
@@ -57,7 +57,7 @@ READING = {
     "read_jobs.py": """
         from airflow_names import runtime
 
-        calls = runtime("internal_calls")
+        calls = runtime("metadata_internals")
         last_success_before, read_run = calls.last_success_before, calls.read_run
 
         def items():

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from dagspec.client.api.records import DagRun, TaskInstance
-from dagspec.runtime.causes import RunFacts, what_became_of, why_not_done
+from dagspec.runtime.deadline_causes import RunFacts, what_became_of, why_not_done
 from dagspec.tools.why.origins import origins
 from dagspec.tools.why.view import RunView
 from tests.harness.projects import compiled

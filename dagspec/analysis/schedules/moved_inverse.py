@@ -12,8 +12,8 @@ from datetime import datetime
 from dagspec.analysis.schedules.formulas import FixedDate, Formula, Piece, Piecewise
 from dagspec.analysis.schedules.pairing import Pairing, pairing_of
 from dagspec.analysis.schedules.past import moves_of, runs_around, schedule_at
-from dagspec.runtime.picking import NOTHING
 from dagspec.runtime.runs import DAY, EPOCH, INSTANT
+from dagspec.runtime.wait_rules import NOTHING
 
 # Keeps a marker's Jinja text readable, and within the depth that Jinja can parse.
 _MOST_PIECES = 50

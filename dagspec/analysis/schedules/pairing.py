@@ -11,9 +11,9 @@ from itertools import pairwise
 from dagspec.analysis.schedules.clock import clock_of
 from dagspec.analysis.schedules.horizon import later_start, sample_runs
 from dagspec.analysis.schedules.past import moves_of, past_samples
-from dagspec.runtime.picking import pick, window
 from dagspec.runtime.runs import DAY, INSTANT, Clock, Run
 from dagspec.runtime.schedules import OnceSchedule, Rule, Schedule
+from dagspec.runtime.wait_rules import pick, window
 from dagspec.support import limits
 from dagspec.support.caches import cached
 

@@ -13,7 +13,7 @@ from dagspec.client.blockers import past_blocker, runs_looked_back_at, tasks_loo
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait, tasks_depending_on_past
 from dagspec.runtime.runs import Run
-from dagspec.runtime.verdicts import ENDED, NO_RUN, deciding_state
+from dagspec.runtime.wait_rules import ENDED, NO_RUN, deciding_state
 from dagspec.tools.backfill.plan import PlannedRun, waits_of
 
 _RunTest = Callable[[PlannedRun], bool]

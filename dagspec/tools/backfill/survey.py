@@ -13,7 +13,7 @@ from dagspec.client.deployed import runs_without_tasks
 from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.runtime.runs import Run
-from dagspec.runtime.verdicts import NO_RUN
+from dagspec.runtime.wait_rules import NO_RUN
 from dagspec.tools.backfill.plan import Plan, PlannedRun
 
 

@@ -19,7 +19,7 @@ from dagspec.client.deployed import child_runs
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import listing, plural
 from dagspec.runtime.runs import Run
-from dagspec.runtime.verdicts import PAST_IS_MET
+from dagspec.runtime.wait_rules import PAST_IS_MET
 from dagspec.support.durations import show_duration
 from dagspec.tools.why.findings import Finding, FindingKind, Location
 from dagspec.tools.why.view import LiveTask, RunView, is_idle, show_date, show_run

@@ -9,7 +9,7 @@ from dagspec.client.api.records import ACTIVE, FINISHED
 from dagspec.diagnostics import listing, plural, quoted
 from dagspec.model.ids import Role
 from dagspec.runtime.calendars import CalendarEndedError
-from dagspec.runtime.causes import UNDER_WAY
+from dagspec.runtime.deadline_causes import UNDER_WAY
 from dagspec.tools.why import links
 from dagspec.tools.why.findings import Finding, FindingKind
 from dagspec.tools.why.origins import branch_above, failures, origins, rule_is_met

@@ -48,7 +48,7 @@ def is_scheduled(dag: Workflow | ExternalDag, run: DagRun) -> bool:
 def is_idle(dag: Workflow | ExternalDag, run: DagRun) -> bool:
     """Tells whether the run is one that Airflow makes and dagspec skips whole, as on a calendar's holiday."""
     schedule = dag.timing.schedule
-    return bool(schedule and run.run_type in {"scheduled", "backfill"} and clock_of(schedule).is_idle(run.date))
+    return bool(schedule and clock_of(schedule).is_idle_run(run.run_type, run.date))
 
 
 class LiveTask(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
-from .batching import batches
 from .compat import IS_AIRFLOW_2, Context
+from .metadata_batches import batches
 
 
 def count_in_state(

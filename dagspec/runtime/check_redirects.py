@@ -1,7 +1,7 @@
 """Tells whether a redirected request ended at the thing that it asked for.
 
 A login page answers 200 to every request, so a status alone says nothing after a
-redirect. Only redirects that show a sign of being harmless are believed.
+redirect. So a redirect counts only if something shows that it is harmless.
 """
 
 from __future__ import annotations

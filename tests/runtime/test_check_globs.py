@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from dagspec.runtime.globs import file_exists, key_matches
+from dagspec.runtime.check_globs import file_exists, key_matches
 
 
 @pytest.mark.parametrize(

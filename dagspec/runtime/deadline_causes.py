@@ -1,6 +1,6 @@
 """Says in a sentence why a run has not done its work, from the states in it.
 
-Nothing here imports Airflow. `dagspec why` uses the same words, and can see more.
+It is for the message of a missed deadline. `dagspec why` shares some of the words.
 """
 
 from __future__ import annotations
@@ -35,16 +35,15 @@ class RunFacts(NamedTuple):
     tasks: Mapping[str, str | None]
 
     def only(self, task_ids: Collection[str]) -> RunFacts:
-        """Leaves out all tasks but these, with their members."""
+        """Keeps only these tasks, their mapped instances, and the tasks inside them."""
 
         def is_wanted(name: str) -> bool:
             inside = (name[:dot] for dot, letter in enumerate(name) if letter == ".")
             meant = (name, re.sub(r"_\d+$", "", name), *inside)
             return any(task_id in task_ids for task_id in meant)
 
-        return self._replace(
-            tasks={n: s for n, s in self.tasks.items() if is_wanted(n)}
-        )
+        wanted = {name: state for name, state in self.tasks.items() if is_wanted(name)}
+        return self._replace(tasks=wanted)
 
     def having(self, *states: str) -> list[str]:
         return sorted(name for name, state in self.tasks.items() if state in states)
@@ -83,7 +82,7 @@ def why_not_done(run: RunFacts, awaited: Callable[[str], str | None]) -> str:
 
 
 def what_became_of(run: RunFacts, state: str) -> str:
-    """Ends "which ..." for an awaited task or run that is in this state."""
+    """Describes an awaited task or run in this state, as in "has no run yet"."""
     if run.state is None:
         return "has no run yet" + (f": {run.dag_id} is paused" if run.is_paused else "")
     if state == "skipped":

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dagspec.runtime.verdicts import NO_RUN, deciding_state, state_of_target
+from dagspec.runtime.wait_rules import NO_RUN, deciding_state, state_of_target
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Splits questions to Airflow into requests that are short enough."""
+"""Splits a long filter into batches that each fit into one request to Airflow."""
 
 from __future__ import annotations
 
