@@ -10,7 +10,7 @@ import argparse
 from datetime import timedelta
 
 from dagspec import compile_project
-from dagspec.analysis.schedules.horizon import later_start
+from dagspec.analysis.schedules.samples import later_start
 from dagspec.runtime.runs import INSTANT
 from dagspec.runtime.wait_rules import pause_after
 from dagspec.support.caches import caching

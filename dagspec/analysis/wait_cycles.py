@@ -86,8 +86,8 @@ class CycleSearch(ABC):
     def cycles(self) -> list[list[Hop]]:
         """Returns a path for each cycle, which ends with the waiter that it began with.
 
-        A task with a rule such as `one_success` is held up only if all its parents are. So the search first takes
-        every waiter for stuck, and is repeated with those that it found on cycles until they stay the same.
+        A task with a rule such as `one_success` is held up only if all its parents are. So the search first assumes
+        that every waiter is stuck, and is repeated with those that it found on cycles until they stay the same.
         """
         stuck = set(self.waiters)
         while True:
@@ -98,42 +98,43 @@ class CycleSearch(ABC):
             stuck = on_cycles
 
     def _cycles_if(self, stuck: Container[TaskKey]) -> Iterator[list[Hop]]:
-        holders_in = cache(lambda dag_id: self._holders_in(dag_id, stuck))
-        behind: dict[TaskKey, list[TaskKey]] = {}
+        blockers_in = cache(lambda dag_id: self._blockers_in(dag_id, stuck))
+        # For each waiter, the waiters that hold up its target.
+        blockers: dict[TaskKey, list[TaskKey]] = {}
         for waiter in self.waiters:
             dag_id, task_ids = self.target_of(waiter)
-            behind[waiter] = list(
-                {holder: None for task_id in task_ids for holder in holders_in(dag_id).get(task_id, ())}
+            blockers[waiter] = list(
+                {blocker: None for task_id in task_ids for blocker in blockers_in(dag_id).get(task_id, ())}
             )
         # Whatever the dates, only these can come back to themselves.
-        suspects = {waiter for component in strong_components(behind) for waiter in component}
+        suspects = {waiter for component in strong_components(blockers) for waiter in component}
         reported: set[TaskKey] = set()
         for waiter in self.waiters:
             if waiter not in reported and (waiter in suspects or self.may_lead_back(waiter)):
-                paths = (self._cycle_from(Hop(waiter, run), behind) for run in self.runs_to_try(waiter))
+                paths = (self._cycle_from(Hop(waiter, run), blockers) for run in self.runs_to_try(waiter))
                 if path := next(filter(None, paths), None):
                     reported.update(hop.waiter for hop in path)
                     yield path
 
-    def _holders_in(self, dag_id: str, stuck: Container[TaskKey]) -> dict[str, dict[TaskKey, None]]:
-        """Returns, for each task of a DAG, the waiters that must let go before it can end. Those are its holders."""
+    def _blockers_in(self, dag_id: str, stuck: Container[TaskKey]) -> dict[str, dict[TaskKey, None]]:
+        """Returns, for each task of a DAG, the waiters that must end before it can."""
         tasks = self.tasks_of(dag_id)
-        holders: dict[str, dict[TaskKey, None]] = {}
+        blockers: dict[str, dict[TaskKey, None]] = {}
         for task_id in in_order(tasks, lambda task_id: tasks[task_id].upstream)[0]:
             upstream, rule = tasks[task_id]
-            of_parents = [holders.get(parent, {}) for parent in upstream if rule is not TriggerRule.ALWAYS]
-            if rule.starts_at_first_success and not all(any(map(stuck.__contains__, each)) for each in of_parents):
+            of_parents = [blockers.get(parent, {}) for parent in upstream if rule is not TriggerRule.ALWAYS]
+            if rule.starts_at_first_success and not all(any(key in stuck for key in keys) for keys in of_parents):
                 of_parents = []
             itself = [{TaskKey(dag_id, task_id): None}] if (dag_id, task_id) in self.waiters else []
-            holders[task_id] = {holder: None for each in (*itself, *of_parents) for holder in each}
-        return holders
+            blockers[task_id] = {blocker: None for keys in (*itself, *of_parents) for blocker in keys}
+        return blockers
 
-    def _cycle_from(self, start: Hop, behind: Mapping[TaskKey, Sequence[TaskKey]]) -> list[Hop] | None:
+    def _cycle_from(self, start: Hop, blockers: Mapping[TaskKey, Sequence[TaskKey]]) -> list[Hop] | None:
         """Follows each waiter in its newest run only, since an older run can lead to nothing newer."""
         newest, hops = {start.waiter: start.run.logical}, [start]
         for hop in hops:
             for awaited in self.awaited_runs(hop.waiter, hop.run) if self._hops_left > 0 else ():
-                own_waiters = (Hop(waiter, awaited, hop) for waiter in behind[hop.waiter])
+                own_waiters = (Hop(waiter, awaited, hop) for waiter in blockers[hop.waiter])
                 for following in (*own_waiters, *self.further_hops(hop, awaited)):
                     self._hops_left -= 1
                     waiter, date = following.waiter, following.run.logical

@@ -22,8 +22,11 @@ _EVERY_DAY = "* * *"
 
 @cached
 def airflow_crons(schedule: MultiCronSchedule, takes_several: bool) -> tuple[str, ...] | None:
-    """Returns the crons, or None if a clock change would make Airflow miss a run whichever it gets."""
-    crons = tuple(dict.fromkeys(_for_one(cron, schedule) for cron in schedule.crons))
+    """Returns the crons, or None if with any of them a clock change would make Airflow miss a run.
+
+    `takes_several` tells whether this Airflow has a timetable for several crons.
+    """
+    crons = tuple(dict.fromkeys(_covering_cron(cron, schedule) for cron in schedule.crons))
     if len(crons) == 1 or (takes_several and not _meet_at_a_clock_change(crons, schedule)):
         return crons
     times = times_of(crons)
@@ -42,7 +45,7 @@ def times_of(crons: Iterable[str]) -> set[time]:
 
 @cached
 def has_idle_runs(schedule: Schedule | None) -> bool:
-    """Tells whether Airflow makes runs that the schedule lacks, or did so before a move."""
+    """Tells whether Airflow makes runs that the schedule lacks, or did so under a former schedule."""
     if isinstance(schedule, CalendarSchedule) or (schedule and any(map(has_idle_runs, schedule.was))):
         return True
     if not isinstance(schedule, MultiCronSchedule) or set(schedule.airflow_crons) == set(schedule.crons):
@@ -54,7 +57,7 @@ def has_idle_runs(schedule: Schedule | None) -> bool:
     return has_other_times or _dates_at_clock_changes(schedule) != _dates_at_clock_changes(schedule, wide)
 
 
-def _for_one(cron: str, schedule: MultiCronSchedule) -> str:
+def _covering_cron(cron: str, schedule: MultiCronSchedule) -> str:
     """Returns a cron that ticks on each day on which this one may give a run."""
     minute, hour, days = cron.split(" ", 2)
     if isinstance(schedule, CalendarSchedule) and (days == _EVERY_DAY or schedule.if_closed != "skip"):
@@ -65,9 +68,9 @@ def _for_one(cron: str, schedule: MultiCronSchedule) -> str:
 
 
 def _safe_at_clock_changes(cron: str, schedule: Schedule) -> str:
-    """Airflow steps a cron for every hour by elapsed time, so after days off it would be an hour out."""
+    """Widens an hourly cron to every day. Airflow steps it by elapsed time, so it would be an hour out after a gap."""
     minute, hour, _ = cron.split(" ", 2)
-    return f"{minute} {hour} {_EVERY_DAY}" if cron_of(cron).is_every_hour and _changing_days(schedule) else cron
+    return f"{minute} {hour} {_EVERY_DAY}" if cron_of(cron).is_every_hour and _clock_change_days(schedule) else cron
 
 
 def _days_of(crons: Sequence[str]) -> str:
@@ -89,7 +92,7 @@ def _field(values: set[int], count: int) -> str:
     )
 
 
-def _changing_days(schedule: Schedule) -> list[datetime]:
+def _clock_change_days(schedule: Schedule) -> list[datetime]:
     years = (schedule.start or _A_RECENT_YEAR, _A_RECENT_YEAR) if schedule.timezone != "UTC" else ()
     return [day for first in years for day, _ in clock_changes(schedule.timezone, first)]
 
@@ -98,7 +101,7 @@ def _dates_at_clock_changes(schedule: MultiCronSchedule, cron: str = "") -> set[
     """Returns the dates around clock changes at which the schedule, or one cron, would run if it ran every day."""
     daily = [" ".join([*own.split()[:2], _EVERY_DAY]) for own in ([cron] if cron else schedule.crons)]
     clock = clock_of(MultiCronSchedule(daily, timezone=schedule.timezone, steps_exactly=schedule.steps_exactly))
-    return {run.logical for day in _changing_days(schedule) for run in clock.between(day - DAY, day + 2 * DAY)}
+    return {run.logical for day in _clock_change_days(schedule) for run in clock.between(day - DAY, day + 2 * DAY)}
 
 
 def _meet_at_a_clock_change(crons: Sequence[str], schedule: Schedule) -> bool:
@@ -112,7 +115,7 @@ def _meet_at_a_clock_change(crons: Sequence[str], schedule: Schedule) -> bool:
         return local.utcoffset() != local.replace(fold=1).utcoffset()
 
     def walls_of(cron: str) -> Iterator[datetime]:
-        days = ((day + number * DAY).date() for day in _changing_days(schedule) for number in range(-1, 3))
+        days = ((day + number * DAY).date() for day in _clock_change_days(schedule) for number in range(-1, 3))
         return (datetime.combine(day, at) for day in days for at in cron_of(cron).times)
 
     moved = [cron for cron in crons if not cron_of(cron).is_every_hour and any(map(is_in_a_change, walls_of(cron)))]

@@ -55,9 +55,9 @@ class Cron:
 
     def firing_days_from(self, first: datetime, count: int) -> list[bool]:
         """Tells for each of `count` days whether it fires."""
-        return (
-            [True] * count if self.days == "* * *" else [self.fires_on(first + number * DAY) for number in range(count)]
-        )
+        if self.days == "* * *":
+            return [True] * count
+        return [self.fires_on(first + number * DAY) for number in range(count)]
 
     def fires_like(self, other: Cron) -> bool:
         """Tells whether the two fire at the same times. Dates and weekdays line up in the same way every 28 years."""
@@ -204,10 +204,7 @@ def first_stall(schedule: Schedule) -> Run | None:
         return None
     if schedule.was:
         return first_stall(schedule.but(start=schedule.was[-1].until, was=()))
-    clock, ticks = (
-        clock_of(schedule),
-        _ticks_of(schedule.cron, schedule.timezone, schedule.steps_exactly),
-    )
+    clock, ticks = clock_of(schedule), _ticks_of(schedule.cron, schedule.timezone, schedule.steps_exactly)
     for day, change in clock_changes(schedule.timezone, schedule.start):
         if ticks.cron.is_moved_by(change):
             before, across = clock.at_or_before(day), clock.at_or_before(day + DAY)

@@ -1,4 +1,4 @@
-"""Finds the run rule that takes the same upstream runs as a hand-written sensor asks for."""
+"""Finds the run rule that waits for the same upstream runs as a hand-written sensor."""
 
 from __future__ import annotations
 
@@ -19,22 +19,22 @@ _RULES = ("latest", "same_day", "same_logical_day", "previous")
 def rule_that_takes(
     dates: Mapping[Run, Sequence[datetime]], own: Schedule, upstream: Schedule, preferred: str | None
 ) -> Rule | None:
-    """Returns the plainest rule that takes exactly these logical dates for each run, or None if no rule does.
+    """Returns the plainest rule that gives exactly these logical dates for each run, or None if no rule does.
 
     A rule in words is plainer than a `delta`, and the `preferred` one is plainer than the others.
     """
     fitting = (
         rule
         for rule in _candidates(dates, own, upstream, preferred)
-        if all(_dates_taken(rule, run, own, upstream) == sorted(asked) for run, asked in dates.items())
+        if all(_awaited_dates(rule, run, own, upstream) == sorted(asked) for run, asked in dates.items())
     )
     return next(fitting, None)
 
 
-def _dates_taken(rule: Rule, run: Run, own: Schedule, upstream: Schedule) -> list[datetime]:
-    """Returns the dates that the rule takes, as if the upstream had no start and no end."""
+def _awaited_dates(rule: Rule, run: Run, own: Schedule, upstream: Schedule) -> list[datetime]:
+    """Returns the dates that the rule gives, as if the upstream had no start and no end."""
     pairing = pairing_of(own, upstream, rule)
-    return [taken.logical for taken in pairing.upstream.between(*pairing.window_of(run))]
+    return [awaited.logical for awaited in pairing.upstream.between(*pairing.window_of(run))]
 
 
 def _candidates(

@@ -12,9 +12,6 @@ from dagspec.runtime.periods import period_of
 from dagspec.runtime.runs import DAY
 from dagspec.support.zones import localize, wall_time, zone
 
-# A date, with the dates that lead to it.
-_Stretch = tuple[datetime, list[datetime]]
-
 
 class Formula(NamedTuple):
     """Leads from an upstream logical date to the date that a marker points at.
@@ -57,7 +54,7 @@ class Piece(NamedTuple):
 
 
 class Piecewise(NamedTuple):
-    """Stands for a formula where a schedule has moved. Its pieces are in order, and the first has no lower end."""
+    """Applies another formula from each change of schedule on. The first piece also covers all earlier dates."""
 
     pieces: tuple[Piece, ...]
 
@@ -79,7 +76,7 @@ class DateIndex:
         middle = bisect_left(self._dates, date)
         return DateIndex(self._dates[max(0, middle - count) : middle + count])
 
-    def reached_by(self, formula: Formula) -> Iterator[_Stretch]:
+    def reached_by(self, formula: Formula) -> Iterator[tuple[datetime, list[datetime]]]:
         """Yields each date that the formula leads to, with the dates that it leads there from, oldest first."""
         if not formula.unit:
             return ((formula.apply(date), [date]) for date in self._dates)

@@ -1,8 +1,8 @@
 """Finds a wait's inverse as a few date formulas, since one formula is all that an ExternalTaskMarker can hold.
 
 A marker leads from an upstream run to the runs that wait for it, by a formula that turns one logical date into another.
-A formula is sound if each run that it leads to does wait for that upstream run; a date without a run does no harm. The
-inverse of a wait is a set of sound formulas that together reach every waiting run.
+A formula is *sound* if each run that it leads to does wait for that upstream run; a date without a run does no harm.
+The *inverse* of a wait is a set of sound formulas that together reach every waiting run.
 """
 
 from __future__ import annotations
@@ -12,16 +12,28 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import islice
 
-from dagspec.analysis.schedules.formulas import DateIndex, Formula, Piecewise, add_months, bounds_of
-from dagspec.analysis.schedules.horizon import follows_calendar, follows_weekdays, runs_after_clock_changes, sample_runs
-from dagspec.analysis.schedules.moved_inverse import moved_inverse
-from dagspec.analysis.schedules.pairing import Pairing
-from dagspec.runtime.runs import Run
+from dagspec.analysis.schedules.formulas import DateIndex, FixedDate, Formula, Piece, Piecewise, add_months, bounds_of
+from dagspec.analysis.schedules.pairing import Pairing, pairing_of
+from dagspec.analysis.schedules.samples import (
+    follows_calendar,
+    follows_weekdays,
+    moves_of,
+    runs_after_clock_changes,
+    runs_around,
+    sample_runs,
+    schedule_at,
+)
+from dagspec.runtime.runs import DAY, EPOCH, INSTANT, Run
 from dagspec.runtime.schedules import OnceSchedule
+from dagspec.runtime.wait_rules import NOTHING
 from dagspec.support.caches import cached
 from dagspec.support.zones import wall_time, zone
 
 MOST_MARKERS = 32
+# Keeps a marker's Jinja text readable, and within the depth that Jinja can parse.
+_MOST_PIECES = 50
+# A marker that has nothing to do for some dates points at a date without a run.
+_NOWHERE = FixedDate(EPOCH - DAY)
 _NEARBY_DATES = 8
 _UNITS_OF_MONTHS = ("month", "year")
 
@@ -32,13 +44,14 @@ _Link = tuple[datetime, _Sources]
 # The links that no formula serves yet, by their waiting run.
 _Unserved = dict[datetime, set[_Sources]]
 _Candidates = Callable[[Pairing, _Link], Iterator[Formula]]
+_Formulas = tuple[Formula | FixedDate, ...]
 
 
 @cached
 def inverse_of(pairing: Pairing) -> tuple[Formula | Piecewise, ...] | None:
     """Returns the formula of each marker that the wait needs, or None if `MOST_MARKERS` are not enough to be exact."""
     if pairing.own.schedule.was or pairing.upstream.schedule.was:
-        return moved_inverse(pairing, _unmoved_inverse, MOST_MARKERS)
+        return _moved_inverse(pairing)
     return _unmoved_inverse(pairing)
 
 
@@ -49,9 +62,9 @@ def _unmoved_inverse(pairing: Pairing) -> tuple[Formula, ...] | None:
         return None
     links: list[_Link] = []
     waiting_runs: Counter[datetime] = Counter()
-    taken: list[Run] = []
+    awaited: list[Run] = []
     for run, first, last in _samples(pairing):
-        taken += first, last
+        awaited += first, last
         for sources in _sources_between(first, last, pairing):
             links.append((run.logical, sources))
             waiting_runs[sources[0]] += 1
@@ -59,8 +72,8 @@ def _unmoved_inverse(pairing: Pairing) -> tuple[Formula, ...] | None:
                 return None
     if not links:
         return ()
-    upstream_runs = sample_runs(upstream, own, pairing.rule.run == "same_period", -pairing.rule.delta)
-    tried_on = DateIndex(run.logical for run in (*upstream_runs, *taken))
+    upstream_runs = sample_runs(upstream, own, pairing.rule.any_will_do, -pairing.rule.delta)
+    tried_on = DateIndex(run.logical for run in (*upstream_runs, *awaited))
     # Plain offsets read best, but across months of different lengths they leave gaps that take many more to fill.
     return _cover(pairing, links, tried_on, _candidates) or _cover(pairing, links, tried_on, _monthly_candidates)
 
@@ -110,24 +123,22 @@ def _best_of(
 
 
 def _samples(pairing: Pairing) -> Iterator[tuple[Run, Run, Run]]:
-    """Yields each sample run with the oldest and the newest run that it takes."""
+    """Yields each sample run with the oldest and the newest run that it waits for."""
     yield from pairing.sampled_ends
+    if pairing.rule.delta:
+        # A delta is the same length of time across a clock change.
+        return
     look_back = max((run.logical - first.logical for run, first, _ in pairing.sampled_ends), default=timedelta())
     sampled = set(pairing.samples)
-    # A delta is the same length of time across a clock change.
-    more = (
-        ()
-        if pairing.rule.delta
-        else runs_after_clock_changes(pairing.own.schedule, pairing.upstream.schedule, look_back)
-    )
+    more = runs_after_clock_changes(pairing.own.schedule, pairing.upstream.schedule, look_back)
     yield from ((run, *ends) for run in more if run not in sampled and (ends := pairing.ends_of(run)))
 
 
 def _sources_between(first: Run, last: Run, pairing: Pairing) -> list[_Sources]:
-    """Returns the upstream dates from which markers have to reach a run that takes these runs and those between."""
-    taken = list(islice(pairing.upstream.between(first.logical, last.logical), MOST_MARKERS + 1))
+    """Returns the upstream dates from which markers have to reach a run that waits from `first` to `last`."""
+    awaited = list(islice(pairing.upstream.between(first.logical, last.logical), MOST_MARKERS + 1))
     # Formulas never move back, so one that holds at both ends holds in between.
-    return [(first.logical, last.logical)] if len(taken) > MOST_MARKERS else [(run.logical,) for run in taken]
+    return [(first.logical, last.logical)] if len(awaited) > MOST_MARKERS else [(run.logical,) for run in awaited]
 
 
 def _served_by(formula: Formula, dates: DateIndex, unserved: _Unserved) -> Iterator[_Link]:
@@ -137,7 +148,7 @@ def _served_by(formula: Formula, dates: DateIndex, unserved: _Unserved) -> Itera
 
 
 def _is_sound(formula: Formula, pairing: Pairing, tried_on: DateIndex) -> bool:
-    """Tells whether each waiting run that the formula reaches takes all the upstream dates that lead to it."""
+    """Tells whether each waiting run that the formula reaches waits for all the upstream dates that lead to it."""
     for reached, dates in tried_on.reached_by(formula):
         if run := pairing.own.at(reached):
             first, last = pairing.window_of(run)
@@ -154,7 +165,7 @@ def _candidates(pairing: Pairing, link: _Link) -> Iterator[Formula]:
     waiting_run, (source, *_) = link
     yield Formula(waiting_run - source)
     schedules = pairing.own.schedule, pairing.upstream.schedule
-    by_calendar = follows_calendar(*schedules) or pairing.rule.run == "same_period"
+    by_calendar = follows_calendar(*schedules) or pairing.rule.any_will_do
     # The samples can prove a formula sound only for units that the schedules themselves follow.
     units = ["day"]
     if by_calendar or follows_weekdays(*schedules):
@@ -179,3 +190,76 @@ def _candidates(pairing: Pairing, link: _Link) -> Iterator[Formula]:
 
 def _monthly_candidates(pairing: Pairing, link: _Link) -> Iterator[Formula]:
     return (formula for formula in _candidates(pairing, link) if formula.unit == "month")
+
+
+def _moved_inverse(pairing: Pairing) -> tuple[Piecewise, ...] | None:
+    """Finds the inverse where a schedule has a `was`, as formulas that change with the upstream date.
+
+    Away from a change, the formulas for the two schedules of that time hold. Around it each upstream run is tried, and
+    where no such formulas lead to exactly its waiting runs, those are named by their dates.
+    """
+    moves = moves_of(pairing.own, pairing.upstream)
+    # The formulas that hold from each date on, apart from the stretches around the moves.
+    usual: dict[datetime, _Formulas] = {}
+    for first in (EPOCH, *(move.until for move in moves)):
+        own, upstream = schedule_at(pairing.own, first), schedule_at(pairing.upstream, first)
+        formulas = _unmoved_inverse(pairing_of(own, upstream, pairing.rule))
+        if formulas is None:
+            return None
+        usual[first] = formulas
+    pieces = [(EPOCH, usual[EPOCH])]
+    for first, last in _stretches_around_moves(pairing):
+        afterwards = usual[max(date for date in usual if date <= last)]
+        for date, waiting_runs in _waiting_runs_between(pairing, first, last).items():
+            choices = [pieces[-1][1], afterwards, *usual.values(), tuple(map(FixedDate, waiting_runs))]
+            exact = next(choice for choice in choices if _reached(choice, date, pairing) == set(waiting_runs))
+            if exact != pieces[-1][1]:
+                pieces.append((date, exact))
+        if afterwards != pieces[-1][1]:
+            pieces.append((last + INSTANT, afterwards))
+    count = max(len(formulas) for _, formulas in pieces)
+    if count > MOST_MARKERS or len(pieces) > _MOST_PIECES:
+        return None
+    return tuple(Piecewise(tuple(_pieces_of_marker(pieces, number))) for number in range(count))
+
+
+def _stretches_around_moves(pairing: Pairing) -> list[tuple[datetime, datetime]]:
+    """Returns the separate stretches of upstream dates, as first and last, whose waiting runs a move can change."""
+    stretches = []
+    for move in moves_of(pairing.own, pairing.upstream):
+        windows = [pairing.window_of(run) for run in runs_around(move, pairing.own)]
+        dates = [move.first, move.last, *(date for window in windows if window != NOTHING for date in window)]
+        stretches.append((min(dates), max(dates)))
+    merged: list[tuple[datetime, datetime]] = []
+    for first, last in sorted(stretches):
+        if merged and first <= merged[-1][1]:
+            first, last = merged[-1][0], max(last, merged.pop()[1])
+        merged.append((first, last))
+    return merged
+
+
+def _waiting_runs_between(pairing: Pairing, first: datetime, last: datetime) -> dict[datetime, list[datetime]]:
+    """Returns the dates of the waiting runs of each upstream run in the stretch."""
+    runs = filter(pairing.upstream.schedule.covers, pairing.upstream.between(first, last))
+    waiting_runs: dict[datetime, list[datetime]] = {run.logical: [] for run in runs}
+    for waiting_run in pairing.runs_reaching(first, last):
+        oldest, newest = pairing.window_of(waiting_run)
+        for run in pairing.upstream.between(max(first, oldest), min(last, newest)):
+            if run.logical in waiting_runs:
+                waiting_runs[run.logical].append(waiting_run.logical)
+    return waiting_runs
+
+
+def _reached(formulas: _Formulas, date: datetime, pairing: Pairing) -> set[datetime]:
+    """Returns the dates of the waiting runs that the formulas lead to from an upstream date."""
+    runs = filter(None, (pairing.own.at(formula.apply(date)) for formula in formulas))
+    return {run.logical for run in runs if pairing.own.schedule.covers(run)}
+
+
+def _pieces_of_marker(pieces: list[tuple[datetime, _Formulas]], number: int) -> Iterator[Piece]:
+    previous = None
+    for first, formulas in pieces:
+        formula = formulas[number] if number < len(formulas) else _NOWHERE
+        if formula != previous:
+            yield Piece(first, formula)
+        previous = formula

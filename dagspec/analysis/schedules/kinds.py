@@ -33,7 +33,7 @@ M = TypeVar("M", bound=MultiCronSchedule, covariant=True)
 
 
 class Rhythm(NamedTuple):
-    """Says how a schedule's days differ. From this follows how many runs it takes to prove that a wait always works."""
+    """Says how a schedule's days differ, which decides how many sample runs prove that a wait always works."""
 
     # How many runs there are on a day that has any, or for an `every` on average. `@once` has 0. Exactly 1, with no
     # other field set, means every day. Otherwise an upper bound will do: waits only ask for a `run` sooner.
@@ -69,7 +69,7 @@ class ScheduleKind(ABC, Generic[S]):
 
     @abstractmethod
     def traits_of_days(self, first: datetime, count: int) -> Sequence[Hashable]:
-        """Gives a value to the local day with `first`'s date, and to those after. Equal ones have equal runs."""
+        """Returns a value for each of `count` local days from `first`. Days with equal values have equal runs."""
 
     @property
     @abstractmethod
@@ -119,7 +119,7 @@ class _CronKind(ScheduleKind[CronSchedule]):
         return Call(airflow(name), (values["cron"],), {"timezone": values["timezone"]})
 
 
-class _Every(ScheduleKind[EverySchedule]):
+class _EveryKind(ScheduleKind[EverySchedule]):
     @property
     def in_words(self) -> str:
         return f"every {show_duration(self.schedule.every)}"
@@ -145,7 +145,7 @@ class _Every(ScheduleKind[EverySchedule]):
         return Call(airflow(name), (values["every"],))
 
 
-class _Once(ScheduleKind[OnceSchedule]):
+class _OnceKind(ScheduleKind[OnceSchedule]):
     in_words = "once"
     as_yaml = '"@once"'
     rhythm = Rhythm(runs_per_day=0)
@@ -161,7 +161,7 @@ class _Once(ScheduleKind[OnceSchedule]):
         return "@once"
 
 
-class _MultiCron(ScheduleKind[M]):
+class _MultiCronKind(ScheduleKind[M]):
     @property
     def in_words(self) -> str:
         return " and ".join(self.schedule.crons)
@@ -199,7 +199,7 @@ class _MultiCron(ScheduleKind[M]):
         return Call(airflow(name), crons, {"timezone": values["timezone"]})
 
 
-class _OnCalendar(_MultiCron[CalendarSchedule]):
+class _CalendarKind(_MultiCronKind[CalendarSchedule]):
     @property
     def in_words(self) -> str:
         schedule, name = self.schedule, self.schedule.calendar.name
@@ -231,7 +231,7 @@ class _OnCalendar(_MultiCron[CalendarSchedule]):
         return Rhythm(super().rhythm.runs_per_day, True, True, is_irregular=True, last_special_day=last_holiday)
 
     def traits_of_days(self, first: datetime, count: int) -> Sequence[Hashable]:
-        """A long holiday is unlike a short one, even on its days that are far from any run."""
+        """Adds the length of each stretch of like days, so that the samples have holidays of every length."""
         of_each = super().traits_of_days(first, count)
         stretches = [list(alike) for _, alike in groupby(of_each)]
         return [(trait, len(stretch)) for stretch in stretches for trait in stretch]
@@ -251,11 +251,8 @@ class _OnCalendar(_MultiCron[CalendarSchedule]):
     def options(self) -> Mapping[str, Value]:
         schedule = self.schedule
         days: dict[str, Value] = {"day": schedule.day, "of": schedule.of} if schedule.day else {}
-        return {
-            **days,
-            **({} if schedule.if_closed == "skip" else {"if_closed": schedule.if_closed}),
-            **super().options,
-        }
+        if_closed = {} if schedule.if_closed == "skip" else {"if_closed": schedule.if_closed}
+        return {**days, **if_closed, **super().options}
 
 
 def kind_of(schedule: Schedule) -> ScheduleKind[Schedule]:
@@ -263,13 +260,13 @@ def kind_of(schedule: Schedule) -> ScheduleKind[Schedule]:
         case CronSchedule():
             return _CronKind(schedule)
         case EverySchedule():
-            return _Every(schedule)
+            return _EveryKind(schedule)
         case OnceSchedule():
-            return _Once(schedule)
+            return _OnceKind(schedule)
         case CalendarSchedule():
-            return _OnCalendar(schedule)
+            return _CalendarKind(schedule)
         case MultiCronSchedule():
-            return _MultiCron(schedule)
+            return _MultiCronKind(schedule)
 
 
 def runs_per_day(schedule: Schedule) -> float:

@@ -9,8 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from dagspec.analysis.schedules.clock import clock_of
-from dagspec.analysis.schedules.horizon import later_start, sample_runs
-from dagspec.analysis.schedules.past import moves_of, past_samples
+from dagspec.analysis.schedules.samples import later_start, moves_of, past_samples, sample_runs
 from dagspec.runtime.runs import DAY, INSTANT, Clock, Run
 from dagspec.runtime.schedules import OnceSchedule, Rule, Schedule
 from dagspec.runtime.wait_rules import pick, window
@@ -28,7 +27,7 @@ def pairing_of(own: Schedule, upstream: Schedule, rule: Rule) -> Pairing:
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
-    """Tells which upstream runs a run takes, which runs take an upstream run, and how long a run has to wait."""
+    """Tells which upstream runs a run waits for, which runs wait for an upstream run, and how long that takes."""
 
     own: Clock
     upstream: Clock
@@ -37,17 +36,17 @@ class Pairing:
     _windows: dict[Run, tuple[datetime, datetime]] = field(default_factory=dict, repr=False)
 
     def taken_by(self, run: Run) -> list[Run]:
-        """Returns the upstream runs that the run takes, oldest first."""
+        """Returns the upstream runs that the run waits for, oldest first."""
         return pick(self.rule, run, self.own, self.upstream)
 
     def window_of(self, run: Run) -> tuple[datetime, datetime]:
-        """Returns the first and the last upstream logical date that the run takes."""
+        """Returns the first and the last upstream logical date that the run waits for."""
         if run not in self._windows:
             self._windows[run] = window(self.rule, run, self.own, self.upstream)
         return self._windows[run]
 
     def runs_waiting_for(self, upstream_run: Run, until: datetime) -> Iterator[Run]:
-        """Yields the runs, dated up to `until`, that take this upstream run. It is the inverse of `taken_by`."""
+        """Yields the runs, dated up to `until`, that wait for this upstream run."""
         if self.upstream.schedule.covers(upstream_run):
             yield from self.runs_reaching(upstream_run.logical, upstream_run.logical, until)
 
@@ -80,7 +79,7 @@ class Pairing:
         return low
 
     def ends_of(self, run: Run) -> tuple[Run, Run] | None:
-        """Returns the oldest and the newest run that the run takes, ignoring the upstream's start and end."""
+        """Returns the oldest and the newest run that the run waits for, ignoring the upstream's start and end."""
         first, last = self.window_of(run)
         oldest = next(self.upstream.between(first, last), None)
         if oldest is None:
@@ -91,60 +90,57 @@ class Pairing:
     def deciding_run(self, run: Run) -> Run | None:
         """Returns the upstream run before which the wait cannot pass.
 
-        That is the newest that it takes, or the oldest where any one will do.
+        That is the newest awaited run, or the oldest where any one will do.
         """
         ends = self.ends_of(run)
         if ends is None:
             return None
         oldest, newest = ends
-        return oldest if self.rule.run == "same_period" else newest
+        return oldest if self.rule.any_will_do else newest
 
     @cached_property
     def samples(self) -> list[Run]:
         """Returns waiting runs that show every way in which the two schedules line up, as they are now."""
-        by_calendar = self.rule.run == "same_period"
-        return sample_runs(self.own.schedule, self.upstream.schedule, by_calendar, self.rule.delta)
+        return sample_runs(self.own.schedule, self.upstream.schedule, self.rule.any_will_do, self.rule.delta)
 
     @cached_property
     def past_samples(self) -> list[Run]:
-        """Returns such runs for the time before either schedule moved, and for the moves themselves."""
+        """Returns such runs for the time before either schedule changed, and around each change."""
         return past_samples(self.own, self.upstream, self.rule)
 
     @cached_property
     def sampled_ends(self) -> list[tuple[Run, Run, Run]]:
-        """Returns each sample that takes something, with the oldest and the newest run that it takes."""
+        """Returns each sample that has upstream runs to wait for, with the oldest and the newest of them."""
         return [(run, *ends) for run in self.samples if (ends := self.ends_of(run))]
 
     @cached_property
     def longest_forced_wait(self) -> tuple[timedelta, Run | None]:
         """Returns the longest time that the schedules force a run to wait, and a run that waits so long."""
-        any_will_do = self.rule.run == "same_period"
+        any_will_do = self.rule.any_will_do
         waits = [((first if any_will_do else last).due - run.due, run) for run, first, last in self.sampled_ends]
         wait, run = max(waits, key=lambda wait_and_run: wait_and_run[0], default=(timedelta(), None))
         return (wait, run) if wait > timedelta() else (timedelta(), None)
 
     @cached_property
     def longest_possible_wait(self) -> timedelta:
-        """Returns the longest time from when a run is due until the last upstream run that it takes is due."""
+        """Returns the longest time from when a run is due until the last run that it waits for is due."""
         past_ends = [(run, *ends) for run in self.past_samples if (ends := self.ends_of(run))]
         return max([timedelta(), *(last.due - run.due for run, _, last in self.sampled_ends + past_ends)])
 
     @cached_property
-    def example(self) -> tuple[Run, list[Run]] | None:
-        """Returns a run to show in messages, with the runs that it takes.
+    def example(self) -> tuple[Run, list[Run]]:
+        """Returns a run to show in messages, with the runs that it waits for.
 
-        It is an early run that takes nothing from before the upstream's start, or else the first run.
+        It is an early run that waits for nothing from before the upstream's start, or else the first run.
         """
-        start, first_tried = self.upstream.schedule.start, None
-        moment = later_start(self.own.schedule, self.upstream.schedule)
-        for attempt in range(24):
-            if isinstance(self.own.schedule, OnceSchedule):
-                moment = self.samples[0].logical
-            run = next(self.own.between(moment))
-            first_tried = first_tried or run
+        if isinstance(self.own.schedule, OnceSchedule):
+            return self.samples[0], self.taken_by(self.samples[0])
+        start = self.upstream.schedule.start
+        first = run = next(self.own.between(later_start(self.own.schedule, self.upstream.schedule)))
+        # It tries twelve runs in a row, and then ever longer jumps.
+        for jump in [INSTANT] * 12 + [DAY * 2**power for power in range(12)]:
             ends = self.ends_of(run)
             if ends and ends[0].logical >= (start or ends[0].logical):
                 return run, self.taken_by(run)
-            # It tries twelve runs in a row, and then ever longer jumps.
-            moment = run.logical + (INSTANT if attempt < 12 else DAY * 2 ** (attempt - 12))
-        return (first_tried, self.taken_by(first_tried)) if first_tried else None
+            run = next(self.own.between(run.logical + jump))
+        return first, self.taken_by(first)

@@ -1,1 +1,1 @@
-"""Finds what only several workflows together show. It works on their summaries, and loads one only to report."""
+"""Finds mistakes that involve several workflows. It works on their summaries, and loads a workflow only to report."""

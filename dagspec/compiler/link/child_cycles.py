@@ -52,11 +52,11 @@ def report_child_cycles(workflows: list[Workflow], report: Report) -> None:
 
 def _lint_run_slots(cycle: list[_ChildStart], report: Report) -> None:
     """Reports a cycle of waiting parents in which some workflow allows only one run at a time."""
-    crowded = next((start.workflow for start in cycle if run_slots(start.workflow) == 1), None)
-    if crowded:
+    single_slot = next((start.workflow for start in cycle if run_slots(start.workflow) == 1), None)
+    if single_slot:
         story = _describe_cycle(cycle)
-        message = f"{story}, but the one run slot of {quoted(crowded.id)} is held by the run that waits"
-        advice = f"raise max_active_runs of {quoted(crowded.id)}, or start the child without waiting"
+        message = f"{story}, but the one run slot of {quoted(single_slot.id)} is held by the run that waits"
+        advice = f"raise max_active_runs of {quoted(single_slot.id)}, or start the child without waiting"
         report.add(cycle[-1].where.span, "possible-deadlock", message, advice)
 
 

@@ -32,6 +32,8 @@ def content_of(name: str, folder: Folder) -> bytes:
 
 
 class _Gathering:
+    """Collects modules, and follows their imports."""
+
     def __init__(self, shared: SharedFiles, report: Report) -> None:
         self._folder, self._python, self._report = shared.folder, shared.python, report
         # By its name, each top-level module's path and a place that names it.
@@ -57,6 +59,7 @@ class _Gathering:
                     self._report.record(mistake)
 
     def _add_file(self, file: str, base: str, named_at: Span) -> None:
+        # Reading it now reports a file that cannot be read, and records it as an input of the build.
         content_of(file, self._folder)
         self.files[file.removeprefix(base)] = file
         if not file.endswith(".py"):

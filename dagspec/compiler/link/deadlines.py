@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from dagspec.analysis.schedules.clock import clock_of
-from dagspec.analysis.schedules.horizon import sample_runs
+from dagspec.analysis.schedules.samples import sample_runs
 from dagspec.compiler.lower.project import LoweredWorkflow
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import Note, Report
@@ -20,7 +20,7 @@ from dagspec.support.ordering import reachable
 
 # Gives a workflow of the project by its id, or None for an external DAG.
 Workflows = Callable[[str], "LoweredWorkflow | None"]
-# Each wait with the upstream run that it takes, from the deadline's own run to the one that is due last.
+# Each wait with the upstream run that it waits for, from the deadline's own run to the one that is due last.
 _Chain = tuple[tuple[PlannedWait, Run], ...]
 _LONGEST_CHAIN = 100
 
@@ -46,10 +46,14 @@ class Margin(NamedTuple):
 
 def margins_of(lowered: LoweredWorkflow, workflows: Workflows) -> Iterator[Margin]:
     """Yields the margin of each of the workflow's deadlines."""
+    return _margins(lowered, _ChainSearch(workflows))
+
+
+def _margins(lowered: LoweredWorkflow, search: _ChainSearch) -> Iterator[Margin]:
     own = lowered.workflow.timing.schedule
     if not (own and lowered.deadline_dag):
         return
-    search, zone = _Search(workflows), clock_of(own).zone
+    zone = clock_of(own).zone
     for step, spec in lowered.workflow.deadlines:
         target = lowered.workflow.id, step.sensed_id if step else None
         upstream = dict.fromkeys(plan.pairing.upstream.schedule for plan in search.all_waits_before(*target))
@@ -62,10 +66,11 @@ def margins_of(lowered: LoweredWorkflow, workflows: Workflows) -> Iterator[Margi
 
 
 def report_impossible_deadlines(lowered: LoweredWorkflow, workflows: Workflows, report: Report) -> None:
-    waits = _Search(workflows).all_waits_before(lowered.workflow.id, None)
+    search = _ChainSearch(workflows)
+    waits = search.all_waits_before(lowered.workflow.id, None)
     if not any(plan.pairing.longest_forced_wait[0] for plan in waits):
         return
-    for margin in (margin for margin in margins_of(lowered, workflows) if margin.time_left <= timedelta()):
+    for margin in (margin for margin in _margins(lowered, search) if margin.time_left <= timedelta()):
         (first, _), (_, last) = margin.chain[0], margin.chain[-1]
         zone = first.pairing.own.zone
         names = (f"{plan.name} of {show_moment(run.logical, plan.pairing.upstream.zone)}" for plan, run in margin.chain)
@@ -78,14 +83,14 @@ def report_impossible_deadlines(lowered: LoweredWorkflow, workflows: Workflows, 
         report.add(margin.spec.where.key_span, "impossible-deadline", message, advice, notes)
 
 
-class _Search:
+class _ChainSearch:
     """Follows waits upstream. A target is a DAG's id with the id of a task, or with None for its whole run."""
 
     def __init__(self, workflows: Workflows) -> None:
         self._workflows = workflows
         self._waits_before = cache(self._find_waits_before)
         self._chains: dict[tuple[str, str | None, Run], _Chain] = {}
-        self._on_the_way: list[str] = []
+        self._path: list[str] = []
 
     def all_waits_before(self, dag_id: str, task_id: str | None) -> list[PlannedWait]:
         return reachable(
@@ -95,23 +100,23 @@ class _Search:
     def chain(self, dag_id: str, task_id: str | None, run: Run) -> _Chain:
         """Returns the waits that lead from the target to the upstream run that is due last."""
         # DAGs that wait for each other's earlier runs would lead back for ever.
-        if self._on_the_way.count(dag_id) > 1 or len(self._on_the_way) >= _LONGEST_CHAIN:
+        if self._path.count(dag_id) > 1 or len(self._path) >= _LONGEST_CHAIN:
             return ()
         if (dag_id, task_id, run) not in self._chains:
-            self._on_the_way.append(dag_id)
+            self._path.append(dag_id)
             chains = [
-                ((plan, taken), *self._holding_up(plan, taken))
+                ((plan, awaited), *self._holding_up(plan, awaited))
                 for plan in self._waits_before(dag_id, task_id)
-                if (taken := plan.pairing.deciding_run(run)) and plan.pairing.upstream.schedule.covers(taken)
+                if (awaited := plan.pairing.deciding_run(run)) and plan.pairing.upstream.schedule.covers(awaited)
             ]
-            self._on_the_way.pop()
+            self._path.pop()
             self._chains[dag_id, task_id, run] = max(chains, key=lambda chain: chain[-1][1].due, default=())
         return self._chains[dag_id, task_id, run]
 
-    def _holding_up(self, plan: PlannedWait, taken: Run) -> _Chain:
+    def _holding_up(self, plan: PlannedWait, awaited: Run) -> _Chain:
         """Returns the chain of the wait's target, if that holds it up past the start of its own run."""
-        chain = self.chain(plan.upstream.id, plan.sensed_id, taken)
-        return chain if chain and chain[-1][1].due > taken.due else ()
+        chain = self.chain(plan.upstream.id, plan.sensed_id, awaited)
+        return chain if chain and chain[-1][1].due > awaited.due else ()
 
     def _find_waits_before(self, dag_id: str, task_id: str | None) -> Sequence[PlannedWait]:
         """Returns the waits that have to end before the target can. One that may give up and skip does not count."""

@@ -16,19 +16,19 @@ from dagspec.model.project import Step, Workflow
 from dagspec.targets.catalog.lookup import Catalog
 
 
-class _Cause(NamedTuple):
+class _SkipCause(NamedTuple):
     """Names the step from which a skip may start: an operator that skips others, or a task expanded over a list."""
 
     step_id: str
     where: Node
     is_operator: bool
-    # A branch follows at least one way, so a task that joins its ways runs.
+    # A branch operator follows at least one of its children, so a task that joins them runs.
     is_branch: bool = False
     # A short-circuit skips everything below it, whatever the trigger rules.
     ignores_rules: bool = False
 
 
-def skippable_steps(lowered: LoweredWorkflow, names: Collection[str]) -> dict[str, _Cause | None]:
+def skippable_steps(lowered: LoweredWorkflow, names: Collection[str]) -> dict[str, _SkipCause | None]:
     """Returns those of the named steps that may be skipped. Each has its cause, unless the spec's own keys skip it."""
     if not (names and lowered.dag):
         return {}
@@ -64,14 +64,14 @@ def report_skippable_deadlines(lowered: LoweredWorkflow, report: Report) -> None
         report.add(silent[name].where.key_span, "skippable-target", message, "add if_skipped: pass or miss")
 
 
-def _causes(workflow: Workflow, catalog: Catalog) -> dict[str, _Cause | None]:
+def _causes(workflow: Workflow, catalog: Catalog) -> dict[str, _SkipCause | None]:
     """Says for each step why it may end as skipped, if it may."""
     if not any(step.spec.lists or step.spec.operator for step in workflow.steps.values()):
         return {}
-    at_start: dict[str | None, _Cause | None] = {}
-    at_end: dict[str, _Cause | None] = {}
+    at_start: dict[str | None, _SkipCause | None] = {}
+    at_end: dict[str, _SkipCause | None] = {}
     # A branching operator succeeds itself, so what it passes on differs from how it ends.
-    passed_on: dict[str, _Cause | None] = {}
+    passed_on: dict[str, _SkipCause | None] = {}
     for event in workflow.order:
         step = workflow.steps[event.id]
         if step.arms is not None and event.is_end:
@@ -89,7 +89,7 @@ def _causes(workflow: Workflow, catalog: Catalog) -> dict[str, _Cause | None]:
     return at_end
 
 
-def _cause_from_needs(step: Step, causes_of_needs: list[_Cause | None]) -> _Cause | None:
+def _cause_from_needs(step: Step, causes_of_needs: list[_SkipCause | None]) -> _SkipCause | None:
     """Returns the cause of a need's skip that gets through the step's trigger rule, if any does."""
     causes = list(filter(None, causes_of_needs))
     if not causes or step.setups:
@@ -97,8 +97,8 @@ def _cause_from_needs(step: Step, causes_of_needs: list[_Cause | None]) -> _Caus
     rule = step.trigger_rule
     if not (rule.is_handler or rule.runs_after(SUCCESS, SKIPPED)):
         return causes[0]
-    joins_ways = len(causes) > 1 and any(cause.is_branch for cause in causes)
-    if not (rule.is_handler or rule.runs_after(SKIPPED)) and len(causes) == len(causes_of_needs) and not joins_ways:
+    joins_branches = len(causes) > 1 and any(cause.is_branch for cause in causes)
+    if not (rule.is_handler or rule.runs_after(SKIPPED)) and len(causes) == len(causes_of_needs) and not joins_branches:
         return causes[0]
     # Whatever its rule, a task is skipped by the operator that is its only need.
     if [need.id for need in step.needs] == [causes[0].step_id] and causes[0].is_operator:
@@ -106,22 +106,22 @@ def _cause_from_needs(step: Step, causes_of_needs: list[_Cause | None]) -> _Caus
     return next((cause for cause in causes if cause.ignores_rules), None)
 
 
-def _cause_from_empty_list(step: Step, workflow: Workflow) -> _Cause | None:
+def _cause_from_empty_list(step: Step, workflow: Workflow) -> _SkipCause | None:
     """Returns a cause if the step is expanded over an `$output`, which may turn out to be an empty list."""
     for name, values in step.spec.lists.items():
         # An expanded task has one result per item, so it is empty only if its own list is.
         if isinstance(values, Output) and not workflow.steps[(step.outputs or {})[values.task]].has_many_outputs:
-            return _Cause(step.id, step.spec.list_node(name), is_operator=False)
+            return _SkipCause(step.id, step.spec.list_node(name), is_operator=False)
     return None
 
 
-def _cause_from_operator(step: Step, catalog: Catalog) -> _Cause | None:
+def _cause_from_operator(step: Step, catalog: Catalog) -> _SkipCause | None:
     """Returns a cause if the step's operator can skip the tasks that follow it."""
     skips = step.spec.operator and catalog.how_it_skips(step.spec.operator.name)
     if not skips:
         return None
     respects_rules = (step.spec.with_ or {}).get("ignore_downstream_trigger_rules") is False
-    return _Cause(
+    return _SkipCause(
         step.id,
         step.spec.where.at("operator"),
         is_operator=True,

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dagspec.analysis.schedules.clock import clock_of
-from dagspec.analysis.schedules.horizon import sample_runs
+from dagspec.analysis.schedules.samples import sample_runs
 from dagspec.analysis.wait_cycles import CycleSearch, GraphTask, Hop, TaskKey
 from dagspec.compiler.link.child_cycles import is_conditional, run_slots, steps_before, waits_for_child
 from dagspec.compiler.lower.project import LoweredWorkflow
@@ -37,18 +37,18 @@ class _Waiter(NamedTuple):
 
 
 def report_wait_cycles(workflows: Mapping[str, LoweredWorkflow], report: Report) -> None:
-    """Searches among workflows that have a DAG."""
+    """Reports the cycles among these workflows, each of which must have a DAG."""
     waiters = {key: waiter for lowered in workflows.values() for key, waiter in _waiters_in(lowered, workflows)}
     sensors = {key: waiter for key, waiter in waiters.items() if waiter.plan}
     of_waits_alone = _WaitSearch(workflows, sensors).cycles()
     for path in of_waits_alone:
         advice = "point one of these waits at an earlier run, with run: previous or back: 1"
-        report.add(
-            sensors[path[0].waiter].where.span, "wait-cycle", f"these waits never end: {_story(path, sensors)}", advice
-        )
+        message = f"these waits never end: {_describe_path(path, sensors)}"
+        report.add(sensors[path[0].waiter].where.span, "wait-cycle", message, advice)
     # Such a cycle would be found again here, by a longer way round.
-    for path in () if of_waits_alone else _DeadlockSearch(workflows, waiters).cycles():
-        _report_deadlock(path, waiters, report)
+    if not of_waits_alone:
+        for path in _DeadlockSearch(workflows, waiters).cycles():
+            _report_deadlock(path, waiters, report)
 
 
 def _waiters_in(
@@ -57,10 +57,8 @@ def _waiters_in(
     workflow = lowered.workflow
     for sensor_id, plan in lowered.sensors:
         if upstream := workflows.get(plan.upstream.id):
-            yield (
-                TaskKey(workflow.id, sensor_id),
-                _Waiter(workflow, plan.step, upstream.workflow, plan.wait.where, plan),
-            )
+            waiter = _Waiter(workflow, plan.step, upstream.workflow, plan.wait.where, plan)
+            yield TaskKey(workflow.id, sensor_id), waiter
     for step in filter(waits_for_child, workflow.steps.values()):
         started = step.spec.trigger or step.spec.fan_out
         if started and started.dag in workflows and "skip_waits" not in (started.conf or ()):
@@ -94,8 +92,8 @@ class _WaitSearch(CycleSearch):
         schedule, plan = self._waiters[waiter].upstream.timing.schedule, self._waiters[waiter].plan
         if plan is None:
             return [clock_of(schedule).acting_run(None, run.due) if schedule else Run(run.due, run.due)]
-        taken = plan.pairing.deciding_run(run)
-        return [taken] if taken and schedule and schedule.covers(taken) else []
+        awaited = plan.pairing.deciding_run(run)
+        return [awaited] if awaited and schedule and schedule.covers(awaited) else []
 
 
 class _DeadlockSearch(_WaitSearch):
@@ -131,22 +129,24 @@ def _slots(workflow: Workflow) -> int:
 
 def _report_deadlock(path: list[Hop], waiters: Mapping[TaskKey, _Waiter], report: Report) -> None:
     first = waiters[path[0].waiter]
-    if crowded := next((hop for hop in path if hop.queued), None):
-        workflow = waiters[crowded.waiter].workflow
+    if slot_hop := next((hop for hop in path if hop.queued), None):
+        workflow = waiters[slot_hop.waiter].workflow
         by_default = "" if run_slots(workflow) else ", by Airflow's default"
         limit = f"at most {_slots(workflow)} of its runs can be under way{by_default}"
         where, note = first.where, Note(workflow.spec.where.at("max_active_runs").key_span, limit)
-        how_far = _enough_slots(workflow, path[0], crowded) if workflow is first.workflow else ""
+        how_far = _enough_slots(workflow, path[0], slot_hop) if workflow is first.workflow else ""
         advice = f"raise max_active_runs of {quoted(workflow.id)}{how_far}, or wait for an earlier run"
     else:
         where, note = waiters[path[-2].waiter].where, Note(first.where.span, "the child is started and waited for here")
         advice = "let the child wait for a task before the one that starts it, or start it without waiting"
     is_certain = all(_is_certain(hop, waiters[hop.waiter]) for hop in path)
     code, verb = ("deadlock", "wait") if is_certain else ("possible-deadlock", "may wait")
-    report.add(where.span, code, f"these runs {verb} until they give up: {_story(path, waiters)}", advice, (note,))
+    report.add(
+        where.span, code, f"these runs {verb} until they give up: {_describe_path(path, waiters)}", advice, (note,)
+    )
 
 
-def _story(path: list[Hop], waiters: Mapping[TaskKey, _Waiter]) -> str:
+def _describe_path(path: list[Hop], waiters: Mapping[TaskKey, _Waiter]) -> str:
     """Returns the part of a message that says how each hop leads to the next."""
 
     def dated(name: str, workflow: Workflow, run: Run) -> str:
@@ -167,11 +167,11 @@ def _story(path: list[Hop], waiters: Mapping[TaskKey, _Waiter]) -> str:
     return f"{dated(f'{first.workflow.id}/{first.step.id}', first.workflow, path[0].run)} {', which '.join(parts)}"
 
 
-def _enough_slots(workflow: Workflow, first: Hop, crowded: Hop) -> str:
+def _enough_slots(workflow: Workflow, first: Hop, slot_hop: Hop) -> str:
     """Returns " to at least N" for the advice on `max_active_runs`. N is the number of runs that the cycle spans."""
     assert workflow.timing.schedule
-    assert crowded.queued
-    spanned = sum(1 for _ in clock_of(workflow.timing.schedule).between(first.run.logical, crowded.queued.logical))
+    assert slot_hop.queued
+    spanned = sum(1 for _ in clock_of(workflow.timing.schedule).between(first.run.logical, slot_hop.queued.logical))
     return f" to at least {spanned}" if spanned > _slots(workflow) else ""
 
 

@@ -21,7 +21,7 @@ from dagspec.model.ids import Role
 from dagspec.model.project import Step, Workflow
 from dagspec.support.ordering import reachable
 
-# It has the workflow's timetable, and its notifiers' Jinja knows the same names.
+# The DAG arguments that it copies, so that it has the same runs and its notifiers' Jinja knows the same names.
 _AS_IN_THE_WORKFLOW = (
     *("schedule", "start_date", "end_date", "tags", "access_control", "params"),
     *("user_defined_macros", "user_defined_filters", "jinja_environment_kwargs", "template_searchpath"),
@@ -34,7 +34,7 @@ _LONGEST_WORKFLOW_ID_BYTES = 240
 
 
 def with_watched_tasks(sensed: Mapping[str, Seen], workflow: Workflow) -> Mapping[str, Seen]:
-    """Adds the tasks that have a deadline to those that waits look at."""
+    """Adds the tasks that have a deadline to `sensed`, the tasks whose state other DAGs look at."""
     watched = dict(sensed)
     for step, deadline in workflow.deadlines:
         if step and not step.per_item:
@@ -108,7 +108,7 @@ def _watch(
         "on_failure_callback": values.callbacks(deadline.on_miss),
         "causes": causes,
         "waits": waits or None,
-        # For a look that goes wrong. A miss is never tried again.
+        # These are for an error in reading the states. A missed deadline is never tried again.
         "retries": 3,
         "retry_delay": timedelta(seconds=30),
         "priority_weight": _PRIORITY,

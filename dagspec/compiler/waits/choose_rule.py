@@ -51,19 +51,19 @@ def _is_daily(schedule: Schedule) -> bool:
 
 
 def _validate_count(wait: Wait, pairing: Pairing) -> None:
-    """Raises a mistake if `count: all` does not fit the schedule, or if the wait takes too many runs at once."""
+    """Raises a mistake if `count: all` does not fit the schedule, or if the wait is for too many runs at once."""
     where = wait.where.at("count")
     if pairing.rule.run == "same_logical_day" and wait.count == "all" and not _is_daily(pairing.own.schedule):
         message = "with 'same_logical_day', 'count: all' is only for a workflow that runs once every day"
         raise Mistake(where.span, "invalid-wait", message, "write run: latest for every run since the preceding one")
-    if wait.count == "all" or pairing.rule.run == "same_period":
+    if wait.count == "all" or pairing.rule.any_will_do:
         for run in pairing.samples[:3]:
             if next(islice(pairing.upstream.between(*pairing.window_of(run)), limits.RUNS_PER_WAIT, None), None):
                 raise Mistake(where.span, "limit", f"this wait is for more than {limits.RUNS_PER_WAIT:,} runs at once")
 
 
 def _ambiguous_wait(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: str, is_self: bool) -> Mistake:
-    """Makes the mistake for a wait that needs `run`. Its help shows what each rule would take for one example run."""
+    """Makes the mistake for a wait that needs `run`. Its help shows what each rule means for an example run."""
     counts: list[int | str] = [wait.count]
     if not wait.has("count") and runs_per_day(upstream) >= runs_per_day(own):
         counts.append("all")
@@ -73,20 +73,20 @@ def _ambiguous_wait(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: 
         for run in (["previous"] if is_self else RUN_CHOICES)
         if not (run == "same_logical_day" and count == "all" and not _is_daily(own))
     ]
-    pairs = [pairing_of(own, upstream, rule) for rule in rules]
-    run, zone = max(pairing.example[0] for pairing in pairs if pairing.example), pairs[0].own.zone
+    pairings = [pairing_of(own, upstream, rule) for rule in rules]
+    run, zone = max(pairing.example[0] for pairing in pairings), pairings[0].own.zone
     # The example should show a difference between the rules, which not every run does.
-    later = islice(pairs[0].own.between(run.logical), _RUNS_TRIED_AS_EXAMPLE)
-    run = next((other for other in later if len({pairing.ends_of(other) for pairing in pairs}) > 1), run)
+    later = islice(pairings[0].own.between(run.logical), _RUNS_TRIED_AS_EXAMPLE)
+    run = next((other for other in later if len({pairing.ends_of(other) for pairing in pairings}) > 1), run)
     lines = [
         f"the run of {show_moment(run.logical, zone)}, which starts on {show_moment(run.due, zone)}, would wait for"
     ]
-    for pairing in pairs:
-        taken = pairing.taken_by(run)
-        if pairing.rule.count == counts[0] or len(taken) > 1:
-            late = taken[-1].due - run.due if taken else timedelta()
+    for pairing in pairings:
+        awaited = pairing.taken_by(run)
+        if pairing.rule.count == counts[0] or len(awaited) > 1:
+            late = awaited[-1].due - run.due if awaited else timedelta()
             cost = f", due {show_duration(late)} later" if late > timedelta() else ""
-            lines.append(f"{describe_rule(pairing.rule)} -> {describe_runs(taken, zone)}{cost}")
+            lines.append(f"{describe_rule(pairing.rule)} -> {describe_runs(awaited, zone)}{cost}")
     reason = "'count' needs 'run' beside it" if wait.has("count") else "the schedules leave more than one choice"
     message = f"say which run of {quoted(upstream_id)} to wait for: {reason}"
     return Mistake(wait.where.span, "ambiguous-wait", message, "\n".join(lines))
@@ -106,14 +106,14 @@ def _validate_delta(wait: Wait, pairing: Pairing, upstream_id: str, is_self: boo
     )
     working = pairing_of(own, upstream, Rule("previous" if is_self else default_run_rule(own, upstream) or "latest"))
     advice = f"write {describe_rule(working.rule)} in its place" if working.rule.run != "once" else "leave 'delta' out"
-    advice += f", which waits for {describe_runs(_newest_taken(working, missed), zone)}"
+    advice += f", which waits for {describe_runs(_newest_awaited(working, missed), zone)}"
     if (delta := _delta_equal_to(working, missed)) is not None:
         advice += f"; that is delta: {show_duration(delta)}"
     raise Mistake(wait.where.at("delta").span, "delta-misses", message, advice)
 
 
 def _delta_equal_to(working: Pairing, missed: Run) -> timedelta | None:
-    """Finds the `delta` that takes the same runs as a working rule, if there is one."""
+    """Finds the `delta` that waits for the same runs as a working rule, if there is one."""
     offsets = {run.logical - last.logical for run, _, last in working.sampled_ends}
     if len(offsets) != 1:
         return None
@@ -121,11 +121,11 @@ def _delta_equal_to(working: Pairing, missed: Run) -> timedelta | None:
     # A delta has sample runs of its own, which show the clock changes that it reaches across.
     by_delta = pairing_of(working.own.schedule, working.upstream.schedule, Rule("delta", delta=delta))
     tried = [missed, *by_delta.samples, *by_delta.past_samples]
-    is_equal = all(_newest_taken(by_delta, run) == _newest_taken(working, run) for run in tried)
+    is_equal = all(_newest_awaited(by_delta, run) == _newest_awaited(working, run) for run in tried)
     return delta if is_equal else None
 
 
-def _newest_taken(pairing: Pairing, run: Run) -> list[Run]:
-    """Returns the newest upstream run that this run takes, as a list of one, or an empty list if it takes none."""
+def _newest_awaited(pairing: Pairing, run: Run) -> list[Run]:
+    """Returns the newest upstream run that this run waits for, as a list that is empty if there is none."""
     ends = pairing.ends_of(run)
     return [ends[1]] if ends else []

@@ -11,14 +11,15 @@ from dagspec.runtime.schedules import OnceSchedule, Rule, Schedule
 from dagspec.support.caches import cached
 from dagspec.support.zones import wall_time
 
-_LATEST_THAT_IS_STILL_PLAIN = timedelta(hours=12)
+# `same_day` is the default only if the upstream run is due at most this much later.
+_LONGEST_OBVIOUS_WAIT = timedelta(hours=12)
 
 
 @cached
 def default_run_rule(own: Schedule, upstream: Schedule) -> str | None:
     """Returns the one run rule that is obvious for two schedules, or None if the author has to choose.
 
-    What they were before has no say, since the rule is part of the sensor's id.
+    `was` is ignored, since the rule is part of the sensor's id, which adding a `was` must not change.
     """
     if own.was or upstream.was:
         return default_run_rule(own.but(was=()), upstream.but(was=()))
@@ -34,10 +35,10 @@ def default_run_rule(own: Schedule, upstream: Schedule) -> str | None:
     return None
 
 
-def _is_one_to_one(pairing: Pairing, run: Run, taken: Run) -> bool:
-    """Tells whether the run before this one takes the upstream run right before `taken`, so that none is left out."""
+def _is_one_to_one(pairing: Pairing, run: Run, awaited: Run) -> bool:
+    """Tells whether the preceding run waits for the upstream run right before `awaited`, so none is left out."""
     preceding = pairing.own.before(run)
-    return preceding is not None and pairing.deciding_run(preceding) == pairing.upstream.before(taken)
+    return preceding is not None and pairing.deciding_run(preceding) == pairing.upstream.before(awaited)
 
 
 def _local_due(pairing: Pairing, run: Run) -> datetime:
@@ -48,17 +49,11 @@ def _local_due(pairing: Pairing, run: Run) -> datetime:
 def _share_their_days(pairing: Pairing) -> bool:
     """Tells whether each run has an upstream run to itself that is due on the same day, and not much later."""
     return all(
-        _local_due(pairing, run).date() == _local_due(pairing, taken).date()
-        and _local_due(pairing, taken) - _local_due(pairing, run) <= _LATEST_THAT_IS_STILL_PLAIN
-        and _is_one_to_one(pairing, run, taken)
-        for run, _, taken in pairing.sampled_ends
+        _local_due(pairing, run).date() == _local_due(pairing, awaited).date()
+        and _local_due(pairing, awaited) - _local_due(pairing, run) <= _LONGEST_OBVIOUS_WAIT
+        and _is_one_to_one(pairing, run, awaited)
+        for run, _, awaited in pairing.sampled_ends
     )
-
-
-def _is_nearer_on_the_wall_clock(pairing: Pairing, run: Run, taken: Run, following: Run) -> bool:
-    """Tells whether `following` is due nearer to the run than `taken` is."""
-    due = _local_due(pairing, run)
-    return _local_due(pairing, following) - due < due - _local_due(pairing, taken)
 
 
 def _alternate(pairing: Pairing) -> bool:
@@ -66,12 +61,12 @@ def _alternate(pairing: Pairing) -> bool:
 
     That run must be less than a day old, and the next upstream run must not be nearer in time.
     """
-    for run, _, taken in pairing.sampled_ends:
-        following = pairing.upstream.after(taken)
+    for run, _, awaited in pairing.sampled_ends:
+        following = pairing.upstream.after(awaited)
         assert following
-        is_nearer_in_elapsed_time = following.due - run.due < run.due - taken.due
         # On the day of a clock change a tie is off by an hour in elapsed time, but not on the wall clock.
-        next_is_nearer = is_nearer_in_elapsed_time and _is_nearer_on_the_wall_clock(pairing, run, taken, following)
-        if next_is_nearer or not _is_one_to_one(pairing, run, taken) or run.due - taken.due >= DAY:
+        before, due, after = (_local_due(pairing, other) for other in (awaited, run, following))
+        next_is_nearer = following.due - run.due < run.due - awaited.due and after - due < due - before
+        if next_is_nearer or not _is_one_to_one(pairing, run, awaited) or run.due - awaited.due >= DAY:
             return False
     return True

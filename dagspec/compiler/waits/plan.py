@@ -21,7 +21,7 @@ from dagspec.runtime.schedules import Schedule
 from dagspec.support.durations import show_duration, show_moment
 
 # Without `give_up_after`, a wait lasts this much longer than the schedules force it to.
-DEFAULT_EXTRA_WAIT = timedelta(hours=12)
+_DEFAULT_EXTRA_WAIT = timedelta(hours=12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,22 +62,24 @@ class PlannedWait:
 
     @property
     def choices(self) -> dict[str, str]:
-        """Returns what the wait does if its target is "failed" or "skipped", and if there is "none" to take."""
-        return {"failed": self.wait.if_failed, "skipped": self.wait.if_skipped or "fail", "none": self.if_none}
+        """Returns the values of `if_failed`, `if_skipped`, `if_none` and `if_timed_out`, by the word after `if_`."""
+        wait = self.wait
+        if_skipped = wait.if_skipped or "fail"
+        return {"failed": wait.if_failed, "skipped": if_skipped, "none": self.if_none, "timed_out": wait.if_timed_out}
 
     @property
     def any_will_do(self) -> bool:
-        """Tells whether it passes as soon as one of the runs that it takes has succeeded."""
-        return self.pairing.rule.run == "same_period"
+        """Tells whether it passes as soon as one of the awaited runs has succeeded."""
+        return self.pairing.rule.any_will_do
 
     @property
     def crosses_holes(self) -> bool:
-        """Tells whether it takes the earlier runs that exist, and not those of the schedule."""
+        """Tells whether it waits for the earlier runs that exist, and so passes over those that a pause left out."""
         return self.is_self and self.pairing.rule.run == "previous" and not self.workflow.timing.catchup
 
     @property
     def give_up_after(self) -> timedelta:
-        return self.wait.give_up_after or self.pairing.longest_possible_wait + DEFAULT_EXTRA_WAIT
+        return self.wait.give_up_after or self.pairing.longest_possible_wait + _DEFAULT_EXTRA_WAIT
 
 
 def tasks_depending_on_past(dag: Dag) -> list[Task]:
@@ -121,10 +123,8 @@ def _plan(wait: Wait, step: Step, workflow: Workflow, dags: DagDirectory) -> Pla
     if wait.if_skipped and not wait.task:
         message = "a whole run is never skipped, so 'if_skipped' has no meaning here"
         raise Mistake(wait.where.at("if_skipped").key_span, "conflicting-keys", message, "name a 'task'")
-    unit = period.unit if period else ""
-    pairing = choose_rule(
-        wait, own_schedule, upstream_schedule, upstream.id, is_self=upstream.id == workflow.id, unit=unit
-    )
+    is_self, unit = upstream.id == workflow.id, period.unit if period else ""
+    pairing = choose_rule(wait, own_schedule, upstream_schedule, upstream.id, is_self, unit)
     _validate_give_up_after(wait, pairing)
     return PlannedWait(wait=wait, workflow=workflow, step=step, upstream=upstream, target=target, pairing=pairing)
 
@@ -143,13 +143,13 @@ def _schedule_of(dag_id: str, timing: Timing, runs_every: bool, wait: Wait) -> S
 
 
 def _validate_give_up_after(wait: Wait, pairing: Pairing) -> None:
-    """Raises a mistake if the wait would give up before the upstream run that it takes is even due."""
+    """Raises a mistake if the wait would give up before the run that it waits for is even due."""
     forced, run = pairing.longest_forced_wait
     if run and wait.give_up_after and wait.give_up_after < forced:
         message = (
             f"it would give up after {show_duration(wait.give_up_after)}, but the schedules force "
             f"the run of {show_moment(run.logical, pairing.own.zone)} to wait {show_duration(forced)}"
         )
-        default = pairing.longest_possible_wait + DEFAULT_EXTRA_WAIT
+        default = pairing.longest_possible_wait + _DEFAULT_EXTRA_WAIT
         advice = f"allow more than {show_duration(forced)}, or leave it out for {show_duration(default)}"
         raise Mistake(wait.where.at("give_up_after").span, "gives-up-too-soon", message, advice)

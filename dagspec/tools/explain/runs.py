@@ -85,8 +85,7 @@ def describe_wait(sensor: Sensor, lowered: LoweredProject) -> Iterator[str]:
     dag = lowered.dags[plan.workflow.id]
     users = listing(dict.fromkeys(dag.tasks[task].step for task in dag.downstream[sensor.id] if dag.tasks[task].step))
     yield f"  {users} waits for {plan.name} ({describe_rule(plan.pairing.rule)})"
-    cases = plan.choices | {"timed_out": plan.wait.if_timed_out}
-    choices = (f"if_{case}: {choice}" for case, choice in cases.items() if choice != "fail")
+    choices = (f"if_{case}: {choice}" for case, choice in plan.choices.items() if choice != "fail")
     yield f"    {', '.join([f'sensor {sensor.id}', *choices])}"
     yield f"    {how_long(plan)}"
     if lowered.project.settings.markers and lowered.project.target.can_have_markers:

@@ -1,4 +1,4 @@
-"""Makes markers, which stand in the upstream DAG and point back at the runs that wait for it."""
+"""Makes the ExternalTaskMarkers of a wait. They go into the upstream DAG, and let a clear reach the waiting runs."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ def marker_task(marker: Marker, upstream: tuple[str, ...], origin: Node, has_dat
 def _date_text(formula: Formula | FixedDate | Piecewise) -> str:
     """Returns the Jinja expression for the date that a marker points at, as ISO text."""
     if isinstance(formula, Formula):
-        return f"{date_expression(formula)}.isoformat()"
+        return f"{_date_expression(formula)}.isoformat()"
     if isinstance(formula, FixedDate):
         return repr(formula.date.isoformat())
     choices = [
@@ -81,7 +81,7 @@ def _date_text(formula: Formula | FixedDate | Piecewise) -> str:
     return f"({''.join(choices)}{last})" if choices else last
 
 
-def date_expression(formula: Formula) -> str:
+def _date_expression(formula: Formula) -> str:
     """Returns the Jinja expression for the logical date that a formula gives.
 
     It uses only pendulum's methods, because it is rendered from the serialized DAG, which has no macro of ours.

@@ -32,19 +32,13 @@ def sensor(context: StepContext, plan: PlannedWait, upstream: tuple[str, ...]) -
     context.with_arguments(_DECIDED_BY_THE_WAIT | generated, wait.with_, wait.where)
     # It gets one retry, because a scheduler can lose a healthy sensor. A wait that fails does not use it up.
     tuning = {"retries": 1, **context.inherited(), **context.values(with_durations(wait.with_ or {}, OF_A_SENSOR))}
-    skips = [case for case in ("if_failed", "if_skipped", "if_none", "if_timed_out") if generated.get(case) == "skip"]
-    answers = (SUCCEEDS, Answer(AnswerKey.WAIT_SKIPS, skips=True)) if skips else ()
-    # An id of the author's stands behind its groups' names. A generated one is shared by the whole DAG.
-    if wait.id and not wait.id.startswith("/"):
-        group = context.task_id_of(context.step.parent)
-        task_id = f"{group}.{wait.id}" if group else wait.id
+    answers = (SUCCEEDS, Answer(AnswerKey.WAIT_SKIPS, skips=True)) if "skip" in plan.choices.values() else ()
+    # The author's `id` gets its group's prefix, unless it begins with a slash. A generated id never gets one.
+    group = context.task_id_of(context.step.parent) if wait.id and not wait.id.startswith("/") else ""
+    if wait.id:
+        task_id = f"{group}.{wait.id}" if group else wait.id.removeprefix("/")
     else:
-        group = ""
-        task_id = (
-            wait.id[1:]
-            if wait.id
-            else ids.sensor_id(plan.upstream.id, plan.target.task_id if plan.target else plan.task, plan.pairing.rule)
-        )
+        task_id = ids.sensor_id(plan.upstream.id, plan.target.task_id if plan.target else plan.task, plan.pairing.rule)
     return Task(
         id=task_id,
         operator=runtime("waits", "WaitForRuns"),
@@ -76,7 +70,6 @@ def _labels(context: StepContext, plan: PlannedWait) -> tuple[str, ...]:
 def _arguments(plan: PlannedWait, target: Target) -> dict[str, Value]:
     """Returns the sensor's arguments that follow from the wait itself."""
     wait, pairing = plan.wait, plan.pairing
-    choices = {f"if_{case}": choice for case, choice in plan.choices.items()} | {"if_timed_out": wait.if_timed_out}
     return {
         "external_dag_id": plan.upstream.id,
         **({"external_task_id": plan.sensed_id} if plan.sensed_id else {}),
@@ -84,7 +77,7 @@ def _arguments(plan: PlannedWait, target: Target) -> dict[str, Value]:
         "own": schedule_constant(pairing.own.schedule),
         "upstream": schedule_constant(pairing.upstream.schedule, None if plan.is_self else plan.upstream.id),
         **({"cross_holes": True} if plan.crosses_holes else {}),
-        **{case: choice for case, choice in choices.items() if choice != "fail"},
+        **{f"if_{case}": choice for case, choice in plan.choices.items() if choice != "fail"},
         "poke_interval": target.poke_interval(wait.poll, plan.give_up_after),
         "timeout": plan.give_up_after,
         **({"pool": wait.pool} if wait.pool else {}),
@@ -99,12 +92,10 @@ def _rule_value(rule: Rule) -> Call:
 
 
 def _example(plan: PlannedWait) -> str:
-    """Returns the comment above the sensor, which shows for one run which upstream runs it takes."""
+    """Returns the comment above the sensor, which shows for one run which upstream runs it waits for."""
     pairing = plan.pairing
-    if not pairing.example:
-        return ""
-    run, taken = pairing.example
-    upstream_runs = describe_runs(taken, pairing.upstream.zone)
-    if pairing.rule.run == "same_period" and len(taken) > 1:
+    run, awaited = pairing.example
+    upstream_runs = describe_runs(awaited, pairing.upstream.zone)
+    if plan.any_will_do and len(awaited) > 1:
         upstream_runs = f"any of {upstream_runs}"
     return f"The run of {show_moment(run.logical, pairing.own.zone)} waits for {plan.name} in {upstream_runs}."

@@ -14,7 +14,7 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
     workflow = lowered.workflow
     if not workflow.is_broken:
         _lint_chain(workflow, report)
-        _lint_move(workflow, lowered.project.target, report)
+        _lint_was(workflow, lowered.project.target, report)
 
 
 def _lint_chain(workflow: Workflow, report: Report) -> None:
@@ -33,7 +33,8 @@ def _lint_chain(workflow: Workflow, report: Report) -> None:
         report.add(where.key_span, "unstated-catchup", message, advice, guesses=guesses)
 
 
-def _lint_move(workflow: Workflow, target: Target, report: Report) -> None:
+def _lint_was(workflow: Workflow, target: Target, report: Report) -> None:
+    """Reports `was` with `catchup` on an Airflow that would then repeat runs."""
     schedule, where = workflow.timing.schedule, workflow.spec.where
     if target.catches_up_from_reruns and workflow.timing.catchup and schedule and schedule.was:
         message = (

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dagspec.analysis.schedules.horizon import sample_runs
 from dagspec.analysis.schedules.kinds import runs_per_day
+from dagspec.analysis.schedules.samples import sample_runs
 from dagspec.runtime.runs import Run
 from dagspec.runtime.schedules import Schedule
 from dagspec.support.caches import cached
@@ -21,7 +21,7 @@ def run_on_another_utc_day(schedule: Schedule | None) -> Run | None:
 
 
 def utc_date_differs(schedule: Schedule | None) -> str:
-    """Returns words about `ds` with such a run as their example, or "" if there is none."""
+    """Returns the end of the sentence "ds is ...", with such a run as its example, or "" if there is none."""
     if not (schedule and (run := run_on_another_utc_day(schedule))):
         return ""
     return f"a UTC date: for the run of {show_moment(run.logical, zone(schedule.timezone))} it is {run.logical.date()}"

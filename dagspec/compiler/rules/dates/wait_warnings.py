@@ -32,7 +32,7 @@ def _lint_periods(plan: PlannedWait, report: Report) -> None:
 
 
 def _lint_count(plan: PlannedWait, report: Report) -> None:
-    """Reports a wait that takes several runs of an upstream that does not make the runs it missed."""
+    """Reports a wait for several runs of an upstream that does not make the runs it missed."""
     wait, upstream = plan.wait, plan.upstream
     says_no_catchup = upstream.is_catchup_known and not upstream.timing.catchup
     if wait.count != 1 and says_no_catchup and not (plan.is_self and wait.run == "previous"):

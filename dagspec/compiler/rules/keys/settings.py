@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from datetime import date, datetime, timedelta, timezone
 
-from dagspec.compiler.rules.dates.holiday_years import lint_years_through
-from dagspec.compiler.rules.dates.unportable_crons import lint_crons
+from dagspec.compiler.rules.dates.calendars import lint_years_through
+from dagspec.compiler.rules.dates.crons import lint_crons
 from dagspec.compiler.rules.keys.no_effect import lint_external
 from dagspec.compiler.rules.keys.places import items_of_mapping
 from dagspec.diagnostics import Note, Report, Span, closest, quoted

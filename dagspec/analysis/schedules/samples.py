@@ -1,8 +1,8 @@
-"""Chooses sample runs that cover every way two schedules can line up.
+"""Chooses sample runs that cover every way two schedules can line up. What holds for them is taken to hold for all.
 
-The horizon is four years and a week from the later start: every month length, a leap day, and each clock change of
+The *horizon* is four years and a week from the later start: every month length, a leap day, and each clock change of
 both zones. It goes on to a calendar's last holiday. Days in it that look alike to both schedules give the same answers,
-so only the first of each is tried.
+so only the first of each is tried. `past_samples` covers the time before a schedule changed.
 """
 
 from __future__ import annotations
@@ -10,17 +10,17 @@ from __future__ import annotations
 import calendar
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import datetime, time, timedelta, timezone
-from itertools import islice
+from itertools import islice, pairwise
 
 from dagspec.analysis.schedules.clock import clock_changes, clock_of
 from dagspec.analysis.schedules.kinds import kind_of, runs_per_day
-from dagspec.runtime.moves import MovedClock
-from dagspec.runtime.runs import DAY, EPOCH, INSTANT, Run
-from dagspec.runtime.schedules import OnceSchedule, Schedule
+from dagspec.runtime.moves import Move, MovedClock
+from dagspec.runtime.runs import DAY, EPOCH, INSTANT, Clock, Run
+from dagspec.runtime.schedules import OnceSchedule, Rule, Schedule
 from dagspec.support.caches import cached
 from dagspec.support.zones import zone
 
-HORIZON_DAYS = 4 * 365 + 1 + 7
+_HORIZON_DAYS = 4 * 365 + 1 + 7
 _YEAR = 366
 _NEARBY_DAYS = 2
 _MOST_RUNS_IN_A_SPARSE_DAY = 4
@@ -28,12 +28,13 @@ _WITHOUT_ANY_START = datetime(2026, 1, 1, tzinfo=timezone.utc)
 
 
 def later_start(first: Schedule, other: Schedule) -> datetime:
-    """Returns the date from which both run as they do now, or a fixed date if neither has a start or has moved."""
+    """Returns the date from which both run as they do now, or a fixed date if neither has a `start` or a `was`."""
     moved = [clock.moves[-1].last for clock in map(clock_of, (first, other)) if isinstance(clock, MovedClock)]
     return max(filter(None, [first.start, other.start, *moved]), default=_WITHOUT_ANY_START)
 
 
-def _present(schedule: Schedule) -> Schedule:
+def _current(schedule: Schedule) -> Schedule:
+    """Returns the schedule as it is now, without its `was`."""
     clock = clock_of(schedule)
     return clock.eras[-1].clock.schedule if isinstance(clock, MovedClock) else schedule
 
@@ -61,13 +62,13 @@ def sample_runs(
     days apart by their place in the month, even if neither schedule does.
     """
     start = max(later_start(own, other), earliest)
-    own, other = _present(own), _present(other)
+    own, other = _current(own), _current(other)
     if isinstance(own, OnceSchedule):
         return list(clock_of(own).between(own.start or start))
     by_calendar = by_calendar or follows_calendar(own, other)
     by_weekday = by_calendar or follows_weekdays(own, other)
     special_days = [day for schedule in (own, other) if (day := kind_of(schedule).rhythm.last_special_day)]
-    length = max([HORIZON_DAYS, *((day - start.date() + reach).days + _YEAR for day in special_days)])
+    length = max([_HORIZON_DAYS, *((day - start.date() + reach).days + _YEAR for day in special_days)])
     is_sparse = runs_per_day(own) <= _MOST_RUNS_IN_A_SPARSE_DAY
     repeats_weekly = not by_calendar and _has_no_drift(own) and _has_no_drift(other)
     midnight = datetime.combine(start.date(), time(), timezone.utc)
@@ -94,7 +95,7 @@ def sample_runs(
 
 @cached
 def _runs_on_days(schedule: Schedule, start: datetime, numbers: tuple[int, ...]) -> list[Run]:
-    """Returns the runs from `start` on, on the days that are so many after it."""
+    """Returns the runs from `start` on, on the days with these numbers. The day of `start` is 0."""
     clock, midnight = clock_of(schedule), datetime.combine(start.date(), time(), timezone.utc)
     days = [midnight + number * DAY for number in numbers]
     return [run for day in days for run in clock.between(max(day, start), day + DAY - INSTANT)]
@@ -105,12 +106,14 @@ def runs_after_clock_changes(own: Schedule, other: Schedule, look_back: timedelt
 
     They go on from each clock change until a week after the runs have stopped looking back across it.
     """
-    start, clock = later_start(own, other), clock_of(_present(own))
-    years = (start + days * DAY for days in range(0, HORIZON_DAYS, _YEAR))
+    start, clock = later_start(own, other), clock_of(_current(own))
+    if look_back <= _NEARBY_DAYS * DAY:
+        return
+    years = (start + days * DAY for days in range(0, _HORIZON_DAYS, _YEAR))
     changes = (day for year in years for name in {own.timezone, other.timezone} for day, _ in clock_changes(name, year))
     reached = start
-    for day in sorted(changes) if look_back > _NEARBY_DAYS * DAY else ():
-        last = min(day + look_back + 8 * DAY, start + HORIZON_DAYS * DAY)
+    for day in sorted(changes):
+        last = min(day + look_back + 8 * DAY, start + _HORIZON_DAYS * DAY)
         yield from clock.between(max(day, reached), last)
         reached = last + INSTANT
 
@@ -150,3 +153,35 @@ def _surroundings(own_traits: tuple[Hashable, ...], zone_name: str, first: datet
     numbers: dict[Hashable, int] = {}
     around_each = (tuple(facts[index : index + 2 * _NEARBY_DAYS + 1]) for index in range(length))
     return [numbers.setdefault(around, len(numbers)) for around in around_each]
+
+
+def moves_of(*clocks: Clock) -> list[Move]:
+    """Returns the changes of schedule of all the clocks, oldest first."""
+    moves = (move for clock in clocks if isinstance(clock, MovedClock) for move in clock.moves)
+    return sorted(moves, key=lambda move: move.until)
+
+
+def schedule_at(clock: Clock, logical: datetime) -> Schedule:
+    """Returns the schedule that gives the clock's runs around this date, without a `was`."""
+    return clock.era_at(logical).clock.schedule if isinstance(clock, MovedClock) else clock.schedule
+
+
+def runs_around(move: Move, clock: Clock) -> list[Run]:
+    """Returns the clock's runs near a move, which may be another clock's, with two more on each side."""
+    before = clock.at_or_before(move.first, back=1)
+    runs = list(clock.between(before.logical if before else move.first, move.last))
+    for _ in range(2):
+        if following := clock.after(runs[-1]) if runs else next(clock.between(move.last), None):
+            runs.append(following)
+    return runs
+
+
+def past_samples(own: Clock, upstream: Clock, rule: Rule) -> list[Run]:
+    """Returns the runs of `own` that show how it lined up with `upstream` before each move of either, and at it."""
+    moves = moves_of(own, upstream)
+    runs = [run for move in moves for run in runs_around(move, own)]
+    for first, until in pairwise([own.schedule.start or EPOCH, *(move.until for move in moves)]):
+        schedules = schedule_at(own, first), schedule_at(upstream, first)
+        samples = sample_runs(*schedules, rule.any_will_do, rule.delta, first)
+        runs += [run for run in samples if run.logical < until and own.at(run.logical)]
+    return sorted(set(filter(own.schedule.covers, runs)))
