@@ -8,7 +8,7 @@ from collections.abc import Container, Mapping
 from dagspec.compiler.resolve.python_syntax import imported_modules, trigger_classes
 from dagspec.compiler.resolve.settings import SharedFiles
 from dagspec.diagnostics import Mistake, Note, Report, Span, quoted
-from dagspec.language.source.folder import YAML_SUFFIXES, Folder
+from dagspec.language.source.folder import Folder, is_yaml
 from dagspec.language.values import RUNTIME
 
 
@@ -52,7 +52,7 @@ class _Gathering:
             return
         self.modules[name] = (module, named_at)
         for file in self._folder.files:
-            if file == f"{module}.py" or (file.startswith(f"{module}/") and not file.endswith(YAML_SUFFIXES)):
+            if file == f"{module}.py" or (file.startswith(f"{module}/") and not is_yaml(file)):
                 try:
                     self._add_file(file, module.removesuffix(name), named_at)
                 except Mistake as mistake:

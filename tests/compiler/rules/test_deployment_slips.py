@@ -3,6 +3,7 @@
 import pytest
 
 from tests.harness.marked import assert_as_marked
+from tests.harness.projects import compiled
 
 
 @pytest.mark.parametrize(
@@ -39,3 +40,10 @@ def test_an_environments_variable_that_is_nearly_the_projects(tmp_path, prod, te
         f"vars: {{source: dev}}\nenvironments:\n  prod: {{vars: {{{prod}}}}} {mark}\n  test: {{vars: {{{test}}}}}"
     )
     assert_as_marked(tmp_path, {"dagspec": settings, "flow": "tasks: {t: {}}"})
+
+
+@pytest.mark.parametrize("suffix", ["yaml", "YAML", "Yml"])
+def test_a_spec_inside_a_package_is_not_copied_with_it(tmp_path, suffix):
+    files = {f"jobs/flow.{suffix}": "tasks: {t: {python: jobs.run}}", "jobs/__init__.py": "def run(): ..."}
+    copied = [path for path in compiled(tmp_path, files).files if path.startswith("dagspec_code/jobs/")]
+    assert copied == ["dagspec_code/jobs/__init__.py"]
