@@ -94,7 +94,7 @@ def _awaited_runs(api: AirflowApi, wait: PlannedWait, run: Run) -> list[Run]:
         scheduled = (clock.at(earlier.date) for earlier in api.runs_before(upstream_id, run.logical))
         chain = (earlier for earlier in scheduled if earlier and clock.schedule.covers(earlier))
         return list(islice(chain, rule.back, rule.back + (rule.count if isinstance(rule.count, int) else 1)))[::-1]
-    taken = pairing.taken_by(run)
+    taken = pairing.awaited_by(run)
     if not isinstance(clock, MovedClock):
         return taken
 

@@ -45,7 +45,7 @@ def test_airflow_ticks_at_every_run_and_the_worker_picks_what_the_build_does(air
         working = [tick for tick in ticks if not (has_idle_runs(clock.schedule) and clock.is_idle(tick))]
         assert working == [run.logical for run in runs[name] if run.logical <= until[name]], files[name]
         for sensor in lowered.sensors[name]:
-            picks = [sensor.plan.pairing.taken_by(clock.acting_run(tick, tick)) for tick in ticks[::23]]
+            picks = [sensor.plan.pairing.awaited_by(clock.acting_run(tick, tick)) for tick in ticks[::23]]
             assert theirs["picks"][sensor.id] == [[run.logical.timestamp() for run in taken] for taken in picks]
 
 

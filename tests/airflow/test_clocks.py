@@ -45,7 +45,8 @@ def compare(airflow, tmp_path, files, days):
         ]
         for sensor in lowered.sensors[name]:
             picks = [
-                [one.logical.timestamp() for one in sensor.plan.pairing.taken_by(run)] for run in ours[:: stride[name]]
+                [one.logical.timestamp() for one in sensor.plan.pairing.awaited_by(run)]
+                for run in ours[:: stride[name]]
             ]
             assert picks == theirs[name]["picks"][sensor.id], (files[name], files[sensor.plan.upstream.id])
     return lowered, runs
@@ -84,7 +85,7 @@ def test_random_moves_have_airflows_runs_and_the_same_picks_and_markers_on_the_w
     for name, some in runs.items():
         ours = [[run.logical.timestamp(), run.due.timestamp()] for run in some]
         assert theirs[name]["runs"] == ours[: len(theirs[name]["runs"])], files[name]
-        picks = [plan.pairing.taken_by(run) for plan in lowered.plans[name] for run in asked[name]]
+        picks = [plan.pairing.awaited_by(run) for plan in lowered.plans[name] for run in asked[name]]
         assert theirs[name]["picks"] == [[run.logical.timestamp() for run in taken] for taken in picks], files[name]
     compare_markers(airflow, lowered, runs)
 

@@ -42,7 +42,7 @@ def test_random_pairs_agree_with_a_walk_over_the_days(tmp_path, seed):
             ZoneInfo(files["down0"]["timezone"]),
         )
         expected = [moment for moment in expected if moment >= pairing.upstream.schedule.start]
-        assert [run.logical for run in pairing.taken_by(pairing.own.at(own[number]))] == expected
+        assert [run.logical for run in pairing.awaited_by(pairing.own.at(own[number]))] == expected
 
 
 def test_after_a_long_weekend_the_latest_run_is_thursdays(tmp_path):

@@ -133,17 +133,17 @@ def test_near_a_move_the_runs_that_airflow_made_decide(tmp_path, old, new, made,
     pairing = plan_of(tmp_path, pair("0 6 * * *", new, {}, was(old), run="latest")).pairing
     run = pairing.own.at(march(wanted_by))
     existing = set(map(march, made)).intersection
-    clock = pairing.upstream.as_it_moved(pairing.taken_by(run), existing, march("20"))
+    clock = pairing.upstream.as_it_moved(pairing.awaited_by(run), existing, march("20"))
     assert [f"{its.logical:%d %H:%M}" for its in pick(pairing.rule, run, pairing.own, clock)] == expected
-    just_due = pairing.taken_by(run)[-1].due + timedelta(minutes=1)
-    assert pairing.upstream.as_it_moved(pairing.taken_by(run), existing, just_due) is pairing.upstream
+    just_due = pairing.awaited_by(run)[-1].due + timedelta(minutes=1)
+    assert pairing.upstream.as_it_moved(pairing.awaited_by(run), existing, just_due) is pairing.upstream
 
 
 def test_the_extra_run_of_a_move_waits_as_a_run_of_the_new_schedule(tmp_path):
     pairing = plan_of(tmp_path, pair("0 5 * * *", "0 2 * * *", was("0 3 * * *"))).pairing
     extra = pairing.own.acting_run(march("09T05"), march("10T12"))
     assert (pairing.own.at(extra.logical), extra.due) == (None, march("10T05"))
-    assert [run.logical for run in pairing.taken_by(extra)] == [march("09T02")]
+    assert [run.logical for run in pairing.awaited_by(extra)] == [march("09T02")]
 
 
 @pytest.mark.slow
@@ -162,7 +162,7 @@ def test_markers_and_the_inverse_lead_to_exactly_the_takers_of_random_moved_pair
         own = first_runs(clock_of(pairing.own.schedule), 25)
         waiting_runs = {}
         for run in own:
-            for upstream_run in pairing.taken_by(run):
+            for upstream_run in pairing.awaited_by(run):
                 waiting_runs.setdefault(upstream_run, []).append(run)
         with_markers += bool(formulas)
         for run in first_runs(pairing.upstream, 20):

@@ -33,7 +33,7 @@ def plan_of(folder, files):
 
 def taken(plan, logical):
     run = plan.pairing.own.at(datetime.fromisoformat(logical if len(logical) > 16 else logical + "+00:00"))
-    return [one.logical.strftime("%m-%d %H:%M") for one in plan.pairing.taken_by(run)]
+    return [one.logical.strftime("%m-%d %H:%M") for one in plan.pairing.awaited_by(run)]
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,9 @@ def test_the_pairs_of_a_production_estate(tmp_path, row):
     wait = {key: int(row[key]) if key == "back" else row[key] for key in ("run", "back", "delta") if row[key]}
     pairing = plan_of(tmp_path, pair(row["own"], row["upstream"], None, {"start": "2025-01-01"}, **wait)).pairing
     for run in first_runs(pairing.own, days=2):
-        assert [one.logical for one in pairing.taken_by(run)] == [run.logical - timedelta(seconds=int(row["seconds"]))]
+        assert [one.logical for one in pairing.awaited_by(run)] == [
+            run.logical - timedelta(seconds=int(row["seconds"]))
+        ]
 
 
 def test_dags_may_wait_for_each_other_unless_a_run_comes_to_wait_for_itself(tmp_path):
@@ -157,7 +159,7 @@ def assert_exact_inverse(pairing, days):
     runs = first_runs(pairing.own, days)
     waiting_runs = {}
     for run in runs:
-        for one in pairing.taken_by(run):
+        for one in pairing.awaited_by(run):
             waiting_runs.setdefault(one, set()).add(run.logical)
     dates, formulas = {run.logical for run in runs}, inverse_of(pairing)
     upstream_runs = first_runs(pairing.upstream, days)

@@ -55,7 +55,7 @@ def wrong_runs(tab, lowered, runs):
     for dag_id, run in runs.items():
         address = f"#timeline/{run.due:%Y-%m-%d}/{dag_id}?only={dag_id}&run={run.logical:%Y-%m-%dT%H:%M:%SZ}"
         panel = tab.evaluate(_PANEL_AT, address)
-        deciding = [plan.pairing.deciding_run(run) for plan in lowered.plans[dag_id] if plan.pairing.taken_by(run)]
+        deciding = [plan.pairing.deciding_run(run) for plan in lowered.plans[dag_id] if plan.pairing.awaited_by(run)]
         held = max([run.due, *(taken.due for taken in deciding)]) - run.due
         if panel["answer"].partition(" for ")[0] != (f"It has to wait at least {show_duration(held)}" if held else ""):
             yield dag_id, "wait"

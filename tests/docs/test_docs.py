@@ -88,4 +88,4 @@ def test_the_worked_dates_of_each_rule(tmp_path):
             "report"
         ]
         run = plan.pairing.own.at(plan.pairing.own.schedule.start.replace(month=6, hour=4))
-        assert [[f"{moment:%m-%d %H:%M}" for moment in taken] for taken in plan.pairing.taken_by(run)] == [dates]
+        assert [[f"{moment:%m-%d %H:%M}" for moment in taken] for taken in plan.pairing.awaited_by(run)] == [dates]

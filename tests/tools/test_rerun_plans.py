@@ -190,7 +190,9 @@ def test_every_run_comes_once_and_after_those_that_it_takes_in_random_moved_pair
         result = dagspec("backfill", tmp_path / str(number), "down0", *dates, "--upstream", "--format", "json")
         rows = [(row["dag"], datetime.fromisoformat(row["logical_date"])) for row in json.loads(result.out)["runs"]]
         place = {row: index for index, row in enumerate(rows)}
-        links = [(("up0", its.logical), ("down0", run.logical)) for run in asked for its in wait.pairing.taken_by(run)]
+        links = [
+            (("up0", its.logical), ("down0", run.logical)) for run in asked for its in wait.pairing.awaited_by(run)
+        ]
         assert sorted(rows) == sorted({*(first for first, _ in links), *(("down0", run.logical) for run in asked)})
         assert all(place[first] < place[second] for first, second in links)
 

@@ -35,7 +35,7 @@ class Pairing:
     # The search for markers asks for the same few windows again and again.
     _windows: dict[Run, tuple[datetime, datetime]] = field(default_factory=dict, repr=False)
 
-    def taken_by(self, run: Run) -> list[Run]:
+    def awaited_by(self, run: Run) -> list[Run]:
         """Returns the upstream runs that the run waits for, oldest first."""
         return pick(self.rule, run, self.own, self.upstream)
 
@@ -134,13 +134,13 @@ class Pairing:
         It is an early run that waits for nothing from before the upstream's start, or else the first run.
         """
         if isinstance(self.own.schedule, OnceSchedule):
-            return self.samples[0], self.taken_by(self.samples[0])
+            return self.samples[0], self.awaited_by(self.samples[0])
         start = self.upstream.schedule.start
         first = run = next(self.own.between(later_start(self.own.schedule, self.upstream.schedule)))
         # It tries twelve runs in a row, and then ever longer jumps.
         for jump in [INSTANT] * 12 + [DAY * 2**power for power in range(12)]:
             ends = self.ends_of(run)
             if ends and ends[0].logical >= (start or ends[0].logical):
-                return run, self.taken_by(run)
+                return run, self.awaited_by(run)
             run = next(self.own.between(run.logical + jump))
-        return first, self.taken_by(first)
+        return first, self.awaited_by(first)

@@ -106,7 +106,7 @@ class PlayedRun:
         """Says why a task cannot do what it is given, or nothing if it can."""
         given, task = self.given[task_id], self.dag.tasks[task_id]
         for plan in (plan for plan, sensor_id in self.parts.plans.items() if sensor_id == task_id):
-            if self.run and not plan.pairing.taken_by(self.run) and given != self._without_a_run(plan):
+            if self.run and not plan.pairing.awaited_by(self.run) and given != self._without_a_run(plan):
                 return f"it has no run to take on that date, so if_none: {plan.if_none} decides"
         expanded = self.dag.item_tasks.get(task.per_item, task)
         sources = [self._source_of(items) for items in (expanded.expand or {}).values() if not isinstance(items, list)]
@@ -124,7 +124,7 @@ class PlayedRun:
         if self.run is None:
             return
         for plan, sensor_id in self.parts.plans.items():
-            if sensor_id not in self.given and not plan.pairing.taken_by(self.run):
+            if sensor_id not in self.given and not plan.pairing.awaited_by(self.run):
                 self.remarks[sensor_id] = "that is because it has no run to wait for"
                 yield sensor_id, self._without_a_run(plan)
         for task_id, given in self.given.items():

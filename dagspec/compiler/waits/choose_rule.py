@@ -82,7 +82,7 @@ def _ambiguous_wait(wait: Wait, own: Schedule, upstream: Schedule, upstream_id: 
         f"the run of {show_moment(run.logical, zone)}, which starts on {show_moment(run.due, zone)}, would wait for"
     ]
     for pairing in pairings:
-        awaited = pairing.taken_by(run)
+        awaited = pairing.awaited_by(run)
         if pairing.rule.count == counts[0] or len(awaited) > 1:
             late = awaited[-1].due - run.due if awaited else timedelta()
             cost = f", due {show_duration(late)} later" if late > timedelta() else ""

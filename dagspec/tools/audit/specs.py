@@ -57,7 +57,7 @@ def add_specs(
 
 def _dates_of(plan: PlannedWait, estate: Estate) -> Dates:
     runs = estate.calendar.runs_of(estate.dags[plan.workflow.id]).evaluated
-    return {run: tuple(taken.logical for taken in plan.pairing.taken_by(run)) for run in runs}
+    return {run: tuple(taken.logical for taken in plan.pairing.awaited_by(run)) for run in runs}
 
 
 def audit_externals(lowered: LoweredProject, estate: Estate) -> None:

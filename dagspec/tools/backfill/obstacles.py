@@ -49,7 +49,7 @@ def obstacles(
 
 def _of_wait(api: AirflowApi, wait: PlannedWait, run: Run, is_good: _RunTest) -> Iterator[Obstacle]:
     upstream_id = wait.upstream.id
-    if all(is_good(PlannedRun(upstream_id, taken)) for taken in wait.pairing.taken_by(run)):
+    if all(is_good(PlannedRun(upstream_id, taken)) for taken in wait.pairing.awaited_by(run)):
         return
     dag = api.dag(upstream_id)
     if dag is None:

@@ -66,7 +66,7 @@ def plan_backfill(
     outside: dict[PlannedWait, set[Run]] = {}
     for planned in runs:
         for wait in waits_of(lowered, planned.dag):
-            taken = [] if wait.crosses_holes else wait.pairing.taken_by(planned.run)
+            taken = [] if wait.crosses_holes else wait.pairing.awaited_by(planned.run)
             others = [run for run in taken if (wait.upstream.id, run) not in members]
             if len(others) == len(taken) or not wait.any_will_do:
                 outside.setdefault(wait, set()).update(others)
@@ -147,7 +147,9 @@ class _WaitGraph:
     def taken_by(self, planned: PlannedRun) -> Iterator[PlannedRun]:
         for wait in self._waits_of[planned.dag]:
             # A period's later runs may not be needed at all.
-            taken = (run for run in wait.pairing.taken_by(planned.run) if not wait.any_will_do or run.due <= self._now)
+            taken = (
+                run for run in wait.pairing.awaited_by(planned.run) if not wait.any_will_do or run.due <= self._now
+            )
             yield from (PlannedRun(wait.upstream.id, run) for run in taken)
 
     def needed_by(self, planned: PlannedRun) -> Iterator[PlannedRun]:

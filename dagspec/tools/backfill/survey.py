@@ -59,7 +59,7 @@ def lacking_outside(api: AirflowApi, plan: Plan) -> Iterator[tuple[PlannedWait, 
             own_runs = (planned.run for planned in plan.runs if planned.dag == wait.workflow.id)
             one_per_period = {wait.pairing.window_of(run): run for run in own_runs}.values()
             unbuilt = [run for run in one_per_period if not is_period_built(api, wait, run)]
-            lacking = sorted({upstream for run in unbuilt for upstream in wait.pairing.taken_by(run)} & set(taken))
+            lacking = sorted({upstream for run in unbuilt for upstream in wait.pairing.awaited_by(run)} & set(taken))
         else:
             bad = {NO_RUN, *(state for state, choice in wait.choices.items() if choice in {"fail", "wait"})}
             found = states_of_target(api, wait.upstream.id, wait.sensed_id, taken)

@@ -107,7 +107,7 @@ class _Dependents:
             pairing, waiting_id = sensor.plan.pairing, sensor.plan.workflow.id
             # A run between two scheduled ones is taken by no wait.
             waiting_runs = list(pairing.runs_waiting_for(run, self._until)) if pairing.upstream.at(run.logical) else []
-            waiting_runs += [extra for extra in self._extra_runs(waiting_id) if run in pairing.taken_by(extra)]
+            waiting_runs += [extra for extra in self._extra_runs(waiting_id) if run in pairing.awaited_by(extra)]
             sensors += [Instance(waiting_id, waiting_run, sensor.id) for waiting_run in waiting_runs]
         return sensors
 

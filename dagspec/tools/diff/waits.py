@@ -68,7 +68,7 @@ def _first_run_left_behind(pairing: Pairing) -> Run | None:
         return None
     following = next(pairing.upstream.between(end + INSTANT), None)
     after_the_end = pairing.runs_reaching(following.logical, FAR_AHEAD) if following else ()
-    return next((run for run in islice(after_the_end, _RUNS_TRIED) if not pairing.taken_by(run)), None)
+    return next((run for run in islice(after_the_end, _RUNS_TRIED) if not pairing.awaited_by(run)), None)
 
 
 def _effect_of_new(pairing: Pairing) -> _Effect | None:
@@ -95,12 +95,12 @@ def _effect(old: Pairing, new: Pairing) -> _Effect | None:
 def _other_runs(old: Pairing, new: Pairing) -> str:
     """Describes a run that now takes other upstream runs than before, or returns "" if there is none."""
     # A run at the very start takes less than the others, or nothing, and so shows the change badly.
-    example = [run for run, _ in filter(None, [new.example]) if new.own.schedule.covers(run)]
-    for run in sorted([*example, *new.samples], key=lambda sample: not new.taken_by(sample)):
+    example = filter(new.own.schedule.covers, [new.example[0]])
+    for run in sorted([*example, *new.samples], key=lambda sample: not new.awaited_by(sample)):
         counterpart = _counterpart(run, old, new)
         if counterpart is None or not old.own.schedule.covers(counterpart):
             continue
-        was, now = old.taken_by(counterpart), new.taken_by(run)
+        was, now = old.awaited_by(counterpart), new.awaited_by(run)
         if _identities(was, old, new) != _identities(now, new, old):
             if len(was) == len(now) == 1 and _are_daily(old, new):
                 days = local_day(now[0].logical, new.upstream.zone) - local_day(was[0].logical, old.upstream.zone)

@@ -60,7 +60,7 @@ def describe_run(run: Run, workflow: Workflow, schedule: Schedule, plans: Iterab
 
 def what_it_takes(plan: PlannedWait, run: Run) -> str:
     """Says which upstream runs one run waits for, and when those are due."""
-    taken, zone = plan.pairing.taken_by(run), plan.pairing.upstream.zone
+    taken, zone = plan.pairing.awaited_by(run), plan.pairing.upstream.zone
     try:
         plan.pairing.upstream.require_known(max(involved.due for involved in (run, *taken)))
     except CalendarEndedError:

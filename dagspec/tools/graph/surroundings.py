@@ -107,10 +107,7 @@ class Surroundings:
     def _example(self, plan: PlannedWait) -> str:
         pairing = plan.pairing
         run = next(runs_due_from(pairing.own, self._moment), None)
-        example = (run, pairing.taken_by(run)) if run else pairing.example
-        if not example:
-            return ""
-        run, taken = example
+        run, taken = (run, pairing.awaited_by(run)) if run else pairing.example
         dates = [show_moment(end.logical, pairing.upstream.zone) for end in taken[:1] + taken[-1:]]
         if len(taken) > 1:
             any_of = "any of " if plan.any_will_do else ""

@@ -83,7 +83,7 @@ def timeline(lowered: LoweredProject, day: date) -> dict[str, object]:
                 "upstream": upstream_id,
                 "targets": list(targets),
                 "rule": describe_rule(pairing.rule),
-                "anyWillDo": pairing.rule.run == "same_period",
+                "anyWillDo": pairing.rule.any_will_do,
                 "takes": _packed_takes(pairing, start, end),
             }
             for (dag_id, upstream_id, pairing), targets in waits.items()
@@ -171,11 +171,11 @@ def _packed_takes(pairing: Pairing, start: datetime, end: datetime) -> list[Seri
 
 def _taken(pairing: Pairing, run: Run) -> Row:
     """Returns the fields of a `Take` from `run_count` on, or none if the run takes nothing."""
-    taken = pairing.taken_by(run)
+    taken = pairing.awaited_by(run)
     if not taken:
         return ()
     oldest, newest = taken[0], taken[-1]
-    deciding = oldest if pairing.rule.run == "same_period" else newest
+    deciding = oldest if pairing.rule.any_will_do else newest
     return len(taken), *map(_timestamp, (oldest.logical, oldest.due, newest.logical, newest.due, deciding.due))
 
 

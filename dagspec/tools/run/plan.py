@@ -86,7 +86,7 @@ def with_upstream(requested: LocalRun, lowered: LoweredProject) -> list[LocalRun
             leads_back = key != root and upstream.id in {key.dag_id, *paths[key]}
             if not upstream.is_external and not leads_back:
                 planned[key].real_sensors.add(sensor.id)
-                for taken in (_RunKey(upstream.id, run) for run in sensor.plan.pairing.taken_by(key.run)):
+                for taken in (_RunKey(upstream.id, run) for run in sensor.plan.pairing.awaited_by(key.run)):
                     needs[key].append(taken)
                     if taken not in planned:
                         planned[taken] = LocalRun(lowered.project.workflows[upstream.id], taken.run, taken.run.logical)
@@ -105,7 +105,7 @@ def _keep_waits_on_planned_runs(
     """Makes a sensor on the DAG's own earlier runs a real one too, if all those runs are made anyway."""
     for key, planned_run in planned.items():
         for sensor in (sensor for sensor in _sensors_of(planned_run, lowered) if sensor.plan.is_self):
-            taken = [_RunKey(key.dag_id, run) for run in sensor.plan.pairing.taken_by(key.run)]
+            taken = [_RunKey(key.dag_id, run) for run in sensor.plan.pairing.awaited_by(key.run)]
             if root not in taken and all(other in planned for other in taken):
                 planned_run.real_sensors.add(sensor.id)
                 needs[key] += taken
@@ -130,7 +130,7 @@ def passing_tasks(dag_id: str, lowered: LoweredProject) -> list[str]:
 def passing_in(planned: LocalRun, lowered: LoweredProject) -> list[str]:
     """Returns the tasks to mark successful in a planned run. A sensor that has no run to wait for really runs."""
     sensors = lowered.sensors[planned.workflow.id]
-    without_runs = [sensor.id for sensor in sensors if planned.run and not sensor.plan.pairing.taken_by(planned.run)]
+    without_runs = [sensor.id for sensor in sensors if planned.run and not sensor.plan.pairing.awaited_by(planned.run)]
     real_sensors = planned.real_sensors.union(without_runs)
     return [task_id for task_id in passing_tasks(planned.workflow.id, lowered) if task_id not in real_sensors]
 

@@ -129,7 +129,7 @@ class RunProgress:
         planned, pairing = self._planned_run(event), sensor.plan.pairing
         if not (planned and planned.run):
             return "passed"
-        taken = pairing.taken_by(planned.run)
+        taken = pairing.awaited_by(planned.run)
         any_of = "any of " if sensor.plan.any_will_do and len(taken) > 1 else ""
         return f"passed; it would wait for {any_of}{describe_runs(taken, pairing.upstream.zone)}"
 

@@ -141,7 +141,7 @@ def _wrong_awaited_runs(own_run: Run, expect: Expectation, parts: Parts) -> Iter
         node = expect.where.at("waits", name)
         pairings = [plan.pairing for plan in waits_named(name, node, parts)]
         upstream = pairings[0].upstream
-        taken = sorted({run for pairing in pairings for run in pairing.taken_by(own_run)})
+        taken = sorted({run for pairing in pairings for run in pairing.awaited_by(own_run)})
         expected = _dates_meant(dates, upstream)
         if (actual := {run.logical for run in taken}) != expected:
             message = f"the wait for {name} takes {describe_runs(taken, upstream.zone)}"

@@ -140,7 +140,7 @@ def gets_stuck(lowered):
                 running[dag_id].append(queued[dag_id].pop(0))
                 done.add((dag_id, "free", running[dag_id][-1]))
             for run in list(running[dag_id]):
-                if all((plan.upstream.id, plan.wait.task, taken) in done for taken in plan.pairing.taken_by(run)):
+                if all((plan.upstream.id, plan.wait.task, taken) in done for taken in plan.pairing.awaited_by(run)):
                     running[dag_id].remove(run)
                     done.add((dag_id, "held", run))
     return any(running.values())

@@ -64,7 +64,7 @@ def _lint_catching_up(plan: PlannedWait, report: Report) -> None:
     if plan.is_self or plan.wait.if_none or not (plan.workflow.timing.catchup and own_start and upstream_start):
         return
     first = next(pairing.own.between(own_start))
-    if not pairing.taken_by(first) and pairing.window_of(first)[1] < upstream_start:
+    if not pairing.awaited_by(first) and pairing.window_of(first)[1] < upstream_start:
         message = (
             f"catching up begins with the run of {show_moment(first.logical, pairing.own.zone)}, "
             f"for which {quoted(plan.upstream.id)} has no run: "
