@@ -22,8 +22,8 @@ from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
 
 sys.path.append(str(Path(__file__).parent))
-from dagspec_runtime_1d180c.schedules import CronSchedule, Rule
-from dagspec_runtime_1d180c.waits import WaitForRuns
+from dagspec_runtime_f5b7ae.schedules import CronSchedule, Rule
+from dagspec_runtime_f5b7ae.waits import WaitForRuns
 
 sys.path.pop()
 
