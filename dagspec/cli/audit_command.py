@@ -16,17 +16,11 @@ from pathlib import Path
 
 from dagspec.cli import CommandError
 from dagspec.cli.common import add_report_arguments, add_target_arguments, compile_specs, conclude
-from dagspec.cli.hand_written import (
-    add_config_argument,
-    add_loading_arguments,
-    first_day,
-    not_silenced,
-    users_airflow,
-)
+from dagspec.cli.hand_written import add_config_argument, add_loading_arguments, first_day, not_silenced, users_airflow
 from dagspec.cli.terminal import progress_printer
 from dagspec.diagnostics import Report, plural, quoted
 from dagspec.targets.versions import why_not_for
-from dagspec.tools.audit.run import audit
+from dagspec.tools.audit.run import run_audit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     with users_airflow(arguments, arguments.dags) as airflow:
         if specs and not specs.lowered.project.target.runs_on_version(airflow.version):
             raise CommandError(why_not_for(specs.lowered.project.target, airflow.version, arguments.python))
-        counts = audit(airflow, arguments.dags, specs, day, report, progress_printer())
+        counts = run_audit(airflow, arguments.dags, specs, day, report, progress_printer())
     if not counts["DAG"] and not report.has_errors:
         raise CommandError(f"{quoted(arguments.dags)} holds no DAG", 1)
     dags, sensors, markers = (plural(counts[noun], noun) for noun in ("DAG", "sensor", "marker"))

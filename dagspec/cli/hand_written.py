@@ -1,4 +1,4 @@
-"""Holds what the commands that load hand-written DAGs share."""
+"""Holds the options and the start of Airflow that `audit` and `import` share."""
 
 from __future__ import annotations
 
@@ -42,6 +42,7 @@ def add_loading_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def first_day(arguments: argparse.Namespace) -> datetime:
+    """Returns the first of the days that are evaluated: --at, or else today."""
     if not arguments.at:
         return datetime.combine(datetime.now(timezone.utc), time(), timezone.utc)
     day = read_date(arguments.at, "UTC")
@@ -52,10 +53,7 @@ def first_day(arguments: argparse.Namespace) -> datetime:
 
 @contextmanager
 def users_airflow(arguments: argparse.Namespace, dags: Path) -> Iterator[AirflowProcess]:
-    """Starts the Airflow of --python for the block, once it is clear that there is something to load.
-
-    After the block, it says which of Airflow's settings the result rests on.
-    """
+    """Checks the options, and runs the Airflow of --python for the block. Afterwards it prints the settings used."""
     seconds = parse_duration(arguments.timeout)
     if not seconds or not 0 < seconds <= 86_400:
         raise CommandError(
@@ -88,4 +86,4 @@ def print_settings(settings: Sequence[Setting], defaults: Mapping[str, str], arg
 
 
 def not_silenced(report: Report, project_wide: tuple[str, ...] = ()) -> list[Diagnostic]:
-    return [found for found in report.diagnostics() if not is_silenced(found, project_wide)]
+    return [diagnostic for diagnostic in report.diagnostics() if not is_silenced(diagnostic, project_wide)]

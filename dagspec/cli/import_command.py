@@ -15,7 +15,6 @@ examples:
 from __future__ import annotations
 
 import argparse
-from collections.abc import Collection
 from pathlib import Path
 
 from dagspec.cli import CommandError
@@ -30,14 +29,13 @@ from dagspec.cli.hand_written import (
     users_settings,
 )
 from dagspec.cli.terminal import progress_printer
-from dagspec.compiler import compile_project
-from dagspec.diagnostics import Diagnostic, Mistake, Report, plural, quoted
+from dagspec.diagnostics import Mistake, Report, plural, quoted
 from dagspec.tools.importers.airflow import convert as from_airflow
 from dagspec.tools.importers.airflow.verdicts import as_lines, once_for_each_cause
 from dagspec.tools.importers.dag_factory import convert as from_dag_factory
 from dagspec.tools.importers.dag_factory.finding import folders_down_to
-from dagspec.tools.importers.dag_factory.version import UsersAirflow
-from dagspec.tools.importers.specs.ignores import KEPT_IF_LOADED, KEPT_IF_ONLY_READ, keep_as_it_was
+from dagspec.tools.importers.dag_factory.version import default_settings
+from dagspec.tools.importers.specs.faults import KEPT_IF_LOADED, KEPT_IF_ONLY_READ, lint_and_ignore
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SPECS",
         type=Path,
         default=DEFAULT_SPECS,
-        help=f"the folder for the specs (default: {DEFAULT_SPECS})",
+        help="the folder for the specs (default: %(default)s)",
     )
     add_report_arguments(parser)
     add_config_argument(parser)
@@ -94,14 +92,13 @@ def _import_airflow(arguments: argparse.Namespace) -> int:
         return conclude([mistake.diagnostic], arguments, "")
     if not (imported.dag_ids or imported.already_there or report.has_errors):
         raise CommandError(f"{quoted(arguments.path)} holds no DAG", 1)
-    summary = (
-        f"Imported {plural(len(imported.dag_ids), 'DAG')} into {out}, in {plural(len(imported.written), 'new file')}"
-    )
+    dags, files = plural(len(imported.dag_ids), "DAG"), plural(len(imported.written), "new file")
+    summary = f"Imported {dags} into {out}, in {files}"
     if imported.edited_settings:
         summary += f", and updated 'external' in {imported.edited_settings.name}"
     if imported.already_there:
         summary += f"; passed over {len(imported.already_there):,} that had a spec already"
-    diagnostics = [*not_silenced(report), *_of_the_build(imported.written, out, None, KEPT_IF_LOADED)]
+    diagnostics = [*not_silenced(report), *lint_and_ignore(imported.written, out, None, KEPT_IF_LOADED)]
     return conclude(
         once_for_each_cause(diagnostics), arguments, summary, summarize_failure=True, table=as_lines(imported.verdicts)
     )
@@ -114,21 +111,11 @@ def _import_dag_factory(arguments: argparse.Namespace) -> int:
     settings = users_settings(arguments, folders_down_to(arguments.path)[0])
     values = {setting.name: setting.value for setting in settings}
     written, airflow = from_dag_factory.import_dags(arguments.path, arguments.out, arguments.airflow, values, report)
-    defaults = UsersAirflow(airflow, {}).described()
+    defaults = default_settings(airflow)
     print_settings([setting for setting in settings if setting.name in defaults], defaults, arguments)
     if not written and not report.diagnostics():
         raise CommandError(f"{quoted(arguments.path)} holds no DAG", 1)
-    diagnostics = [*report.diagnostics(), *_of_the_build(written, arguments.out, airflow, KEPT_IF_ONLY_READ)]
+    diagnostics = [*report.diagnostics(), *lint_and_ignore(written, arguments.out, airflow, KEPT_IF_ONLY_READ)]
     files = plural(len(written), "file")
     summary = f"Wrote {files} into {arguments.out}, with dates as they are meant on Airflow {airflow}"
     return conclude(diagnostics, arguments, summary, summarize_failure=True)
-
-
-def _of_the_build(written: list[Path], out: Path, airflow: int | None, kept: Collection[str]) -> list[Diagnostic]:
-    """Returns the mistakes that the source let through, which are better shown now than at the first build.
-
-    Those with one of the `kept` codes get an `ignore` comment, so that the specs build.
-    """
-    paths = {path.as_posix() for path in written}
-    diagnostics = compile_project(out, airflow=airflow).diagnostics if written else ()
-    return keep_as_it_was((found for found in diagnostics if found.path in paths), kept, written)

@@ -37,5 +37,6 @@ def run(arguments: argparse.Namespace) -> int:
     except LaunchError as error:
         raise CommandError(str(error)) from None
     summary = f"Airflow {version} loads {plural(len(compilation.lowered.dags), 'DAG')}"
-    of_build = [found for found in compilation.diagnostics if not (version and found.code in _SETTLED_BY_LOADING)]
+    settled = _SETTLED_BY_LOADING if version else ()
+    of_build = [diagnostic for diagnostic in compilation.diagnostics if diagnostic.code not in settled]
     return conclude([*of_build, *report.diagnostics()], arguments, summary)

@@ -1,6 +1,6 @@
-"""Starts code of dagspec's in the user's Python, which has their Airflow and need not have dagspec.
+"""Runs a script of dagspec's in the user's Python, which has their Airflow and need not have dagspec.
 
-Each start has a scratch folder as Airflow's home, which the caller makes and removes. The code runs from a copy there.
+The caller provides a scratch folder as `AIRFLOW_HOME`, and removes it afterwards. The script runs from a copy in there.
 """
 
 from __future__ import annotations
@@ -78,7 +78,7 @@ def no_airflow(python: str) -> LaunchError:
 
 
 def write_dags(files: Mapping[str, bytes], home: Path) -> None:
-    """Writes an output into the DAGs folder of a scratch home."""
+    """Writes built files into the DAGs folder of a scratch home."""
     for name, content in files.items():
         path = home / "dags" / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,40 +1,107 @@
 """Defines the files, DAGs and tasks that were loaded.
 
-Each has the `facts` that `inside/outline.py` and `inside/details.py` gave, in which an `OutsideValue` marks what came
-from the environment, a Variable or a Connection. The properties give plain values.
+Each DAG and task has `facts`: the JSON that `inside/outline.py` and `inside/details.py` made of it. In there, a value
+that came from the environment, a Variable or a Connection is wrapped in an `OutsideValue`. `plain` unwraps those.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from dagspec.analysis.outcomes.plain_graph import PlainTask
-from dagspec.client.dag_folder.outside import Json, Read, in_words, plain, reads_in
-from dagspec.diagnostics import Source, Span
+from dagspec.diagnostics import Source, Span, listing, quoted
+
+Json = Any
+# From this many on, a file has read the whole environment.
+_MANY_READS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Read:
+    """Describes one environment variable, Variable, Connection or Airflow setting that a file read while it loaded."""
+
+    # Its kind and name, such as `env:HOME`.
+    key: str
+    kind: Literal["env", "Variable", "Connection", "setting"]
+    name: str
+    # "default" means that it was not set, and that the file has a default for it.
+    origin: Literal["set", "default", "missing"]
+    line: int
+    # Each scalar in what was read, with its `path` in there, its `value` and its `mark`.
+    parts: list[Json]
+    # The file's default if that is a scalar. It is a list of one or none, since the default may be None.
+    default: list[Json]
+    is_json: bool = False
+
+    def __str__(self) -> str:
+        return f"the {'environment variable' if self.kind == 'env' else self.kind} {quoted(self.name)}"
+
+
+class ReadPart(NamedTuple):
+    """Names one scalar of a read: its whole value, or what lies at `path` in a JSON Variable or a Connection."""
+
+    read: Read
+    path: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class OutsideValue:
+    """Wraps a value that depends on reads.
+
+    If it is only text and reads joined, as `f"s3://{bucket}/x"` is, `pieces` has those in order.
+    """
+
+    value: Json
+    reads: tuple[Read, ...]
+    pieces: tuple[str | ReadPart, ...] | None = None
+    # The reads whose value it may reveal. The others only chose among values that are written in the file.
+    secrets: tuple[Read, ...] = ()
+
+
+def plain(value: Json) -> Json:
+    """Returns the value with every `OutsideValue` in it unwrapped."""
+    if isinstance(value, OutsideValue):
+        return value.value
+    if isinstance(value, dict):
+        return {key: plain(inner) for key, inner in value.items()}
+    return [plain(inner) for inner in value] if isinstance(value, list) else value
+
+
+def reads_in(value: Json, only_secrets: bool = False) -> list[Read]:
+    """Returns the reads that anything in the value depends on."""
+    if isinstance(value, OutsideValue):
+        return list(value.secrets if only_secrets else value.reads)
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return list(dict.fromkeys(read for part in parts for read in reads_in(part, only_secrets)))
+
+
+def in_words(reads: Sequence[Read]) -> str:
+    if sum(read.kind == "env" for read in reads) >= _MANY_READS:
+        return "the environment"
+    return listing(map(str, reads), most=3)
 
 
 @dataclass(frozen=True, eq=False)
 class LoadedFile:
     path: Path
-    # The DAGs folder that it lies in.
+    # The DAGs folder that holds it.
     folder: Path
-    # The one that the user's modules lie in. It is another only for a file that dagspec has just built.
+    # The folder with the user's modules. It differs from `folder` only for a file that dagspec has just built.
     users_folder: Path
     source: Source
     reads: tuple[Read, ...] = ()
     # The reads that decide whether the file loads or which tasks it has.
     deciding_reads: tuple[Read, ...] = ()
-    # The lines that make a DAG, a group or a task.
-    making_lines: frozenset[int] = frozenset()
-    # For an import: the folders that it can know only from this machine, and the top-level modules that it finds only
-    # by changing `sys.path`, each with the place that is lost without that.
-    local_paths: tuple[str, ...] = ()
-    stray_modules: Mapping[str, str] = field(default_factory=dict)
+    # The lines that construct a DAG, a group or a task.
+    constructor_lines: frozenset[int] = frozenset()
+    # Only an import has these two. `inside/machine.py` explains them.
+    local_paths: Sequence[str] = ()
+    sys_path_modules: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def is_generated(self) -> bool:
@@ -47,7 +114,7 @@ class LoadedFile:
 
 
 class Aim(NamedTuple):
-    """Says what a sensor or marker aims at, and how. With neither tasks nor a group, that is a whole run."""
+    """Describes an `ExternalTaskSensor` or `ExternalTaskMarker`. With neither tasks nor a group, it aims at a run."""
 
     dag: str = ""
     tasks: tuple[str, ...] = ()
@@ -61,6 +128,19 @@ class Aim(NamedTuple):
     all_tries: timedelta | None = None
     # The `dagrun_timeout` of its DAG.
     run_timeout: timedelta | None = None
+    # A sensor's `allowed_states`, `failed_states` and `skipped_states`.
+    allowed: Sequence[str] = ()
+    failed: Sequence[str] = ()
+    skipped: Sequence[str] = ()
+    # Set if its `execution_delta` is a number or a string.
+    has_bare_delta: bool = False
+    # Set if its class is a subclass that adds or overrides methods.
+    has_own_methods: bool = False
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Returns the ids of the tasks, or the id of the group."""
+        return self.tasks or ((self.group,) if self.group else ())
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +157,10 @@ class _Loaded:
         return self.file.span(plain(self.facts["line"]))
 
 
+@dataclass(frozen=True, eq=False)
 class LoadedTask(_Loaded):
+    dag: LoadedDag
+
     @cached_property
     def group(self) -> str | None:
         group: str | None = plain(self.facts["group"])
@@ -86,6 +169,15 @@ class LoadedTask(_Loaded):
     @cached_property
     def upstream(self) -> tuple[str, ...]:
         return tuple(plain(self.facts["upstream"]))
+
+    @cached_property
+    def parents(self) -> list[LoadedTask]:
+        return [self.dag.tasks[task_id] for task_id in self.upstream]
+
+    @property
+    def setups(self) -> list[str]:
+        """Returns the ids of a teardown's setup tasks."""
+        return [parent.id for parent in self.parents if parent.has("is_setup")] if self.has("is_teardown") else []
 
     @property
     def trigger_rule(self) -> str:
@@ -111,22 +203,21 @@ class LoadedTask(_Loaded):
 
 
 def _aim(marked: Json) -> Aim:
-    facts = plain(marked)
     if reads := reads_in([marked.get(name) for name in ("dag", "tasks", "group")]):
         return Aim(unknown=f"its target comes from {in_words(reads)}")
-    reads = reads_in(marked.get("offset"))
-    unknown = facts.get("unknown") or (f"its offset comes from {in_words(reads)}" if reads else "")
-    times = (
-        timedelta(seconds=min(marked[name], 10**10)) if isinstance(marked.get(name), (int, float)) else None
-        for name in ("offset", "timeout", "all_tries", "run_timeout")
-    )
-    return Aim(facts.get("dag", ""), tuple(facts.get("tasks", ())), facts.get("group"), unknown, *times)
+    facts = plain(marked)
+    if reads := reads_in(marked.get("offset")):
+        facts.setdefault("unknown", f"its offset comes from {in_words(reads)}")
+    for name in ("offset", "timeout", "all_tries", "run_timeout"):
+        seconds = marked.get(name)
+        facts[name] = timedelta(seconds=min(seconds, 10**10)) if isinstance(seconds, (int, float)) else None
+    return Aim(**facts)._replace(tasks=tuple(facts.get("tasks", ())))
 
 
 class LoadedDag(_Loaded):
     @cached_property
     def tasks(self) -> dict[str, LoadedTask]:
-        tasks = (LoadedTask(facts, self.file) for facts in self.facts["tasks"])
+        tasks = (LoadedTask(facts, self.file, self) for facts in self.facts["tasks"])
         return {task.id: task for task in tasks}
 
     @cached_property
@@ -144,7 +235,7 @@ class LoadedDag(_Loaded):
         return datetime.fromisoformat(text).astimezone(timezone.utc) if text else None
 
     def graph(self) -> list[PlainTask]:
-        """Returns the tasks as the outcome checker takes them."""
+        """Returns the tasks in the form that `green_failures` takes."""
         return [
             PlainTask(
                 id=task.id,
@@ -152,10 +243,7 @@ class LoadedDag(_Loaded):
                 trigger_rule=task.trigger_rule,
                 can_fail=not task.has("is_empty"),
                 skips_itself=task.has("skips_itself"),
-                setups=tuple(filter(self._is_setup, task.upstream)) if task.has("is_teardown") else (),
+                setups=tuple(task.setups),
             )
             for task in self.tasks.values()
         ]
-
-    def _is_setup(self, task_id: str) -> bool:
-        return self.tasks[task_id].has("is_setup")

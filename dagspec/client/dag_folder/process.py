@@ -7,12 +7,11 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 from dagspec.client.dag_folder.model import LoadedFile
-from dagspec.client.dag_folder.settings import KNOWN_SETTINGS, Setting
+from dagspec.client.dag_folder.settings import KNOWN_SETTINGS, Setting, variable_for
 from dagspec.client.launcher import LaunchError, last_words, launch, no_airflow
 from dagspec.diagnostics import quoted
 
@@ -20,18 +19,19 @@ from dagspec.diagnostics import quoted
 SCRATCH_HOME = "dagspec-dags-"
 
 
-@dataclass
 class AirflowProcess:
     """Talks to one process that has imported the user's Airflow. `seconds` is how long one file may take."""
 
-    python: str
-    home: Path
-    seconds: float
-    _process: subprocess.Popen[str]
-    _log: IO[bytes]
-    version: str = ""
-    # The default of each known setting that this Airflow has.
-    defaults: dict[str, str] = field(default_factory=dict)
+    version = ""
+
+    def __init__(self, python: str, home: Path, seconds: float, process: subprocess.Popen[str], log: IO[bytes]) -> None:
+        self.python, self.home, self.seconds = python, home, seconds
+        self._process, self._log = process, log
+        self.version = self._answer()["version"]
+        if not self.version:
+            raise no_airflow(python)
+        # The default of each known setting that this Airflow has.
+        self.defaults: dict[str, str] = self._ask({"job": "defaults", "names": list(KNOWN_SETTINGS)})
 
     @property
     def major(self) -> int:
@@ -43,12 +43,12 @@ class AirflowProcess:
         return ".".join(self.version.split(".")[:2])
 
     def dag_files(self, folder: Path) -> list[Path]:
-        """Returns the files that Airflow would parse, by its `.airflowignore` files and its look for "airflow"."""
-        found = self._ask({"job": "list", "folder": str(folder.resolve())})
-        return sorted(folder / Path(name).relative_to(folder.resolve()) for name in found)
+        """Returns the files that Airflow would parse, after `.airflowignore` and safe mode have ruled some out."""
+        names = self._ask({"job": "list", "folder": str(folder.resolve())})
+        return sorted(folder / Path(name).relative_to(folder.resolve()) for name in names)
 
     def about(self, file: LoadedFile, job: str, **details: Any) -> Any:
-        """Executes a file of the DAGs folder, and returns the answer to the job."""
+        """Executes a DAG file, and returns the answer to a job of `inside/jobs.py`: "describe" or "dates"."""
         root, users = file.folder.resolve(), file.users_folder.resolve()
         # Airflow puts the DAGs folder and the plugins folder on the path, and they usually lie side by side.
         paths = [str(users), str(users.parent / "plugins")]
@@ -69,9 +69,8 @@ class AirflowProcess:
             return json.loads(line)
         self._log.seek(0)
         reason = last_words(self._log.read().decode(errors="replace"), self._process)
-        raise LaunchError(
-            f"{quoted(self.python)} could not {'go on with' if self.version else 'start'} Airflow: {reason}"
-        )
+        action = "go on with" if self.version else "start"
+        raise LaunchError(f"{quoted(self.python)} could not {action} Airflow: {reason}")
 
 
 @contextmanager
@@ -80,15 +79,10 @@ def airflow_process(python: str, seconds: float, settings: Sequence[Setting]) ->
     with tempfile.TemporaryDirectory(prefix=SCRATCH_HOME) as scratch, tempfile.TemporaryFile() as log:
         home = Path(scratch).resolve()
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
-        variables = {setting.variable: setting.value for setting in settings}
+        variables = {variable_for(setting.name): setting.value for setting in settings}
         process = launch(python, Path(__file__).with_name("inside"), home, settings=variables, **pipes)
         with suppress(BrokenPipeError), process:
             try:
-                airflow = AirflowProcess(python, home, seconds, process, log)
-                airflow.version = airflow._answer()["version"]
-                if not airflow.version:
-                    raise no_airflow(python)
-                airflow.defaults = airflow._ask({"job": "defaults", "names": list(KNOWN_SETTINGS)})
-                yield airflow
+                yield AirflowProcess(python, home, seconds, process, log)
             finally:
                 process.terminate()

@@ -6,15 +6,12 @@ from dataclasses import replace
 from importlib.util import decode_source
 from pathlib import Path
 
-from dagspec.client.dag_folder.model import LoadedDag, LoadedFile
-from dagspec.client.dag_folder.outside import Json, Read, in_words
+from dagspec.client.dag_folder.model import Json, LoadedDag, LoadedFile, Read, in_words
 from dagspec.client.dag_folder.process import AirflowProcess
 from dagspec.client.dag_folder.tracing import Substitutes, mark_outside_values
 from dagspec.diagnostics import Diagnostic, Mistake, Note, Report, Source, listing, plural, quoted
 from dagspec.support.ordering import in_order
 from dagspec.support.progress import Progress
-
-_ADVICE_FOR_IMPORTS = "name the Python that has it with --python, or put its folder on PYTHONPATH"
 
 
 def load_dags(
@@ -41,7 +38,7 @@ def load_dags(
 
 
 def _report_once(failures: list[Diagnostic], report: Report) -> None:
-    """Reports the files that fail for one reason, such as a module that they all import, at the first of them."""
+    """Reports files that fail for the same reason, such as a missing module, with one message at the first."""
     first, others = failures[0], [failure.path for failure in failures[1:]]
     also = f"the same stops {plural(len(others), 'other file')}: {listing(others, most=5)}" if others else ""
     report.add(first.span, first.code, first.message, "\n".join(filter(None, [first.help, also])))
@@ -62,22 +59,28 @@ def load_file(
         return airflow.about(file, "describe", in_detail=in_detail, replaced=replaced)
 
     answer = load({})
-    reads = [Read(facts) for facts in answer.get("reads", ())]
+    reads = [Read(**facts) for facts in answer.get("reads", ())]
     if "failure" in answer:
         raise _failure(file, answer["failure"], reads)
-    deciding = mark_outside_values(answer["dags"], reads, file.source.text, lambda keys: load(keys).get("dags"))
-    file = replace(file, reads=tuple(reads), deciding_reads=tuple(deciding), making_lines=frozenset(answer["lines"]))
-    file = replace(file, local_paths=tuple(answer.get("paths", ())), stray_modules=answer.get("strays", {}))
+    deciding = mark_outside_values(answer["dags"], reads, file.source, lambda keys: load(keys).get("dags"))
+    file = replace(
+        file,
+        reads=tuple(reads),
+        deciding_reads=tuple(deciding),
+        constructor_lines=frozenset(answer["lines"]),
+        local_paths=answer.get("local_paths", ()),
+        sys_path_modules=answer.get("sys_path_modules", {}),
+    )
     dags = [LoadedDag(facts, file) for facts in answer["dags"]]
     for dag in dags:
-        if cycles := in_order(dag.tasks, lambda task_id, dag=dag: dag.tasks[task_id].upstream)[1]:  # type: ignore[misc]
-            message = f"Airflow cannot load this file: the task {quoted(cycles[0][0])} comes after itself"
-            raise Mistake(dag.tasks[cycles[0][0]].span, "dag-file-failed", message)
+        if cycles := in_order(dag.tasks.values(), lambda task: task.parents)[1]:
+            message = f"Airflow cannot load this file: the task {quoted(cycles[0][0].id)} comes after itself"
+            raise Mistake(cycles[0][0].span, "dag-file-failed", message)
     return dags
 
 
 def _source_of(path: Path) -> Source:
-    """Returns a Python file's text. What keeps it from being read keeps it from loading too, and is reported then."""
+    """Returns a Python file's text, or an empty one if it cannot be read. Loading the file then reports why."""
     try:
         text = decode_source(path.read_bytes()) if path.suffix != ".zip" else ""
     except (OSError, SyntaxError, ValueError):
@@ -88,13 +91,13 @@ def _source_of(path: Path) -> Source:
 def _failure(file: LoadedFile, failure: Json, reads: list[Read]) -> Mistake:
     message, advice = failure["message"], ""
     for read in reads:
-        for part in read.facts["parts"]:
+        for part in read.parts:
             # An error often quotes a value, and this message may end up in a CI's log.
-            if not read.took_default and len(str(part["value"])) > 3:
+            if read.origin != "default" and len(str(part["value"])) > 3:
                 message = message.replace(str(part["value"]), "...")
     if failure.get("lacks_module"):
-        advice = _ADVICE_FOR_IMPORTS
-    elif missing := [read for read in reads if read.facts["origin"] == "missing"]:
+        advice = "name the Python that has it with --python, or put its folder on PYTHONPATH"
+    elif missing := [read for read in reads if read.origin == "missing"]:
         advice = (
             f"it got a stand-in for {in_words(missing)}; set what it needs in the environment, "
             "a Variable as AIRFLOW_VAR_NAME and a Connection as AIRFLOW_CONN_NAME"

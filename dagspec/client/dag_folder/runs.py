@@ -1,7 +1,7 @@
-"""Gives a loaded DAG's runs, and the dates that its sensors and markers give for each of them.
+"""Evaluates a loaded DAG: which runs it has, and which logical dates its sensors and markers point at in each.
 
-The runs of a plain cron or timedelta come from dagspec's clock, which tests hold to Airflow's timetables and which is a
-hundred times faster. Any other timetable, and every date function and template, is asked in the user's Airflow.
+The runs of a plain cron or timedelta come from dagspec's clock, which is tested against Airflow's timetables and is a
+hundred times faster. The user's Airflow evaluates any other timetable, and every date function and template.
 """
 
 from __future__ import annotations
@@ -13,26 +13,22 @@ from datetime import datetime, timedelta, timezone
 from functools import cache, cached_property
 
 from dagspec.analysis.schedules.clock import clock_of
-from dagspec.client.dag_folder.model import LoadedDag, LoadedTask
-from dagspec.client.dag_folder.outside import Json, in_words, plain, reads_in
+from dagspec.client.dag_folder.model import Json, LoadedDag, LoadedTask, in_words, plain, reads_in
 from dagspec.client.dag_folder.process import AirflowProcess
 from dagspec.diagnostics import Mistake
 from dagspec.language.source.node import Node
 from dagspec.language.spec.cron import read_cron
 from dagspec.runtime.runs import DAY, Clock, Run
 from dagspec.runtime.schedules import CronSchedule, EverySchedule, OnceSchedule, Schedule
+from dagspec.support.durations import show_moment
 from dagspec.support.zones import zone, zone_names
 from dagspec.targets.versions import TARGETS
 
 # A year and five weeks hold every month's end and each clock change.
 DAYS_EVALUATED = 400
-# How far a listed timetable is followed before and after those days, for the sensors that reach there.
+# A custom timetable's runs are listed this far beyond both ends of those days, since sensors reach there.
 _MARGIN = 70 * DAY
-_WHY_NO_DATES = {
-    "none": "has no schedule",
-    "assets": "runs on assets",
-    "continuous": "runs continuously",
-}
+_WHY_NO_DATES = {"none": "has no schedule", "assets": "runs on assets", "continuous": "runs continuously"}
 
 # For each run, the logical dates that a sensor asks for or a marker points at.
 Dates = dict[Run, tuple[datetime, ...]]
@@ -48,7 +44,7 @@ class InvalidDatesError(UnknownDatesError):
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """Holds the runs of one DAG. `schedule` is None if they were listed by a timetable that a spec cannot name."""
+    """Holds the runs of one DAG. `schedule` is None for a custom timetable, whose runs Airflow has listed."""
 
     clock: Clock
     schedule: Schedule | None
@@ -70,16 +66,20 @@ class Runs:
         run = self.clock.at(logical)
         return run if run and self.clock.schedule.covers(run) else None
 
+    def show(self, moment: datetime) -> str:
+        """Returns the moment for a message, in the DAG's time zone."""
+        return show_moment(moment, self.clock.zone)
+
     def can_judge(self, logical: datetime) -> bool:
-        """Tells whether it means anything that there is no run of this date. Before the DAG's start, it does not."""
+        """Tells whether a missing run at this date counts as a fault. Before the DAG's start, it does not."""
         start = self.clock.schedule.start
         if start and logical < start and not isinstance(self.clock.schedule, OnceSchedule):
             return False
         return self.known is None or self.known[0] <= logical <= self.known[1]
 
 
-class Calendar:
-    """Works out runs and dates for the days from `first_day` on, and remembers them."""
+class Evaluator:
+    """Works out runs and dates for the 400 days from `first_day` on, and caches them."""
 
     def __init__(self, airflow: AirflowProcess, first_day: datetime) -> None:
         self._airflow, self.first_day = airflow, first_day
@@ -93,25 +93,25 @@ class Calendar:
             raise UnknownDatesError(f"{dag.id!r} {runs}")
         return runs
 
-    def dates_of(self, task: LoadedTask, dag: LoadedDag) -> Dates:
-        """Returns the dates of a sensor or a marker, for each evaluated run of its DAG."""
+    def dates_of(self, task: LoadedTask) -> Dates:
+        """Returns the logical dates that a sensor or a marker points at, for each evaluated run of its DAG."""
         aim = task.sensor or task.marker
         assert aim
         if aim.unknown:
             raise UnknownDatesError(aim.unknown)
-        if task.sensor and plain(task.facts["sensor"]).get("has_bare_delta"):
+        if aim.has_bare_delta:
             raise InvalidDatesError("its execution_delta is a number or a text, where Airflow needs a timedelta")
-        runs = self.runs_of(dag).evaluated
-        if not runs:
-            raise UnknownDatesError(f"{dag.id!r} has no run left")
+        runs = self.runs_of(task.dag)
+        if not runs.evaluated:
+            raise UnknownDatesError(f"{task.dag.id!r} has no run left")
         if aim.offset is not None:
-            return self._by_offset(self.runs_of(dag), aim.offset)
-        answer = self._asked(dag)[task.id]
+            return self._by_offset(runs, aim.offset)
+        answer, subject = self._asked(task.dag)[task.id], "its date function" if task.sensor else "its date"
         if "invalid" in answer:
-            raise InvalidDatesError(f"its {'date function' if task.sensor else 'date'} {answer['invalid']}")
-        if "dates" not in answer:
-            raise UnknownDatesError(f"its {'date function' if task.sensor else 'date'} {answer['unknown']}")
-        return {run: tuple(map(_moment, dates)) for run, dates in zip(runs, answer["dates"], strict=True)}
+            raise InvalidDatesError(f"{subject} {answer['invalid']}")
+        if "unknown" in answer:
+            raise UnknownDatesError(f"{subject} {answer['unknown']}")
+        return {run: tuple(map(_moment, dates)) for run, dates in zip(runs.evaluated, answer["dates"], strict=True)}
 
     def plain_schedule(self, dag: LoadedDag) -> Schedule | None:
         """Returns the DAG's schedule if it is of a kind that a spec can name."""
@@ -148,6 +148,7 @@ class Calendar:
         return self._listed_runs(dag)
 
     def _listed_runs(self, dag: LoadedDag) -> Runs | str:
+        """Has Airflow list the runs of a custom timetable. It returns why not, if that fails."""
         start = dag.date("start") or self.first_day - _MARGIN
         known = max(start, self.first_day - _MARGIN), max(start, self.first_day) + DAYS_EVALUATED * DAY + _MARGIN
         answer = self._about(dag, 1, between=[moment.timestamp() for moment in known])

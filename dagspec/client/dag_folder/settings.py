@@ -66,10 +66,6 @@ class Setting(NamedTuple):
     # The file that it stands in, or "the environment".
     origin: str
 
-    @property
-    def variable(self) -> str:
-        return _variable(self.name)
-
 
 def find_settings(dags_folder: Path, config: Path | None) -> list[Setting]:
     """Returns the known settings that the user has. As in Airflow, the environment comes before the file."""
@@ -78,7 +74,7 @@ def find_settings(dags_folder: Path, config: Path | None) -> list[Setting]:
     settings = []
     for name in KNOWN_SETTINGS:
         section, key = name.split(".")
-        value, origin = os.environ.get(_variable(name)), _ENVIRONMENT
+        value, origin = os.environ.get(variable_for(name)), _ENVIRONMENT
         if value is None:
             value, origin = parser.get(section, key, fallback=None), str(file)
         if value is not None:
@@ -91,12 +87,10 @@ def describe_settings(settings: Sequence[Setting], defaults: Mapping[str, str]) 
     lines = []
     for origin in dict.fromkeys(setting.origin for setting in settings):
         own = [setting for setting in settings if setting.origin == origin]
-        # The file that Airflow writes has every setting, and few of them are news.
-        telling = [
-            setting for setting in own if setting.name in _OF_TIME or setting.value != defaults.get(setting.name)
-        ]
-        words = [_shown(setting.name, setting.value) for setting in telling]
-        words += [f"{len(own) - len(telling)} with the default value"] if len(own) > len(telling) else []
+        # The airflow.cfg that Airflow writes has every setting, most of them at their defaults.
+        words = [_shown(name, value) for name, value, _ in own if name in _OF_TIME or value != defaults.get(name)]
+        if len(own) > len(words):
+            words.append(f"{len(own) - len(words)} with the default value")
         lines.append(f"Airflow settings from {origin}: {listing(words, most=len(words))}")
     unset = [name for name in defaults if name not in {setting.name for setting in settings}]
     if words := [_shown(name, defaults[name]) for name in unset if name in _OF_TIME]:
@@ -110,7 +104,8 @@ def _shown(name: str, value: str) -> str:
     return f"{name.partition('.')[2]}={value}"
 
 
-def _variable(name: str) -> str:
+def variable_for(name: str) -> str:
+    """Returns the environment variable for a setting, such as `AIRFLOW__CORE__DEFAULT_TIMEZONE`."""
     return f"AIRFLOW__{name.replace('.', '__').upper()}"
 
 
@@ -119,10 +114,10 @@ def _find_file(dags_folder: Path) -> Path | None:
         return _expanded(named)
     beside = Path(os.path.normpath(dags_folder / ".."))
     near = [dags_folder, beside, beside / "config"]
-    # Any first call of Airflow writes a file into `~/airflow`, so one that is kept with the DAGs says more.
+    # Airflow's first start writes a file into `~/airflow`, so a file beside the DAGs is more likely production's.
     home = os.environ.get("AIRFLOW_HOME")
     folders = [_expanded(home), *near] if home else [*near, _expanded("~/airflow")]
-    # Unlike Path, it passes over a folder that may not be entered.
+    # Unlike `Path.is_file`, this does not raise for a folder without permission.
     return next(filter(os.path.isfile, (folder / _FILE_NAME for folder in folders)), None)
 
 
@@ -145,20 +140,20 @@ def _parse(file: Path) -> configparser.ConfigParser:
         line = getattr(error, "lineno", None) or error.errors[0][0]
         raise SettingsError(f"{file}:{line}: this is neither a [section] nor a 'key = value' below one") from None
     except AttributeError:
-        # Python's parser stumbles so over an indented line below one that it could not read.
+        # `configparser` raises this for an indented line below one that it could not read.
         raise SettingsError(f"cannot read Airflow's settings in {file}: it is no INI file") from None
     return parser
 
 
 def _checked(setting: Setting) -> Setting:
-    kind, value = KNOWN_SETTINGS[setting.name], setting.value
-    where = setting.variable if setting.origin == _ENVIRONMENT else f"{setting.name} in {setting.origin}"
+    kind, value, variable = KNOWN_SETTINGS[setting.name], setting.value, variable_for(setting.name)
+    where = variable if setting.origin == _ENVIRONMENT else f"{setting.name} in {setting.origin}"
     # An indented line is part of the value above it, and may be another setting with a secret.
     shown = "several lines" if "\n" in value else quoted(value)
     if not re.fullmatch(kind.pattern, value):
         raise SettingsError(f"{where} must be {kind.in_words}, not {shown}")
     if setting.name == _TIMEZONE and value == "system":
-        advice = f"set {setting.variable} to the zone that production's machines have"
+        advice = f"set {variable} to the zone that production's machines have"
         raise SettingsError(f"{where} is 'system', which may be another zone here than where Airflow runs; {advice}")
     if setting.name == _TIMEZONE and value.lower() != "utc" and value not in zone_names():
         raise SettingsError(f"{where} must be a time zone such as Europe/Berlin, not {shown}")

@@ -1,25 +1,27 @@
 """Finds the values in a file's DAGs that came from the environment, a Variable or a Connection.
 
-Looking for the value itself would miss one that was cut, encoded or counted with. So the file is loaded again with a
-mark in place of each value, and whatever then differs came from it. A mark cannot show what `STAGE == "prod"` chooses,
-so the file is also loaded with each text that it compares something with.
+A search for the value itself would miss one that was cut, encoded or computed with. So the file is loaded again, and
+each read returns a made-up value, its *mark*. Whatever then differs came from a read. A mark cannot show what
+`if STAGE == "prod"` chooses, so the file is also loaded with each string that it compares something with.
 """
 
 from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from dagspec.client.dag_folder.outside import Json, OutsideValue, Read, ReadPart, plain, reads_in
+from dagspec.client.dag_folder.model import Json, OutsideValue, Read, ReadPart, plain, reads_in
+from dagspec.compiler.resolve.python_syntax import parse_module
+from dagspec.diagnostics import Mistake, Source
 
-# For the key of each read to replace, the text that it is to give, or None for its mark.
+# By the key of each read to replace, the text that it is to return, or None for its mark.
 Substitutes = Mapping[str, str | None]
+# Loads the file again, and returns its DAGs, or None if it fails.
+_Load = Callable[[Substitutes], Json]
 _Path = tuple[str | int, ...]
 
 # A value that moves less than this between two loads comes from the clock.
@@ -29,7 +31,7 @@ _MOST_TEXTS_TRIED = 12
 
 
 class _Dependence(NamedTuple):
-    """Says that a value changes with some reads. `places` are the stretches of it that are their parts, if known."""
+    """Says that a value changes with some reads. `places` says where in its text each of them stands, if known."""
 
     reads: list[Read]
     places: list[tuple[int, int, ReadPart]] | None
@@ -37,11 +39,10 @@ class _Dependence(NamedTuple):
     is_a_choice: bool = False
 
 
-def mark_outside_values(dags: Json, reads: list[Read], source: str, load: Callable[[Substitutes], Json]) -> list[Read]:
-    """Puts an `OutsideValue` in the place of each value in `dags` that depends on the reads.
+def mark_outside_values(dags: Json, reads: list[Read], source: Source, load: _Load) -> list[Read]:
+    """Wraps each value in `dags` that depends on the reads in an `OutsideValue`.
 
-    `load` gives the DAGs again with some substitutes, or None if the file then fails. This returns the reads that
-    cannot be replaced without a failure or other tasks, and so may decide anything.
+    It returns the reads that cannot be traced, because with another value the file fails or has other tasks.
     """
     if not reads:
         return []
@@ -49,19 +50,21 @@ def mark_outside_values(dags: Json, reads: list[Read], source: str, load: Callab
     deciding: list[Read] = []
     compared = _compared_texts(source)
     for text in [None, *compared[:_MOST_TEXTS_TRIED]]:
-        for group, found in _tried([read for read in reads if read not in deciding], text, dags, load):
-            if found is None:
+        for group, changed in _tried([read for read in reads if read not in deciding], text, dags, load):
+            if changed is None:
                 deciding += group
-                found = {path: _Dependence(group, None) for path in _holding_pieces_of(group[0], dags, source)}
+                changed = {path: _Dependence(group, None) for path in _holding_pieces_of(group[0], dags, source.text)}
             elif text:
-                found = {path: change._replace(is_a_choice=True) for path, change in found.items() if not change.places}
-            for path, change in found.items():
+                changed = {
+                    path: change._replace(is_a_choice=True) for path, change in changed.items() if not change.places
+                }
+            for path, change in changed.items():
                 changes.setdefault(path, []).append(change)
     # A value that the file itself spells out is no secret.
     public = [
-        read for read in reads if read.took_default or all(part["value"] in compared for part in read.facts["parts"])
+        read for read in reads if read.origin == "default" or all(part["value"] in compared for part in read.parts)
     ]
-    # The deepest first, so that the way to each still exists.
+    # The deepest first, so that no path leads through a value that is wrapped already.
     for path in sorted(changes, key=len, reverse=True):
         holder = dags
         for step in path[:-1]:
@@ -71,11 +74,11 @@ def mark_outside_values(dags: Json, reads: list[Read], source: str, load: Callab
 
 
 def _tried(
-    reads: list[Read], text: str | None, dags: Json, load: Callable[[Substitutes], Json]
+    reads: list[Read], text: str | None, dags: Json, load: _Load
 ) -> Iterator[tuple[list[Read], dict[_Path, _Dependence] | None]]:
-    """Yields groups of reads with what replacing them changes, or with None if it changes which tasks there are.
+    """Replaces the reads, and yields groups of them with the values that change, or with None if the tasks change.
 
-    A group is halved until each change is plainly one read's.
+    A group is halved until it is clear which read causes each change.
     """
     groups = [reads] if reads else []
     while groups:
@@ -83,28 +86,28 @@ def _tried(
         replaced = load({read.key: text for read in group})
         is_alike = replaced is not None and _shape(replaced) == _shape(dags)
         differences = _differences(dags, replaced) if is_alike else ()
-        found = {path: _change(value, other, group, text) for path, value, other in differences}
-        if len(group) > 1 and not (is_alike and all(change.places for change in found.values())):
+        changed = {path: _change(value, other, group, text) for path, value, other in differences}
+        if len(group) > 1 and not (is_alike and all(change.places for change in changed.values())):
             groups += [group[len(group) // 2 :], group[: len(group) // 2]]
-        # That a file fails with a text that was meant for another value tells nothing.
+        # A compared text may belong to another read, so a failure with it proves nothing.
         elif replaced is not None or not text:
-            yield group, found if is_alike else None
+            yield group, changed if is_alike else None
 
 
-def _compared_texts(source: str) -> list[str]:
-    """Returns the texts in the file's comparisons, the outermost first."""
-    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        tests = (node for node in ast.walk(ast.parse(source)) if isinstance(node, (ast.Compare, ast.MatchValue)))
-        # What stands in a call or a subscript is a name that is read, and not a value that it could have.
-        sides = [side for test in tests for side in ast.iter_child_nodes(test)]
-        values = [value for side in sides for value in getattr(side, "elts", [side]) if isinstance(value, ast.Constant)]
-        return list(dict.fromkeys(value.value for value in values if isinstance(value.value, str) and value.value))
-    return []
+def _compared_texts(source: Source) -> list[str]:
+    """Returns the strings that the file compares something with, such as "prod" in `STAGE == "prod"`."""
+    try:
+        tests = [node for node in ast.walk(parse_module(source)) if isinstance(node, (ast.Compare, ast.MatchValue))]
+    except Mistake:
+        return []
+    # A string inside a call or a subscript, as in `os.environ["STAGE"]`, is a name and not a value.
+    sides = [side for test in tests for side in ast.iter_child_nodes(test)]
+    values = [value for side in sides for value in getattr(side, "elts", [side]) if isinstance(value, ast.Constant)]
+    return list(dict.fromkeys(value.value for value in values if isinstance(value.value, str) and value.value))
 
 
 def _shape(dags: Json) -> Json:
-    """Returns what has to be the same in two loads for their values to be paired: the params, and the kinds of task."""
+    """Returns what two loads must share for their values to be compared: the params and the kinds of task."""
     return [
         (
             len(dag["groups"]),
@@ -145,7 +148,7 @@ def _change(value: Json, replaced: Json, reads: list[Read], text: str | None) ->
     parts = [
         (part | {"mark": text or part["mark"]}, ReadPart(read, tuple(part["path"])))
         for read in reads
-        for part in read.facts["parts"]
+        for part in read.parts
     ]
     for facts, part in parts:
         if (value, replaced, type(value)) == (facts["value"], facts["mark"], type(facts["value"])):
@@ -165,10 +168,10 @@ def _change(value: Json, replaced: Json, reads: list[Read], text: str | None) ->
 
 
 def _holding_pieces_of(read: Read, value: Json, source: str) -> Iterator[_Path]:
-    """Yields where a read's value, or a word of it, stands in the DAGs. What the file itself says is no secret."""
-    wholes = {str(part["value"]) for part in read.facts["parts"] if part["value"] not in (None, "")}
+    """Yields the paths of the values that contain a read's value, or a word of it that is not in the source."""
+    wholes = {str(part["value"]) for part in read.parts if part["value"] not in (None, "")}
     words = {word for whole in wholes for word in re.findall(r"[^\W_]+", whole) if len(word) >= _SHORTEST_TELLING_PIECE}
-    if pieces := [piece for piece in wholes | words if piece not in source and not read.took_default]:
+    if pieces := [piece for piece in wholes | words if piece not in source and read.origin != "default"]:
         pattern = re.compile(rf"(?<![^\W_])(?:{'|'.join(map(re.escape, pieces))})(?![^\W_])", re.IGNORECASE)
         yield from _matching(pattern, value, ())
 
@@ -184,18 +187,17 @@ def _matching(pattern: re.Pattern[str], value: Json, path: _Path) -> Iterator[_P
 
 
 def _outside(value: Json, changes: list[_Dependence], public: Collection[Read]) -> OutsideValue:
+    """Wraps one value. The `public` reads are those whose value the file spells out."""
     reads = tuple(dict.fromkeys([*reads_in(value), *(read for change in changes for read in change.reads)]))
     telling = [read for change in changes if not change.is_a_choice for read in change.reads if read not in public]
-    whole = OutsideValue(
-        plain(value), reads, secrets=tuple(dict.fromkeys([*reads_in(value, only_secrets=True), *telling]))
-    )
+    secrets = tuple(dict.fromkeys([*reads_in(value, only_secrets=True), *telling]))
+    whole = OutsideValue(plain(value), reads, secrets=secrets)
     if any(change.places is None for change in changes):
         return whole
     text, position = str(value), 0
     pieces: list[str | ReadPart] = []
-    for start, end, part in sorted(
-        (place for change in changes for place in change.places or ()), key=lambda change: change[:2]
-    ):
+    places = [place for change in changes for place in change.places or ()]
+    for start, end, part in sorted(places, key=lambda place: place[:2]):
         if start < position:
             return whole
         pieces += [text[position:start], part]

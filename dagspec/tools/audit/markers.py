@@ -1,45 +1,44 @@
-"""Checks that each marker leads to a run, and to the run that waits."""
+"""Checks that each `ExternalTaskMarker` points at a run that exists, and that waits for the marker's run."""
 
 from __future__ import annotations
 
 from datetime import datetime
 
 from dagspec.client.dag_folder.model import LoadedDag, LoadedTask
-from dagspec.client.dag_folder.runs import Runs, UnknownDatesError
+from dagspec.client.dag_folder.runs import UnknownDatesError
 from dagspec.diagnostics import Note, quoted
-from dagspec.support.durations import show_moment
 from dagspec.tools.audit.advice import as_timedelta
-from dagspec.tools.audit.estate import Estate
+from dagspec.tools.audit.state import Audit
 
 # From each logical date of the marker's DAG to the date that it points at.
 _Leads = dict[datetime, datetime]
 
 
-def audit_markers(dag: LoadedDag, estate: Estate) -> None:
+def check_markers(dag: LoadedDag, audit: Audit) -> None:
     # dagspec's own markers were worked out by their build.
     markers = [task for task in dag.tasks.values() if task.marker and not _is_dagspecs(task)]
-    if markers and estate.airflow_major > 2:
+    if markers and audit.airflow_major > 2:
         these = f"the {'markers' if len(markers) > 1 else 'marker'} of {quoted(dag.id)}"
         message = f"Airflow 3 does not follow markers, so a clear stops at {these}"
         advice = "once both DAGs are specs, 'dagspec clear' follows their waits"
-        estate.report.add(estate.span_of(markers[0], dag), "marker-ignored", message, advice)
-    # One marker is one date, so several may share the work for one sensor.
+        audit.report_at(markers[0], "marker-ignored", message, advice)
+    # A marker points at one date, so one sensor may need several. Those are checked together.
     by_target: dict[tuple[LoadedDag, tuple[str, ...]], dict[LoadedTask, _Leads]] = {}
     for task in markers:
         assert task.marker
-        estate.counts["marker"] += 1
-        if target := estate.target_of(task, dag):
+        audit.counts["marker"] += 1
+        if target := audit.target_of(task):
             try:
-                theirs, dates = estate.calendar.runs_of(target), estate.calendar.dates_of(task, dag)
+                theirs, dates = audit.evaluator.runs_of(target), audit.evaluator.dates_of(task)
                 leads = {run.logical: date for run, (date,) in dates.items() if theirs.can_judge(date)}
                 if not leads:
                     raise UnknownDatesError(f"every date that it gives is before the runs of {quoted(target.id)}")
                 by_target.setdefault((target, task.marker.tasks), {})[task] = leads
             except UnknownDatesError as reason:
-                estate.not_evaluated(task, dag, reason)
+                audit.not_evaluated(task, reason)
     for (target, task_ids), leads_of in by_target.items():
         sensor = target.tasks.get(task_ids[0]) if task_ids else None
-        _Markers(dag, target, sensor, leads_of, estate).check()
+        _Markers(target, sensor, leads_of, audit).check()
 
 
 def _is_dagspecs(marker: LoadedTask) -> bool:
@@ -50,20 +49,14 @@ class _Markers:
     """Checks the markers of one DAG that aim at one task."""
 
     def __init__(
-        self,
-        dag: LoadedDag,
-        target: LoadedDag,
-        sensor: LoadedTask | None,
-        leads_of: dict[LoadedTask, _Leads],
-        estate: Estate,
+        self, target: LoadedDag, sensor: LoadedTask | None, leads_of: dict[LoadedTask, _Leads], audit: Audit
     ) -> None:
-        self._dag, self._target, self._sensor, self._leads_of, self._estate = dag, target, sensor, leads_of, estate
-        self._own: Runs = estate.calendar.runs_of(dag)
-        self._theirs: Runs = estate.calendar.runs_of(target)
-        awaited = estate.dates_awaited(sensor, target, dag) if sensor else None
-        # For each of this DAG's logical dates, those of the runs that wait for it.
+        self._target, self._sensor, self._leads_of, self._audit = target, sensor, leads_of, audit
+        dag = next(iter(leads_of)).dag
+        self._own, self._theirs = audit.evaluator.runs_of(dag), audit.evaluator.runs_of(target)
+        # For each logical date of the markers' DAG, those of the target's runs that wait for it.
         self._waiting: dict[datetime, list[datetime]] = {}
-        for run, dates in (awaited or {}).items():
+        for run, dates in audit.dates_awaited(sensor, dag.id).items() if sensor else ():
             for date in dates:
                 self._waiting.setdefault(date, []).append(run.logical)
 
@@ -89,26 +82,28 @@ class _Markers:
         return not any(leads.get(date) in self._waiting[date] for leads in self._leads_of.values())
 
     def _report(self, marker: LoadedTask, wrong: list[datetime], judged: list[datetime]) -> None:
+        """Reports a marker that is `wrong` on some of the `judged` logical dates, with the first as an example."""
         if not wrong:
             return
-        date, zone = wrong[0], self._theirs.clock.zone
+        date = wrong[0]
         reached, name = self._leads_of[marker][date], quoted(self._target.id)
         how_often = "" if len(wrong) == len(judged) else f" in {len(wrong):,} of {len(judged):,} runs"
         fault = "leads to a run that does not wait for it" if self._theirs.at(reached) else "leads to no run"
         message = (
-            f"{quoted(marker.id)} {fault}{how_often}: from the run of {show_moment(date, self._own.clock.zone)} "
-            f"it points at {show_moment(reached, zone)} of {name}"
+            f"{quoted(marker.id)} {fault}{how_often}: from the run of {self._own.show(date)} "
+            f"it points at {self._theirs.show(reached)} of {name}"
         )
         notes: tuple[Note, ...] = ()
         if self._sensor and date in self._waiting:
-            advice = f"the run that waits is that of {show_moment(self._waiting[date][0], zone)}{self._right_date()}"
-            notes = (Note(self._estate.span_of(self._sensor, self._target), "this is the sensor"),)
+            advice = f"the run that waits is that of {self._theirs.show(self._waiting[date][0])}{self._right_date()}"
+            notes = (Note(self._audit.span_of(self._sensor), "this is the sensor"),)
         else:
             before = self._theirs.clock.at_or_before(reached)
-            advice = f"the nearest run before that is of {show_moment(before.logical, zone)}" if before else ""
-        self._estate.report.add(self._estate.span_of(marker, self._dag), "marker-misses", message, advice, notes)
+            advice = f"the nearest run before that is of {self._theirs.show(before.logical)}" if before else ""
+        self._audit.report_at(marker, "marker-misses", message, advice, *notes)
 
     def _right_date(self) -> str:
+        """Returns the line of help that says which date to write."""
         offsets = {waiting[0] - date for date, waiting in self._waiting.items() if self._own.at(date)}
         if len(offsets) != 1:
             return "\nno single offset fits every run; with waits_for in a spec, dagspec writes the markers"

@@ -58,8 +58,8 @@ def _probe(request: dict[str, Any]) -> Iterator[Failure]:
         code = compile(ast.Module([statement], []), path, "exec")
         return list(_attempt(partial(exec, code, names), line=statement.lineno))
 
-    # What the specs name is looked up by itself below, where its place is known.
     failures = [failure for statement in _one_name_each(preamble) for failure in execute(statement)]
+    # A failed import is better reported by its name in the specs, which has a place there.
     unknown = [failure for name in request["names"] for failure in _attempt(partial(_look_up, name), name=name)]
     failures = unknown or failures
     in_block = _execute_block(block, execute, names)
@@ -119,7 +119,7 @@ def _inspect(dag: Any) -> Iterator[Failure]:
 
 
 def _unfit_for_waits(dag: Any, sensed_ids: list[str]) -> Iterator[Failure]:
-    """Finds the ids that waits sense but that are no plain task, as when an `operator` function makes a group."""
+    """Yields a failure for each awaited id that is no plain task, as when an `operator` function makes a group."""
     for task_id in sensed_ids:
         task = dag.task_dict.get(task_id)
         if task is None:
@@ -130,14 +130,16 @@ def _unfit_for_waits(dag: Any, sensed_ids: list[str]) -> Iterator[Failure]:
 
 
 def _try_check(check: Any) -> None:
-    """Makes the check's sensor, or imports its hook, without asking the check."""
+    """Constructs a check's sensor, or imports its hook, without running the check."""
     while isinstance(check, dict) and "not" in check:
         check = check["not"]
-    if isinstance(check, dict) and "sensor" in check:
+    if not isinstance(check, dict):
+        return
+    if "sensor" in check:
         sensor: Any = _look_up(check["sensor"])
         sensor(task_id="check", **check.get("with", {}))
     for kind, hook in _HOOKS.items():
-        if isinstance(check, dict) and kind in check and (kind != "http" or "conn" in check):
+        if kind in check and (kind != "http" or "conn" in check):
             import_module(hook)
 
 

@@ -26,10 +26,7 @@ def main() -> None:
     # What Airflow and the DAG files print must not get among the answers.
     os.dup2(2, 1)
     warnings.simplefilter("ignore")
-
-    def answer(text: str) -> None:
-        print(text, file=answers, flush=True)
-
+    answer = partial(print, file=answers, flush=True)
     try:
         version = import_module("airflow").__version__
     except ModuleNotFoundError:
@@ -39,8 +36,7 @@ def main() -> None:
 
     recording.install()
     answer(json.dumps({"version": version}))
-    for line in sys.stdin:
-        request = json.loads(line)
+    for request in map(json.loads, sys.stdin):
         if request["job"] == "list":
             answer(json.dumps(import_module("airflow.utils.file").list_py_file_paths(request["folder"])))
         elif request["job"] == "defaults":
@@ -56,7 +52,7 @@ def _defaults(names: list[str]) -> dict[str, str]:
 
 
 def _import_airflows_modules(path: str) -> None:
-    """Imports the modules of Airflow that the file names, so that later files find them imported."""
+    """Imports the Airflow modules that the file imports, so that no forked child has to load them again."""
     with suppress(OSError, SyntaxError, ValueError, RecursionError):
         for statement in ast.parse(Path(path).read_bytes()).body:
             module = statement.module if isinstance(statement, ast.ImportFrom) else None
@@ -66,7 +62,7 @@ def _import_airflows_modules(path: str) -> None:
 
 
 def _in_a_child(request: dict[str, Any], job: Callable[[Any], Any]) -> str:
-    """Returns the answer to a request, or says how the process that served it ended."""
+    """Serves a request in a forked process. Returns its answer as JSON, or a `failure` if it hangs or exits."""
     _import_airflows_modules(request["file"])
     answer_file = Path(os.environ["AIRFLOW_HOME"], "answer.json")
     answer_file.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Gives one name to what Airflow 2 and 3 keep in different places."""
+"""Hides the differences between Airflow 2 and 3, and holds the small helpers that the other modules share."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ TaskGroup = _find("TaskGroup", "airflow.utils.task_group", "airflow.sdk")
 
 
 def is_a(value: object, *class_names: str) -> bool:
-    """Tells whether the value, or the class, extends a class of one of these names, wherever that is defined."""
+    """Like `isinstance` and `issubclass`, but by class name, since Airflow's versions define a class in many places."""
     kind = value if isinstance(value, type) else type(value)
     return any(base.__name__ in class_names for base in kind.__mro__)
 
 
 def attribute(value: object, name: str, default: Any = None) -> Any:
-    """Returns an attribute that some versions keep behind an underscore."""
+    """Returns `value.name` or `value._name`: some versions of Airflow keep an attribute private."""
     return getattr(value, name, getattr(value, f"_{name}", default))
 
 
@@ -36,5 +36,9 @@ def subdag_of(task: Any) -> Any:
 
 
 def class_of(task: Any) -> Any:
-    """Returns a task's operator class. A mapped task only stands for its operator."""
+    """Returns a task's operator class. For a mapped task that is the class that it expands into."""
     return task.operator_class if is_a(task, "MappedOperator") else type(task)
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0]

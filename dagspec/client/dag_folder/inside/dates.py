@@ -1,6 +1,6 @@
-"""Lists the runs of a timetable, and works out the dates that sensors and markers give for runs.
+"""Lists the runs of a timetable, and works out the logical dates that sensors and markers point at.
 
-A moment travels as seconds since 1970, and a run as its logical date and the moment at which it is due.
+In JSON a moment is seconds since 1970, and a run is its logical date and the moment at which it is due.
 """
 
 from __future__ import annotations
@@ -10,20 +10,20 @@ import re
 import signal
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import pendulum
 
-from .compat import IS_AIRFLOW_2, is_a
+from .compat import IS_AIRFLOW_2, first_line, is_a
 from .outside import Reads, RefusedRead
 from .recording import Current
 
 _CLOCKS = {"now", "utcnow", "today", "yesterday", "days_ago"}
 # A function that raises for this many runs, and has worked for none, may only lack what production has.
 _RUNS_TRIED = 5
-_DatesOf = Callable[[dict[str, Any]], list[Any]]
-# What only a real run has.
+# The names in Airflow's context that only a real run has.
 _OF_A_REAL_RUN = (
     *("ti", "task_instance", "var", "conn", "conf", "run_id", "triggering_asset_events", "triggering_dataset_events"),
     *("prev_data_interval_start_success", "prev_data_interval_end_success", "prev_start_date_success"),
@@ -50,25 +50,26 @@ class _Unavailable:
 
 
 def answer(dag: Any, request: dict[str, Any]) -> dict[str, Any]:
-    """Returns the DAG's runs if the request has none, and otherwise the dates of the tasks that it names."""
+    """Answers a `dates` request: with the dates of some `tasks` in the given `runs`, or else with the DAG's runs."""
     Reads.are_refused = True
     if "runs" not in request:
         return _attempt(lambda: {"runs": _runs(dag, *request["between"])}, request["seconds_each"])
     contexts = [_context(dag, logical, due) for logical, due in request["runs"]]
     known: dict[object, dict[str, Any]] = {}
     answers = {}
-    for task_id in request["tasks"]:
-        task = dag.get_task(task_id)
+    for task in map(dag.get_task, request["tasks"]):
         text = _marker_date(task)
-        # A DAG's markers often share their text.
+        # A DAG's markers often share their template.
         key = text if isinstance(text, str) and "task" not in text and "params" not in text else id(task)
         if key not in known:
-            known[key] = _attempt(lambda task=task: _dates(task, contexts), request["seconds_each"])  # type: ignore[misc]
-        answers[task_id] = known[key]
+            known[key] = _attempt(partial(_dates, task, contexts), request["seconds_each"])
+        answers[task.task_id] = known[key]
     return {"tasks": answers}
 
 
 def _attempt(work: Callable[[], dict[str, Any]], seconds: float) -> dict[str, Any]:
+    """Runs the user's code for at most `seconds`. A failure becomes `{"invalid": WHY}` or `{"unknown": WHY}`."""
+
     def give_up(*_: object) -> None:
         raise RefusedRead(f"has not finished after {seconds:g}s")
 
@@ -103,16 +104,17 @@ def _runs(dag: Any, first: float, last: float) -> list[tuple[float, float]]:
 
 
 def _context(dag: Any, logical_seconds: float, due_seconds: float) -> dict[str, Any]:
+    """Returns as much of a run's template context as is known without the run."""
     logical, due = pendulum.from_timestamp(logical_seconds), pendulum.from_timestamp(due_seconds)
     dates = {"logical_date": logical, "data_interval_start": logical, "data_interval_end": due}
     if IS_AIRFLOW_2:
         dates["execution_date"] = logical
-    texts = {"ds": logical.date().isoformat(), "ts": logical.isoformat()}
     context = {
         **_UNAVAILABLE,
         **dates,
-        **texts,
-        "ds_nodash": texts["ds"].replace("-", ""),
+        "ds": logical.date().isoformat(),
+        "ds_nodash": logical.strftime("%Y%m%d"),
+        "ts": logical.isoformat(),
         "dag": dag,
         "dag_run": _Unavailable("dag_run", run_after=due, conf={}, **dates),
         "macros": _MACROS,
@@ -123,6 +125,7 @@ def _context(dag: Any, logical_seconds: float, due_seconds: float) -> dict[str, 
 
 
 def _marker_date(task: Any) -> Any:
+    """Returns the Jinja template of a marker's date, or None for a sensor."""
     if not is_a(task, "ExternalTaskMarker"):
         return None
     # On Airflow 3, no date means the run's own.
@@ -131,18 +134,14 @@ def _marker_date(task: Any) -> Any:
 
 def _dates(task: Any, contexts: list[dict[str, Any]]) -> dict[str, Any]:
     """Returns, for each run, the logical dates that a sensor asks for, or the one that a marker points at."""
-    dates_of: _DatesOf
     text = _marker_date(task)
     names = re.findall(r"\.(\w+)\(", text) if text else _names_used(task.execution_date_fn or task._get_dttm_filter)
     if not _CLOCKS.isdisjoint(names):
         raise RefusedRead("depends on the clock")
-    if text is None:
-        dates_of = task._get_dttm_filter
-    else:
-        template = task.dag.get_template_env().from_string(text)
+    template = None if text is None else task.dag.get_template_env().from_string(text)
 
-        def dates_of(context: dict[str, Any]) -> list[Any]:
-            return [pendulum.parse(str(template.render(context)).strip())]
+    def dates_of(context: dict[str, Any]) -> Any:
+        return [pendulum.parse(str(template.render(context)).strip())] if template else task._get_dttm_filter(context)
 
     of_task = {"task": task, "params": task.params.dump()}
     dates: list[list[float]] = []
@@ -165,12 +164,11 @@ def _dates(task: Any, contexts: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _raises(error: BaseException) -> str:
-    first_line = str(error).strip().partition("\n")[0]
-    return f"raises {type(error).__name__}: {first_line}"
+    return f"raises {type(error).__name__}: {first_line(error)}"
 
 
 def _names_used(function: Any) -> set[str]:
-    """Returns the names that a function of the user's uses, with those of the user's functions that it calls."""
+    """Returns the global and attribute names in a user's function, and in the user's functions that it calls."""
     functions, names = [getattr(function, "func", function)], set()
     for caller in functions:
         is_the_users = hasattr(caller, "__code__") and caller.__code__.co_filename.startswith(Current.folder)

@@ -1,7 +1,7 @@
-"""Describes what only an import needs of a DAG, a group or a task.
+"""Describes the arguments of a DAG, a group or a task. Only an import needs them.
 
-`arguments` are what the author gave, with what they assigned later. A spec is written from those. `settings` are what
-the object then holds for every argument that its class takes. Two DAGs are compared by those.
+`arguments` are those that the author passed or assigned later. The spec is written from them. `settings` are the values
+that the object ends up with, for every argument of its class. The original and the built DAG are compared by them.
 """
 
 from __future__ import annotations
@@ -10,20 +10,22 @@ import inspect
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from inspect import Parameter
 from typing import Any
 
 from .compat import DAG, BaseOperator, TaskGroup, attribute, class_of, is_a
-from .recording import making_of
+from .recording import construction_of
 from .values import encode
 
 _ABSENT: Any = object()
-# These say where something stands, or are told by the outline.
+# The arguments that place an object in its DAG. `outline.py` describes that.
 _PLACING = {"dag", "dag_id", "task_id", "task_group", "group_id", "parent_group", "add_suffix_on_collision"}
-_NO_SETTINGS = {"default_args", "params", "trigger_rule", "kwargs_to_upstream", "is_setup", "is_teardown"}
+_NO_SETTINGS = {"default_args", "trigger_rule", "kwargs_to_upstream", "is_setup", "is_teardown"}
 _NO_DAG_SETTINGS = {
     *("schedule", "schedule_interval", "timetable", "start_date", "end_date", "catchup", "default_args", "params"),
     *("concurrency", "full_filepath", "auto_register"),
 }
+_GROUP_SETTINGS = ("tooltip", "ui_color", "ui_fgcolor", "group_display_name")
 _CALLING = ("python_callable", "op_args", "op_kwargs")
 # Airflow itself assigns these after an operator is made.
 _WIRING = {"upstream_task_ids", "downstream_task_ids", "start_date", "end_date", "task_id", "task_group", "dag"}
@@ -32,16 +34,13 @@ _WIRING = {"upstream_task_ids", "downstream_task_ids", "start_date", "end_date",
 @cache
 def _parameters(kind: Any) -> dict[str, Any]:
     """Returns each named argument of the constructors of a class and its parents, with its default."""
-    parameters: dict[str, Any] = {}
+    defaults = {}
     for base in reversed(kind.__mro__):
         if inspect.isfunction(init := vars(base).get("__init__")):
-            named = list(inspect.signature(init).parameters.values())[1:]
-            parameters |= {
-                candidate.name: candidate.default
-                for candidate in named
-                if candidate.kind not in {candidate.VAR_KEYWORD, candidate.VAR_POSITIONAL}
-            }
-    return {name: default for name, default in parameters.items() if name not in _PLACING and name[0] != "_"}
+            for parameter in list(inspect.signature(init).parameters.values())[1:]:
+                if parameter.kind not in {Parameter.VAR_KEYWORD, Parameter.VAR_POSITIONAL}:
+                    defaults[parameter.name] = parameter.default
+    return {name: default for name, default in defaults.items() if name not in _PLACING and name[0] != "_"}
 
 
 def _encoded(values: dict[str, Any]) -> dict[str, Any]:
@@ -50,51 +49,42 @@ def _encoded(values: dict[str, Any]) -> dict[str, Any]:
 
 def _given(made: Any) -> dict[str, Any]:
     """Returns the arguments that the object was made with, and those that were assigned to it since."""
-    making, parameters = making_of(made), _parameters(made.__class__)
-    changed = {name.removeprefix("_"): value for name, value in making.changed_since().items()}
+    construction, parameters = construction_of(made), _parameters(made.__class__)
+    changed = {name.removeprefix("_"): value for name, value in construction.changed_since().items()}
     later = {name: value for name, value in changed.items() if name in parameters and name not in _WIRING}
-    return {name: value for name, value in (making.arguments | later).items() if name not in _PLACING}
+    return {name: value for name, value in (construction.arguments | later).items() if name not in _PLACING}
 
 
 def _settings(made: Any, without: set[str]) -> dict[str, Any]:
+    """Returns the value that the object holds for each argument of its class, except those in `without`."""
     names = [name for name in _parameters(made.__class__) if name not in without]
-    given = making_of(made).arguments
+    given = construction_of(made).arguments
     held = {name: attribute(made, name, given.get(name, _ABSENT)) for name in names}
     return {name: value for name, value in held.items() if value is not _ABSENT and not inspect.ismethod(value)}
 
 
-def _params(params: Any) -> dict[str, Any]:
-    return {name: params.get_param(name) for name in params}
-
-
 def of_dag(dag: Any) -> dict[str, Any]:
-    given = _given(dag) | {"default_args": dag.default_args}
+    runs_on_assets = is_a(dag.timetable, "DatasetTriggeredTimetable", "AssetTriggeredTimetable")
     condition = getattr(dag.timetable, "asset_condition", None) or getattr(dag.timetable, "dataset_condition", None)
-    settings = _settings(dag, _NO_DAG_SETTINGS) | {"params": _params(dag.params), "tags": sorted(dag.tags or ())}
+    params = {name: dag.params.get_param(name) for name in dag.params}
+    settings = _settings(dag, _NO_DAG_SETTINGS) | {"params": params, "tags": sorted(dag.tags or ())}
     labels = [[upstream, downstream] for upstream, edges in dag.edge_info.items() for downstream in edges]
     return {
         "class": None if type(dag) is DAG else type(dag).__name__,
-        "arguments": _encoded({name: value for name, value in given.items() if name != "default_args"}),
+        "arguments": _encoded({name: value for name, value in _given(dag).items() if name != "default_args"}),
         "default_args": _encoded(dag.default_args),
         "settings": _encoded(settings),
         "timetable": encode(dag.timetable),
-        "assets": encode(condition) if is_a(dag.timetable, *_ON_ASSETS) else None,
+        "assets": encode(condition) if runs_on_assets else None,
         "labelled_edges": labels,
     }
 
 
-_ON_ASSETS = ("DatasetTriggeredTimetable", "AssetTriggeredTimetable")
-
-
 def of_group(group: Any) -> dict[str, Any]:
-    settings = {
-        name: getattr(group, name, None) for name in ("tooltip", "ui_color", "ui_fgcolor", "group_display_name")
-    }
     return {
-        "name": group._group_id,
         "class": None if type(group) is TaskGroup or is_a(group, "MappedTaskGroup") else type(group).__name__,
         "default_args": _encoded(group.default_args or {}),
-        "settings": _encoded(settings),
+        "settings": _encoded({name: getattr(group, name, None) for name in _GROUP_SETTINGS}),
         **_of_an_expanded_group(group),
     }
 
@@ -107,6 +97,7 @@ def _of_an_expanded_group(group: Any) -> dict[str, Any]:
 
 
 def _expansion(expand_input: Any) -> dict[str, Any]:
+    """Returns the `expand` or `expand_kwargs` of a mapped task or group."""
     if expand_input is None:
         return {}
     if is_a(expand_input, "DictOfListsExpandInput"):
@@ -117,9 +108,9 @@ def _expansion(expand_input: Any) -> dict[str, Any]:
 def of_task(task: Any) -> dict[str, Any]:
     kind = class_of(task)
     if kind is type(task):
-        given, settings, expansion = _given(task), _settings(task, _NO_SETTINGS), {}
+        given, settings, expansion = _given(task), _settings(task, {*_NO_SETTINGS, "params"}), {}
         given |= {name: getattr(task, name) for name in _CALLING if is_a(kind, "DecoratedOperator")}
-        changed = making_of(task).changed_since()
+        changed = construction_of(task).changed_since()
         settings |= {name: value for name, value in changed.items() if name[0] != "_" and name not in _WIRING}
     else:
         given, settings = _of_mapped(task)
@@ -128,7 +119,6 @@ def of_task(task: Any) -> dict[str, Any]:
     settings["on_failure_fail_dagrun"] = bool(task.is_teardown and task.on_failure_fail_dagrun)
     if is_a(kind, "PythonTask"):
         _as_a_python_operator(kind, settings, expansion)
-    files = dict(_template_files(task, settings))
     return {
         "class": encode(kind),
         "plain_class": encode(_plain_class(kind)),
@@ -137,17 +127,18 @@ def of_task(task: Any) -> dict[str, Any]:
         "templated": list(task.template_fields),
         "signature": _signature(settings.get("python_callable")),
         "arguments": _encoded(given),
-        "settings": _encoded(
-            {name: value for name, value in settings.items() if name not in _NO_SETTINGS - {"params"}}
-        ),
-        "files": files,
+        "settings": _encoded({name: value for name, value in settings.items() if name not in _NO_SETTINGS}),
+        "files": dict(_template_files(task, settings)),
         **({"items_of": {"$output": task._source.task_id, "key": task._source.key}} if is_a(kind, "ItemsOf") else {}),
         **expansion,
     }
 
 
 def _of_mapped(task: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Returns the arguments and the settings of a mapped task. Airflow has mixed defaults into what it was given."""
+    """Returns the arguments and the settings of a mapped task.
+
+    Airflow fills `partial_kwargs` with defaults, so only a value that differs from its default counts as the author's.
+    """
     defaults, shared = _parameters(task.operator_class), task.dag.default_args
     fixed = {name: value for name, value in task.partial_kwargs.items() if name in defaults or name in _CALLING}
     if is_a(task, "DecoratedMappedOperator"):
@@ -166,7 +157,7 @@ def _of_mapped(task: Any) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def _as_a_python_operator(kind: Any, settings: dict[str, Any], expansion: dict[str, Any]) -> None:
-    """Rewrites what dagspec's own `PythonTask` holds into what a `PythonOperator` would."""
+    """Rewrites the settings of dagspec's `PythonTask` as those of a `PythonOperator`, so that the two compare."""
     function = inspect.unwrap(kind.__init__).__globals__["load"](settings.pop("function"))
     settings["python_callable"] = function.function if is_a(function, "_TaskDecorator") else function
     names = settings.pop("mapped", ())
@@ -177,7 +168,7 @@ def _as_a_python_operator(kind: Any, settings: dict[str, Any], expansion: dict[s
 
 
 def _plain_class(kind: Any) -> Any:
-    """Returns the operator that a TaskFlow decorator wraps, if that takes a function too, or else the class itself."""
+    """Returns the operator behind a TaskFlow decorator, such as `PythonOperator` for `@task`, or else the class."""
     if not is_a(kind, "DecoratedOperator", "DecoratedSensorOperator") or not kind.__module__.startswith("airflow."):
         return kind
     plain = (base for base in kind.__mro__ if "Decorated" not in base.__name__)
@@ -185,22 +176,16 @@ def _plain_class(kind: Any) -> Any:
 
 
 def _signature(function: Any) -> dict[str, Any] | None:
-    """Returns the names that a function's positional arguments can also be given by, and all names that it takes."""
+    """Returns the names of a function's `positional` and `named` arguments. `named` is None if it takes `**kwargs`."""
     try:
-        parameters = list(inspect.signature(function).parameters.values())
+        kinds = {name: parameter.kind for name, parameter in inspect.signature(function).parameters.items()}
     except (TypeError, ValueError):
         return None
-    by_name = [
-        parameter.name
-        for parameter in parameters
-        if parameter.kind in {parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY}
-    ]
-    positional = [parameter.name for parameter in parameters if parameter.kind is parameter.POSITIONAL_OR_KEYWORD]
+    positional = [name for name, kind in kinds.items() if kind is Parameter.POSITIONAL_OR_KEYWORD]
+    named = positional + [name for name, kind in kinds.items() if kind is Parameter.KEYWORD_ONLY]
     return {
-        "positional": []
-        if any(parameter.kind is parameter.POSITIONAL_ONLY for parameter in parameters)
-        else positional,
-        "named": None if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters) else by_name,
+        "positional": [] if Parameter.POSITIONAL_ONLY in kinds.values() else positional,
+        "named": None if Parameter.VAR_KEYWORD in kinds.values() else named,
     }
 
 
@@ -215,7 +200,7 @@ def _template_files(task: Any, settings: dict[str, Any]) -> Iterator[tuple[str, 
 
 
 def _rendered_texts(value: Any, seen: set[int]) -> Iterator[str]:
-    """Yields the texts that Airflow comes to when it renders the value."""
+    """Yields the strings in a value that Airflow would render as templates."""
     if isinstance(value, str):
         yield value
     elif id(value) not in seen:

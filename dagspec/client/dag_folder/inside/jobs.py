@@ -1,4 +1,4 @@
-"""Executes one DAG file, and then does what the request asks with its DAGs."""
+"""Executes one DAG file, and answers a request about its DAGs. This runs in the forked child."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from . import dates, outline, outside
-from .compat import DAG, IS_AIRFLOW_2, DagContext, subdag_of
+from .compat import DAG, IS_AIRFLOW_2, DagContext, first_line, subdag_of
 from .machine import Machine
-from .recording import MAKINGS, Current
+from .recording import CONSTRUCTIONS, Current
 
-# No module of the user's has this name, so a DAG file may be called as anything that it imports.
+# Under its own name, a DAG file called `dbt.py` would hide the module `dbt` that it imports.
 _MODULE = "dagspec_dag_file"
 _TABLES_MADE = Path(os.environ["AIRFLOW_HOME"], "tables-made")
 
@@ -27,7 +27,7 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
     sys.path += request["paths"]
     # A build may have been written into a folder that was not there when this Python started.
     invalidate_caches()
-    # Files find what lies beside them by this, and the scratch home has no DAGs.
+    # DAG files use this setting to find the files beside them, and the scratch home has none.
     folder = os.environ["AIRFLOW__CORE__DAGS_FOLDER"] = request["paths"][0]
     import_module("airflow.settings").DAGS_FOLDER = folder  # type: ignore[attr-defined]
     outside.watch(request.get("replaced", {}))
@@ -39,9 +39,12 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
         if request["job"] == "dates":
             dag = next(dag for dag in dags if dag.dag_id == request["dag"])
             return dates.answer(dag, request)
-        lines = sorted({line for making in MAKINGS.values() for line in making.lines})
-        answer = {"dags": [outline.of_dag(dag, request["in_detail"]) for dag in dags], "reads": reads, "lines": lines}
-        return answer | {"paths": machine.local_paths(), "strays": machine.stray_modules()} if machine else answer
+        lines = sorted({line for construction in CONSTRUCTIONS.values() for line in construction.lines})
+        outlines = [outline.of_dag(dag, request["in_detail"]) for dag in dags]
+        answer: dict[str, Any] = {"dags": outlines, "reads": reads, "lines": lines}
+        if machine:
+            answer |= {"local_paths": machine.local_paths(), "sys_path_modules": machine.sys_path_modules()}
+        return answer
     except BaseException as error:
         if IS_AIRFLOW_2 and "no such table" in str(error) and not _TABLES_MADE.exists():
             _make_tables()
@@ -66,12 +69,12 @@ def _execute(path: str) -> list[Any]:
     module = sys.modules[_MODULE] = module_from_spec(spec)
     DagContext.current_autoregister_module_name = _MODULE
     exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    found = {id(value) for value in [*vars(module).values(), *(dag for dag, _ in DagContext.autoregistered_dags)]}
-    dags = [making.made for key, making in MAKINGS.items() if key in found and isinstance(making.made, DAG)]
-    for dag in dags:
+    visible = {id(value) for value in [*vars(module).values(), *(dag for dag, _ in DagContext.autoregistered_dags)]}
+    constructed = (construction.made for construction in CONSTRUCTIONS.values())
+    dags = [made for made in constructed if id(made) in visible and isinstance(made, DAG)]
+    for dag in list(dags):
         dag.fileloc = path
         dag.validate()
-    for dag in list(dags):
         _add_subdags(dag, dags)
     return dags
 
@@ -87,6 +90,7 @@ def _add_subdags(parent: Any, dags: list[Any]) -> None:
 
 
 def _described(error: BaseException) -> dict[str, Any]:
+    """Returns the line and the message for an error that keeps the file from loading."""
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == Current.file]
     if isinstance(error, SyntaxError) and error.filename == Current.file:
         return {"line": error.lineno, "message": f"SyntaxError: {error.msg}"}
@@ -95,22 +99,18 @@ def _described(error: BaseException) -> dict[str, Any]:
         chain.append(cause)
     # A wrapper such as "helpers failed" does not say what to fix. The first error does.
     message = _in_words(error)
-    if _first_line(chain[-1]) not in message:
+    if first_line(chain[-1]) not in message:
         message += f", after {_in_words(chain[-1])}"
     lacks_module = any(isinstance(cause, ImportError) for cause in chain)
     return {"line": lines[-1] if lines else 1, "message": message, "lacks_module": lacks_module}
 
 
 def _cause_of(error: BaseException) -> BaseException | None:
-    # `from None` says that the earlier error is no matter, but a missing module always is.
+    # `from None` hides the earlier error, but a missing module is always worth showing.
     is_hidden = error.__suppress_context__ and not isinstance(error.__context__, ImportError)
     return error.__cause__ or (None if is_hidden else error.__context__)
 
 
-def _first_line(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0]
-
-
 def _in_words(error: BaseException) -> str:
-    text = _first_line(error)
+    text = first_line(error)
     return f"it calls exit({text})" if isinstance(error, SystemExit) else f"{type(error).__name__}: {text}"

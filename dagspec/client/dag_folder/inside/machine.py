@@ -1,4 +1,4 @@
-"""Finds what ties a DAG file to the machine that loads it: paths, and modules that only its own `sys.path` leads to."""
+"""Finds what a DAG file takes from this machine: absolute paths, and modules that it adds to `sys.path`."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _INSTALLED = tuple({sysconfig.get_path(name) + "/" for name in ("stdlib", "purel
 
 
 class Machine:
-    """Is made before the file is executed, and asked afterwards."""
+    """Watches the DAG file load. Make it before the file is executed, and call its methods afterwards."""
 
     def __init__(self) -> None:
         self._path, self._modules, self._start = list(sys.path), set(sys.modules), Path.cwd()
@@ -31,45 +31,44 @@ class Machine:
             self._opened.add(str(arguments[0]))
 
     def local_paths(self) -> list[str]:
-        """Returns the folders that the file can only have learned from this machine, as by `__file__`.
+        """Returns the folders that the file can only have learned from this machine, for example through `__file__`.
 
-        One that is typed in the user's code, or in a file that this reads, is the same wherever the DAG runs.
+        A path that is spelt out in the user's code, or in a file that the code reads, is the same on every machine.
         """
         folder = Path(Current.folder)
         places = [Path(Current.file).resolve().parent, folder, self._start]
         # A folder such as `/tmp` or `/opt` is on every machine.
         paths = {path for place in places for path in (place, *place.parents) if len(path.parts) > 2}
         paths |= {path for path in (folder, self._start) if len(path.parts) > 1}
-        paths |= (
-            {folder.parent} if len(folder.parts) == 3 and folder.parent.name not in {"tmp", "opt", "home"} else set()
-        )
+        if len(folder.parts) == 3 and folder.parent.name not in {"tmp", "opt", "home"}:
+            paths.add(folder.parent)
         paths |= {Path(sys.executable), *([Path(sys.prefix)] if len(Path(sys.prefix).parts) > 2 else [])}
         files = {*self._opened, *(file for _, file in self._users_modules())}
         typed = "\n".join(_text_of(file) for file in files if not file.startswith(_INSTALLED) and file[-4:] != ".pyc")
         return sorted(str(path) for path in paths if not re.search(rf"{re.escape(str(path))}(?![\w.-])", typed))
 
-    def stray_modules(self) -> dict[str, str]:
-        """Returns the top-level modules that would not import without the file, each with the place that is lost."""
+    def sys_path_modules(self) -> dict[str, str]:
+        """Returns the top-level modules that import only because the file changed `sys.path`, each with its path."""
         added = [Path(entry) for entry in sys.path if entry not in self._path]
         modules = list(self._users_modules())
         # A function may import one only when its task runs.
-        names = {path.stem for entry in added for path in _entries_of(entry)}
+        names = {path.stem for entry in added for path in entry.glob("*")}
         here = {name: _place_of(name) for name in names if name.isidentifier()}
         here |= {name: file for name, file in modules if "." not in name}
         changed, sys.path = sys.path, list(self._path)
-        strays = {name: place for name, place in here.items() if place and place != _place_of(name)}
+        lost = {name: place for name, place in here.items() if place and place != _place_of(name)}
         sys.path = changed
-        # A module of the DAGs folder may count on what the file did to the path, unless it does the same itself.
-        sources = [(name.partition(".")[0], _text_of(file)) for name, file in modules] if strays else []
+        # A module that imports a lost one is lost too, unless it changes `sys.path` itself.
+        sources = [(name.partition(".")[0], _text_of(file)) for name, file in modules] if lost else []
         independent = {name for name, source in sources if "sys.path" in source}
         imports = [(name, imported) for name, source in sources for imported in _imports(source)]
         while more := {
-            name: strays[imported]
+            name: lost[imported]
             for name, imported in imports
-            if imported in strays and name not in strays and name not in independent
+            if imported in lost and name not in lost and name not in independent
         }:
-            strays |= more
-        return strays
+            lost |= more
+        return lost
 
     def _users_modules(self) -> Iterator[tuple[str, str]]:
         for name in sys.modules.keys() - self._modules:
@@ -79,19 +78,12 @@ class Machine:
 
 
 def _place_of(name: str) -> str | None:
-    """Returns the file or folder that a first import of a top-level module would take."""
+    """Returns the file or folder from which Python would import a top-level module."""
     for finder in sys.meta_path:
         with suppress(Exception):
             if spec := finder.find_spec(name, None):
                 return os.path.realpath(spec.origin or next(iter(spec.submodule_search_locations or ())))
     return None
-
-
-def _entries_of(folder: Path) -> list[Path]:
-    try:
-        return list(folder.iterdir())
-    except OSError:
-        return []
 
 
 def _text_of(file: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import details
 from .compat import IS_AIRFLOW_2, attribute, class_of, is_a, subdag_of
-from .recording import making_of
+from .recording import construction_of
 from .values import zone_name
 
 _CRONS = {"CronDataIntervalTimetable": "interval", "CronTriggerTimetable": "trigger"}
@@ -26,7 +26,7 @@ _SKIPS_OTHERS = ("SkipMixin", "BaseBranchOperator", "BranchMixIn", "ShortCircuit
 
 
 def of_dag(dag: Any, in_detail: bool) -> dict[str, Any]:
-    # As Airflow does, it starts a DAG that has no start of its own with its earliest task.
+    # In Airflow, a DAG without a start date starts with its earliest task.
     starts = [dag.start_date] if dag.start_date else [task.start_date for task in dag.tasks if task.start_date]
     # `datetime.min` is a way to say that there is no start.
     starts = [start for start in starts if start.year >= _EARLIEST_YEAR]
@@ -34,7 +34,7 @@ def of_dag(dag: Any, in_detail: bool) -> dict[str, Any]:
     end = dag.end_date or (max(ends) if ends and all(ends) else None)
     outline = {
         "id": dag.dag_id,
-        "line": making_of(dag).line,
+        "line": construction_of(dag).line,
         "schedule": _schedule(dag.timetable),
         "timezone": zone_name(dag.timezone),
         "start": min(starts).isoformat() if starts else None,
@@ -66,7 +66,7 @@ def _schedule(timetable: Any) -> dict[str, Any]:
 
 
 def _group(group: Any, in_detail: bool) -> dict[str, Any]:
-    outline = {"id": group.group_id, "line": making_of(group).line, "parent": group.parent_group.group_id}
+    outline = {"id": group.group_id, "line": construction_of(group).line, "parent": group.parent_group.group_id}
     return outline | details.of_group(group) if in_detail else outline
 
 
@@ -74,7 +74,7 @@ def _task(task: Any, in_detail: bool) -> dict[str, Any]:
     kind = class_of(task)
     outline = {
         "id": task.task_id,
-        "line": making_of(task).line,
+        "line": construction_of(task).line,
         "group": task.task_group.group_id if task.task_group else None,
         "upstream": sorted(task.upstream_task_ids),
         "trigger_rule": getattr(task.trigger_rule, "value", task.trigger_rule),
@@ -97,20 +97,23 @@ def _task(task: Any, in_detail: bool) -> dict[str, Any]:
 
 
 def _target(task: Any) -> dict[str, Any]:
-    """Says what a sensor or marker aims at, or under `unknown` why only a run can tell."""
+    """Returns the DAG, tasks and group that a sensor or marker aims at, or under `unknown` why only a run can tell."""
     if class_of(task) is not type(task):
         return {"unknown": "it is mapped"}
     task_ids = getattr(task, "external_task_ids", None) or [task.external_task_id]
     group = getattr(task, "external_task_group_id", None)
-    if not isinstance(task_ids, (list, tuple, set)):
-        return {"unknown": "its target is worked out when it runs"}
-    names = [name for name in (task.external_dag_id, group, *task_ids) if name is not None]
-    if not all(isinstance(name, str) and "{{" not in name and "{%" not in name for name in names):
+    is_listed = isinstance(task_ids, (list, tuple, set))
+    if not is_listed or not all(map(_is_fixed, [task.external_dag_id, group, *task_ids])):
         return {"unknown": "its target is worked out when it runs"}
     return {"dag": task.external_dag_id, "tasks": sorted(filter(None, task_ids)), "group": group}
 
 
+def _is_fixed(name: object) -> bool:
+    return name is None or (isinstance(name, str) and "{{" not in name and "{%" not in name)
+
+
 def _sensor(task: Any) -> dict[str, Any]:
+    """Describes how an `ExternalTaskSensor` waits. `Aim` in `model.py` explains the keys."""
     stock = [base for base in type(task).__mro__ if base.__name__ == "ExternalTaskSensor"][-1]
     own = {
         name: member for base in type(task).__mro__ if base not in stock.__mro__ for name, member in vars(base).items()
@@ -133,7 +136,7 @@ def _sensor(task: Any) -> dict[str, Any]:
     }
     if isinstance(task.dag.dagrun_timeout, timedelta):
         sensor["run_timeout"] = task.dag.dagrun_timeout.total_seconds()
-    # It ends each try of a sensor that holds on to its worker.
+    # In poke mode, `execution_timeout` ends each try.
     if isinstance(task.execution_timeout, timedelta) and task.mode == "poke" and not task.retry_exponential_backoff:
         retries = task.retries or 0
         sensor["all_tries"] = ((retries + 1) * task.execution_timeout + retries * task.retry_delay).total_seconds()
@@ -144,7 +147,7 @@ def _sensor(task: Any) -> dict[str, Any]:
 
 
 def _takes_over(method: Any, name: str) -> bool:
-    """Tells whether a subclass's method leaves out the stock one, or changes what that looks for."""
+    """Tells whether a subclass's method skips the stock one, or assigns another target or date."""
     assigned = [step.argval for step in dis.get_instructions(method) if step.opname == "STORE_ATTR"]
     calls_stock = name == "pre_execute" or name in method.__code__.co_names
     return not calls_stock or any(target.startswith(("execution_", "external_")) for target in assigned)

@@ -1,8 +1,8 @@
-"""Watches what a DAG file reads from the environment, from Variables, from Connections and from Airflow's settings.
+"""Records what a DAG file reads from the environment, from Variables, from Connections and from Airflow's settings.
 
-A read can be replaced: it then gives a mark in place of its value. Whatever differs between a plain load and a
-replaced one came from that read. A Variable or Connection is looked for in the environment only, and one that is not
-there gives a stand-in, so that the file loads without a database.
+A read can be replaced. It then returns a *mark*: a made-up value of the same type. `tracing.py` compares a plain load
+with a replaced one, to see where the value went. Variables and Connections are looked for in the environment only, and
+a missing one gets a placeholder, so that the file loads without a database.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ class Reads:
     """Holds the reads so far by their keys, such as `env:HOME`, and the keys to replace."""
 
     seen: dict[str, dict[str, Any]] = {}
-    # Each with the text that it is to give, or None for its mark.
+    # For each key to replace, the text that the read is to return, or None for its mark.
     replaced: Mapping[str, str | None] = {}
     # While a sensor's dates are worked out, a read is an error: its value would be another in production.
     are_refused = False
@@ -62,14 +62,13 @@ def _from_environment(name: str) -> str | None:
 
 
 def _note(kind: str, name: str, origin: str, default: Any = _NO_DEFAULT) -> dict[str, Any]:
-    """Enters a read. Its `origin` is "set", "default" if the file's own default held, or "missing"."""
+    """Records a read, and returns its record. `Read` in `model.py` explains the keys."""
     if Reads.are_refused:
         what = "the environment variable" if kind == "env" else f"the {kind}"
         raise RefusedRead(f"reads {what} {name!r}")
     key = f"{kind}:{name}"
     read = {"key": key, "kind": kind, "name": name, "origin": origin, "line": lines_in_file()[0], "parts": []}
-    if isinstance(default, (str, int, float, type(None))):
-        read["default"] = default
+    read["default"] = [default] if isinstance(default, (str, int, float, type(None))) else []
     return Reads.seen.setdefault(key, read)
 
 
@@ -78,7 +77,7 @@ class RefusedRead(BaseException):
 
 
 def _give(read: dict[str, Any], value: Any, path: list[Any]) -> Any:
-    """Returns the value, or a substitute of the same shape. Each scalar in it is noted as a part of the read."""
+    """Returns the value of a read, or its marks if the read is replaced. It records each scalar under `parts`."""
     if isinstance(value, dict):
         return {key: _give(read, inner, [*path, key]) for key, inner in value.items()}
     if isinstance(value, list):
@@ -110,9 +109,9 @@ def _callers() -> Iterator[FrameType]:
 
 
 def _distance_to_user() -> int | None:
-    """Returns how many calls lie between the user's code and this read, or None if the read is Airflow's own.
+    """Returns how many calls lie between the user's code and this read.
 
-    What a library reads while it is imported is not the user's either.
+    It returns None if Airflow reads for itself, or if a library reads while it is imported.
     """
     for distance, frame in enumerate(_callers()):
         if frame.f_code.co_filename.startswith(Current.folder):
@@ -173,7 +172,7 @@ def _connection_get(conn_id: str, *_: Any, **__: Any) -> Any:
 
 
 def _watching_settings(get: Callable[..., Any]) -> Callable[..., Any]:
-    """Wraps a method such as `conf.get`. Here it gives Airflow's default, where production has a value of its own."""
+    """Wraps a method such as `conf.get` to record the user's calls of it, since production may have another value."""
 
     def watched(section: str, key: str, *others: Any, **named: Any) -> Any:
         value = get(section, key, *others, **named)

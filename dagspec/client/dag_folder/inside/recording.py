@@ -1,7 +1,7 @@
-"""Records where each DAG, group and task is made, and with which arguments.
+"""Records where each DAG, group and task is constructed, and with which arguments.
 
-An operator's own record of its arguments has what its parents and `default_args` added. The outermost call has only
-what the author gave.
+An operator's own record of its arguments includes those from `default_args` and from its subclasses. So this records
+the outermost call, which has only what the author wrote.
 """
 
 from __future__ import annotations
@@ -17,14 +17,14 @@ from .compat import DAG, BaseOperator, TaskGroup
 
 
 @dataclass
-class Making:
-    """Describes how one object was made. It holds the object, so that no other can get its `id()`."""
+class Construction:
+    """Describes one constructor call. It keeps the object alive, so that no other can get its `id()`."""
 
     made: Any
-    # The lines of the DAG file that led to it.
+    # The lines of the DAG file that were executing, the innermost call first.
     lines: list[int]
     arguments: dict[str, Any] = field(default_factory=dict)
-    # Its attributes right afterwards.
+    # Its attributes when the constructor returned.
     attributes: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -41,18 +41,18 @@ class Making:
 
 
 class Current:
-    """Says what this process is loading."""
+    """Names the DAG file that this process is loading."""
 
     file = ""
     # Code below this folder is the user's.
     folder = ""
 
 
-MAKINGS: dict[int, Making] = {}
+CONSTRUCTIONS: dict[int, Construction] = {}
 
 
-def making_of(made: object) -> Making:
-    return MAKINGS.get(id(made)) or Making(made, [1])
+def construction_of(made: object) -> Construction:
+    return CONSTRUCTIONS.get(id(made)) or Construction(made, [1])
 
 
 def lines_in_file() -> list[int]:
@@ -79,7 +79,7 @@ def _is_same(value: Any, earlier: Any) -> bool:
 
 
 def _record(made: object, arguments: dict[str, Any]) -> None:
-    MAKINGS[id(made)] = Making(made, lines_in_file(), arguments, _copied(dict(vars(made))))
+    CONSTRUCTIONS[id(made)] = Construction(made, lines_in_file(), arguments, _copied(dict(vars(made))))
 
 
 def install() -> None:
@@ -95,7 +95,7 @@ def install() -> None:
     @wraps(add_task)
     def add_and_record(dag: Any, task: Any) -> None:
         # This is how a mapped task gets its line.
-        MAKINGS.setdefault(id(task), Making(task, lines_in_file()))
+        CONSTRUCTIONS.setdefault(id(task), Construction(task, lines_in_file()))
         add_task(dag, task)
 
     type(BaseOperator).__call__ = make_operator

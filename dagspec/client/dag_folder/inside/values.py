@@ -29,28 +29,12 @@ from .compat import attribute, is_a
 from .recording import Current
 
 _DEEPEST = 30
-_SECOND = timedelta(seconds=1)
 _ABSENT: Any = object()
-_KEYS = {
-    "$seconds",
-    "$moment",
-    "$output",
-    "$item",
-    "$param",
-    "$ref",
-    "$local",
-    "$object",
-    "$opaque",
-    "$duration",
-    "$file",
-}
+_KEYS = {"$seconds", "$moment", "$output", "$item", "$param", "$ref", "$local", "$object", "$opaque"}
+# A spec would take these keys for its own special values.
+_KEYS |= {"$duration", "$file"}
 # The attributes that hold a constructor's argument under another name.
-_ATTRIBUTES = {
-    "cron": "expression",
-    "datasets": "dataset_condition",
-    "assets": "asset_condition",
-    "target": "name",
-}
+_ATTRIBUTES = {"cron": "expression", "datasets": "dataset_condition", "assets": "asset_condition", "target": "name"}
 
 
 def zone_name(zone: Any) -> str:
@@ -72,7 +56,8 @@ def _call(name: str, *args: Any) -> dict[str, Any]:
 def encode(value: Any, depth: int = 0) -> Any:
     """Returns the value as JSON. A tuple that is a whole argument becomes a list."""
     if isinstance(value, Enum):
-        return _member(value)
+        is_airflows_text = isinstance(value, str) and type(value).__module__.startswith("airflow.")
+        return value.value if is_airflows_text else {"$object": encode(type(value)), "args": [encode(value.value)]}
     if isinstance(value, str) and re.search("[\ud800-\udfff]", value):
         return {"$opaque": "a text that is not Unicode"}
     if value is None or isinstance(value, (bool, int, float, str)):
@@ -83,13 +68,6 @@ def encode(value: Any, depth: int = 0) -> Any:
         if (encoded := encoder(value, depth)) is not None:
             return encoded
     return _object(value, depth)
-
-
-def _member(value: Enum) -> Any:
-    named = encode(type(value))
-    if isinstance(value, str) and type(value).__module__.startswith("airflow."):
-        return value.value
-    return {"$object": named, "args": [encode(value.value)]}
 
 
 def _collection(value: Any, depth: int) -> Any:
@@ -123,10 +101,9 @@ def _of_time(value: Any, depth: int) -> Any:
         return _call("datetime.time", value.hour, value.minute, value.second)
     if not isinstance(value, tzinfo):
         return None
-    is_an_offset = ":" in zone_name(value)
-    return _call(
-        "pendulum.timezone", (value.utcoffset(None) or timedelta()) // _SECOND if is_an_offset else zone_name(value)
-    )
+    if ":" in zone_name(value):
+        return _call("pendulum.timezone", (value.utcoffset(None) or timedelta()) // timedelta(seconds=1))
+    return _call("pendulum.timezone", zone_name(value))
 
 
 def _of_airflow(value: Any, depth: int) -> Any:
@@ -146,11 +123,8 @@ def _of_airflow(value: Any, depth: int) -> Any:
         return {"$opaque": f"a {kind.__name__}"}
     if kind.__name__ == "AssetDefinition":
         # What `@asset` gives is an asset that also holds its function.
-        asset = kind.__base__
-        assert asset
-        return encode(
-            asset(**{name: getattr(value, name) for name in ("name", "uri", "group", "extra", "watchers")}), depth
-        )
+        fields = {name: getattr(value, name) for name in ("name", "uri", "group", "extra", "watchers")}
+        return encode(kind.__bases__[0](**fields), depth)
     if kind.__name__ in {"DatasetAll", "DatasetAny", "AssetAll", "AssetAny"}:
         return {"$object": encode(kind), "args": [encode(member, depth + 1) for member in value.objects]}
     if is_a(kind, "Param"):
@@ -177,15 +151,14 @@ def _code(value: Any, depth: int) -> Any:
     file = getattr(module, "__file__", None) or ""
     if file == Current.file:
         return _local(function, function is not value, depth)
-    found: Any = module
+    imported: Any = module
     for part in function.__qualname__.split("."):
-        found = getattr(found, part, None)
-    # `python` looks through a plain `@task`.
-    if found is not value and getattr(found, "function", None) is not value:
+        imported = getattr(imported, part, None)
+    # A spec's `python` can name a function that has a plain `@task`.
+    if imported is not value and getattr(imported, "function", None) is not value:
         return {"$opaque": f"the function {function.__name__!r}, which cannot be imported", "name": function.__name__}
     is_helper = file.startswith(Current.folder) and not function.__module__.startswith("airflow.")
-    reference = {"$ref": _public_name(function), "is_decorated": found is not value}
-    return reference | {"is_helper": is_helper}
+    return {"$ref": _public_name(function), "is_decorated": imported is not value, "is_helper": is_helper}
 
 
 def _public_name(named: Any) -> str:
@@ -197,10 +170,10 @@ def _public_name(named: Any) -> str:
 
 
 def _local(function: Any, is_wrapped: bool, depth: int) -> dict[str, Any]:
-    """Encodes a function or class of the DAG file, with the values of the names that it takes from around it."""
+    """Encodes a function or class of the DAG file, with the values of its free variables and default arguments."""
     local = {"$local": function.__name__, "is_wrapped": is_wrapped}
     if not inspect.isfunction(function):
-        return local | {"line": None, "qualified": function.__qualname__}
+        return local | {"line": None}
     around: dict[str, Any] = {}
     with suppress(ValueError):
         names = inspect.getclosurevars(function)

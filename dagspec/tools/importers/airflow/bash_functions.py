@@ -1,12 +1,12 @@
-"""Converts a `@task.bash`, whose operator class is private to Airflow, into what a spec may name."""
+"""Converts a `@task.bash`. Its operator class is private to Airflow, so a spec cannot name it."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
 
-from dagspec.client.dag_folder.outside import Json, plain
-from dagspec.tools.importers.airflow.lifting import LiftedModule
+from dagspec.client.dag_folder.model import Json, plain
+from dagspec.tools.importers.airflow.tasks_module import TasksModule
 
 DECORATED_BASH = "_BashDecoratedOperator"
 FROM_FUNCTION = "BashFromFunction"
@@ -41,15 +41,15 @@ _MAPPED_CLASS = '''class {name}(BashFromFunction):
         super().__init__(op_kwargs=dict(op_kwargs or {{}}, {passed}), **kwargs)'''
 
 
-def _function_of(given: Json, module: LiftedModule) -> ast.FunctionDef | None:
+def _function_of(given: Json, module: TasksModule) -> ast.FunctionDef | None:
     function = given.get("python_callable")
     if not isinstance(function, dict) or "$local" not in function:
         return None
-    found = module.syntax.definitions(plain(function["$local"]), plain(function["line"]))
-    return found[0] if len(found) == 1 and isinstance(found[0], ast.FunctionDef) else None
+    candidates = module.syntax.definitions(plain(function["$local"]), plain(function["line"]))
+    return candidates[0] if len(candidates) == 1 and isinstance(candidates[0], ast.FunctionDef) else None
 
 
-def fixed_command(given: Json, module: LiftedModule) -> str | None:
+def fixed_command(given: Json, module: TasksModule) -> str | None:
     """Returns the command of a function that is given nothing and only returns one text."""
     function = _function_of(given, module)
     if not function or given.get("op_args") or given.get("op_kwargs") or plain(given["python_callable"]["is_wrapped"]):
@@ -61,14 +61,14 @@ def fixed_command(given: Json, module: LiftedModule) -> str | None:
             return None
 
 
-def returns_a_script(given: Json, module: LiftedModule) -> bool:
+def returns_a_script(given: Json, module: TasksModule) -> bool:
     """Tells whether the function may return the name of a script, which Airflow looks for beside the DAG file."""
     function = _function_of(given, module)
     texts = (node.value for node in ast.walk(function) if isinstance(node, ast.Constant)) if function else ()
     return any(isinstance(text, str) and text.endswith(_SCRIPTS) for text in texts)
 
 
-def operator_for_functions(mapped: Sequence[str], module: LiftedModule, major: int) -> str:
+def operator_for_functions(mapped: Sequence[str], module: TasksModule, major: int) -> str:
     """Writes a class that does what the decorator does into the module, and returns its dotted name."""
     imports = ["import inspect", f"from {_BASH_MODULES[major]} import BashOperator"]
     plain_name = module.add_class(FROM_FUNCTION, _CLASS, imports)

@@ -1,6 +1,6 @@
-"""Reports the differences between a hand-written DAG and the one that its spec builds, both as Airflow loads them.
+"""Finds the differences between a hand-written DAG and the one that its spec builds, both as Airflow loads them.
 
-How dagspec gets the same result is no difference: its helper tasks, its operator classes, and the groups of loops.
+What dagspec adds to get the same result does not count: helper tasks, its operator classes, and the groups of loops.
 """
 
 from __future__ import annotations
@@ -8,73 +8,65 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Container, Iterable, Iterator
 from datetime import timedelta
 
-from dagspec.client.dag_folder.model import LoadedDag, LoadedTask
-from dagspec.client.dag_folder.outside import Json, plain, reads_in
-from dagspec.diagnostics import Report, Span, listing, plural, quoted
+from dagspec.client.dag_folder.model import Json, LoadedDag, LoadedTask, plain, reads_in
+from dagspec.diagnostics import Diagnostic, Report, Span, listing, plural, quoted
 from dagspec.language.spec.cron import PRESETS
 from dagspec.language.spec.shell import LENIENT
 from dagspec.support.durations import show_duration
 from dagspec.support.ordering import reachable
 from dagspec.tools.importers.airflow.bash_functions import DECORATED_BASH, FROM_FUNCTION
+from dagspec.tools.importers.airflow.drafting import DraftedDag
 from dagspec.tools.importers.airflow.graph import groups_around
-from dagspec.tools.importers.airflow.tasks import SAID_BY_A_WAIT, bound_arguments
+from dagspec.tools.importers.airflow.tasks import REPLACED_BY_A_WAIT, bound_arguments
 from dagspec.tools.importers.specs.arguments import as_text
+from dagspec.tools.importers.specs.dump import is_special, map_scalars
 
 _LONGEST_SHOWN = 60
 _DOCS = ("doc_md", "tooltip")
-# How `python` and a wait are put together. What they stand for is compared.
+# The arguments that only dagspec's own operators have.
 _OF_THE_RUNTIME = {"rule", "own", "upstream", "if_failed", "if_skipped", "cross_holes", "provide_context"}
-# A guard is put in the place of this method.
+# dagspec's guards replace this method.
 _OF_THE_RUNTIME |= {"render_template_fields"}
-_EQUAL_CLASSES = (
-    {"PythonOperator", "PythonTask"},
-    {"BashOperator", "BashTask", DECORATED_BASH, FROM_FUNCTION},
-)
-# What Airflow is given for a task that looks at its parents when it runs.
+_EQUAL_CLASSES = ({"PythonOperator", "PythonTask"}, {"BashOperator", "BashTask", DECORATED_BASH, FROM_FUNCTION})
+# A generated task has one of these rules if it checks its parents' states itself.
 _RULES_THAT_ONLY_WAIT = {"none_failed_min_one_success", "none_failed", "all_done"}
-# It keeps Airflow from passing over an `EmptyOperator` that has a guard.
+# dagspec sets this callback so that Airflow runs an `EmptyOperator` that has a guard.
 _NO_CALLBACK = ["_no_callback"]
 _ANY_FUNCTION = "<lambda>"
 
 
-def report_differences(
-    original: LoadedDag, built: LoadedDag, waits: Collection[str], reported: Collection[tuple[str, str]], report: Report
-) -> None:
-    """`waits` are the sensors that became waits, and `reported` the arguments that have had a message already."""
+def differences(drafted: DraftedDag, built: LoadedDag) -> tuple[Diagnostic, ...]:
+    """Compares the original with the DAG that was built, except for the arguments that were reported already."""
+    original, waits, report = drafted.dag, drafted.waits, Report()
 
-    def say(span: Span, message: str, advice: str = "") -> None:
-        report.add(span, "import-differs", message, advice)
-
-    def skipped(holder: str) -> set[str]:
+    def skipped(holder_id: str) -> set[str]:
         # What `default_args` lacks, every task lacks.
-        return {name for its_holder, name in reported if its_holder in {holder, ""}}
+        return {name for holder, name in drafted.reported if holder in {holder_id, ""}}
 
-    if changes := list(_dag_changes(original, built, skipped(""))):
-        say(original.span, f"in {quoted(original.id)}, {'; '.join(changes)}")
+    def add(span: Span, subject: str, changes: Iterable[str]) -> None:
+        if words := "; ".join(changes):
+            report.add(span, "import-differs", f"in {subject}, {words}")
+
+    add(original.span, quoted(original.id), _dag_changes(original, built, skipped("")))
     for group_id, group in original.groups.items():
-        if changes := list(_group_changes(group, built.groups.get(group_id), built)):
-            say(original.file.span(plain(group["line"])), f"in the group {quoted(group_id)}, {'; '.join(changes)}")
+        changes = _group_changes(group, built.groups.get(group_id), built)
+        add(original.file.span(plain(group["line"])), f"the group {quoted(group_id)}", changes)
     moved_dates = {f"{name}_date" for name in ("start", "end") if original.date(name) != built.date(name)}
     # Many tasks differ in the same way, and get one message.
-    alike: dict[str, list[LoadedTask]] = {}
+    alike: dict[tuple[str, ...], list[LoadedTask]] = {}
     for task in original.tasks.values():
-        if task.id not in built.tasks:
-            say(task.span, f"the task {quoted(task.id)} is gone")
+        if not (now := built.tasks.get(task.id)):
+            report.add(task.span, "import-differs", f"the task {quoted(task.id)} is gone")
             continue
-        without = skipped(task.id) | moved_dates | (SAID_BY_A_WAIT - {"deferrable"} if task.id in waits else set())
-        changes = [
-            *_task_changes(task, built.tasks[task.id], without, task.id in waits),
-            *_changes(_place(task, original, original), _place(built.tasks[task.id], built, original), set()),
-            *_rule_changes(task, original, built),
-            *_edge_changes(task, original, built),
-        ]
-        if changes:
-            alike.setdefault("; ".join(changes), []).append(task)
-    for words, tasks in alike.items():
-        say(tasks[0].span, f"in {listing((quoted(task.id) for task in tasks), most=4)}, {words}")
+        without = skipped(task.id) | moved_dates | (REPLACED_BY_A_WAIT - {"deferrable"} if task.id in waits else set())
+        of_task = (*_task_changes(task, now, without, task.id in waits), *_graph_changes(task, now))
+        alike.setdefault(of_task, []).append(task)
+    for of_task, tasks in alike.items():
+        add(tasks[0].span, listing((quoted(task.id) for task in tasks), most=4), of_task)
+    return report.diagnostics()
 
 
 def _dag_changes(original: LoadedDag, built: LoadedDag, without: set[str]) -> Iterator[str]:
@@ -85,9 +77,8 @@ def _dag_changes(original: LoadedDag, built: LoadedDag, without: set[str]) -> It
         facts["catchup"] = kind not in {"none", "assets"} and dag.facts["catchup"]
         return facts | {"timetable": dag.facts["timetable"]} if kind == "other" else facts
 
-    yield from _changes(
-        timing(original), timing(built), without | ({"assets", "timetable"} if "schedule" in without else set())
-    )
+    parts_of_schedule = {"assets", "timetable"} if "schedule" in without else set()
+    yield from _changes(timing(original), timing(built), without | parts_of_schedule)
     yield from _changes(original.facts["settings"], built.facts["settings"], without)
     if kind := original.facts["class"]:
         yield f"the class {kind} is now Airflow's own DAG"
@@ -99,8 +90,8 @@ def _group_changes(original: Json, built: Json, dag: LoadedDag) -> Iterator[str]
     if built is None:
         yield "its id is gone from Airflow's view, and its tasks keep theirs"
         return
-    yield from _changes(original["settings"], built["settings"], set())
-    yield from _changes(_expansion(original), _through_helpers(_expansion(built), dag), set())
+    yield from _changes(original["settings"], built["settings"])
+    yield from _changes(_expansion(original), _through_helpers(_expansion(built), dag))
     if kind := original["class"]:
         yield f"the class {kind} is now a plain group with the tasks that it made"
 
@@ -110,7 +101,7 @@ def _expansion(facts: Json) -> Json:
 
 
 def _through_helpers(value: Json, dag: LoadedDag) -> Json:
-    """Returns a group's expansion with each list in the place of the helper task that hands it on."""
+    """Returns a group's expansion with the output of each helper task replaced by the list that it passes on."""
     if not isinstance(value, dict):
         return value
     source = dag.tasks.get(value.get("$output", ""))
@@ -126,7 +117,7 @@ def _task_changes(original: LoadedTask, built: LoadedTask, without: set[str], is
             yield "where a run was never made, it takes the one before"
     elif was == now and not original.has("is_decorated"):
         fields = [{"template_fields": sorted(plain(task.facts["templated"]))} for task in (original, built)]
-        yield from _changes(fields[0], fields[1], set())
+        yield from _changes(fields[0], fields[1])
     elif was != now and not any({was, now.partition("_over_")[0]} <= equal for equal in _EQUAL_CLASSES):
         yield f"the class {was} is now {now}"
     flags = [
@@ -134,27 +125,30 @@ def _task_changes(original: LoadedTask, built: LoadedTask, without: set[str], is
         | as_text(_with_files_read(_expansion(task.facts), task))
         for task in (original, built)
     ]
-    yield from _changes(flags[0], flags[1], set())
+    yield from _changes(flags[0], flags[1])
     yield from _changes(_settings(original), _settings(built), without | _OF_THE_RUNTIME)
 
 
-def _place(task: LoadedTask, dag: LoadedDag, original: LoadedDag) -> Json:
-    """Returns the nearest group around a task that the original has."""
-    return {"group": next((group for group in reversed(groups_around(task, dag)) if group in original.groups), None)}
-
-
-def _rule_changes(task: LoadedTask, original: LoadedDag, built: LoadedDag) -> Iterator[str]:
-    """Compares trigger rules. The rule may be on a helper task before this one, or the task may apply it itself."""
-    now = built.tasks[task.id]
-    helpers = [helper for helper in _nearest_above(now, original, built) if helper not in original.tasks]
-    rules = {now.trigger_rule, *(built.tasks[helper].trigger_rule for helper in helpers)}
+def _graph_changes(task: LoadedTask, now: LoadedTask) -> Iterator[str]:
+    """Compares a task's group, trigger rule and parents, looking through the tasks and groups that dagspec added."""
+    original, built = task.dag, now.dag
+    kept_groups = [group for group in groups_around(now) if group in original.groups]
+    yield from _changes({"group": task.group}, {"group": kept_groups[-1] if kept_groups else None})
+    above = reachable(now.parents, lambda parent: () if parent.id in original.tasks else parent.parents)
+    # The rule may be on a helper task before this one, or the task may apply it itself.
+    rules = {now.trigger_rule, *(helper.trigger_rule for helper in above if helper.id not in original.tasks)}
     if task.upstream and task.trigger_rule not in rules and now.trigger_rule not in _RULES_THAT_ONLY_WAIT:
         yield f"its trigger rule was {task.trigger_rule} and is {now.trigger_rule}"
-
-
-def _nearest_above(task: LoadedTask, original: LoadedDag, built: LoadedDag) -> list[str]:
-    """Returns the built tasks above this one, as far as the first that the original has on each path."""
-    return reachable(task.upstream, lambda task_id: () if task_id in original.tasks else built.tasks[task_id].upstream)
+    parents = {parent.id for parent in above if parent.id in original.tasks}
+    gained, lost = parents.difference(task.upstream), set(task.upstream) - parents
+    if (gained or lost) and task.trigger_rule == "all_success":
+        # Under the default rule, an edge from a task that is above it anyway changes nothing.
+        gained.difference_update(reachable(task.upstream, lambda task_id: original.tasks[task_id].upstream))
+        lost.difference_update(reachable(parents, lambda task_id: built.tasks[task_id].upstream))
+    if gained:
+        yield f"it now starts after {listing(map(quoted, sorted(gained)), most=4)}"
+    if lost:
+        yield f"it no longer comes after {listing(map(quoted, sorted(lost)), most=4)}"
 
 
 def _settings(task: LoadedTask) -> Json:
@@ -178,33 +172,17 @@ def _settings(task: LoadedTask) -> Json:
 
 
 def _with_files_read(value: Json, task: LoadedTask) -> Json:
-    if isinstance(value, dict):
-        return {key: _with_files_read(inner, task) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_with_files_read(inner, task) for inner in value]
-    return plain(task.facts["files"]).get(value, value) if isinstance(value, str) else value
+    files = plain(task.facts["files"])
+    return map_scalars(value, lambda name: files.get(name, name) if isinstance(name, str) else name)
 
 
-def _edge_changes(task: LoadedTask, original: LoadedDag, built: LoadedDag) -> Iterator[str]:
-    """Compares what a task comes after. A generated task in between only hands on the state of those above it."""
-    parents = set(_nearest_above(built.tasks[task.id], original, built)).intersection(original.tasks)
-    gained, lost = parents.difference(task.upstream), set(task.upstream) - parents
-    if (gained or lost) and task.trigger_rule == "all_success":
-        # Under the default rule, an edge from a task that is above it anyway changes nothing.
-        gained.difference_update(reachable(task.upstream, lambda above: original.tasks[above].upstream))
-        lost.difference_update(reachable(parents, lambda above: built.tasks[above].upstream))
-    if gained:
-        yield f"it now starts after {listing(map(quoted, sorted(gained)), most=4)}"
-    if lost:
-        yield f"it no longer comes after {listing(map(quoted, sorted(lost)), most=4)}"
-
-
-def _changes(original: Json, built: Json, without: set[str]) -> Iterator[str]:
+def _changes(original: Json, built: Json, without: Container[str] = ()) -> Iterator[str]:
+    """Yields a sentence for each key in which two mappings differ."""
     for name in dict.fromkeys([*original, *built]):
         was, now = original.get(name), built.get(name)
         if name in without or _are_equal(_normal(was, name), _normal(now, name)):
             continue
-        if _is_data(was) and _is_data(now) and (inner := list(_changes(was, now, set()))):
+        if _is_data(was) and _is_data(now) and (inner := list(_changes(was, now))):
             yield f"under {quoted(name)}, {', and '.join(inner)}"
         elif reads_in([was, now]):
             yield f"{quoted(name)}, which depends on what is read while parsing, differs"
@@ -213,11 +191,11 @@ def _changes(original: Json, built: Json, without: set[str]) -> Iterator[str]:
 
 
 def _is_data(value: Json) -> bool:
-    return isinstance(value, dict) and not any(key.startswith("$") for key in value)
+    return isinstance(value, dict) and not is_special(value)
 
 
 def _normal(value: Json, name: str = "") -> Json:
-    """Returns a value in a form in which what means the same is equal."""
+    """Returns a canonical form of a value, so that values which mean the same are equal."""
     value = plain(value)
     if name in _DOCS and isinstance(value, str):
         return " ".join(value.split()) or None
@@ -248,6 +226,7 @@ def _normal_mapping(value: Json) -> Json:
 
 
 def _are_equal(was: Json, now: Json) -> bool:
+    """Like `==`, except that NaN equals NaN, and a lambda equals the named function that it became."""
     if isinstance(was, dict) and isinstance(now, dict):
         return was.keys() == now.keys() and all(_are_equal(was[key], now[key]) for key in was)
     if isinstance(was, list) and isinstance(now, list):

@@ -1,14 +1,14 @@
 """Does the whole import: it drafts the specs, builds them, loads the result, compares, and only then saves.
 
 A wait that the build refuses goes back to being an operator. A DAG that does not convert, build or load is left out,
-and the waits on it become waits on an external DAG. So it drafts again until all that is left works.
-Then it folds what the specs repeat, and keeps each folded spec that compares with its original as the plain one does.
+and the waits on it become waits on an external DAG. Either starts a new draft, until all that is left works. Last, what
+a spec repeats is folded into `defaults` and `for_each`, unless that changes its DAG.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -18,24 +18,23 @@ from typing import NamedTuple
 from dagspec.client.dag_folder.model import LoadedDag
 from dagspec.client.dag_folder.process import AirflowProcess
 from dagspec.client.dag_folder.reading import load_dags, load_file
-from dagspec.client.dag_folder.runs import Calendar
+from dagspec.client.dag_folder.runs import Evaluator
 from dagspec.client.launcher import write_dags
 from dagspec.compiler import Compilation, compile_project
 from dagspec.compiler.emit.files import emit_files
 from dagspec.diagnostics import Diagnostic, Mistake, Note, Report, listing, quoted, suggest
 from dagspec.language.source.folder import DiskFolder
-from dagspec.model.project import Project
 from dagspec.runtime.schedules import OnceSchedule
 from dagspec.support.progress import Progress
 from dagspec.targets.versions import TARGETS, why_not_for
-from dagspec.tools.importers.airflow.compare import report_differences
-from dagspec.tools.importers.airflow.drafting import DraftedDag, DraftSpecs, draft_files
+from dagspec.tools.importers.airflow.compare import differences
+from dagspec.tools.importers.airflow.drafting import DraftSpecs, draft_files
 from dagspec.tools.importers.airflow.external import CannotEditError, with_external
 from dagspec.tools.importers.airflow.sensors import WaitFinder
-from dagspec.tools.importers.airflow.ties import refuse_subdags
-from dagspec.tools.importers.airflow.timing import plain_timing
 from dagspec.tools.importers.airflow.verdicts import Verdict, refused, verdict_of
+from dagspec.tools.importers.airflow.workflow import plain_timing
 from dagspec.tools.importers.specs.dump import OneLine, dump_spec
+from dagspec.tools.importers.specs.faults import refusals
 from dagspec.tools.importers.specs.folder import (
     SETTINGS,
     file_name,
@@ -45,7 +44,7 @@ from dagspec.tools.importers.specs.folder import (
     spec_text,
 )
 from dagspec.tools.importers.specs.folding import folded
-from dagspec.tools.importers.specs.waits import refusals, sensor_at
+from dagspec.tools.importers.specs.waits import sensor_at
 
 
 class CannotImportError(Exception):
@@ -57,7 +56,7 @@ class Imported(NamedTuple):
     written: list[Path]
     # The DAGs that were passed over because they are specs already.
     already_there: list[str]
-    # Whether `external` was changed in settings that were there before.
+    # The existing `dagspec.yaml`, if its `external` was changed.
     edited_settings: Path | None
     verdicts: dict[str, Verdict]
 
@@ -81,13 +80,14 @@ def import_dags(
         raise CannotImportError(why_not_for(project.target, airflow.version, airflow.python).partition(", or pass")[0])
     of_loading = Report()
     loaded = load_dags(airflow, path, of_loading, progress, in_detail=True)
-    # A file that fails is no matter to someone who has named DAGs that are in other files.
+    # If all the DAGs of --only have loaded, failures of other files do not matter.
     if not only or not loaded.keys() >= set(only):
         report.extend(of_loading.diagnostics())
     if (unknown := [dag_id for dag_id in only if dag_id not in loaded]) and not report.has_errors:
         raise CannotImportError(f"there is no DAG {quoted(unknown[0])}; {suggest(unknown[0], loaded)}")
-    finder = WaitFinder(loaded, project, Calendar(airflow, day))
-    job = _Import(airflow, path if path.is_dir() else path.parent, out, existing, project, finder, report, progress)
+    workflows, external = (project.workflows, project.external) if project else ({}, {})
+    finder = WaitFinder(loaded, workflows, external, Evaluator(airflow, day))
+    job = _Import(airflow, path if path.is_dir() else path.parent, out, existing, finder, report, progress)
     job.old_errors = {(error.path, error.line, error.code) for error in before.errors} if before else set()
     already_there = job.choose(only)
     written = job.save(job.settle())
@@ -100,14 +100,14 @@ class _Import:
     dags_folder: Path
     out: Path
     existing: Mapping[str, bytes]
-    project: Project | None
     finder: WaitFinder
     report: Report
     progress: Progress
+    # The DAGs to import. One that is refused is removed.
     chosen: dict[str, LoadedDag] = field(default_factory=dict)
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     edited_settings: Path | None = None
-    # Where the specs that are there already have errors of their own.
+    # The path, line and code of each error that the existing specs had before the import.
     old_errors: set[tuple[str, int, str]] = field(default_factory=set)
 
     def choose(self, only: Sequence[str]) -> list[str]:
@@ -115,20 +115,18 @@ class _Import:
         already_there = []
         parents = [dag for dag in self.finder.loaded.values() if dag.subdags]
         for dag in self.finder.loaded.values():
-            workflow = self.project.workflows.get(dag.id) if self.project else None
+            if only and dag.id not in only:
+                continue
             try:
-                if only and dag.id not in only:
-                    continue
-                if (workflow or dag.file.is_generated) and not only:
-                    already_there.append(dag.id)
-                elif workflow or dag.file.is_generated:
-                    raise Mistake(
-                        dag.span, "import-failed", f"{quoted(dag.id)} is a spec already, which is left as it is"
-                    )
-                else:
-                    refuse_subdags(dag, parents)
+                if dag.id not in self.finder.workflows and not dag.file.is_generated:
+                    _refuse_subdags(dag, parents)
                     refuse_to_overwrite(dag.id, self.out, dag.span)
                     self.chosen[dag.id] = dag
+                elif only:
+                    message = f"{quoted(dag.id)} is a spec already, which is left as it is"
+                    raise Mistake(dag.span, "import-failed", message)
+                else:
+                    already_there.append(dag.id)
             except Mistake as mistake:
                 self._leave_out({dag.id: mistake})
         return already_there
@@ -145,21 +143,24 @@ class _Import:
             built, failed = self._load(self.chosen, compilation, draft, "Loading the specs' DAGs")
             if self._leave_out(failed):
                 continue
-            changes = {dag_id: _differences(draft.dags[dag_id], dag) for dag_id, dag in built.items()}
+            changes = {dag_id: differences(draft.dags[dag_id], dag) for dag_id, dag in built.items()}
             built |= self._fold(draft, changes)
             self.report.extend(draft.advice.diagnostics())
             for dag_id, drafted in draft.dags.items():
-                drafted.changes.extend(changes[dag_id])
-                self.report.extend(drafted.changes.diagnostics())
+                drafted.report.extend(changes[dag_id])
+                self.report.extend(drafted.report.diagnostics())
                 self.verdicts[dag_id] = verdict_of(drafted, built[dag_id])
             return draft
-        return DraftSpecs()
+        return DraftSpecs(self.existing)
 
     def _compile(self, draft: DraftSpecs, files: Mapping[str, str]) -> Compilation:
         return compile_project({**self.existing, **files, self._settings_name: self._settings(draft)})
 
     def _fold(self, draft: DraftSpecs, changes: Mapping[str, Sequence[Diagnostic]]) -> dict[str, LoadedDag]:
-        """Puts into the draft each folded spec that shows just these `changes`, and returns the DAGs of those."""
+        """Folds each spec, and keeps the result if it differs from the original by the same `changes` as before.
+
+        It returns the DAGs of the folded specs that it kept.
+        """
         texts = {}
         for done, (dag_id, drafted) in enumerate(draft.dags.items()):
             self.progress("Folding what repeats", done, len(draft.dags))
@@ -175,11 +176,9 @@ class _Import:
             to_blame = [dag_id for dag_id in texts if file_name(dag_id) in new_errors] or list(texts)
             texts = {dag_id: text for dag_id, text in texts.items() if dag_id not in to_blame}
         built, _ = self._load(texts, compilation, draft, "Loading the folded specs") if texts else ({}, {})
-        proved = {
-            dag_id: dag for dag_id, dag in built.items() if _differences(draft.dags[dag_id], dag) == changes[dag_id]
-        }
-        draft.files |= {file_name(dag_id): texts[dag_id] for dag_id in proved}
-        return proved
+        kept = {dag_id: dag for dag_id, dag in built.items() if differences(draft.dags[dag_id], dag) == changes[dag_id]}
+        draft.files |= {file_name(dag_id): texts[dag_id] for dag_id in kept}
+        return kept
 
     def _is_new(self, error: Diagnostic) -> bool:
         return (error.path, error.line, error.code) not in self.old_errors
@@ -190,7 +189,7 @@ class _Import:
         settings, path = self._settings(draft), settings_file(self.out)
         written = save_new(draft.files if path else {SETTINGS: settings, **draft.files}, self.out)
         if path and settings.encode() != self.existing[path.name]:
-            # Written beside it and then renamed, it is never half there.
+            # A rename is atomic, so the file is never left half written.
             staged = path.with_name(f".{path.name}.new")
             staged.write_bytes(settings.encode())
             staged.replace(path)
@@ -202,13 +201,11 @@ class _Import:
         return (settings_file(self.out) or Path(SETTINGS)).name
 
     def _settings(self, draft: DraftSpecs) -> str:
-        """Returns the text of `dagspec.yaml`, in which just the upstreams that stay behind are external."""
-        known = {*self.chosen, *(self.project.workflows if self.project else ())}
-        declared = self.project.external if self.project else {}
+        """Returns the text of `dagspec.yaml`, with an `external` entry for each awaited DAG that is no spec."""
+        declared = self.finder.external
         upstreams = {wait["dag"] for dag in draft.dags.values() for waits in dag.waits.values() for wait in waits}
-        added = {
-            dag_id: self._entry(self.finder.loaded[dag_id]) for dag_id in sorted(upstreams - known - set(declared))
-        }
+        undeclared = upstreams.difference(self.chosen, self.finder.workflows, declared)
+        added = {dag_id: self._external_entry(self.finder.loaded[dag_id]) for dag_id in sorted(undeclared)}
         removed = [dag_id for dag_id in declared if dag_id in self.chosen]
         fresh = f"format: 1\nairflow: {self.airflow.minor_version}\n"
         fresh += "markers: false\n" if self.airflow.major > 2 else ""
@@ -221,13 +218,14 @@ class _Import:
             message = f"'external' in {quoted(self.out / self._settings_name)} is not written one entry below another"
             raise CannotImportError(f"{message}; {' and '.join(steps)} by hand, and import again") from None
 
-    def _entry(self, dag: LoadedDag) -> dict[str, object]:
-        schedule = self.finder.calendar.plain_schedule(dag)
+    def _external_entry(self, dag: LoadedDag) -> dict[str, object]:
+        schedule = self.finder.evaluator.plain_schedule(dag)
         assert schedule
         timing = plain_timing(dag, schedule)
         return timing | {"timetable": schedule.timetable} if not isinstance(schedule, OnceSchedule) else timing
 
     def _leave_out(self, failed: Mapping[str, Mistake]) -> bool:
+        """Reports these DAGs as refused, and tells whether there were any."""
         for dag_id, mistake in failed.items():
             self.report.record(mistake)
             self.verdicts[dag_id] = refused(mistake.diagnostic)
@@ -235,12 +233,12 @@ class _Import:
         return bool(failed)
 
     def _take_back(self, errors: Sequence[Diagnostic], draft: DraftSpecs) -> bool:
-        """Takes back the waits or the DAGs that the build refuses, and tells whether there were any."""
+        """Marks the waits, or else the DAGs, that cause these errors. It tells whether a new draft is needed."""
         failed: dict[str, Mistake] = {}
         has_changed_waits = False
         for dag in self.chosen.values():
             drafted = draft.dags[dag.id]
-            own = [error for error in errors if error.path in {file_name(dag.id), drafted.module_file}]
+            own = [error for error in errors if error.path in {file_name(dag.id), f"{drafted.module.name}.py"}]
             at_waits = [(error, sensor) for error in own if (sensor := sensor_at(error, drafted.waits))]
             for error, sensor in at_waits:
                 has_changed_waits = True
@@ -253,7 +251,7 @@ class _Import:
                 message = f"the spec of {quoted(dag.id)} would not build: {own[0].message}"
                 notes = (Note(own[0].span, f"this would be the place of error[{own[0].code}]"),)
                 mistake = Mistake(dag.span, "import-failed", message, own[0].help, notes)
-                failed[dag.id] = _left_out_cause(own[0].message, drafted.values.left_out) or mistake
+                failed[dag.id] = _left_out_cause(own[0].message, drafted.left_out) or mistake
         return self._leave_out(failed) or has_changed_waits or self._leave_out(self._breaking_others(errors))
 
     def _breaking_others(self, errors: Sequence[Diagnostic]) -> dict[str, Mistake]:
@@ -263,12 +261,8 @@ class _Import:
             if error.path == self._settings_name:
                 raise CannotImportError(f"{self.out / error.path}:{error.line}: {error.message}")
             if self._is_new(error):
-                words = f"{error.message} {error.span.source.line(error.line)}"
-                named = [
-                    dag
-                    for dag in self.chosen.values()
-                    if re.search(rf"(?<![\w.-]){re.escape(dag.id)}(?![\w.-])", words)
-                ]
+                words = re.findall(r"[\w.-]+", f"{error.message} {error.span.source.line(error.line)}")
+                named = [dag for dag in self.chosen.values() if dag.id in words]
                 for dag in named or self.chosen.values():
                     message = f"with {quoted(dag.id)} as a spec, an earlier spec would not build: {error.message}"
                     notes = (Note(error.span, "change this first, and then import again"),)
@@ -289,22 +283,20 @@ class _Import:
                 file = home / "dags" / f"{dag.id}.py"
                 if dag.id not in dags:
                     raise Mistake(dag.span, "import-failed", "a file that it shares with the other specs has an error")
-                found = load_file(self.airflow, file, file.parent, in_detail=True, beside=self.dags_folder)
-                if len(found) != 1:
-                    raise Mistake(
-                        dag.span, "import-failed", "the code that it uses makes other DAGs when it is imported"
-                    )
-                built[dag.id] = found[0]
+                loaded = load_file(self.airflow, file, file.parent, in_detail=True, beside=self.dags_folder)
+                if len(loaded) != 1:
+                    message = "the code that it uses makes other DAGs when it is imported"
+                    raise Mistake(dag.span, "import-failed", message)
+                built[dag.id] = loaded[0]
             except Mistake as mistake:
                 reason = mistake.diagnostic.message.removeprefix("Airflow cannot load this file: ")
-                failed[dag.id] = _left_out_cause(reason, draft.dags[dag.id].values.left_out) or Mistake(
-                    dag.span, "import-failed", f"the spec of {quoted(dag.id)} would not load: {reason}"
-                )
+                refusal = Mistake(dag.span, "import-failed", f"the spec of {quoted(dag.id)} would not load: {reason}")
+                failed[dag.id] = _left_out_cause(reason, draft.dags[dag.id].left_out) or refusal
         return built, failed
 
 
 def _left_out_cause(complaint: str, left_out: Mapping[str, Note]) -> Mistake | None:
-    """Returns why an argument was left out, if the complaint is about its lack. The author did give it."""
+    """Returns why an argument was left out, if the build or Airflow complains that it is missing."""
     for name, note in left_out.items():
         if quoted(name) in complaint or (name == "params" and "no param" in complaint):
             advice = "write its value, or an expression that needs only the top of the file, into the call itself"
@@ -312,7 +304,13 @@ def _left_out_cause(complaint: str, left_out: Mapping[str, Note]) -> Mistake | N
     return None
 
 
-def _differences(drafted: DraftedDag, built: LoadedDag) -> tuple[Diagnostic, ...]:
-    report = Report()
-    report_differences(drafted.values.dag, built, drafted.waits, drafted.values.reported, report)
-    return report.diagnostics()
+def _refuse_subdags(dag: LoadedDag, loaded: Iterable[LoadedDag]) -> None:
+    """Raises a mistake if the DAG has a SubDAG or is one. As a spec, a SubDAG would run on a schedule of its own."""
+    advice = "make a TaskGroup of the SubDAG, and import again"
+    for parent in loaded:
+        if dag.id in parent.subdags:
+            message = f"{quoted(dag.id)} is a SubDAG, which runs only as a task of {quoted(parent.id)}"
+            raise Mistake(dag.span, "import-failed", message, advice)
+    for subdag, task_id in dag.subdags.items():
+        message = f"{quoted(dag.id)} runs the SubDAG {quoted(subdag)}, which a spec cannot hold"
+        raise Mistake(dag.tasks[task_id].span, "import-failed", message, advice)

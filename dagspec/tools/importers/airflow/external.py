@@ -22,12 +22,13 @@ def with_external(text: str, added: Data, removed: Collection[str]) -> str:
     lines = text.replace("\r\n", "\n").rstrip("\n").split("\n") if text.strip() else []
     try:
         edited = "\n".join(_edited(lines, added, removed)) + "\n"
-        expected, found = (yaml.load(version, yaml.BaseLoader) or {} for version in (text, edited))
+        # Editing by lines can go wrong on unusual YAML, so the result is read back.
+        expected, actual = (yaml.load(version, yaml.BaseLoader) or {} for version in (text, edited))
         kept = {name: entry for name, entry in (expected.pop("external", None) or {}).items() if name not in removed}
-        is_right = (found.pop("external", None) or {}) == kept | yaml.load(dump_spec(added), yaml.BaseLoader)
+        is_right = (actual.pop("external", None) or {}) == kept | yaml.load(dump_spec(added), yaml.BaseLoader)
     except (yaml.YAMLError, AttributeError, TypeError):
         raise CannotEditError from None
-    if not is_right or found != expected:
+    if not is_right or actual != expected:
         raise CannotEditError
     return edited.replace("\n", line_end)
 

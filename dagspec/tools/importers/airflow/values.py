@@ -1,39 +1,44 @@
-"""Converts the values of a loaded DAG into those of a spec. `inside/values.py` lists their forms."""
+"""Converts the values of a loaded DAG into those of a spec. `dag_folder/inside/values.py` lists their forms.
+
+A value from the environment, a Variable or a Connection may be a secret, so the spec gets only a reference to it.
+"""
 
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from dagspec.client.dag_folder.model import LoadedDag
-from dagspec.client.dag_folder.outside import Json, OutsideValue, ReadPart, in_words, plain, reads_in
+from dagspec.client.dag_folder.model import Json, LoadedDag, OutsideValue, Read, ReadPart, in_words, plain, reads_in
 from dagspec.diagnostics import Mistake, Note, Report, Span, quoted
 from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
 from dagspec.support.durations import show_duration
 from dagspec.support.zones import zone_names
-from dagspec.tools.importers.airflow.lifting import CannotCarryError, LiftedModule
-from dagspec.tools.importers.airflow.references import GETENV, as_jinja, as_object
-from dagspec.tools.importers.airflow.ties import has_local_path, local_path_mistake
-from dagspec.tools.importers.specs.dump import Data, OneLine, literal
+from dagspec.tools.importers.airflow.portability import has_local_path, local_path_mistake
+from dagspec.tools.importers.airflow.tasks_module import CannotCarryError, TasksModule
+from dagspec.tools.importers.specs.dump import Data, OneLine, literal, nested, one_line_if_short
 from dagspec.tools.importers.specs.steps import Link, StepPath
 
 _SCALAR_FORMS = {"$seconds", "$moment", "$output", "$item", "$param", "$ref", "$opaque"}
-_HAS_LOCAL_PATH = "it has a path of this machine, which is another where Airflow runs"
 _WHICH_CODE = ("$local", "line")
 _ASSET_CLASSES = {"airflow.datasets.Dataset", "airflow.sdk.Asset"}
 _QUANTIFIERS = {"DatasetAll": "all", "AssetAll": "all", "DatasetAny": "any", "AssetAny": "any"}
+# Jinja cannot read the environment by itself, so a spec that needs to gets this macro.
+GETENV = "getenv"
+_INSIDE_JINJA = re.compile(r"\{\{(?!.*\}\})|\{%(?!.*%\})|\{%-?\s*raw(?!.*endraw)", re.DOTALL)
 
 
 class _LocalPathError(CannotCarryError):
-    """Says that a value has a path of this machine."""
+    def __init__(self) -> None:
+        super().__init__("it has a path of this machine, which is another where Airflow runs")
 
 
 class Holder(NamedTuple):
-    """Describes the DAG, group or task whose arguments are converted. A DAG's `id` is empty."""
+    """Names the DAG, group or task whose arguments are converted. For a DAG, `id` is empty."""
 
     id: str
     span: Span
@@ -42,11 +47,11 @@ class Holder(NamedTuple):
 
 
 @dataclass
-class Values:
-    """Converts the values of one DAG, and remembers what that led to."""
+class Converter:
+    """Converts the values of one DAG, and records which modules they need and what was left out."""
 
     dag: LoadedDag
-    module: LiftedModule
+    module: TasksModule
     paths: Mapping[str, StepPath]
     major: int
     report: Report
@@ -57,7 +62,7 @@ class Values:
     modules: set[str] = field(default_factory=set)
     # Why each argument that the spec lacks is left out, by the argument's name.
     left_out: dict[str, Note] = field(default_factory=dict)
-    # The arguments that have had a message, each with the id of its holder.
+    # The arguments that the comparison skips, by their holder's id and their name. Most were reported already.
     reported: set[tuple[str, str]] = field(default_factory=set)
 
     def arguments(self, given: Json, holder: Holder) -> Data:
@@ -74,7 +79,7 @@ class Values:
         return converted
 
     def argument(self, name: str, value: Json, holder: Holder) -> Any:
-        """Converts one argument. What cannot be written as data is moved into the module as the author wrote it."""
+        """Converts one argument. If it cannot be written as data, its expression moves into the tasks module."""
         hint, reads = f"{holder.id.rpartition('.')[2] or self.dag.id}_{name}", reads_in(_without_code(value))
         self._refuse_output_outside_a_task(name, value, holder)
         try:
@@ -85,7 +90,7 @@ class Values:
             except CannotCarryError:
                 if isinstance(error, _LocalPathError) or not reads or reads_in(_without_code(value), only_secrets=True):
                     raise error from None
-                self.say(name, holder, f"depends on {in_words(reads)}, and is now fixed at what it is here")
+                self._report(name, holder, f"depends on {in_words(reads)}, and is now fixed at what it is here")
                 return self.value(plain(value), hint)
         if reads:
             # The spec reads the same value, so the reference is no difference.
@@ -93,10 +98,10 @@ class Values:
         return converted
 
     def leave_out(self, name: str, holder: Holder, reason: str) -> None:
-        self.say(name, holder, f"is left out: {reason}")
+        self._report(name, holder, f"is left out: {reason}")
         self.left_out.setdefault(name, Note(holder.span, f"{self._named(name, holder)} cannot be converted: {reason}"))
 
-    def say(self, name: str, holder: Holder, what: str) -> None:
+    def _report(self, name: str, holder: Holder, what: str) -> None:
         self.reported.add((holder.id, name))
         self.report.add(holder.span, "not-carried-over", f"{self._named(name, holder)} {what}")
 
@@ -105,9 +110,9 @@ class Values:
 
     def _refuse_output_outside_a_task(self, name: str, value: Json, holder: Holder) -> None:
         is_a_callback = name.endswith("_callback") and name in SETTING_ARGUMENTS.values()
-        if (is_a_callback or holder.id not in self.dag.tasks) and (
-            source := _first_output(plain(_without_code(value)))
-        ):
+        if holder.id in self.dag.tasks and not is_a_callback:
+            return
+        if source := _first_output(plain(_without_code(value))):
             what = "a callback" if is_a_callback else "an argument of a DAG or a group"
             message = f"{self._named(name, holder)} takes the output of {quoted(source)}, and in a spec {what} cannot"
             advice = f'give it the text "{{{{ ti.xcom_pull(task_ids={source!r}) }}}}" instead, and import again'
@@ -120,7 +125,7 @@ class Values:
         if isinstance(value, OutsideValue):
             return self._reference(value, is_rendered)
         if isinstance(value, str) and has_local_path(value, self.dag.file):
-            raise _LocalPathError(_HAS_LOCAL_PATH)
+            raise _LocalPathError
         if isinstance(value, str):
             return literal(value)
         if isinstance(value, list):
@@ -142,32 +147,31 @@ class Values:
         if isinstance(code, dict) and "$local" in code:
             return self.module.definition(code, hint)
         if not (isinstance(code, dict) and "$ref" in code):
-            raise CannotCarryError(
-                f"a spec cannot name {code.get('$opaque', 'it') if isinstance(code, dict) else 'it'}"
-            )
-        self.modules.add(code["$ref"].partition(".")[0])
+            what = code.get("$opaque", "it") if isinstance(code, dict) else "it"
+            raise CannotCarryError(f"a spec cannot name {what}")
+        module = code["$ref"].partition(".")[0]
+        self.modules.add(module)
         if code.get("is_helper"):
-            self.helpers.add(code["$ref"].partition(".")[0])
+            self.helpers.add(module)
         return str(code["$ref"])
 
     def _reference(self, outside: OutsideValue, is_rendered: bool) -> Any:
+        """Converts a value that came from reads: to Jinja if Airflow renders it, and otherwise to a call."""
         # The text around a read, and the default for it, are written as they are.
-        written = [
-            part.read.facts.get("default") if isinstance(part, ReadPart) else part for part in outside.pieces or ()
-        ]
-        if any(isinstance(part, str) and has_local_path(part, self.dag.file) for part in written):
-            raise _LocalPathError(_HAS_LOCAL_PATH)
-        if is_rendered and (text := as_jinja(outside)):
+        written = [part.read.default if isinstance(part, ReadPart) else part for part in outside.pieces or ()]
+        if any(isinstance(text, str) and has_local_path(text, self.dag.file) for text in nested(written)):
+            raise _LocalPathError
+        if is_rendered and (text := _as_jinja(outside)):
             self.uses_getenv |= f"{GETENV}(" in text
             return text
-        if call := as_object(outside, self.major):
+        if call := _as_object(outside, self.major):
             return call
         raise CannotCarryError(f"it comes from {in_words(outside.reads)}, and may be a secret")
 
     def _call(self, value: Json, hint: str) -> Data:
         call: Data = {"$object": self.name_of(value["$object"], hint)}
         call |= {part: self.value(value[part], hint) for part in ("args", "with") if value.get(part)}
-        return OneLine(call) if len(str(call)) < 100 and "\\n" not in str(call) else call
+        return one_line_if_short(call)
 
     def _scalar(self, value: Json, is_rendered: bool) -> Any:
         if "$seconds" in value:
@@ -184,7 +188,7 @@ class Values:
 
 
 def _without_code(value: Json) -> Json:
-    """Returns the value without what its functions use, since their module reads that for itself."""
+    """Returns the value without the variables that its functions use. The tasks module sets those by itself."""
     if isinstance(value, dict):
         return {
             key: _without_code(inner) for key, inner in value.items() if "$local" not in value or key in _WHICH_CODE
@@ -194,10 +198,7 @@ def _without_code(value: Json) -> Json:
 
 def _first_output(value: Json) -> str | None:
     """Returns the id of a task whose output is somewhere in the value."""
-    if isinstance(value, dict) and "$output" in value:
-        return str(value["$output"])
-    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return next(filter(None, map(_first_output, parts)), None)
+    return next((inner["$output"] for inner in nested(value) if isinstance(inner, dict) and "$output" in inner), None)
 
 
 def _moment(value: Json) -> Data:
@@ -221,7 +222,7 @@ def as_prose(value: Any) -> Any:
 
 
 def as_assets(value: Any) -> Any:
-    """Rewrites converted assets and conditions on them into URIs, `all` and `any`, as far as they are just that."""
+    """Shortens converted assets: `Asset(uri)` becomes its URI, and `&` and `|` become `all` and `any`."""
     if isinstance(value, list):
         return [as_assets(inner) for inner in value]
     with suppress(TypeError, KeyError, ValueError):
@@ -231,3 +232,56 @@ def as_assets(value: Any) -> Any:
         if value["$object"] in _ASSET_CLASSES and name in {"name", "uri"} and isinstance(uri, str):
             return uri
     return value
+
+
+def _as_jinja(outside: OutsideValue) -> str | None:
+    """Returns a Jinja text that renders to the value, or None if the value is not just its reads with text between."""
+    if outside.pieces is None or not isinstance(outside.value, str):
+        return None
+    text = ""
+    for piece in outside.pieces:
+        if isinstance(piece, str):
+            text += literal(piece)
+        elif (expression := _expression(piece)) and not _INSIDE_JINJA.search(text) and not text.endswith(("$", "{")):
+            text += f"{{{{ {expression} }}}}"
+        else:
+            return None
+    return text
+
+
+def _as_object(outside: OutsideValue, major: int) -> Data | None:
+    """Returns a call such as `os.getenv(NAME)` that gives the value at each parse, or None if no one call does."""
+    part = outside.pieces[0] if outside.pieces and len(outside.pieces) == 1 else None
+    if not isinstance(part, ReadPart) or part.path:
+        return None
+    read = part.read
+    if read.kind not in {"env", "Variable"} or read.is_json or type(outside.value) is not type(read.parts[0]["value"]):
+        return None
+    variable = "airflow.models.Variable.get" if major == 2 else "airflow.sdk.Variable.get"
+    default = [literal(default) if isinstance(default, str) else default for default in _default(read)]
+    return OneLine({"$object": "os.getenv" if read.kind == "env" else variable, "args": [read.name, *default]})
+
+
+def _default(read: Read) -> list[Json]:
+    """Returns the default to write, as a list of one or none. `os.getenv` has None as its default anyway."""
+    return [] if read.kind == "env" and read.default == [None] else read.default
+
+
+def _expression(part: ReadPart) -> str | None:
+    """Returns the Jinja expression for a read, such as `var.value.bucket` or `conn.db.host`, if there is one."""
+    read, path = part
+    arguments = ", ".join(map(repr, [read.name, *_default(read)]))
+    # None stands for a step into JSON that the file itself decodes.
+    if read.kind == "setting" or None in path or (path and read.origin == "default"):
+        return None
+    if read.kind == "env":
+        return f"{GETENV}({arguments})"
+    source = "conn" if read.kind == "Connection" else "var.json" if read.is_json else "var.value"
+    steps = "".join(f".{step}" if _is_a_name(step) else f"[{step!r}]" for step in path)
+    is_simple = _is_a_name(read.name) and not read.default
+    return f"{source}.{read.name}{steps}" if is_simple else f"{source}.get({arguments}){steps}"
+
+
+def _is_a_name(step: object) -> bool:
+    """Tells whether Jinja can reach the key with a dot, and would not find a method of the mapping first."""
+    return isinstance(step, str) and step.isidentifier() and not hasattr(dict, step)

@@ -1,4 +1,4 @@
-"""Words the result of an import: one line for each DAG, and one message for each cause."""
+"""Summarizes an import: a verdict for each DAG, and one message for each cause."""
 
 from __future__ import annotations
 
@@ -25,11 +25,11 @@ class Verdict(NamedTuple):
 
 def verdict_of(drafted: DraftedDag, built: LoadedDag) -> Verdict:
     """Returns the verdict on a DAG whose spec was built and compared with it."""
-    if changes := sorted(drafted.changes.diagnostics(), key=lambda change: change.code != "import-differs"):
+    if changes := sorted(drafted.report.diagnostics(), key=lambda change: change.code != "import-differs"):
         more = f" (and {len(changes) - 1:,} more)" if changes[1:] else ""
         return Verdict("differs", _shortened(_SEVERAL_TASKS.sub("in several tasks, ", changes[0].message)) + more)
     remarks = []
-    if helpers := built.tasks.keys() - drafted.values.dag.tasks.keys():
+    if helpers := built.tasks.keys() - drafted.dag.tasks.keys():
         remarks.append(f"with {plural(len(helpers), 'generated task')}")
     if drafted.unknown_upstreams:
         names = listing(map(quoted, drafted.unknown_upstreams), most=3)
@@ -50,12 +50,14 @@ def as_lines(verdicts: Mapping[str, Verdict]) -> list[str]:
 
 
 def once_for_each_cause(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """Returns the diagnostics with one in place of all the warnings that say the same. Its help lists their places."""
+    """Merges the warnings that say the same into one, whose help lists the other places."""
     by_cause: dict[object, list[Diagnostic]] = {}
-    for found in diagnostics:
+    for diagnostic in diagnostics:
         # Each of these places has a comment in its spec, so what it names can be looked up there.
-        words = _QUOTED.sub("", found.message) if found.code == "kept-as-it-was" else found.message
-        by_cause.setdefault((found.code, words) if found.severity == "warning" else id(found), []).append(found)
+        words = _QUOTED.sub("", diagnostic.message) if diagnostic.code == "kept-as-it-was" else diagnostic.message
+        by_cause.setdefault(
+            (diagnostic.code, words) if diagnostic.severity == "warning" else id(diagnostic), []
+        ).append(diagnostic)
     return [_with_places(first, others) for first, *others in by_cause.values()]
 
 

@@ -1,4 +1,4 @@
-"""Gives each Python file that dag-factory names by its path a module name of its own."""
+"""Chooses a module name for each Python file that dag-factory names by its path, as in `python_callable_file`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from dagspec.tools.importers.specs.names import identifier, unused
 
 
 def with_module_names(dags: Sequence[FactoryDag]) -> list[FactoryDag]:
-    """Returns the DAGs with each such path as a `ModuleFile`. Files of one name get their folder's in front."""
+    """Marks each such path as a `ModuleFile`. `a/jobs.py` becomes `jobs`, or `a_jobs` if there is a `b/jobs.py`."""
     paths = sorted({_path_in(node) for dag in dags for node in dag.node.walk() if _is_a_file(node)})
     stems = [path.stem for path in paths]
     names: dict[PurePosixPath, str] = {}

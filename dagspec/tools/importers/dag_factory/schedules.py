@@ -16,6 +16,7 @@ from dagspec.tools.importers.dag_factory.version import UsersAirflow
 from dagspec.tools.importers.specs.dump import Data, written_date
 
 _CRON_TIMETABLES = {"CronTriggerTimetable": "trigger", "CronDataIntervalTimetable": "interval"}
+_TRIGGER: Data = {"timetable": "trigger"}
 _QUANTIFIERS = {"__and__": "all", "__or__": "any", "!and": "all", "!or": "any"}
 
 
@@ -28,9 +29,9 @@ def take_timing(dag: Keys, default_args: Keys, airflow: UsersAirflow, where: Spa
         dag.leave_out(own_zone, "dag-factory applies it only to a 'start_date' beside it")
     timing: Data = {"timezone": start_zone.text} if start_zone and start_zone.text != "UTC" else {}
     zone_name = timing.get("timezone", "UTC")
-    may_be_unsaid = airflow.major == 2 and "schedule_interval" not in dag.left
+    is_daily_by_default = airflow.major == 2 and "schedule_interval" not in dag.left
     written = dag.take("timetable", "schedule", "schedule_interval")
-    if may_be_unsaid and not written:
+    if is_daily_by_default and not written:
         timing = {"schedule": {"every": "1d"}} | timing
         message = "there is no schedule, which on Airflow 2 means every day, and the spec says so"
         dag.report.add(where, "not-carried-over", message, "remove 'schedule' from the spec to run it only by hand")
@@ -44,15 +45,13 @@ def take_timing(dag: Keys, default_args: Keys, airflow: UsersAirflow, where: Spa
         timing["start"] = _date(start, dag, zone_name)
     elif is_timed:
         timing["start"] = _today()
-        dag.report.add(
-            written.key_span if written else where, "not-carried-over", "there is no 'start_date', so 'start' is today"
-        )
+        message = "there is no 'start_date', so 'start' is today"
+        dag.report.add(written.key_span if written else where, "not-carried-over", message)
     ends = [_date(node, dag, zone_name) for node in (dag.take("end_date"), default_args.take("end_date")) if node]
     if ends:
         timing["end"] = min(ends, key=str)
     catchup = dag.take("catchup")
-    catches_up_by_default = airflow.catches_up_by_default and is_timed
-    catches_up = scalar(catchup) if catchup else catches_up_by_default
+    catches_up = scalar(catchup) if catchup else airflow.catches_up_by_default and is_timed
     if catches_up:
         timing["catchup"] = True
     return timing
@@ -83,14 +82,13 @@ def _date(node: Node, keys: Keys, zone_name: str) -> date | str:
 
 def _schedule(node: Node | None, keys: Keys, airflow: UsersAirflow, zone_name: str) -> Data:
     """Returns the spec's `schedule`, and its `timetable` if it needs one."""
-    bare = {kind: {} if airflow.has_data_intervals(kind) else {"timetable": "trigger"} for kind in ("cron", "delta")}
     if node is None or (node.is_scalar and node.text.strip().lower() == "none"):
         return {}
     if node.is_scalar:
-        return {"schedule": node.text} if node.text == "@once" else {"schedule": node.text, **bare["cron"]}
+        return {"schedule": node.text} | ({} if node.text == "@once" or airflow.cron_has_intervals else _TRIGGER)
     kind = node.get("__type__") or node.get("callable")
     if kind and kind.text == "datetime.timedelta":
-        return {"schedule": {"every": duration(node)}, **bare["delta"]}
+        return {"schedule": {"every": duration(node)}} | ({} if airflow.delta_has_intervals else _TRIGGER)
     if kind and "timetable" in kind.text.lower():
         return _timetable(node, kind.text, keys, zone_name)
     if timetable := node.get("timetable"):
@@ -149,21 +147,22 @@ def _condition(tokens: list[str], node: Node, level: str = "|") -> Any:
     """
     members = []
     while True:
-        if level == "|":
-            members.append(_condition(tokens, node, "&"))
-        elif tokens and tokens[-1] not in "&|)" and len(tokens) < 200:
-            token = tokens.pop()
-            if token == "(":
-                members.append(_condition(tokens, node))
-                if not tokens or tokens.pop() != ")":
-                    raise _unreadable_condition(node)
-            else:
-                members.append(token)
-        else:
-            raise _unreadable_condition(node)
+        members.append(_condition(tokens, node, "&") if level == "|" else _operand(tokens, node))
         if tokens[-1:] != [level]:
             return members[0] if len(members) == 1 else {"any" if level == "|" else "all": members}
         tokens.pop()
+
+
+def _operand(tokens: list[str], node: Node) -> Any:
+    """Reads one asset, or a condition in brackets. The limit on tokens bounds the recursion."""
+    if not tokens or tokens[-1] in "&|)" or len(tokens) >= 200:
+        raise _unreadable_condition(node)
+    if (token := tokens.pop()) != "(":
+        return token
+    condition = _condition(tokens, node)
+    if not tokens or tokens.pop() != ")":
+        raise _unreadable_condition(node)
+    return condition
 
 
 def _unreadable_condition(node: Node) -> Mistake:

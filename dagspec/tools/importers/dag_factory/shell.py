@@ -1,4 +1,4 @@
-"""Keeps the variables in a shell command working, which dag-factory filled in before the shell saw them."""
+"""Keeps `$NAME` in a shell command working. dag-factory expanded it when it read the file; now the shell has to."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ _DECLARING = r"(?:(?:export|local|readonly|declare)(?: -\w+)* +)?"
 
 
 def keep_variables(command: Node, arguments: Data, default_args: Node | None, report: Report) -> None:
-    """Lets the shell see the worker's environment if the command needs that, and reports what it will not fill in."""
+    """Sets `append_env` if the command needs the worker's variables, and reports those that change their meaning."""
     inherited = {name: node for name in ("env", "append_env") if default_args and (node := default_args.get(name))}
     env = arguments.get("env", inherited["env"].value if "env" in inherited else None)
     if env and "append_env" in inherited:
         arguments.setdefault("append_env", bool(scalar(inherited["append_env"])))
     text = command.text
-    single_quoted = [range(*found.span()) for found in _QUOTES_AND_ESCAPES.finditer(text) if found[1]]
+    single_quoted = [range(*match.span()) for match in _QUOTES_AND_ESCAPES.finditer(text) if match[1]]
     bare = _without_inner_text(text)
     for variable in variables_in(text):
         name, span = variable[1].strip("{}"), command.span_of(variable[0])
@@ -48,9 +48,9 @@ def keep_variables(command: Node, arguments: Data, default_args: Node | None, re
 
 
 def _without_inner_text(command: str) -> str:
-    """Blanks out what is quoted or substituted, so that each word of the command is one word, at its old place."""
+    """Replaces quoted text and `$(...)` with as many underscores, so that patterns see only the command's syntax."""
     for pattern in (_QUOTES_AND_ESCAPES, _SUBSTITUTION):
-        command = pattern.sub(lambda found: "_" * len(found[0]), command)
+        command = pattern.sub(lambda match: "_" * len(match[0]), command)
     return command
 
 
@@ -59,21 +59,21 @@ def _loop_or_read(name: str) -> str:
 
 
 def _may_be_set(name: str, bare: str, place: int) -> bool:
-    """Tells whether the command sets a variable before a place, if only in one branch."""
+    """Tells whether the command may assign a variable before this position, even if only in one branch."""
     statement = rf"(?:^|[;&|({{\n]|\b(?:do|then|else) )\s*{_DECLARING}(?:\w+=[^\s;]* +)*{name}\+?=[^;&|\n]*"
-    return any(found.end() <= place for found in re.finditer(f"{statement}|{_loop_or_read(name)}", bare))
+    return any(match.end() <= place for match in re.finditer(f"{statement}|{_loop_or_read(name)}", bare))
 
 
 def _is_surely_set(name: str, command: str, bare: str, place: int) -> bool:
-    """Tells whether a variable has a value at a place that owes nothing to the environment.
+    """Tells whether the command always assigns a variable before this position, without using its old value.
 
-    `NAME=x` in front of a program or among its arguments does not set it, and `NAME=${NAME:-x}` reads it first.
+    `NAME=x` in front of a program or among its arguments does not count, and neither does `NAME=${NAME:-x}`.
     """
     statement = rf"(?:^|[;\n]|\bdo )\s*{_DECLARING}{name}=[^\s;&|]*(?= *(?:[;\n]|&&))"
-    assignments = [found for found in re.finditer(statement, bare) if not _is_in_a_branch(bare, found.end())]
+    assignments = [match for match in re.finditer(statement, bare) if not _is_in_a_branch(bare, match.end())]
     return any(
-        found.end() <= place and not re.search(rf"\$\{{?{name}\b", command[found.start() : found.end()])
-        for found in (*assignments, *re.finditer(_loop_or_read(name), bare))
+        match.end() <= place and not re.search(rf"\$\{{?{name}\b", command[match.start() : match.end()])
+        for match in (*assignments, *re.finditer(_loop_or_read(name), bare))
     )
 
 

@@ -9,13 +9,11 @@ from typing import Any
 
 from dagspec.diagnostics import Mistake
 from dagspec.language.source.node import Node
-from dagspec.tools.importers.dag_factory.pods import make_pod_objects
 from dagspec.tools.importers.dag_factory.schedules import asset_list
-from dagspec.tools.importers.dag_factory.settings import take_settings, take_the_rest
 from dagspec.tools.importers.dag_factory.shell import keep_variables
-from dagspec.tools.importers.dag_factory.values import Keys
+from dagspec.tools.importers.dag_factory.values import Keys, take_settings, take_the_rest
 from dagspec.tools.importers.specs.arguments import BASE_OPERATOR_ARGUMENTS, bash_action, sql_action
-from dagspec.tools.importers.specs.dump import Data
+from dagspec.tools.importers.specs.dump import Data, is_special
 from dagspec.tools.importers.specs.steps import Link
 
 # From a task's name in dag-factory to a link to it, if there is such a task.
@@ -23,12 +21,35 @@ LinkTo = Callable[[str], Link | None]
 
 _TASKFLOW_OUTPUT = re.compile(r"\+([\w.-]+)(?:\[['\"](.*)['\"]\])?")
 _OPERATOR_OUTPUT = re.compile(r"([\w.-]+)\.output|XcomArg\(([\w.-]+)\)")
+_MODELS = "kubernetes.client.models"
+# For each argument of a pod operator, the class of its items, or of the argument itself.
+_POD_LISTS = {
+    "volumes": f"{_MODELS}.V1Volume",
+    "volume_mounts": f"{_MODELS}.V1VolumeMount",
+    "ports": f"{_MODELS}.V1ContainerPort",
+    "env_vars": f"{_MODELS}.V1EnvVar",
+    "pod_runtime_info_envs": f"{_MODELS}.V1EnvVar",
+    "env_from": f"{_MODELS}.V1EnvFromSource",
+    "image_pull_secrets": f"{_MODELS}.V1LocalObjectReference",
+    "tolerations": f"{_MODELS}.V1Toleration",
+    "init_containers": f"{_MODELS}.V1Container",
+    "host_aliases": f"{_MODELS}.V1HostAlias",
+    "secrets": "airflow.providers.cncf.kubernetes.secret.Secret",
+}
+_POD_MAPPINGS = {
+    "affinity": f"{_MODELS}.V1Affinity",
+    "security_context": f"{_MODELS}.V1PodSecurityContext",
+    "container_security_context": f"{_MODELS}.V1SecurityContext",
+    "container_resources": f"{_MODELS}.V1ResourceRequirements",
+    "dns_config": f"{_MODELS}.V1PodDNSConfig",
+    "full_pod_spec": f"{_MODELS}.V1Pod",
+}
 
 
 def convert_task(node: Node, keys: Keys, link_to: LinkTo, default_args: Node | None) -> Data:
     """Takes all the task's keys that are left, and returns the step that they become."""
     operator, decorator = keys.take("operator"), keys.take("decorator")
-    if not operator and not decorator:
+    if not (runner := operator or decorator):
         raise Mistake(node.span, "import-failed", "this task has neither 'operator' nor 'decorator'")
     settings = take_settings(keys)
     if outlets := keys.take("outlets"):
@@ -45,18 +66,10 @@ def convert_task(node: Node, keys: Keys, link_to: LinkTo, default_args: Node | N
             for asset in asset_list(inlets, keys)
         ]
     mapped = {name: _output(value, link_to) for name, value in take_the_rest(Keys(expand, keys.report)).items()}
-    if operator:
-        action = _operator(operator, arguments, mapped, keys)
-    else:
-        assert decorator
-        action = _taskflow(decorator, arguments, link_to)
-    step = dict(action)
+    step = _operator(runner, arguments, mapped, keys) if operator else _taskflow(runner, arguments, link_to)
     if mapped:
         step["expand"] = mapped
-    step |= settings
-    if arguments:
-        step["with"] = arguments
-    return step
+    return step | settings | ({"with": arguments} if arguments else {})
 
 
 def _output(value: Any, link_to: LinkTo, taskflow_only: bool = False) -> Any:
@@ -79,7 +92,7 @@ def _names_a_function(arguments: Data) -> bool:
 
 
 def _taskflow(decorator: Node, arguments: Data, link_to: LinkTo) -> Data:
-    """Returns the `python` action for a task with `@task`, and removes what that says from `arguments`."""
+    """Takes the function and its arguments out of a `@task`'s `arguments`, and returns them as a `python` task."""
     is_plain_task = decorator.text.startswith("airflow.") and decorator.text.endswith(".task")
     if not is_plain_task or not _names_a_function(arguments):
         advice = "only Airflow's plain @task with a function converts; write this one with 'operator' by hand"
@@ -95,17 +108,16 @@ def _python(function: str, args: Any) -> Data:
 
 
 def _operator(operator: Node, arguments: Data, mapped: Data, keys: Keys) -> Data:
-    """Returns the action for a task with an operator, and removes what that says from `arguments`."""
+    """Returns the `bash`, `python`, `sql` or `operator` keys of a task. It takes what they cover out of `arguments`."""
     kind = operator.text.rpartition(".")[2] if operator.text.startswith("airflow.") else ""
     if kind in {"EmptyOperator", "DummyOperator"} and not mapped:
         return {}
     if kind == "PythonOperator" and _names_a_function(arguments) and list(mapped) == ["op_kwargs"]:
         return _python(arguments.pop("python_callable")["$ref"], None) | {"expand_kwargs": mapped.pop("op_kwargs")}
     if kind == "PythonOperator" and _names_a_function(arguments) and not mapped:
-        args = arguments.pop("op_kwargs", None)
-        return _python(arguments.pop("python_callable")["$ref"], args)
+        return _python(arguments.pop("python_callable")["$ref"], arguments.pop("op_kwargs", None))
     if operator.text.endswith("PodOperator"):
-        make_pod_objects(arguments)
+        _make_pod_objects(arguments)
     if kind in {"HttpOperator", "SimpleHttpOperator"}:
         _encode_json_body(arguments)
     text = arguments.get("bash_command" if kind == "BashOperator" else "sql")
@@ -127,3 +139,23 @@ def _encode_json_body(arguments: Data) -> None:
     is_json = isinstance(headers, dict) and "application/json" in str(headers.get("Content-Type")).lower()
     if is_json and isinstance(arguments.get("data"), (dict, list)):
         arguments["data"] = json.dumps(arguments["data"])
+
+
+def _make_pod_objects(arguments: Data) -> None:
+    """Turns a pod operator's mappings into Kubernetes objects, as dag-factory 0.x did."""
+    for name, value in arguments.items():
+        if name in _POD_LISTS and isinstance(value, list):
+            arguments[name] = [_pod_object(_POD_LISTS[name], item) for item in value]
+        elif name in _POD_MAPPINGS:
+            arguments[name] = _pod_object(_POD_MAPPINGS[name], value)
+
+
+def _pod_object(kind: str, value: Any) -> Any:
+    if not isinstance(value, dict) or is_special(value):
+        return value
+    fields = dict(value)
+    # A volume has its source under `configs`, with Kubernetes' camelCase names.
+    if isinstance(fields.get("configs"), dict):
+        fields |= fields.pop("configs")
+    arguments = {re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower(): inner for key, inner in fields.items()}
+    return {"$object": kind, "with": arguments}

@@ -1,4 +1,4 @@
-"""Converts dag-factory's values into those of a spec."""
+"""Converts dag-factory's values, callbacks and operator arguments into those of a spec."""
 
 from __future__ import annotations
 
@@ -11,11 +11,25 @@ import yaml
 
 from dagspec.diagnostics import Mistake, Report, quoted
 from dagspec.language.source.node import Node
+from dagspec.language.spec.task_settings import SETTING_ARGUMENTS
 from dagspec.support.durations import parse_duration, show_duration
 from dagspec.tools.importers.specs.dump import Data, literal
 
 _VARIABLE = re.compile(r"\$(\w+|\{\w+\})")
 _TIMEDELTA_UNITS = ("days", "seconds", "microseconds", "milliseconds", "minutes", "hours", "weeks")
+_DURATIONS = ("retry_delay", "timeout")
+_OTHER_DURATIONS = ("max_retry_delay", "sla", "execution_delta")
+_OTHER_FUNCTIONS = (
+    "on_execute_callback",
+    "on_skipped_callback",
+    "python_callable",
+    "execution_date_fn",
+    "response_check",
+)
+_UNSUPPORTED = {
+    "wait_for_downstream": "write waits_for: {task: ..., run: previous} for the tasks that must have succeeded",
+    "variables_as_arguments": "write {{ var.value.NAME }} in a templated argument",
+}
 
 
 class PythonName(str):
@@ -34,7 +48,7 @@ class ModuleFile(str):
 
 
 def variables_in(text: str) -> list[re.Match[str]]:
-    """Returns the references that dag-factory replaced by the environment's values."""
+    """Returns each `$NAME` and `${NAME}`, which dag-factory replaced with the environment's value."""
     return [variable for variable in _VARIABLE.finditer(text) if not variable[1].strip("{}").isdigit()]
 
 
@@ -50,7 +64,7 @@ def scalar(node: Node) -> Any:
 
 
 class Keys:
-    """A mapping whose entries are taken one by one, so that those that nobody took can be reported."""
+    """Holds a mapping whose entries are taken out as they are converted, so that the rest can be reported."""
 
     def __init__(self, node: Node | None, report: Report) -> None:
         if node and node.value is not None and not isinstance(node.value, dict):
@@ -172,3 +186,43 @@ def _callback(node: Node, report: Report) -> Any:
     if ".notifications." in function or function.rpartition(".")[2][:1].isupper():
         return {"$object": function, "with": arguments}
     return {"python": function, "args": arguments} if arguments else function
+
+
+def take_settings(keys: Keys) -> Data:
+    """Takes the arguments that have their own key in a spec, such as `retries`, and returns them under those keys."""
+    settings: Data = {}
+    for name, argument in {"trigger_rule": "trigger_rule", **SETTING_ARGUMENTS}.items():
+        if name.startswith("on_"):
+            settings[name] = callback(keys, argument)
+        elif node := keys.take(argument, f"{argument}_sec", f"{argument}_secs"):
+            settings[name] = duration(node) if name in _DURATIONS else convert(node, keys.report)
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def take_the_rest(keys: Keys) -> Data:
+    """Takes all the arguments that are left, and returns them as they would go under `with`."""
+    arguments: Data = {}
+    for name in _OTHER_DURATIONS:
+        if node := keys.take(name, f"{name}_sec", f"{name}_secs"):
+            arguments[name] = {"$duration": duration(node)}
+    functions = {name: keys.function(name) for name in _OTHER_FUNCTIONS}
+    functions |= {name: keys.function(f"{name}_check") for name in ("success", "failure")}
+    arguments |= {name: {"$ref": function} for name, function in functions.items() if function}
+    for name, node in list(keys.left.items()):
+        if name in _UNSUPPORTED or name.endswith("_lambda"):
+            keys.leave_out(node, _UNSUPPORTED.get(name, "move the lambda into a module, and name it with {$ref: ...}"))
+        elif name.endswith("_callback") and node.get("callback"):
+            arguments[name] = _as_object(callback(keys, name))
+        else:
+            arguments[name] = convert(node, keys.report, is_shell=name == "bash_command")
+    keys.left.clear()
+    return arguments
+
+
+def _as_object(made: str | Data) -> Data:
+    """Returns a converted callback in the form that an argument under `with` needs."""
+    if isinstance(made, str):
+        return {"$ref": made}
+    if "python" in made:
+        return {"$object": "functools.partial", "args": [{"$ref": made["python"]}], "with": made["args"]}
+    return made

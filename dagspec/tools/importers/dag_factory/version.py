@@ -4,54 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from dagspec.diagnostics import Mistake, Report, quoted
 from dagspec.tools.importers.dag_factory.finding import yaml_files
 from dagspec.tools.importers.dag_factory.sources import factory_dags
 
 
-class UsersAirflow(NamedTuple):
-    """Holds a major version, and the settings that the user has, by section and key."""
+def default_settings(major: int) -> dict[str, str]:
+    """Returns Airflow's default for each setting that the import uses."""
+    return {
+        "core.dag_ignore_file_syntax": "regexp" if major == 2 else "glob",
+        "scheduler.catchup_by_default": str(major == 2),
+        "scheduler.create_cron_data_intervals": str(major == 2),
+        "scheduler.create_delta_data_intervals": str(major == 2),
+    }
 
-    major: int
-    settings: Mapping[str, str]
 
-    @property
-    def ignore_syntax(self) -> str:
-        return self.settings.get("core.dag_ignore_file_syntax", "regexp" if self.major == 2 else "glob") or "glob"
+class UsersAirflow:
+    """Says what the files mean under a major version of Airflow, with the user's settings."""
 
-    @property
-    def catches_up_by_default(self) -> bool:
-        return self._is_on("scheduler.catchup_by_default")
-
-    def has_data_intervals(self, kind: str) -> bool:
-        """Tells whether a bare "cron", or a bare "delta", means the interval timetable."""
-        return (kind == "delta" and self.major == 2) or self._is_on(f"scheduler.create_{kind}_data_intervals")
-
-    def described(self) -> dict[str, str]:
-        """Returns the value of each setting that the import goes by."""
-        return {
-            "core.dag_ignore_file_syntax": self.ignore_syntax,
-            "scheduler.catchup_by_default": str(self.catches_up_by_default),
-            "scheduler.create_cron_data_intervals": str(self.has_data_intervals("cron")),
-            "scheduler.create_delta_data_intervals": str(self.has_data_intervals("delta")),
-        }
-
-    def _is_on(self, name: str) -> bool:
-        """Reads a flag that is on by default in Airflow 2, and off in 3."""
-        return self.settings[name].lower().startswith(("t", "1")) if name in self.settings else self.major == 2
+    def __init__(self, major: int, settings: Mapping[str, str]) -> None:
+        values = {**default_settings(major), **settings}
+        flags = {name for name, value in values.items() if value.lower().startswith(("t", "1"))}
+        self.major = major
+        self.ignore_syntax = values["core.dag_ignore_file_syntax"] or "glob"
+        self.catches_up_by_default = "scheduler.catchup_by_default" in flags
+        # Whether a plain cron, or a plain timedelta, means the interval timetable.
+        self.cron_has_intervals = "scheduler.create_cron_data_intervals" in flags
+        self.delta_has_intervals = major == 2 or "scheduler.create_delta_data_intervals" in flags
 
 
 def guess_airflow(source: Path, settings: Mapping[str, str]) -> int:
-    """Returns the version that the files point to. It raises a Mistake if a guess could revive a hidden DAG."""
+    """Guesses Airflow 2 or 3 from the files. It raises a Mistake if a wrong guess would import an ignored DAG."""
     # The import reads the files again, and reports what it finds then.
-    unheard = Report()
-    dags = factory_dags(source, UsersAirflow(3, settings).ignore_syntax, unheard)
+    ignored = Report()
+    dags = factory_dags(source, UsersAirflow(3, settings).ignore_syntax, ignored)
     # Airflow 3 has no `schedule_interval`, and the dag-factory that runs on it refuses that key.
     if any(dag.node.get("schedule_interval") for dag in dags):
         return 2
-    on_2 = {file.as_posix() for file in yaml_files(source, UsersAirflow(2, settings).ignore_syntax, unheard)}
+    on_2 = {file.as_posix() for file in yaml_files(source, UsersAirflow(2, settings).ignore_syntax, ignored)}
     for dag in dags:
         if dag.node.source.path not in on_2:
             message = f"an .airflowignore hides {quoted(dag.id)} on Airflow 2, but not on Airflow 3"

@@ -1,4 +1,4 @@
-"""Knows the operator arguments that both importers treat alike."""
+"""Converts the operator arguments that both importers treat alike."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 from dagspec.analysis.values.jinja_usage import whole_expression
 from dagspec.language.spec.shell import LENIENT, has_several_commands
-from dagspec.tools.importers.specs.dump import Data
+from dagspec.tools.importers.specs.dump import Data, is_special
 
 # What every operator takes, and a spec has no key for.
 BASE_OPERATOR_ARGUMENTS = frozenset(
@@ -24,7 +24,7 @@ _SURELY_TEXT = re.compile(
 
 
 def bash_action(arguments: Data) -> Data:
-    """Returns the `bash` action for a BashOperator's converted arguments, and removes what that says from them."""
+    """Takes a `BashOperator`'s command and `env` out of its arguments, and returns them as a `bash` task."""
     command = arguments.pop("bash_command")
     action = {"bash": lenient(command) if isinstance(command, str) else command}
     if arguments.get("env"):
@@ -36,12 +36,12 @@ def bash_action(arguments: Data) -> Data:
 
 
 def lenient(command: str) -> str:
-    """Returns a command that goes on after a failing line in a spec too, as it did in its `BashOperator`."""
+    """Returns a command that goes on after a failing line, as in a `BashOperator`. A spec's `bash` would stop."""
     return LENIENT + command if has_several_commands(command) else command
 
 
 def sql_action(arguments: Data) -> Data:
-    """Returns the `sql` action for an operator's converted arguments, and removes what that says from them."""
+    """Takes a SQL operator's statements and connection out of its arguments, and returns them as a `sql` task."""
     if isinstance(arguments["sql"], list):
         # For a list, Airflow returns the rows of every statement whatever this says.
         arguments["return_last"] = False
@@ -49,10 +49,12 @@ def sql_action(arguments: Data) -> Data:
 
 
 def as_text(value: Any) -> Any:
-    """Returns a function's arguments with `| string` on Jinja that is a whole value. It would keep its type."""
+    """Turns `{{ params.n }}` into `{{ params.n | string }}`, wherever one expression is a whole value.
+
+    A spec's function would get the number itself, where the original got a string.
+    """
     if isinstance(value, dict):
-        is_special = any(str(key).startswith("$") for key in value)
-        return value if is_special else type(value)({key: as_text(inner) for key, inner in value.items()})
+        return value if is_special(value) else type(value)({key: as_text(inner) for key, inner in value.items()})
     if isinstance(value, list):
         return type(value)(map(as_text, value))
     expression = whole_expression(value) if isinstance(value, str) else None
@@ -62,6 +64,6 @@ def as_text(value: Any) -> Any:
 
 
 def with_text_arguments(step: Data) -> Data:
-    """Returns a step whose function gets Jinja as text, as it does in a DAG that does not render natively."""
+    """Applies `as_text` to the arguments of a `python` step."""
     keys = ("args", "expand", "expand_kwargs") if "python" in step else ()
     return step | {key: as_text(step[key]) for key in keys if key in step}

@@ -1,7 +1,8 @@
-"""Writes a spec as YAML that a person would have written."""
+"""Holds a spec as plain mappings and lists, and prints those as YAML that a person would have written."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from datetime import date, datetime, time
 from typing import Any
 
@@ -25,15 +26,39 @@ class InQuotes(str):
 
 
 def literal(text: str) -> str:
-    """Returns the text as a spec has to write it so that a build leaves it as it is."""
+    """Escapes `${{`, so that a build leaves the text as it is."""
     return text.replace("${{", "$${{")
+
+
+def is_special(value: object) -> bool:
+    """Tells whether the value is a mapping such as `{$ref: ...}`, which stands for something other than data."""
+    return isinstance(value, dict) and any(str(key).startswith("$") for key in value)
+
+
+def nested(value: Any) -> Iterator[Any]:
+    """Yields the value, and everything in its mappings and lists at any depth."""
+    yield value
+    if isinstance(value, (dict, list)):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from nested(inner)
+
+
+def map_scalars(value: Any, convert: Callable[[Any], object]) -> Any:
+    """Returns a copy of nested mappings and lists, with everything else in them converted."""
+    if isinstance(value, dict):
+        return type(value)({key: map_scalars(inner, convert) for key, inner in value.items()})
+    return [map_scalars(inner, convert) for inner in value] if isinstance(value, list) else convert(value)
 
 
 def is_long(value: object) -> bool:
     """Tells whether the value is, or holds, a text that is written as a block."""
-    if isinstance(value, (dict, list)):
-        return any(map(is_long, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str) and ("\n" in value or len(value) > _LONGEST_TEXT_ON_A_LINE)
+    texts = (inner for inner in nested(value) if isinstance(inner, str))
+    return any("\n" in text or len(text) > _LONGEST_TEXT_ON_A_LINE for text in texts)
+
+
+def one_line_if_short(mapping: Data) -> Data:
+    is_short = len(str(mapping)) < _LONGEST_TEXT_ON_A_LINE and "\\n" not in str(mapping)
+    return OneLine(mapping) if is_short else dict(mapping)
 
 
 def written_date(moment: datetime) -> date | str:
@@ -75,8 +100,8 @@ def _list(dumper: _Dumper, items: list[object]) -> yaml.Node:
 
 
 def _mapping(dumper: _Dumper, entries: Data) -> yaml.Node:
-    is_special = isinstance(entries, OneLine) or not entries.keys().isdisjoint(_SHORT_SPECIAL_VALUES)
-    return dumper.represent_mapping("tag:yaml.org,2002:map", entries.items(), flow_style=is_special)
+    is_one_line = isinstance(entries, OneLine) or not entries.keys().isdisjoint(_SHORT_SPECIAL_VALUES)
+    return dumper.represent_mapping("tag:yaml.org,2002:map", entries.items(), flow_style=is_one_line)
 
 
 _Dumper.add_representer(str, _text)

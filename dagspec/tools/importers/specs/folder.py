@@ -26,7 +26,7 @@ def spec_text(dag_id: str, keys: Data, steps: Steps) -> str:
 
 
 def _with_stated_catchup(keys: Data, steps: Steps) -> Data:
-    """Writes out `catchup: false` behind `start` where a task depends on its past, since a build asks for that."""
+    """Adds `catchup: false` after `start` if a task has `depends_on_past`, since a build then wants it stated."""
     settings = [keys.get("defaults", {}), *(step.body for step in steps.values())]
     if "start" not in keys or "catchup" in keys or not any(given.get("depends_on_past") for given in settings):
         return keys

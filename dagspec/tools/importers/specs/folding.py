@@ -1,6 +1,6 @@
-"""Says once what a table of steps repeats: shared settings as `defaults`, and steps of one shape as a `for_each`.
+"""Folds what a spec repeats: shared settings become `defaults`, and steps of one shape become a `for_each`.
 
-Every task keeps its id. The importer loads the folded spec too, and takes it only if it compares as the plain one does.
+Every task keeps its id. The importer loads the folded spec too, and keeps it only if folding changed no task.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from itertools import islice
 
 from dagspec.language.spec.task_settings import FOR_FOREIGN_GROUPS
 from dagspec.support.ordering import in_order
-from dagspec.tools.importers.specs.dump import Data, OneLine, dump_spec
+from dagspec.tools.importers.specs.dump import Data, OneLine, dump_spec, nested
 from dagspec.tools.importers.specs.loops import as_loop, parts_of, shape_of
 from dagspec.tools.importers.specs.names import unused
 from dagspec.tools.importers.specs.steps import (
@@ -40,7 +40,7 @@ _FOR_ONE_ACTION = {"conn": "sql", "env": "bash"}
 
 
 def folded(keys: Data, steps: Steps, awaited: Container[str]) -> tuple[Data, Steps]:
-    """Returns a workflow's keys and steps, folded. Waits name the steps with `awaited` ids, so those stay in place."""
+    """Returns a workflow's keys and steps, folded. Steps with `awaited` ids stay in place, since waits name them."""
     keys, steps = deepcopy(keys), deepcopy(steps)
     _share_settings((), keys, steps)
     for group in (step for step in steps.values() if step.is_group):
@@ -62,17 +62,17 @@ def _share_settings(group: StepPath, keys: Data, steps: Steps) -> None:
         is_set_nearby = any(key in body.get("defaults", ()) for body in (keys, *inside))
         values = [body.get(key) for body in reached]
         is_shared = len(values) >= _FEWEST_TO_SHARE and all(repr(value) == repr(values[0]) for value in values)
-        if is_shared and values[0] is not None and not is_set_nearby and not any(outputs_in(values[0])):
+        if is_shared and values[0] is not None and not is_set_nearby and not outputs_in(values[0]):
             keys.setdefault("defaults", {})[key] = values[0]
             for body in reached:
                 del body[key]
 
 
 def _loops_in(group: StepPath, written: Data, steps: Steps, awaited: Container[str]) -> Iterator[list[StepPath]]:
-    """Yields the members of each loop that is worth writing in a group, and in those of its groups that are in none."""
+    """Yields the members of each loop that is worth writing in a group, or in a subgroup that is in no loop."""
     parents = _parents_in(group, steps)
     by_shape: dict[str, list[dict[str, Data]]] = {}
-    # By each step's name, that of the first member of the loop that it would be in.
+    # For each step's name, the name of the first member of its loop so far.
     loop_of = {name: name for name in written}
     for name, body in written.items():
         if not _can_move((*group, name), steps, awaited):
@@ -112,7 +112,7 @@ def _split_names(names: list[str]) -> tuple[str, list[str]]:
 
 
 def _best_fitting(candidates: list[dict[str, Data]], member: dict[str, Data]) -> list[dict[str, Data]]:
-    """Returns the loops that the member differs little from, the closest first. A few members stand for each."""
+    """Returns the loops that the member could join, the most similar first."""
     samples = (dict(islice(members.items(), _MEMBERS_COMPARED)) | member for members in candidates)
     counts = [as_loop(_by_short_names(sample)).value_count for sample in samples]
     ranked = sorted(zip(counts, candidates, strict=True), key=lambda pair: pair[0])
@@ -133,27 +133,22 @@ def _is_clearer(members: Mapping[str, Data], written: Data) -> bool:
 
 
 def _parents_in(group: StepPath, steps: Steps) -> dict[str, set[str]]:
-    """Returns the siblings that each member of a group comes after, itself or by a step inside it."""
+    """Returns, for each member of a group, the siblings that it or a step inside it depends on."""
     depth = len(group)
     parents: dict[str, set[str]] = {}
     for step in (step for step in steps.values() if is_inside(step.path, group)):
-        needed = {need[depth] for need in (*step.needs, *_links_in(step.body)) if is_inside(need, group)}
+        links = [value.path for value in nested(step.body) if isinstance(value, Link)]
+        needed = {need[depth] for need in (*step.needs, *links) if is_inside(need, group)}
         parents.setdefault(step.path[depth], set()).update(needed - {step.path[depth]})
     return parents
 
 
 def _has_cycle(parents: Mapping[str, set[str]], loop_of: Mapping[str, str]) -> bool:
-    """Tells whether a loop would come after itself. A loop is a `TaskGroup`, and Airflow cannot draw such a one."""
+    """Tells whether a loop would depend on itself. A loop is a `TaskGroup`, and Airflow cannot draw such a group."""
     of_loops: dict[str, set[str]] = {}
     for name, needed in parents.items():
         of_loops.setdefault(loop_of[name], set()).update(loop_of[other] for other in needed)
     return bool(in_order(of_loops, of_loops.__getitem__)[1])
-
-
-def _links_in(body: Data) -> list[StepPath]:
-    links: list[StepPath] = []
-    with_links_replaced(body, links.append)
-    return links
 
 
 def _with_loop(members: list[StepPath], steps: Steps) -> Steps:

@@ -1,4 +1,4 @@
-"""Writes steps of one shape as one `for_each`, with a reference wherever they differ."""
+"""Writes steps of one shape as one `for_each`, with a `${{ each.FIELD }}` wherever they differ."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from dagspec.tools.importers.specs.dump import Data, OneLine, is_long
+from dagspec.tools.importers.specs.dump import Data, OneLine, is_long, nested
 from dagspec.tools.importers.specs.names import identifier, unused
 
 # A `$` stays with its word: right before a reference it would turn that into plain text.
@@ -23,31 +23,18 @@ class Loop(NamedTuple):
     value_count: int
 
 
-class SplitTexts(NamedTuple):
-    """Holds texts as what they all begin with, what each has of its own, and what they all end with."""
-
-    start: str
-    middles: list[str]
-    end: str
-
-
 def shape_of(step: Data) -> object:
     """Returns what steps must have in common to be members of one loop."""
     arguments = [list(step[key]) for key in ("with", "args", "env") if isinstance(step.get(key), dict)]
     members = [shape_of(member) for member in step.get("tasks", {}).values()]
     keys = [key for key in step if key != "id"]
-    return keys, step.get("operator"), step.get("python"), _python_names(step.get("with")), arguments, members
-
-
-def _python_names(value: object) -> list[object]:
-    """Returns the `$ref`s in a value. Put together from pieces, a name could no longer be searched for."""
-    if isinstance(value, dict):
-        return [value["$ref"]] if "$ref" in value else _python_names(list(value.values()))
-    return [name for item in value for name in _python_names(item)] if isinstance(value, list) else []
+    # A Python name that is put together from pieces could no longer be searched for.
+    refs = [value["$ref"] for value in nested(step.get("with")) if isinstance(value, dict) and "$ref" in value]
+    return keys, step.get("operator"), step.get("python"), refs, arguments, members
 
 
 def as_loop(members: Mapping[str, Data]) -> Loop:
-    """Returns the loop that gives these steps, which have one shape, by their names as members."""
+    """Returns the `for_each` step that expands into these steps, which must have one shape."""
     names = [str(name) for name in members]
     writer = _PatternWriter({"name": names})
     body = writer.step(list(members.values()))
@@ -58,12 +45,12 @@ def as_loop(members: Mapping[str, Data]) -> Loop:
     return Loop({"for_each": list(map(OneLine, rows)) if fits_lines else rows} | body, len(writer.values) - 1)
 
 
-def parts_of(texts: Sequence[str]) -> SplitTexts:
-    """Splits off the whole words that all the texts begin and end with."""
+def parts_of(texts: Sequence[str]) -> tuple[str, list[str], str]:
+    """Splits texts into their common start, middles and end: "load_", ["a", "b"], "" for `load_a` and `load_b`."""
     words = [_WORD_OR_SIGN.findall(text) for text in texts]
     start = _common_start(words)
     end = _common_start([own[len(start) :][::-1] for own in words])[::-1]
-    return SplitTexts("".join(start), ["".join(own[len(start) : len(own) - len(end)]) for own in words], "".join(end))
+    return "".join(start), ["".join(own[len(start) : len(own) - len(end)]) for own in words], "".join(end)
 
 
 def _common_start(lists: list[list[str]]) -> list[str]:
@@ -71,7 +58,7 @@ def _common_start(lists: list[list[str]]) -> list[str]:
 
 
 class _PatternWriter:
-    """Finds the one value with references that gives each member's own. `values` gathers what those refer to."""
+    """Writes the body of a loop. `values` gathers, for each field of `each`, the value of every member."""
 
     def __init__(self, values: dict[str, list[Any]]) -> None:
         self.values = values
@@ -89,7 +76,7 @@ class _PatternWriter:
         return pattern
 
     def value(self, values: Sequence[Any], field: str) -> Any:
-        """Returns the pattern for one value of each member. `field` names the reference, if it takes a new one."""
+        """Returns one value that expands into each of these. If it needs a new field, that is named after `field`."""
         first = values[0]
         # By `repr`, because 1 equals True.
         if all(repr(value) == repr(first) for value in values):
@@ -130,7 +117,7 @@ class _PatternWriter:
 
 
 def _split_at(words: Sequence[Any], texts: Sequence[str]) -> list[tuple[str, ...]]:
-    """Splits each text at its own word, and returns the pieces side by side, or none if the texts differ in that."""
+    """Splits each member's text at that member's word, and returns the pieces side by side, if they line up."""
     if not all(isinstance(word, str) and word for word in words):
         return []
     whole = (rf"(?<![^\W_])(?<!\$){re.escape(word)}(?![^\W_])" for word in words)
@@ -140,6 +127,7 @@ def _split_at(words: Sequence[Any], texts: Sequence[str]) -> list[tuple[str, ...
 
 
 def _with_plain_each(pattern: Any) -> Any:
+    """Shortens `${{ each.name }}` to `${{ each }}`, for a loop whose members are only names."""
     if isinstance(pattern, dict):
         return type(pattern)({_with_plain_each(key): _with_plain_each(inner) for key, inner in pattern.items()})
     if isinstance(pattern, list):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
 from dagspec.diagnostics import Span
 from dagspec.language.spec.indents import UNLIKELY_NAMES
-from dagspec.tools.importers.specs.dump import Data, InQuotes
+from dagspec.tools.importers.specs.dump import Data, InQuotes, map_scalars, nested
 from dagspec.tools.importers.specs.loops import as_loop
 
 # The names of the groups around a step, outermost first, and then its own.
@@ -17,14 +17,14 @@ StepPath = tuple[str, ...]
 
 
 class Link(NamedTuple):
-    """Stands in a step's body for the name of another step, which depends on where that is seen from."""
+    """Refers to another step from a step's body. It becomes a name only when the spec is written."""
 
     path: StepPath
 
 
 @dataclass
 class ImportedStep:
-    """Holds a task or a group. `id` is the one that it has in Airflow, and `body` its keys but for those three."""
+    """Holds a task or a group. `id` is its id in Airflow, and `body` has its keys except `id`, `needs` and `tasks`."""
 
     path: StepPath
     id: str
@@ -89,14 +89,15 @@ def as_tasks(steps: Steps, defaults: Data) -> Data:
 
 
 def usual_id(path: StepPath, steps: Steps) -> str:
-    """Returns the id that a step at this path has unless it says otherwise."""
+    """Returns the id that a step has without an `id` key: its group's id, a dot and its name."""
     return f"{steps[path[:-1]].id}.{path[-1]}" if path[:-1] else path[-1]
 
 
 def _with_whole_groups(steps: Steps) -> dict[StepPath, list[StepPath]]:
     """Returns each step's needs, with a group in place of its members wherever that means the same.
 
-    To a trigger rule a group is one need, where Airflow counts its last tasks. So this is only for the default rule.
+    A spec's trigger rule counts a group as one need, where Airflow counts its last tasks. So only steps with the
+    default rule are changed.
     """
     needs = {path: list(step.needs) for path, step in steps.items()}
     groups = [path for path, step in steps.items() if step.is_group and _is_plain(path, steps)]
@@ -109,13 +110,14 @@ def _with_whole_groups(steps: Steps) -> dict[StepPath, list[StepPath]]:
             needs[path] = [need for need in needs[path] if need not in needs[group]]
     for group in groups:
         last = {step.path for step in last_members(group, steps)}
-        for path, its_needs in needs.items():
-            if last and last.issubset(its_needs) and steps[path].has_default_rule and not is_inside(path, group):
-                needs[path] = list(dict.fromkeys(group if is_inside(need, group) else need for need in its_needs))
+        for path, own in needs.items():
+            if last and last.issubset(own) and steps[path].has_default_rule and not is_inside(path, group):
+                needs[path] = list(dict.fromkeys(group if is_inside(need, group) else need for need in own))
     return needs
 
 
 def _is_plain(group: StepPath, steps: Steps) -> bool:
+    """Tells whether edges to and from the group's members can be written on the group instead."""
     has_defaults = any("trigger_rule" in step.body.get("defaults", ()) for step in steps.values() if step.is_group)
     members = members_of(group, steps)
     return not has_defaults and all(step.has_default_rule and not step.needs_direct_edges for step in members)
@@ -132,18 +134,11 @@ def _name_from(asker: StepPath, path: StepPath, steps: Steps) -> str:
     return "/" + ".".join(path)
 
 
-def outputs_in(value: Any) -> Iterator[StepPath]:
-    """Yields the steps whose output a value takes. Each is a need without being written as one."""
-    if isinstance(value, dict) and isinstance(link := value.get("$output"), Link):
-        yield link.path
-    elif isinstance(value, (dict, list)):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from outputs_in(inner)
+def outputs_in(value: Any) -> list[StepPath]:
+    """Returns the steps whose output a value takes. Each is a need without being written as one."""
+    sources = (inner.get("$output") for inner in nested(value) if isinstance(inner, dict))
+    return [source.path for source in sources if isinstance(source, Link)]
 
 
-def with_links_replaced(value: Any, replace: Callable[[StepPath], object]) -> Any:
-    if isinstance(value, Link):
-        return replace(value.path)
-    if isinstance(value, dict):
-        return type(value)({key: with_links_replaced(inner, replace) for key, inner in value.items()})
-    return [with_links_replaced(inner, replace) for inner in value] if isinstance(value, list) else value
+def with_links_replaced(body: Data, replace: Callable[[StepPath], object]) -> Any:
+    return map_scalars(body, lambda value: replace(value.path) if isinstance(value, Link) else value)

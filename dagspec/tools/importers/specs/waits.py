@@ -1,16 +1,14 @@
-"""Puts `waits_for` in the place of an ExternalTaskSensor, with the same id and the same verdicts."""
+"""Replaces an `ExternalTaskSensor` with a `waits_for` that has the same id, and passes, fails and skips as it did."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Container, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 
-from dagspec.compiler import Compilation
 from dagspec.diagnostics import Diagnostic, Report, Span, quoted
 from dagspec.support.durations import show_duration
 from dagspec.tools.importers.specs.dump import Data, OneLine
-from dagspec.tools.importers.specs.ignores import KEPT_IF_LOADED
 from dagspec.tools.importers.specs.steps import ImportedStep, Steps, usual_id
 
 _TIMES = {"timeout": "give_up_after", "poke_interval": "poll"}
@@ -22,7 +20,7 @@ class NoWaitError(Exception):
     """Says why a sensor cannot become a wait."""
 
 
-def verdicts(allowed: Collection[str], failed: Collection[str], skipped: Collection[str]) -> Data:
+def state_keys(allowed: Collection[str], failed: Collection[str], skipped: Collection[str]) -> Data:
     """Returns the `if_failed` and `if_skipped` that do what a sensor with these states does."""
     if "success" not in allowed or not _KNOWN_STATES.issuperset([*allowed, *failed, *skipped]):
         raise NoWaitError("no wait has its choice of states")
@@ -30,15 +28,14 @@ def verdicts(allowed: Collection[str], failed: Collection[str], skipped: Collect
     # Without `failed_states` the stock sensor polls on past a failure.
     if_failed = next((choice for choice, states in choices.items() if "failed" in states), "wait")
     if_skipped = next((choice for choice, states in choices.items() if "skipped" in states), None)
-    return ({} if if_failed == "fail" else {"if_failed": if_failed}) | (
-        {"if_skipped": if_skipped} if if_skipped else {}
-    )
+    keys = {} if if_failed == "fail" else {"if_failed": if_failed}
+    return keys | {"if_skipped": if_skipped} if if_skipped else keys
 
 
 def take_times(arguments: Data) -> Data:
-    """Removes a sensor's `timeout` and `poke_interval` from its converted arguments, and returns them as a wait's.
+    """Takes `timeout` and `poke_interval` out of a sensor's arguments, and returns them as a wait's keys.
 
-    One that no wait can have stays, and the build then refuses the wait.
+    A value that no wait can have stays among the arguments, and the build then refuses the wait.
     """
     times = {}
     for argument, key in _TIMES.items():
@@ -53,9 +50,9 @@ def take_times(arguments: Data) -> Data:
 
 
 def replace_sensor(sensor: ImportedStep, waits: Sequence[Data], steps: Steps) -> None:
-    """Gives the waits to the tasks below the sensor, and removes it. The first wait gets the sensor's id.
+    """Removes the sensor, and gives its waits to the tasks below it. The first wait gets the sensor's id.
 
-    Where that would change what runs, a task that does nothing stays in the sensor's place and has the waits.
+    Where that would change what runs, an empty task takes the sensor's place and has the waits.
     """
     users = [step for step in steps.values() if sensor.path in step.needs]
     group = sensor.path[:-1]
@@ -67,13 +64,13 @@ def replace_sensor(sensor: ImportedStep, waits: Sequence[Data], steps: Steps) ->
         path = (*group, f"{sensor.path[-1]}_passed")
         while path in steps:
             path = (*group, f"{path[-1]}_")
-        holder = ImportedStep(path, usual_id(path, steps), kept)
+        stand_in = ImportedStep(path, usual_id(path, steps), kept)
         for step in users:
             step.needs = [path if need == sensor.path else need for need in step.needs]
-        in_order = [holder if step is sensor else step for step in steps.values()]
+        in_order = [stand_in if step is sensor else step for step in steps.values()]
         steps.clear()
         steps |= {step.path: step for step in in_order}
-        holder.needs, users = [sensor.path], [holder]
+        stand_in.needs, users = [sensor.path], [stand_in]
     for step in users:
         step.needs = list(dict.fromkeys([*(need for need in step.needs if need != sensor.path), *sensor.needs]))
         name = sensor.path[-1]
@@ -83,15 +80,10 @@ def replace_sensor(sensor: ImportedStep, waits: Sequence[Data], steps: Steps) ->
         step.body = {"waits_for": [*step.body.pop("waits_for", ()), *own]} | step.body
 
 
-def refusals(compilation: Compilation, new_files: Container[str]) -> list[Diagnostic]:
-    """Returns the errors, without those in the new files that will get an `ignore` comment."""
-    return [error for error in compilation.errors if not (error.code in KEPT_IF_LOADED and error.path in new_files)]
-
-
 def sensor_at(error: Diagnostic, sensors: Iterable[str]) -> str | None:
     """Returns the id of the sensor whose wait the error is in. Each wait is written on one line, with its id last."""
-    found = _ID_OF_A_WAIT.match(error.span.source.line(error.line))
-    named = [sensor for sensor in sensors if found and f".{sensor}".endswith(f".{found[1]}")]
+    match = _ID_OF_A_WAIT.match(error.span.source.line(error.line))
+    named = [sensor for sensor in sensors if match and f".{sensor}".endswith(f".{match[1]}")]
     return min(named, key=len, default=None)
 
 

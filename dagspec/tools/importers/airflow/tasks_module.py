@@ -1,4 +1,4 @@
-"""Moves the functions and classes of a DAG file into a module, with the imports and constants that they use."""
+"""Writes `FILE_tasks.py`: the functions and classes of a DAG file, with the imports and constants that they use."""
 
 from __future__ import annotations
 
@@ -6,21 +6,22 @@ import ast
 import copy
 import re
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from dagspec.client.dag_folder.outside import Json, in_words, plain, reads_in
+from dagspec.client.dag_folder.model import Json, in_words, plain, reads_in
+from dagspec.compiler.resolve.python_syntax import Function
 from dagspec.diagnostics import quoted
+from dagspec.tools.importers.airflow.portability import has_local_path, local_path_mistake
 from dagspec.tools.importers.airflow.syntax import (
     DagSyntax,
     Definition,
-    Function,
     Import,
     bound_names,
     free_names,
     with_name_for_file,
 )
-from dagspec.tools.importers.airflow.ties import has_local_path, local_path_mistake
+from dagspec.tools.importers.specs.dump import is_special
 from dagspec.tools.importers.specs.names import identifier, unused
 
 _DEFINING = ("def ", "async def ", "class ", "@")
@@ -40,14 +41,15 @@ class _Dependency(NamedTuple):
     statement: ast.stmt
 
 
-class LiftedModule:
-    """Gathers what the specs of one DAG file need of its Python. Each method returns the dotted name of its result."""
+class TasksModule:
+    """Collects the code that the specs of one DAG file need. A method that moves code returns its dotted name."""
 
     def __init__(self, syntax: DagSyntax, name: str) -> None:
         self.syntax, self.name = syntax, name
         self._needs: list[_Dependency] = []
         # The text of each function or value that specs name, with its line in the DAG file, by its new name.
         self._entries: dict[str, tuple[int, str]] = {}
+        # The new name of each node that was moved.
         self._names: dict[object, str] = {}
         # The functions that are written without the decorators that made tasks of them.
         self._bare: dict[ast.AST, str] = {}
@@ -76,7 +78,7 @@ class LiftedModule:
         return f"{self.name}.{self._names[key]}"
 
     def argument(self, name: str, line: int, hint: str) -> str:
-        """Moves the expression that the call on this line has for a keyword."""
+        """Moves the expression of a keyword argument in the call on this line, and names it after `hint`."""
         node = self.syntax.argument(name, line)
         if node is None:
             raise CannotCarryError("its expression is not in the call")
@@ -109,11 +111,7 @@ class LiftedModule:
         names: dict[ast.stmt, set[str]] = {}
         for need in self._needs:
             names.setdefault(need.statement, set()).add(need.name)
-        futures = [
-            statement
-            for statement in self.syntax.tree.body
-            if isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
-        ]
+        futures = [statement for statement in self.syntax.tree.body if getattr(statement, "module", "") == "__future__"]
         imports = [
             _narrowed(statement, names[statement])
             for statement in sorted(names, key=lambda statement: statement.lineno)
@@ -142,7 +140,10 @@ class LiftedModule:
         return text + "\n"
 
     def _add(self, node: Definition | ast.Lambda, name: str, is_wrapped: bool, captured: dict[str, str]) -> str:
-        """Enters a definition under a name that is free, and returns that."""
+        """Adds a definition under a free name, and returns that name.
+
+        A closure, such as one over a loop's variable, becomes a call of a factory with the `captured` values.
+        """
         scope = next(self.syntax.scopes_around(node))
         bound = self.syntax.bindings(scope).get(name)
         is_the_only_one = not isinstance(node, ast.Lambda) and bound in ([node], None)
@@ -175,10 +176,8 @@ class LiftedModule:
             return f"{margin}def {name}({ast.unparse(node.args)}):\n{margin}    return {ast.unparse(node.body)}"
         decorators = node.decorator_list
         if isinstance(node, Function):
-            airflows = [
-                index for index, decorator in enumerate(decorators, start=1) if self.syntax.is_airflows(decorator)
-            ]
-            decorators = decorators[max(airflows, default=0) :]
+            # Those above a `@task` get the task, and not the function.
+            decorators = [*takewhile(lambda inner: not self.syntax.is_airflows(inner), decorators[::-1])][::-1]
             decorators = decorators if is_wrapped else list(filter(self.syntax.registers, decorators))
             if is_wrapped and not decorators:
                 raise CannotCarryError(f"{quoted(node.name)} is inside a wrapper that is no decorator")
@@ -230,14 +229,14 @@ class LiftedModule:
 
 
 def _narrowed(statement: Import, names: set[str]) -> str:
-    """Returns an import of just these names."""
+    """Returns the import statement with only these names."""
     narrow = copy.copy(statement)
     narrow.names = [alias for alias in statement.names if (alias.asname or alias.name).partition(".")[0] in names]
     return ast.unparse(narrow)
 
 
 def _captured(name: str, node: Definition | ast.Lambda, local: Json, error: CannotCarryError) -> str:
-    """Returns, as Python, the value that a function has for a name whose statements cannot move, such as a loop's."""
+    """Returns the value of a variable that a function captured, as Python. It raises `error` if it cannot."""
     if isinstance(node, ast.ClassDef):
         raise error
     values = dict(local["around"]) if isinstance(local["around"], dict) else {}
@@ -269,6 +268,6 @@ def _as_python(value: Json, error: CannotCarryError) -> str:
         return repr(value)
     if kind := _CONTAINERS.get(value.get("$object", {}).get("$ref")):
         return f"{kind}({_as_python(value['args'][0], error)})"
-    if any(key.startswith("$") for key in value):
+    if is_special(value):
         raise error
     return "{" + ", ".join(f"{key!r}: {_as_python(inner, error)}" for key, inner in value.items()) + "}"
