@@ -274,3 +274,11 @@ def test_seconds_may_be_in_quotes_and_a_functions_name_may_not_be_empty(tmp_path
     result, specs = imported(tmp_path, flow({"t": call | {"python_callable_name": None}}) | {"quoted": quoted})
     assert (specs.keys(), specs["quoted"]["tasks"]["t"]["timeout"]) == ({"quoted", "dagspec"}, "1m30s")
     assert "needs both its name and its file" in result.err
+
+
+def test_unicode_line_separators_are_kept_and_do_not_move_an_ignore_comment(tmp_path):
+    description = "one\u2028two\x85three\u2029four"
+    task = BASH | {"bash_command": "echo {{ params.name }}"}
+    result, specs = imported(tmp_path, yaml.safe_dump(flow({"t": task}, description=description, params={"name": "x"})))
+    assert (result.code, specs["flow"]["description"]) == (0, description)
+    assert dagspec("lint", tmp_path / "specs").code == 0

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from dagspec.diagnostics.model import LINE_END
 from dagspec.language.source.yaml_reader import scalar_value
 
 Data = dict[str, Any]
@@ -89,7 +90,8 @@ def _text(dumper: _Dumper, text: str) -> yaml.Node:
     style = None
     if is_long(text):
         style = "|"
-    elif needs_quotes or isinstance(text, InQuotes):
+    # Only double quotes escape a line separator such as U+2028.
+    elif needs_quotes or isinstance(text, InQuotes) or LINE_END.search(text):
         style = '"'
     return dumper.represent_scalar("tag:yaml.org,2002:str", str(text), style)
 
