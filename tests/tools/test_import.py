@@ -282,3 +282,16 @@ def test_unicode_line_separators_are_kept_and_do_not_move_an_ignore_comment(tmp_
     result, specs = imported(tmp_path, yaml.safe_dump(flow({"t": task}, description=description, params={"name": "x"})))
     assert (result.code, specs["flow"]["description"]) == (0, description)
     assert dagspec("lint", tmp_path / "specs").code == 0
+
+
+def test_a_macro_that_is_a_python_name_or_a_duration_is_converted_once(tmp_path):
+    source = f"""
+        flow:
+          user_defined_macros:
+            getenv: !!python/name:os.getenv
+            pause: {{__type__: datetime.timedelta, seconds: 1.5}}
+          tasks: {{t: {BASH}}}
+    """
+    result, specs = imported(tmp_path, source)
+    macros = specs["flow"]["with"]["user_defined_macros"]
+    assert (result.code, macros) == (0, {"getenv": {"$ref": "os.getenv"}, "pause": {"$duration": "1.5s"}})

@@ -25,7 +25,7 @@ from dagspec.tools.importers.dag_factory.values import (
 )
 from dagspec.tools.importers.dag_factory.version import UsersAirflow
 from dagspec.tools.importers.specs.arguments import BASE_OPERATOR_ARGUMENTS, with_text_arguments
-from dagspec.tools.importers.specs.dump import Data
+from dagspec.tools.importers.specs.dump import Data, is_special
 from dagspec.tools.importers.specs.faults import report_new_reds
 from dagspec.tools.importers.specs.steps import (
     ImportedStep,
@@ -119,7 +119,7 @@ def _other_arguments(keys: Keys, shared: Keys, airflow: int) -> Data:
 
 def _macros(value: Any) -> Any:
     """Turns each dotted name among the macros into a `$ref`."""
-    if isinstance(value, dict) and "$object" not in value:
+    if isinstance(value, dict) and not is_special(value):
         return {name: _macros(inner) for name, inner in value.items()}
     return {"$ref": value} if isinstance(value, str) and "." in value else value
 
