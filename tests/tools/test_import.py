@@ -295,3 +295,23 @@ def test_a_macro_that_is_a_python_name_or_a_duration_is_converted_once(tmp_path)
     result, specs = imported(tmp_path, source)
     macros = specs["flow"]["with"]["user_defined_macros"]
     assert (result.code, macros) == (0, {"getenv": {"$ref": "os.getenv"}, "pause": {"$duration": "1.5s"}})
+
+
+@pytest.mark.parametrize(
+    ("task", "keys"),
+    [
+        ({"operator": ["a.B"]}, {}),
+        ({"dependencies": [{"name": "t"}]}, {}),
+        ({"task_group_name": ["g"]}, {}),
+        ({"python_callable_name": "f", "python_callable_file": ["jobs.py"]}, {}),
+        ({"on_failure_callback": {"callback": ["a.b"]}}, {}),
+        ({"env": {"__type__": ["a.B"]}}, {}),
+        ({}, {"timezone": ["UTC"]}),
+        ({}, {"params": {"n": {"__type__": "airflow.sdk.Param", "__args__": 1}}}),
+        ({}, {"timetable": {"callable": "a.Timetable", "params": "x"}}),
+    ],
+)
+def test_a_value_of_the_wrong_shape_is_refused_at_its_place(tmp_path, task, keys):
+    result, specs = imported(tmp_path, flow({"t": BASH | task}, **keys))
+    assert (result.code, specs) == (1, {})
+    assert re.search(r"all.yml:\d+:\d+: error\[import-failed\]: expected a (text|list|mapping) here", result.err)

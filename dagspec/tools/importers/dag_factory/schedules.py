@@ -11,7 +11,7 @@ from dagspec.language.source.node import Node
 from dagspec.language.spec.dates import parse_moment
 from dagspec.support.durations import parse_duration
 from dagspec.support.zones import localize, zone, zone_names
-from dagspec.tools.importers.dag_factory.values import Keys, convert, duration, scalar
+from dagspec.tools.importers.dag_factory.values import Keys, convert, duration, scalar, text_of
 from dagspec.tools.importers.dag_factory.version import UsersAirflow
 from dagspec.tools.importers.specs.dump import Data, written_date
 
@@ -27,7 +27,7 @@ def take_timing(dag: Keys, default_args: Keys, airflow: UsersAirflow, where: Spa
     start, start_zone = (own_start, own_zone) if own_start else (shared_start, shared_zone)
     if not own_start and own_zone and own_zone.text != (start_zone.text if start_zone else "UTC"):
         dag.leave_out(own_zone, "dag-factory applies it only to a 'start_date' beside it")
-    timing: Data = {"timezone": start_zone.text} if start_zone and start_zone.text != "UTC" else {}
+    timing: Data = {"timezone": start_zone.text} if start_zone and text_of(start_zone) != "UTC" else {}
     zone_name = timing.get("timezone", "UTC")
     is_daily_by_default = airflow.major == 2 and "schedule_interval" not in dag.left
     written = dag.take("timetable", "schedule", "schedule_interval")
@@ -87,7 +87,7 @@ def _schedule(node: Node | None, keys: Keys, airflow: UsersAirflow, zone_name: s
     if node.is_scalar:
         return {"schedule": node.text} | ({} if node.text == "@once" or airflow.cron_has_intervals else _TRIGGER)
     kind = node.get("__type__") or node.get("callable")
-    if kind and kind.text == "datetime.timedelta":
+    if kind and text_of(kind) == "datetime.timedelta":
         return {"schedule": {"every": duration(node)}} | ({} if airflow.delta_has_intervals else _TRIGGER)
     if kind and "timetable" in kind.text.lower():
         return _timetable(node, kind.text, keys, zone_name)
@@ -103,7 +103,8 @@ def _timetable(node: Node, kind: str, keys: Keys, zone_name: str) -> Data:
     """Converts a timetable object: to a cron if it is a plain one in the DAG's zone, and otherwise to `$object`."""
     made = convert(node, keys.report)
     if "$object" not in made:
-        made = {"$object": kind, "with": made.get("params", {})}
+        params = Keys(node.get("params"), keys.report).left
+        made = {"$object": kind, "with": {name: convert(value, keys.report) for name, value in params.items()}}
     named = dict(made.get("with", {}))
     crons = list(made.get("args", ()))
     if "cron" in named:

@@ -11,7 +11,7 @@ from dagspec.diagnostics import Mistake
 from dagspec.language.source.node import Node
 from dagspec.tools.importers.dag_factory.schedules import asset_list
 from dagspec.tools.importers.dag_factory.shell import keep_variables
-from dagspec.tools.importers.dag_factory.values import Keys, take_settings, take_the_rest
+from dagspec.tools.importers.dag_factory.values import Keys, take_settings, take_the_rest, text_of
 from dagspec.tools.importers.specs.arguments import BASE_OPERATOR_ARGUMENTS, bash_action, sql_action
 from dagspec.tools.importers.specs.dump import Data, is_special
 from dagspec.tools.importers.specs.steps import Link
@@ -109,14 +109,15 @@ def _python(function: str, args: Any) -> Data:
 
 def _operator(operator: Node, arguments: Data, mapped: Data, keys: Keys) -> Data:
     """Returns the `bash`, `python`, `sql` or `operator` keys of a task. It takes what they cover out of `arguments`."""
-    kind = operator.text.rpartition(".")[2] if operator.text.startswith("airflow.") else ""
+    name = text_of(operator)
+    kind = name.rpartition(".")[2] if name.startswith("airflow.") else ""
     if kind in {"EmptyOperator", "DummyOperator"} and not mapped:
         return {}
     if kind == "PythonOperator" and _names_a_function(arguments) and list(mapped) == ["op_kwargs"]:
         return _python(arguments.pop("python_callable")["$ref"], None) | {"expand_kwargs": mapped.pop("op_kwargs")}
     if kind == "PythonOperator" and _names_a_function(arguments) and not mapped:
         return _python(arguments.pop("python_callable")["$ref"], arguments.pop("op_kwargs", None))
-    if operator.text.endswith("PodOperator"):
+    if name.endswith("PodOperator"):
         _make_pod_objects(arguments)
     if kind in {"HttpOperator", "SimpleHttpOperator"}:
         _encode_json_body(arguments)
@@ -130,7 +131,7 @@ def _operator(operator: Node, arguments: Data, mapped: Data, keys: Keys) -> Data
         return bash_action(arguments)
     elif kind == "SQLExecuteQueryOperator" and are_texts and "conn_id" in arguments:
         return sql_action(arguments)
-    return {"operator": operator.text}
+    return {"operator": name}
 
 
 def _encode_json_body(arguments: Data) -> None:

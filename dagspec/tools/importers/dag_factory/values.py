@@ -63,6 +63,13 @@ def scalar(node: Node) -> Any:
     return node.plain if isinstance(value, (str, list, dict)) else value
 
 
+def text_of(node: Node) -> str:
+    """Returns a name or another scalar as it was typed. It raises a Mistake for a list, a mapping or nothing."""
+    if not node.is_scalar:
+        raise Mistake(node.span, "import-failed", f"expected a text here, but found {node.describe()}")
+    return str(node.text)
+
+
 class Keys:
     """Holds a mapping whose entries are taken out as they are converted, so that the rest can be reported."""
 
@@ -89,13 +96,13 @@ class Keys:
             function, file = self.left.pop(f"{name}_name"), self.left.pop(f"{name}_file")
             if empty := next((node for node in (function, file) if node.value is None), None):
                 raise Mistake(empty.key_span, "import-failed", "a function needs both its name and its file")
-            path = PurePosixPath(file.text)
+            path = PurePosixPath(text_of(file))
             module = file.value.module if isinstance(file.value, ModuleFile) else path.stem
             message = f"functions of this file are now named as those of the module {quoted(module)}"
             advice = f"put {path.name} beside the specs" + ("" if module == path.stem else f", as {module}.py")
             self.report.add(file.span, "not-carried-over", message, advice)
             if name not in self.left:
-                return f"{module}.{function.text}"
+                return f"{module}.{text_of(function)}"
         return str(self.left.pop(name).text) if name in self.left and self.left[name].is_scalar else None
 
 
@@ -137,7 +144,7 @@ def _report_keys_that_become_text(mapping: Node, report: Report) -> None:
 def _object(node: Node, report: Report) -> Any:
     """Converts a mapping with `__type__`, which is how dag-factory makes a Python object."""
     keys = Keys(node, report)
-    kind, args = str(node.value["__type__"].text), keys.take("__args__")
+    kind, args = text_of(node.value["__type__"]), keys.take("__args__")
     del keys.left["__type__"]
     if kind == "builtins.list" and "items" in keys.left:
         return convert(keys.left["items"], report)
@@ -145,6 +152,8 @@ def _object(node: Node, report: Report) -> Any:
         return {"$duration": duration(node)}
     made: Data = {"$object": kind}
     if args:
+        if not isinstance(args.value, list):
+            raise Mistake(args.span, "import-failed", f"expected a list here, but found {args.describe()}")
         made["args"] = convert(args, report)
     if keys.left:
         made["with"] = {name: convert(value, report) for name, value in keys.left.items()}
@@ -180,7 +189,7 @@ def _callback(node: Node, report: Report) -> Any:
         return str(node.value)
     if not node.get("callback"):
         return convert(node, report)
-    function = str(node.value["callback"].text)
+    function = text_of(node.value["callback"])
     arguments = {name: convert(value, report) for name, value in node.value.items() if name != "callback"}
     # dag-factory imports it to see whether it is a notifier. Here its name has to tell.
     if ".notifications." in function or function.rpartition(".")[2][:1].isupper():

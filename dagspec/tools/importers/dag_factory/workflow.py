@@ -22,6 +22,7 @@ from dagspec.tools.importers.dag_factory.values import (
     scalar,
     take_settings,
     take_the_rest,
+    text_of,
 )
 from dagspec.tools.importers.dag_factory.version import UsersAirflow
 from dagspec.tools.importers.specs.arguments import BASE_OPERATOR_ARGUMENTS, with_text_arguments
@@ -173,7 +174,7 @@ class _Layout:
         """Adds the edges of `dependencies`. As in Airflow, a group stands for its first or last tasks so far."""
         written = (self._tasks.get(name) or self._groups[name]).get("dependencies")
         for item in items_of(written) if written and written.value is not None else ():
-            if item.text not in self._tasks and item.text not in self._groups:
+            if text_of(item) not in self._tasks and item.text not in self._groups:
                 advice = suggest(item.text, [*self._tasks, *self._groups])
                 raise Mistake(item.span, "import-failed", f"there is no task or group {quoted(item.text)}", advice)
             above, below = self._path(item.text), self._path(name)
@@ -193,7 +194,7 @@ class _Layout:
         """Returns the names of the groups around a task or group, outermost first, and then its own."""
         path, node = [name], self._tasks.get(name) or self._groups[name]
         while (parent := node.get("task_group_name") or node.get("parent_group_name")) and parent.value is not None:
-            if parent.text not in self._groups or parent.text in path:
+            if text_of(parent) not in self._groups or parent.text in path:
                 raise Mistake(parent.span, "import-failed", f"{quoted(parent.text)} is no group that this can be in")
             path.insert(0, parent.text)
             node = self._groups[parent.text]
