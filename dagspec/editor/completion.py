@@ -12,8 +12,7 @@ from typing import NamedTuple
 from dagspec.compiler import Compilation
 from dagspec.compiler.resolve.python_syntax import Function, definitions
 from dagspec.diagnostics import Mistake, Span
-from dagspec.editor import grammar
-from dagspec.editor.cursor import Cursor, cursor_at
+from dagspec.editor.cursor import Cursor, cursor_at, keys_at, models_at, values_at
 from dagspec.language.source.folder import is_yaml
 from dagspec.language.source.node import Node
 from dagspec.language.source.references import FILE_KEYS
@@ -50,12 +49,12 @@ def suggestions_at(place: Span, compilation: Compilation) -> list[Suggestion]:
         return []
     completer, found = _Completer(file, cursor, compilation), []
     if cursor.other_keys is not None:
-        keys = grammar.keys_at(file, cursor.route) | dict.fromkeys(completer.own_keys(), "")
-        has_action = "Task" in grammar.models_at(file, cursor.route) and not cursor.other_keys.isdisjoint(ACTIONS)
+        keys = keys_at(file, cursor.route) | dict.fromkeys(completer.own_keys(), "")
+        has_action = "Task" in models_at(file, cursor.route) and not cursor.other_keys.isdisjoint(ACTIONS)
         unused = (key for key in keys if key not in cursor.other_keys and not (has_action and key in ACTIONS))
         found += [Suggestion(cursor.word, key, not cursor.has_colon, keys[key]) for key in unused]
     if cursor.route and cursor.may_be_value:
-        values = dict.fromkeys([*completer.names(), *grammar.values_at(file, cursor.route)])
+        values = dict.fromkeys([*completer.names(), *values_at(file, cursor.route)])
         listed = {item.text for item in cursor.holders[-1].at(cursor.route[-1]).children()}
         found += [Suggestion(cursor.word, value) for value in values if value not in listed]
     return found
@@ -85,7 +84,7 @@ class _Completer:
         self._file, self._cursor, self._compilation = file, cursor, compilation
         self._key = cursor.route[-1] if cursor.route else ""
         # What the mapping with that key can be, such as "Task".
-        self._owners = grammar.models_at(file, cursor.route[:-1])
+        self._owners = models_at(file, cursor.route[:-1])
 
     def own_keys(self) -> Iterable[str]:
         """Returns the keys of `inputs`, `args`, `conf` or `with`, which depend on the key beside that."""
@@ -146,7 +145,7 @@ class _Completer:
         """Yields the tasks around the cursor, the nearest first, and then the members of those that are groups."""
         route, names = self._cursor.route, []
         for depth in reversed(range(len(route))):
-            if "Task" in grammar.models_at(self._file, route[: depth + 1]):
+            if "Task" in models_at(self._file, route[: depth + 1]):
                 names += [name for name in self._cursor.holders[depth].value if own or name != route[depth]]
         yield from names
         # Only a compiled workflow has the members that a template or a loop gives.

@@ -1,18 +1,23 @@
-"""Finds out where in a spec's structure the cursor is, also on a line that is only half typed.
+"""Finds out where in a spec's structure the cursor is, and which keys and values the language allows there.
 
-It puts a marker in place of the word at the cursor, repairs the text until it parses, and looks for the marker.
+The line may be half typed. So it puts a marker in place of the word at the cursor, repairs the text until it parses,
+and looks for the marker. The keys that lead there are then looked up in the JSON Schema.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
 from dagspec.diagnostics import Report, Source, Span
+from dagspec.language.documents import kind_of_file
 from dagspec.language.source.node import Node
 from dagspec.language.source.yaml_reader import read_documents
+from dagspec.language.spec.json_schema import KINDS, json_schema
+from dagspec.language.spec.model import Schema, schema_ref
 
 _MARKER = "dagspec0cursor"
 _END_OF_WORD = re.compile(r"[^\w./$@-]")
@@ -116,3 +121,48 @@ def _find(node: Node, word: Span, route: tuple[str, ...], holders: tuple[Node, .
             yield from _find(item, word, route, holders)
     elif node.value == _MARKER:
         yield Cursor(word, route, holders, None)
+
+
+def keys_at(file: str, route: Sequence[str]) -> dict[str, str]:
+    """Returns the keys that the mapping at the end of the route can have, each with its meaning."""
+    properties = (item for _, schema in _schemas_at(file, route) for item in schema.get("properties", {}).items())
+    return {key: schema.get("description", "") for key, schema in properties}
+
+
+def values_at(file: str, route: Sequence[str]) -> list[str]:
+    """Returns the choices, or some examples, for the value at the end of the route."""
+    schemas = [schema for _, schema in _schemas_at(file, route)]
+    if any(schema.get("type") == "boolean" for schema in schemas):
+        return ["true", "false"]
+    listed = (value for schema in schemas for value in (*schema.get("enum", ()), *schema.get("examples", ())))
+    return [*map(str, listed), *(schema["const"] for schema in schemas if "const" in schema)]
+
+
+def models_at(file: str, route: Sequence[str]) -> set[str]:
+    """Returns what the mapping at the end of the route can be, such as "Task" or "Wait"."""
+    return {name for name, _ in _schemas_at(file, route) if name}
+
+
+@cache
+def _definitions() -> dict[str, Schema]:
+    definitions: dict[str, Schema] = json_schema()["definitions"]
+    return definitions
+
+
+def _schemas_at(file: str, route: Sequence[str]) -> list[tuple[str, Schema]]:
+    found = list(_alternatives(schema_ref(KINDS[kind_of_file(file)])))
+    for key in route:
+        inner = (schema.get("properties", {}).get(key, schema.get("additionalProperties")) for _, schema in found)
+        found = [choice for schema in inner if isinstance(schema, dict) for choice in _alternatives(schema)]
+    return found
+
+
+def _alternatives(schema: Schema, name: str = "") -> Iterator[tuple[str, Schema]]:
+    """Yields all that a value can be, each with its name if it has one. A list counts as its items."""
+    if reference := schema.get("$ref"):
+        name = reference.rpartition("/")[2]
+        yield from _alternatives(_definitions()[name], name)
+        return
+    yield name, schema
+    for inner in (*schema.get("anyOf", ()), *filter(None, [schema.get("items")])):
+        yield from _alternatives(inner)

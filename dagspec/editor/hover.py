@@ -10,8 +10,7 @@ from dagspec.compiler import Compilation
 from dagspec.compiler.waits.plan import PlannedWait
 from dagspec.diagnostics import Span
 from dagspec.diagnostics.render import printable
-from dagspec.editor import grammar
-from dagspec.editor.cursor import cursor_at
+from dagspec.editor.cursor import cursor_at, keys_at
 from dagspec.editor.positions import touches
 from dagspec.language.source.node import Node
 from dagspec.model.project import ExternalDag, Workflow
@@ -24,7 +23,7 @@ _MOST_USES_SHOWN = 3
 
 def meaning_of_key(place: Span, file: str) -> str:
     cursor = cursor_at(place)
-    return grammar.keys_at(file, cursor.route).get(cursor.word.text, "") if cursor and cursor.is_key else ""
+    return keys_at(file, cursor.route).get(cursor.word.text, "") if cursor and cursor.is_key else ""
 
 
 def dates_at(place: Span, compilation: Compilation) -> list[str]:

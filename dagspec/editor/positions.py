@@ -18,11 +18,13 @@ from dagspec.diagnostics.model import LINE_END
 
 
 class Positions:
+    """Converts positions for one editor, which may count columns in UTF-8, UTF-16 or UTF-32 units."""
+
     def __init__(self, codec: PositionCodec) -> None:
         self._units = codec.client_num_units
 
     def position(self, source: Source, line: int, column: int) -> types.Position:
-        offset = offset_of(source, line, column)
+        offset = _offset_of(source, line, column)
         _, starts = _line_starts(source.text)
         index = bisect_right(starts, offset) - 1
         return types.Position(index, self._units(source.text[starts[index] : offset]))
@@ -47,7 +49,7 @@ class Positions:
         return source.span_at(starts[position.line] + characters, 0)
 
 
-def offset_of(source: Source, line: int, column: int) -> int:
+def _offset_of(source: Source, line: int, column: int) -> int:
     """Returns the index into the text. A place past the end of its line counts as that end."""
     starts, _ = _line_starts(source.text)
     if line > len(starts):

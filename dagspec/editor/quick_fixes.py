@@ -43,7 +43,7 @@ def _comment_above(place: Span, code: str) -> Edit:
 
 
 def _changes_no_value(comment: Edit) -> bool:
-    """Inside a text of several lines, a comment would become a part of that text."""
+    """Tells whether a comment is safe to add. Inside a text of several lines, it would become part of that text."""
     source = comment.span.source
     after = Source(source.path, edited(source.text.encode(), [comment]).decode())
     return is_yaml(source.path) and _scalars_in(source) == _scalars_in(after)

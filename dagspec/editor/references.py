@@ -53,6 +53,8 @@ def definitions_at(cursor: Span, references: Iterable[Reference]) -> list[Span]:
 
 
 class _Finder:
+    """Walks the compiled workflows and the settings, and yields every reference in them."""
+
     def __init__(self, compilation: Compilation) -> None:
         self._shared = compilation.shared
         self._workflows = {dag_id: compilation.specs.workflow(dag_id) for dag_id in compilation.dag_ids}

@@ -120,6 +120,7 @@ def _scalars_in(node: Node, key: str) -> Iterator[tuple[Node, str]]:
 def _refuse_other_changes(
     before: Compilation, references: list[Reference], after: Compilation, env: str | None
 ) -> None:
+    """Refuses a rename that adds an error, merges two tasks, or makes a name refer to another task."""
     if new_errors := _errors_of(after) - _errors_of(before):
         error = next(error for error in after.errors if (error.path, error.line, error.code) in new_errors)
         where = f"{after.name_of(error.span.source)}:{error.line}" + (f", with --env {env}" if env else "")
@@ -145,6 +146,7 @@ def _links(references: Iterable[Reference]) -> Counter[tuple[str, int, str, int]
 
 
 def _lines_with(name: str, texts: Mapping[str, str]) -> Iterator[str]:
+    """Yields `FILE:LINE` for each Jinja expression or rule that has the name in quotes."""
     in_an_expression = re.compile(rf"""(\{{[{{%]|task_ids|task\.(id|name)).*['".]{re.escape(name)}\\?['"]""")
     for file, text in texts.items():
         lines = enumerate(text.split("\n"), start=1)

@@ -31,6 +31,8 @@ class OpenFile(NamedTuple):
 
 
 class Session(LanguageServer):
+    """The server for one editor. It checks a project shortly after each edit, and publishes the diagnostics."""
+
     def __init__(self) -> None:
         super().__init__("dagspec", __version__, types.TextDocumentSyncKind.Full)
         # The values of --airflow and --env.
@@ -48,6 +50,7 @@ class Session(LanguageServer):
         return Positions(self.workspace.position_codec)
 
     def take_text(self, uri: str, text: str) -> None:
+        """Takes the new text of a file that was opened or changed."""
         path = Path(to_fs_path(uri) or "")
         if uri not in self.files and (folder := specs_folder_of(path)):
             if folder not in self._projects:

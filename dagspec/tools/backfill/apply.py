@@ -1,6 +1,6 @@
 """Carries out a backfill: it starts each run when those that it waits for are over and its DAG has a free slot.
 
-It keeps no record of its own. All that it goes by is in Airflow, so a second call goes on where a first one ended.
+It keeps no state outside Airflow, so a second call continues where a first one was cut off.
 """
 
 from __future__ import annotations
@@ -18,8 +18,8 @@ from dagspec.compiler.lower.project import LoweredProject
 from dagspec.compiler.waits.plan import is_chain, tasks_depending_on_past
 from dagspec.model.ids import Role
 from dagspec.support.ordering import reachable
-from dagspec.tools.backfill.obstacles import obstacles
 from dagspec.tools.backfill.plan import Plan, PlannedRun
+from dagspec.tools.backfill.survey import obstacles
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 10.0
 _SECONDS_BETWEEN_REMINDERS = 60
@@ -39,7 +39,7 @@ class Backfill:
         progress: Callable[[str], None],
     ) -> None:
         self._api, self._lowered, self._plan, self._progress = api, lowered, plan, progress
-        # The runs that are not over, in order, each with what it was last seen to wait for.
+        # The runs that are not over, in order, each with its status for the progress line.
         self._open = dict.fromkeys(to_do, "")
         self._total = len(self._open)
         self._planned = set(plan.runs)

@@ -140,8 +140,8 @@ class Clearing:
         return f"cleared {plural(len(cleared), 'task')}"
 
     def _repeat_if_raced(self, run: DagRun, cleared: set[str]) -> None:
-        """Clears again what the scheduler decided in the middle of the clear, before a later sensor can see it."""
-        # The second clear may be raced too. What comes back after a third is what the scheduler means.
+        """Clears again the tasks that the scheduler gave a stale state, before a later sensor can see that."""
+        # The second clear may be raced too. If the same tasks come back after a third, that is their true state.
         repeated: list[list[str]] = []
         while (
             raced := sorted(self._watch.raced_tasks(run, cleared, self._lowered.dags.get(run.dag_id)))

@@ -70,7 +70,7 @@ class _IdsOfOneDag:
         return taken
 
     def _renamed_steps(self) -> Iterator[Change]:
-        """Yields advice for as few steps as will do: the `id` of a group brings back those of its members."""
+        """Yields as few `id:` lines as will keep the steps' ids. That of a group restores those of its members."""
         old, new = self._pair.old, self._pair.new
         old_steps = {name: old.steps[was] for was, name in self._pair.steps.items()}
         # For each step: the id that it has once the advice is taken, and the step whose `id` gives it that.

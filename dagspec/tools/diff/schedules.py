@@ -194,7 +194,7 @@ def _latest_run(schedule: Schedule, now: datetime) -> Run | None:
 
 
 def _era_at(logical: datetime, schedule: Schedule) -> Schedule:
-    """Returns the entry of `was` that gives this date, or else the schedule itself."""
+    """Returns the era of a date: the entry of `was` that was in force then, or else the schedule itself."""
     return next((era for era in schedule.was if era.until and logical < era.until), schedule)
 
 

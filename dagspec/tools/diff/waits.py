@@ -62,7 +62,7 @@ def _ends(pairing: Pairing) -> tuple[datetime | None, datetime | None]:
 
 
 def _first_run_left_behind(pairing: Pairing) -> Run | None:
-    """Returns the first run that finds nothing to take because the upstream has ended, if there is one."""
+    """Returns the first run that has no upstream run to wait for, because the upstream DAG has an `end`."""
     end = pairing.upstream.schedule.end
     if end is None or isinstance(pairing.upstream.schedule, OnceSchedule):
         return None

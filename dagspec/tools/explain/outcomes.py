@@ -42,7 +42,7 @@ def _rows(parts: Parts, run: Run | None) -> Iterator[tuple[str, str, str]]:
     }
     for varied, situation in _situations(parts):
         played = PlayedRun(parts, situation, run)
-        # The date may keep a task from being reached, as when a wait before it has no run to wait for.
+        # The task may be out of reach, as when a wait before it has no run to wait for on this date.
         if varied and not played.is_reached(varied):
             continue
         # A test must give each choice that it reaches, and nothing that it does not reach.

@@ -21,7 +21,7 @@ _Ranges = list[tuple[int, int]]
 def reach_data(
     lowered: LoweredProject, project: Drawing, boxes: Mapping[str, Sequence[Box]], dependencies: Dependencies
 ) -> dict[str, object]:
-    """Returns the authors' tasks, whose places in that list are their numbers, and what each DAG and box reaches."""
+    """Returns the list of the authors' tasks, and what each DAG and box reaches, as indexes into that list."""
     listed = [(dag_id, box) for dag_id in sorted(boxes) for box in boxes[dag_id] if box.kind in ("task", "run")]
     numbers = {Point(dag_id, box.task_ids[0]): number for number, (dag_id, box) in enumerate(listed)}
     deadlines = sorted(
@@ -42,7 +42,7 @@ def reach_data(
         launches = list(map(launch_of, own))
         return {
             "upstream": others(_union(own, upstream), own),
-            # An external DAG's own run is no further task.
+            # The box for an external DAG's whole run does not count as downstream of its own tasks.
             "downstream": others(_union(launches, downstream), [*own, Point(dag_id, WHOLE_RUN)]),
             "deadlines": [name for start, stop in _union(launches, at_risk) for name, _ in deadlines[start:stop]],
         }

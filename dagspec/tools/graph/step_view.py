@@ -72,7 +72,7 @@ class _Boxes:
         return f"generated/{task_id}" if task_id in self._steps else task_id
 
     def of_steps(self) -> Iterator[Box]:
-        """Yields a box for each step, and for each arm and each shared prefix that holds some."""
+        """Yields a box for each step, and one around the steps of each arm and each shared prefix."""
         holders: dict[str, Box] = {}
         for step in self._steps.values():
             parent, prefix = self._parent_of(step), self._prefixes.get(step.id, step.parent)
@@ -128,7 +128,7 @@ class _Boxes:
 
 
 def _shared_prefixes(steps: Mapping[str, Step]) -> dict[str, str]:
-    """Returns what stands before the first dot in a top-level step's name, if another step's name begins alike.
+    """Returns the prefix `load` for top-level steps named `load.a` and `load.b`, which are drawn as a group.
 
     DAGs that were ported from hand-written ones keep their groups only in such names.
     """

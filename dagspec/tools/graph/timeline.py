@@ -1,4 +1,4 @@
-"""Works out every date on the page's timeline: each DAG's runs, the runs that they take, and how long they wait.
+"""Works out every date on the page's timeline: each DAG's runs, which runs they wait for, and for how long.
 
 The page draws these, and knows no rule about schedules or waits. A moment is given in seconds since 1970.
 """
@@ -30,11 +30,12 @@ from dagspec.support.zones import zone
 _MOST_RUNS_PER_DAG = 30_000
 # A run that waits for one on the page is listed if it comes up to this long after the page's last day.
 _LOOK_AHEAD = 366 * DAY
+# No zone changes its clocks and changes them back within this many seconds.
+_STRIDE = 7 * 24 * 3600
+
 Row = tuple[int, ...]
 # A first row, the step from each row to the next, and the number of rows.
 Series = tuple[Row, Row, int]
-# No zone changes its clocks and changes them back within this many seconds.
-_STRIDE = 7 * 24 * 3600
 
 
 class Take(NamedTuple):

@@ -1,4 +1,4 @@
-"""Decides which runs to make, in which order, and which of their tasks pass without running."""
+"""Decides which runs to make, in which order, and which of their tasks are marked successful without running."""
 
 from __future__ import annotations
 

@@ -42,12 +42,14 @@ def serve(request: dict[str, Any], tell: Tell) -> None:
 
 
 class _Runner:
+    """Plays the scheduler and the worker: it runs whichever task is ready, and reports each change of state."""
+
     def __init__(self, dags: Dags, passing_in_children: dict[str, list[str]], tell: Tell) -> None:
         self._dags, self._passing_in_children, self._tell = dags, passing_in_children, tell
         # For each run that has begun: the tasks that pass without running, and the states that have been told.
         self._passing: dict[RunKey, list[str]] = {}
         self._told: dict[RunKey, dict[str, str | None]] = {}
-        # The sensors that have poked in vain since anything last moved.
+        # The sensors that have poked without success in this round.
         self._poked: set[tuple[RunKey, str]] = set()
 
     def finish(self, key: RunKey, wanted: dict[str, Any]) -> None:
@@ -112,7 +114,7 @@ class _Runner:
                 return has_moved
 
     def _execute(self, key: RunKey, name: str, task_id: str, map_index: int) -> bool:
-        """Runs one instance, and tells whether it has got anywhere. A poke in vain has not."""
+        """Runs one task instance, and tells whether that was progress. A sensor's unsuccessful poke is not."""
         if task_id in self._passing[key]:
             self._set_state(key, name, "success")
             return self._tell_changes(key, name, has_passed=True)
@@ -139,7 +141,7 @@ class _Runner:
         return self._tell_changes(key, name, log=log, follows=follows)
 
     def _tell_changes(self, key: RunKey, just_ran: str = "", **details: Any) -> bool:
-        """Tells of each task that has ended since the last call, and returns whether there was any."""
+        """Reports each task that has ended since the last call, and returns whether there was any."""
         told, states = self._told[key], states_of(*key)
         ended = [name for name, state in states.items() if state in _OVER and told.get(name) != state]
         for name in sorted(ended, key=lambda name: name != just_ran):
