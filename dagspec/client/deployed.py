@@ -102,7 +102,7 @@ def child_runs(api: AirflowApi, parent: DagRun, instances: Sequence[TaskInstance
 
     Where an item has had several runs, it returns only the newest.
     """
-    started = step.spec.fan_out or step.spec.trigger
+    started = step.spec.child_runs
     assert started
     starters = [parent_of(parent.dag_id, instance.task_id, parent.id, instance.map_index) for instance in instances]
     if not (starters and api.dag(started.dag)):

@@ -83,7 +83,7 @@ class _Finder:
             upstream = self._workflows.get(wait.dag or workflow.id)
             for meaning in meanings_in_wait(wait, step, workflow)[:1] if upstream else ():
                 yield from _to_task(wait.where.at("task"), wait.where.at("task").text, meaning, upstream)
-        if child := spec.trigger or spec.fan_out:
+        if child := spec.child_runs:
             yield from self._to_dag(child.where.at("dag"), child.dag)
 
     def _of_tests(self, workflow: Workflow) -> Iterator[Reference]:

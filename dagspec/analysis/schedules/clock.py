@@ -27,6 +27,15 @@ def clock_of(schedule: Schedule) -> Clock:
     return Clock(schedule, zone(schedule.timezone), _runs_of)
 
 
+def latest_run(schedule: Schedule, now: datetime) -> Run | None:
+    """Returns the last run that is due by now, and lies between the schedule's `start` and `end`."""
+    clock = clock_of(schedule)
+    run = clock.newest_due(now)
+    if run and schedule.end and run.logical > schedule.end:
+        run = clock.at_or_before(schedule.end)
+    return run if run and schedule.covers(run) else None
+
+
 @cached
 def cron_of(expression: str) -> Cron:
     return Cron(expression)

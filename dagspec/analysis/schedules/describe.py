@@ -12,15 +12,15 @@ from dagspec.runtime.schedules import Rule, Schedule
 from dagspec.support.durations import show_duration, show_moment
 
 
-def describe_schedule(spec: TimedSpec) -> str:
-    """Describes the schedule that the DAG has now."""
+def describe_schedule(spec: TimedSpec, assets: str = "assets") -> str:
+    """Describes the schedule that the DAG has now. `assets` is what to call those that start it."""
     when = spec.schedule
     if when.timetable:
         return "a timetable of its own"
     if not when.times:
-        return "on assets" if when.assets else "no schedule"
+        return f"on {assets}" if when.assets else "no schedule"
     times = _in_words(when.times.but(timezone=spec.timezone, timetable=when.timetable_under(spec.timetable)))
-    return f"{times} or on assets" if when.assets else times
+    return f"{times} or on {assets}" if when.assets else times
 
 
 def describe_former(schedule: Schedule, zone: tzinfo) -> str:

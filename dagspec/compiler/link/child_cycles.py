@@ -35,7 +35,7 @@ def report_child_cycles(workflows: list[Workflow], report: Report) -> None:
         _ChildStart(workflow, step, started.dag, started.where.at("dag"))
         for workflow in workflows
         for step in workflow.steps.values()
-        if (started := step.spec.trigger or step.spec.fan_out)
+        if (started := step.spec.child_runs)
     ]
     all_starts = [*starts, *_starts_by_assets(workflows, on_assets)]
     unconditional = [

@@ -55,7 +55,7 @@ def summary_of(workflow: Workflow, interface: Interface) -> Summary:
         id=workflow.id,
         interface_key=digest(interface.as_text()),
         waits=list(dict.fromkeys(waits)),
-        children=[started.dag for step in steps if (started := step.spec.trigger or step.spec.fan_out)],
+        children=[started.dag for step in steps if (started := step.spec.child_runs)],
         produces=[[asset_name(asset), step.id] for step in steps for asset in step.spec.produces],
         runs_on=asset_names(workflow.spec.schedule.assets),
         modules=list(workflow.modules),

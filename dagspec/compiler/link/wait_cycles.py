@@ -60,7 +60,7 @@ def _waiters_in(
             waiter = _Waiter(workflow, plan.step, upstream.workflow, plan.wait.where, plan)
             yield TaskKey(workflow.id, sensor_id), waiter
     for step in filter(waits_for_child, workflow.steps.values()):
-        started = step.spec.trigger or step.spec.fan_out
+        started = step.spec.child_runs
         if started and started.dag in workflows and "skip_waits" not in (started.conf or ()):
             child = workflows[started.dag].workflow
             yield TaskKey(workflow.id, step.task_id), _Waiter(workflow, step, child, started.where.at("dag"))

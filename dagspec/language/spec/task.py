@@ -248,9 +248,14 @@ class TaskSpec(TaskSettings, Action):
         return self.expand or ({} if self.expand_kwargs is None else {KWARGS: self.expand_kwargs})
 
     @property
+    def child_runs(self) -> TriggerSpec | FanOutSpec | None:
+        """Returns its `trigger` or its `fan_out`, if it starts runs of another DAG."""
+        return self.trigger or self.fan_out
+
+    @property
     def longest_wait(self) -> timedelta:
         """Returns how long a task that polls goes on. Its own `timeout` stands in for a `give_up_after`."""
-        poller = self.trigger or self.fan_out or self
+        poller = self.child_runs or self
         return self.timeout if self.timeout and not poller.has("give_up_after") else poller.give_up_after
 
     def list_node(self, name: str) -> Node:

@@ -93,7 +93,7 @@ def _started_by_task(
 ) -> Iterator[tuple[DagRun, Rerun]]:
     run, task = starter
     step = lowered.project.workflows[run.dag_id].steps[task.step]
-    if task.role is Role.WORK and (step.spec.trigger or step.spec.fan_out):
+    if task.role is Role.WORK and step.spec.child_runs:
         # Clearing a failed task without its parents is a retry, which keeps the children that succeeded.
         has_new_input = any(parent in cleared for parent in task.upstream)
         instances = api.instances(run.dag_id, [run.id], [task.id])

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 from itertools import islice, takewhile
 
-from dagspec.analysis.schedules.clock import clock_of, cron_of
+from dagspec.analysis.schedules.clock import clock_of, cron_of, latest_run
 from dagspec.analysis.schedules.describe import describe_schedule
 from dagspec.analysis.schedules.kinds import kind_of
 from dagspec.diagnostics import plural
@@ -156,7 +156,7 @@ def _advice_on_was(old: Schedule | None, new: Schedule | None, now: datetime) ->
     """Returns a sentence about the dates of past runs, and the line that keeps them if the new spec loses some."""
     if old is None or new is None or isinstance(old, OnceSchedule) or isinstance(new, OnceSchedule):
         return "", ""
-    latest = _latest_run(old, now)
+    latest = latest_run(old, now)
     if latest is None or (new.start and new.start > latest.logical):
         return "", ""
     present_zone = zone(new.timezone)
@@ -182,15 +182,6 @@ def _until_that_lies_ahead(old: Schedule, new: Schedule, latest: Run) -> datetim
     until, following = _era_at(latest.logical, new).until, clock_of(old).after(latest)
     is_moving = _times(old) != _times(new)
     return until if is_moving and until and following and following.logical < until else None
-
-
-def _latest_run(schedule: Schedule, now: datetime) -> Run | None:
-    """Returns the last run that the schedule has made by now."""
-    clock = clock_of(schedule)
-    run = clock.newest_due(now)
-    if run and schedule.end and run.logical > schedule.end:
-        run = clock.at_or_before(schedule.end)
-    return run if run and schedule.covers(run) else None
 
 
 def _era_at(logical: datetime, schedule: Schedule) -> Schedule:

@@ -29,7 +29,7 @@ def dag_view(lowered: LoweredProject, dag_id: str) -> Drawing:
         arrows.append(Arrow(awaited, sensor.id, "wait", describe_rule(sensor.plan.pairing.rule)))
     work = work_by_step(dag)
     for step in lowered.project.workflows[dag_id].steps.values():
-        if started := step.spec.trigger or step.spec.fan_out:
+        if started := step.spec.child_runs:
             arrows.append(Arrow(work[step.id].id, add_outside_box(started.dag, "child runs"), "child"))
     markers = marker_view(dag)
     return Drawing([*boxes.values(), *markers.boxes], arrows + markers.arrows)

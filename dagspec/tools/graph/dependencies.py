@@ -101,7 +101,7 @@ class Dependencies:
 
     def _add_started_runs(self, dag_id: str, task: Task, step: Step) -> None:
         point = Point(dag_id, task.id)
-        if task.role is Role.WORK and (child := step.spec.trigger or step.spec.fan_out):
+        if task.role is Role.WORK and (child := step.spec.child_runs):
             self._starting.add(launch_of(point), Point(child.dag, _RUN_START))
             if not isinstance(child, TriggerSpec) or child.wait:
                 self._waiting.add(Point(child.dag, WHOLE_RUN), point)

@@ -69,8 +69,7 @@ def _steps_from(dag_id: str, pairs: Iterable[tuple[str, str]]) -> dict[str, int]
 
 
 def _schedule_in_brief(spec: TimedSpec) -> str:
-    described, assets = describe_schedule(spec), spec.schedule.assets
-    return described.replace("on assets", f"on {condition_in_brief(assets)}") if assets else described
+    return describe_schedule(spec, condition_in_brief(spec.schedule.assets) if spec.schedule.assets else "")
 
 
 def _dag_boxes(project: Project) -> list[Box]:
@@ -103,7 +102,7 @@ def _arrows_between_dags(lowered: LoweredProject) -> list[Arrow]:
             link(plan.upstream.id, plan.workflow.id, "wait", describe_rule(plan.pairing.rule))
     for workflow in lowered.project.workflows.values():
         for step in workflow.steps.values():
-            if started := step.spec.trigger or step.spec.fan_out:
+            if started := step.spec.child_runs:
                 waits = " and waits" if step.spec.trigger and step.spec.trigger.wait else ""
                 link(workflow.id, started.dag, "child", f"triggers{waits}" if step.spec.trigger else "fans out")
     uses = asset_uses(lowered.project)

@@ -79,7 +79,7 @@ class Surroundings:
     def _outlets(self, workflow: Workflow) -> Iterator[tuple[str, Box, str]]:
         """Yields each step that starts a DAG or updates an asset, with the box for that and the kind of arrow."""
         for step in workflow.steps.values():
-            if started := step.spec.trigger or step.spec.fan_out:
+            if started := step.spec.child_runs:
                 child = started.dag
                 yield step.id, Box(f"child/{child}", "other", child, "child runs", leads_to=(child, "")), "child"
             for name in map(asset_name, step.spec.produces):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, NamedTuple
 
-from dagspec.analysis.schedules.clock import clock_of
+from dagspec.analysis.schedules.clock import clock_of, latest_run
 from dagspec.analysis.schedules.named_run import run_named_by
 from dagspec.compiler.lower.project import LoweredProject, Sensor
 from dagspec.model.graph import Dag
@@ -50,11 +50,8 @@ def requested_run(workflow: Workflow, at: datetime | None) -> LocalRun:
     if at:
         run = run_named_by(at, schedule)
     else:
-        clock = clock_of(schedule)
-        latest = clock.newest_due(datetime.now(timezone.utc))
-        if latest and schedule.end and latest.logical > schedule.end:
-            latest = clock.at_or_before(schedule.end)
-        run = latest if latest and schedule.covers(latest) else next(clock.between(schedule.start or EPOCH))
+        latest = latest_run(schedule, datetime.now(timezone.utc))
+        run = latest or next(clock_of(schedule).between(schedule.start or EPOCH))
     return LocalRun(workflow, run, run.logical)
 
 
@@ -120,9 +117,7 @@ def passing_tasks(dag_id: str, lowered: LoweredProject) -> list[str]:
     """Returns the tasks that cannot work in a scratch Airflow: the waits, and those that start an external DAG."""
     steps = lowered.project.workflows[dag_id].steps.values()
     starters = [
-        step.task_id
-        for step in steps
-        if (child := step.spec.trigger or step.spec.fan_out) and child.dag in lowered.project.external
+        step.task_id for step in steps if (child := step.spec.child_runs) and child.dag in lowered.project.external
     ]
     return [*(task.id for task in lowered.dags[dag_id].tasks.values() if task.role is Role.WAIT), *starters]
 
@@ -140,7 +135,7 @@ def dags_needed(runs: list[LocalRun], lowered: LoweredProject) -> list[str]:
 
     def children(dag_id: str) -> Iterator[str]:
         for step in lowered.project.workflows[dag_id].steps.values():
-            started = step.spec.trigger or step.spec.fan_out
+            started = step.spec.child_runs
             child = started.dag if started else (step.settings.get("with_") or {}).get("trigger_dag_id")
             if isinstance(child, str) and child in lowered.dags:
                 yield child

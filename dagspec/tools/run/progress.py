@@ -147,7 +147,7 @@ class RunProgress:
             return
         shown = {field: value for field, value in fields.items() if value not in (None, "", [], {})}
         step = self._planned[-1].workflow.steps.get(name or "")
-        child = step and (step.spec.trigger or step.spec.fan_out)
+        child = step and step.spec.child_runs
         self._say(f"  {name}: it starts {child.dag}" if child else f"  {name}")
         for field, value in shown.items():
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -7,7 +7,7 @@ from datetime import datetime, timezone
 from functools import cache
 from typing import NamedTuple
 
-from dagspec.analysis.schedules.clock import clock_of
+from dagspec.analysis.schedules.clock import clock_of, latest_run
 from dagspec.client.api.records import ACTIVE, FINISHED, DagRun
 from dagspec.client.api.rest_api import AirflowApi
 from dagspec.client.deployed import how_it_differs
@@ -101,12 +101,8 @@ class Inquiry:
             return newest
         if newest and newest.state != "failed" and is_idle(dag, newest):
             newest = next((run for run in self.api.runs_before(dag.id, newest.date) if not is_idle(dag, run)), None)
-        clock = clock_of(schedule)
-        due = clock.newest_due(self.now)
-        if due and schedule.end and due.logical > schedule.end:
-            due = clock.at_or_before(schedule.end)
-        if not (due and schedule.covers(due)):
-            return newest or next(clock.between(schedule.start or self.now), None)
+        if not (due := latest_run(schedule, self.now)):
+            return newest or next(clock_of(schedule).between(schedule.start or self.now), None)
         return newest if newest and newest.date >= due.logical else due
 
     def _without_any_run(self, dag: Workflow | ExternalDag) -> Finding:

@@ -159,7 +159,7 @@ def _with_states(view: RunView, runs: Iterator[DagRun], tasks: Sequence[str]) ->
 def about_children(view: RunView, live: LiveTask) -> Finding | None:
     """Explains a `trigger` or `fan_out` by its child runs, or returns None if those do not explain it."""
     inquiry, step = view.inquiry, view.workflow.steps[live.task.step]
-    started = step.spec.trigger or step.spec.fan_out
+    started = step.spec.child_runs
     assert started
     children = child_runs(inquiry.api, view.run, [live.instance], step)
     has_ended = live.instance.state in FINISHED

@@ -87,7 +87,7 @@ def _explain_one(view: RunView, live: LiveTask) -> Finding:
     if finding := _about_schedule(view, live):
         return finding
     spec = view.workflow.steps[task.step].spec if task.role is Role.WORK else None
-    if spec and (spec.trigger or spec.fan_out) and has_poked and (finding := links.about_children(view, live)):
+    if spec and spec.child_runs and has_poked and (finding := links.about_children(view, live)):
         return finding
     if state == "skipped":
         return _skipped_itself(view, live)

@@ -74,7 +74,7 @@ def class_of(action: Action, context: StepContext) -> str:
     """Returns the dotted name of the class that gets what is under `with`, or of a stock one that it extends."""
     if action.operator:
         return action.operator.name
-    if isinstance(action, TaskSpec) and (action.wait_until or action.trigger or action.fan_out):
+    if isinstance(action, TaskSpec) and (action.wait_until or action.child_runs):
         return "airflow.sensors.base.BaseSensorOperator"
     stock = {"BashOperator": action.bash, "PythonOperator": action.python, "SQLExecuteQueryOperator": action.sql}
     return context.project.target.paths[next((title for title in stock if stock[title]), "EmptyOperator")]
@@ -133,7 +133,7 @@ def _other_operator(context: StepContext) -> tuple[Symbol, dict[str, Value]]:
             "timeout": spec.longest_wait,
             **({"if_timed_out": "skip"} if spec.if_timed_out == "skip" else {}),
         }
-    children = spec.trigger or spec.fan_out
+    children = spec.child_runs
     return child_runs(children, context) if children else (EMPTY, {})
 
 

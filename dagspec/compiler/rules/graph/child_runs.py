@@ -24,7 +24,7 @@ _NUMBERS = frozenset(["integer", "number"])
 def lint(lowered: LoweredWorkflow, report: Report) -> None:
     workflow = lowered.workflow
     for step in workflow.steps.values():
-        started = step.spec.trigger or step.spec.fan_out
+        started = step.spec.child_runs
         if started and started.is_sound:
             try:
                 with suppress(AlreadyReported):
