@@ -43,10 +43,12 @@ class Stepper:
         shutil.copytree(start.INSIDE, installation.home / "code" / MODULE_INSIDE)
         self._log = installation.home / "driver.log"
         path = os.pathsep.join([installation.env["PYTHONPATH"], str(installation.home / "code")])
+        # The driver keeps its connections in a pool, from which a trigger's thread may take one.
+        database = {"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{installation.database}?check_same_thread=false"}
         with self._log.open("w") as log:
             self._process = subprocess.Popen(
                 [installation.python, INSIDE / "driver.py"],
-                env=installation.env | {"PYTHONUNBUFFERED": "1", "PYTHONSAFEPATH": "1", "PYTHONPATH": path},
+                env=installation.env | database | {"PYTHONUNBUFFERED": "1", "PYTHONSAFEPATH": "1", "PYTHONPATH": path},
                 cwd=installation.home,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

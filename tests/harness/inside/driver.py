@@ -20,8 +20,15 @@ import pendulum  # noqa: E402
 from airflow import settings  # noqa: E402
 from airflow.models import DagModel  # noqa: E402
 from airflow.utils.session import create_session  # noqa: E402
-from dagspec_inside.stepping import HOME, Dags, Serialization  # noqa: E402
-from sqlalchemy import update  # noqa: E402
+from dagspec_inside.stepping import HOME, IS_2, Dags, Serialization  # noqa: E402
+from sqlalchemy import event, update  # noqa: E402
+from sqlalchemy.pool import QueuePool  # noqa: E402
+
+if IS_2:
+    # Airflow 3 has this pool anyway. Without it, half the time goes to opening SQLite anew for each transaction.
+    settings.reconfigure_orm(pool_class=QueuePool)
+# The data is thrown away, so it need not survive a crash.
+event.listen(settings.engine, "connect", lambda connection, _: connection.execute("pragma synchronous = off"))
 
 loaded = Dags()
 dags, stored = loaded.parsed, loaded.stored
