@@ -59,6 +59,7 @@ http {{
 def _settings(version, port, execution_port, parallelism, database):
     shared = {
         "DATABASE__SQL_ALCHEMY_CONN": f"postgresql+psycopg2://{database.address}",
+        "DATABASE__SQL_ALCHEMY_POOL_PRE_PING": "False",
         "CORE__EXECUTOR": "LocalExecutor",
         "CORE__PARALLELISM": str(parallelism),
         "CORE__DEFAULT_TASK_RETRY_DELAY": "1",
@@ -115,7 +116,8 @@ class Stack:
     def __init__(self, environment, home, parallelism=4, settings=None):
         self.version = int(str(environment)[0])
         self.port = free_port()
-        self._database = PostgreSQL()
+        # A task on Airflow 2 connects dozens of times, and a new process of PostgreSQL for each is a third of its cost.
+        self._database = PostgreSQL(pooled=self.version == 2)
         # Tasks on Airflow 3 call the API through nginx, as they often do in production, if it is installed.
         self._proxy_port = free_port() if NGINX and self.version == 3 else None
         self.url = f"http://127.0.0.1:{self.port}"
