@@ -6,7 +6,7 @@ import pytest
 def side_by_side(*situations):
     """Returns a test that reports each situation: a function of the stack and a folder, which asserts as a test does.
 
-    The fixture `under_way` starts all the situations of the package at once, when the first is asked for.
+    The fixture `under_way` starts the situations of the package, several at a time, when the first is asked for.
     """
 
     @pytest.mark.parametrize("situation", situations, ids=lambda situation: situation.__name__)

@@ -14,8 +14,9 @@ def stack(version, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def under_way(stack, request, tmp_path_factory):
-    """Starts every selected situation. Their modules are named alike, so that no other test comes between them."""
+    """Queues every selected situation. Their modules are named alike, so that no other test comes between them."""
     calls = [item.callspec.params for item in request.session.items if hasattr(item, "callspec")]
     situations = [call["situation"] for call in calls if "situation" in call and call["version"] == stack.version]
-    with ThreadPoolExecutor(len(situations)) as pool:
+    # More at once would not end sooner, since the polls of those that wait would slow the others.
+    with ThreadPoolExecutor(6) as pool:
         yield {play: pool.submit(play, stack, tmp_path_factory.mktemp("situation")) for play in situations}

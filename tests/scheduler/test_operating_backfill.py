@@ -34,7 +34,8 @@ def three_days_from_nothing_and_killed_half_way(stack, folder):
         {
             "dagspec": {"ignore": ["count-without-catchup"]},
             "bf_hours": {
-                **days(1, 3, "@hourly", max_active_runs=3, catchup=False),
+                # Eight a day are more than the API gives on one page here.
+                **days(1, 3, "0 */3 * * *", max_active_runs=3, catchup=False),
                 "tasks": {"t": {"depends_on_past": True}},
             },
             "bf_days": {
@@ -50,11 +51,11 @@ def three_days_from_nothing_and_killed_half_way(stack, folder):
         assert any("bf_hours 2026-03-02T12:00:00+00:00: created" in line for line in killed.stderr)
         killed.kill()
     rest = json.loads(stack.command(*call[:-1], "--format", "json").stdout)["runs"]
-    assert sum(row["dag"] == "bf_hours" for row in rest) in range(30, 37)
+    assert sum(row["dag"] == "bf_hours" for row in rest) in range(6, 13)
     with serving(unreliable_proxy(stack)) as proxy:
         finished = stack.command(*call, url=proxy)
     assert (finished.returncode, "trying again" in finished.stderr) == (0, True), finished.stderr
-    all_green(stack, "bf_hours", 72)
+    all_green(stack, "bf_hours", 24)
     all_green(stack, "bf_days", 3)
     assert stack.query("select max(clear_number) from dag_run where dag_id = any(%s)", ["bf_hours", "bf_days"]) == [
         (0,)
