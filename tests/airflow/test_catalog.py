@@ -62,13 +62,19 @@ def test_the_shipped_entries_agree_with_the_real_classes(tmp_path, minor, enviro
     assert len(answer["not_imported"]) <= answer["compared"] / 10
 
 
-def test_a_projects_catalog_makes_errors_of_findings_and_knows_when_it_is_stale(version, tmp_path, monkeypatch):
+def catalogued(environment, tmp_path, monkeypatch):
+    """Returns a project with in-house operators whose catalog is made, and the call that made it."""
     monkeypatch.setenv("PYTHONPATH", str(write_files(tmp_path / "site", IN_HOUSE)))
     own = "from acme.base import Call\nclass Mine(Call): ..."
-    specs = write_files(tmp_path / "specs", {"dagspec": {"airflow": version}, "flow": FLOW, "ops.py": own})
-    call = ["catalog", specs, "--python", python_of(version)]
+    specs = write_files(tmp_path / "specs", {"dagspec": {"airflow": environment}, "flow": FLOW, "ops.py": own})
+    call = ["catalog", specs, "--python", python_of(environment)]
     made = dagspec(*call)
     assert (made.code, "has no readable module 'nowhere'" in made.err) == (0, True)
+    return specs, call
+
+
+def test_a_projects_catalog_makes_errors_of_findings(version, tmp_path, monkeypatch):
+    specs, _ = catalogued(version, tmp_path, monkeypatch)
     assert [(found.line, found.severity, found.code) for found in compile_project(specs).diagnostics] == [
         (3, "error", "unknown-argument"),
         (4, "error", "missing-argument"),
@@ -82,6 +88,11 @@ def test_a_projects_catalog_makes_errors_of_findings_and_knows_when_it_is_stale(
     assert "acme.operators.Ping" in dagspec("schema", specs).out
     assert "SSHOperator" not in dagspec("schema", specs).out
 
+
+def test_a_projects_catalog_knows_when_it_is_stale(tmp_path, monkeypatch):
+    # Each call reads every provider, and this environment has the fewest.
+    specs, call = catalogued("2.10", tmp_path, monkeypatch)
+    catalog = specs / "dagspec.catalog.json"
     catalog.write_bytes(saved := b"\xef\xbb\xbf" + catalog.read_bytes().replace(b"\n", b"\r\n"))
     assert dagspec(*call, "--check").code == 0
     write_files(tmp_path / "site", {"acme/operators.py": "from .base import Call\nclass Pong(Call): ..."})
