@@ -55,6 +55,7 @@ def test_a_months_close_takes_that_months_business_days(tmp_path):
     assert (len(april), april[:3], april[-1]) == (20, ["04-01 18:00", "04-02 18:00", "04-07 18:00"], "04-30 18:00")
 
 
+@pytest.mark.slow
 def test_the_proof_goes_on_to_the_last_holiday(tmp_path):
     settings = {"dagspec": {"calendars": {"bank": {"holidays": ["2040-04-03"], "through": "2199-12-31"}}}}
     files = settings | pair("0 18 * * 1-5", DAILY, {"timetable": "trigger"}, delta="0s")

@@ -105,7 +105,12 @@ def compiled_ids(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("DAGSPEC_EDITED_PROJECTS", "8"))))
+EDITED_PROJECTS = int(os.environ.get("DAGSPEC_EDITED_PROJECTS", "8"))
+
+
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, EDITED_PROJECTS))]
+)
 def test_random_edits_give_the_same_with_and_without_a_cache(project, seed):
     in_memory, files, builds = Workspace(FIRST), dict(FIRST), 0
     for name, text in random_edits(random.Random(seed), 25):

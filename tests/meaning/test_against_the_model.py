@@ -10,7 +10,7 @@ from tests.meaning.graph_model import observe_model
 from tests.meaning.scenario import random_scenarios
 
 PROJECTS = int(os.environ.get("DAGSPEC_MODEL_PROJECTS", "600"))
-IN_THE_QUICK_LANE = 60
+IN_THE_QUICK_LANE = 15
 
 
 @pytest.mark.parametrize(
