@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv --quiet --system-certs
 ENVIRONMENTS := $(patsubst constraints/%.in,.envs/%/.ready,$(wildcard constraints/*.in))
+LESS_COLLECTING := tests/harness/inside/less_collecting.pth
 
 # The tests start Python hundreds of times, and with this set each start would compile dagspec or Airflow anew.
 unexport PYTHONDONTWRITEBYTECODE
@@ -11,8 +12,9 @@ unexport PYTHONDONTWRITEBYTECODE
 build: .venv/.ready ## Compile specs/ into generated/
 	$(BIN)/dagspec build specs
 
+# Two of the workers mostly wait for their schedulers, so it takes four to keep two processors busy.
 test: envs ## Run every test, Airflow 2 and 3 side by side
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 4 --dist loadgroup
 
 quick: .venv/.ready ## Run the quick tests, which need no Airflow
 	$(BIN)/pytest --numprocesses 2 -m "not airflow and not slow"
@@ -54,7 +56,11 @@ $(BIN)/uv:
 	$(UV) pip install --python .venv --compile-bytecode --constraint constraints/dev.txt --editable ".[dev]"
 	touch $@
 
-.envs/%/.ready: constraints/%.txt | $(BIN)/uv
+# `dagspec audit`, `import` and `verify` leave no bytecode behind, so each call would compile Airflow anew.
+.envs/airflow-2/.ready .envs/airflow-3/.ready: SYNC_OPTIONS := --compile-bytecode
+
+.envs/%/.ready: constraints/%.txt $(LESS_COLLECTING) | $(BIN)/uv
 	$(UV) venv --allow-existing --python .venv $(@D)
-	$(UV) pip sync --python $(@D) $<
+	$(UV) pip sync --python $(@D) $(SYNC_OPTIONS) $<
+	cp $(LESS_COLLECTING) $(@D)/lib/python*/site-packages/
 	touch $@

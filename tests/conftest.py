@@ -20,13 +20,15 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.airflow)
         if "stack" in item.fixturenames:
             item.add_marker(pytest.mark.scheduler)
+            # xdist joins this with the version's group, so each stack has a worker, and others compute while it waits.
+            item.add_marker(pytest.mark.xdist_group("stack"))
 
 
 @pytest.fixture(
     scope="session", params=[pytest.param(n, id=f"airflow{n}", marks=pytest.mark.xdist_group(str(n))) for n in (2, 3)]
 )
 def version(request):
-    """Each version's tests share one worker, and so one Airflow."""
+    """A version's tests share one worker, and so one Airflow. Those with the fixture `stack` share another."""
     return request.param
 
 

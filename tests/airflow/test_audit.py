@@ -258,7 +258,8 @@ def test_a_file_that_fails_hangs_or_exits_is_reported_and_the_rest_go_on(version
         """,
     }
     folder = write_dags(tmp_path / "dags", files)
-    result, diagnostics = with_airflow(version, "audit", folder, "--timeout", "5s")
+    # The other files must load in this time too, even beside two busy schedulers.
+    result, diagnostics = with_airflow(version, "audit", folder, "--timeout", "20s")
     without_a_line = {(name, 1, "dag-file-failed") for name in ("e_dies.py", "f_hangs.py")}
     assert places_of(diagnostics) == marks_in(folder) | without_a_line
     assert "s3cr3t" not in result.out
