@@ -82,3 +82,10 @@ def with_caches():
     """For a test that works on schedules itself, as a command does. Without caches that is a hundred times slower."""
     with caching():
         yield
+
+
+@pytest.fixture(scope="module")
+def with_shared_caches():
+    """For a module that compiles hundreds of projects with the same few schedules, which are then worked out once."""
+    with caching():
+        yield

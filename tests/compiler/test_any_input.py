@@ -97,6 +97,7 @@ def test_a_files_name_stays_a_comment(text):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("with_shared_caches")
 @QUICK
 @given(st.randoms(use_true_random=False))
 def test_a_mutated_spec_builds_or_gets_a_message(rng):

@@ -115,6 +115,7 @@ def can_be_read(name, text):
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
+@pytest.mark.usefixtures("with_caches")
 def test_under_random_edits_it_says_what_lint_says(editor, tmp_path, seed):
     rng, stored = random.Random(seed), read_files(SPECS)
     editor.folder = write_files(tmp_path / "specs", stored)

@@ -9,6 +9,7 @@ import pytest
 from tests.meaning.graph_model import observe_model
 from tests.meaning.scenario import random_scenarios
 
+pytestmark = pytest.mark.usefixtures("with_shared_caches")
 PROJECTS = int(os.environ.get("DAGSPEC_MODEL_PROJECTS", "600"))
 IN_THE_QUICK_LANE = 15
 

@@ -17,7 +17,7 @@ from tests.harness.mutation import PROJECTS, mutated_project
 from tests.harness.projects import write_files
 from tests.meaning.random_specs import files_of, random_project
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("with_shared_caches")]
 SEEDS = range(int(os.environ.get("DAGSPEC_DIFF_SEEDS", "40")))
 
 

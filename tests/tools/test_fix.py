@@ -59,6 +59,7 @@ def test_fixes_leave_no_diagnostic_change_no_other_byte_and_happen_once(tmp_path
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.usefixtures("with_caches")
 def test_among_other_mistakes_a_fix_removes_its_own_and_adds_no_error(seed):
     rng, tried = random.Random(seed), 0
     for _ in range(25):
