@@ -59,13 +59,12 @@ http {{
 def _settings(version, port, execution_port, parallelism, database):
     shared = {
         "DATABASE__SQL_ALCHEMY_CONN": f"postgresql+psycopg2://{database.address}",
-        "DATABASE__SQL_ALCHEMY_POOL_PRE_PING": "False",
         "CORE__EXECUTOR": "LocalExecutor",
         "CORE__PARALLELISM": str(parallelism),
         "CORE__DEFAULT_TASK_RETRY_DELAY": "1",
         "CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL": "0",
         "CORE__MIN_SERIALIZED_DAG_FETCH_INTERVAL": "1",
-        "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.3",
+        "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.5",
     }
     on_2 = {
         "API__AUTH_BACKENDS": "airflow.api.auth.backend.basic_auth,airflow.api.auth.backend.session",
