@@ -9,7 +9,8 @@ from tests.harness.installation import python_of
 from tests.harness.projects import dagspec, write_files
 
 # One line, so that a test's own lines keep their numbers but for it. A cron means the same on both versions.
-HEAD = "from shared import *  # An Airflow DAG.\n"
+# dagspec imports once what a file names of Airflow's modules. Behind `shared`, each load would import them anew.
+HEAD = "from airflow.models.dag import DagModel; from shared import *  # An Airflow DAG.\n"
 SHARED = """
     import os
     from datetime import datetime, timedelta
