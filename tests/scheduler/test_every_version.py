@@ -8,11 +8,11 @@ import pytest
 
 from tests.harness.installation import Installation, python_of
 from tests.harness.projects import DAGSPEC, SPECS, build, dagspec, write_files
-from tests.harness.stack import Stack
+from tests.harness.stack import Stack, only_on_3
 from tests.scheduler import internal_calls
 
 pytestmark = [pytest.mark.airflow, pytest.mark.scheduler]
-# The fixture `stack` is for the other two, 2.11 and 3.3.
+# The other two, 2.11 and 3.3, have the fixture `stack`, and tests of their own for each part of the workflows below.
 OTHER_VERSIONS = ["2.10", "3.0", "3.1", "3.2", "3.4"]
 POLL = {"poll": "4s"}
 JOBS = """
@@ -89,6 +89,16 @@ def workflows(data):
     }
 
 
+def check_items_and_values(stack, data):
+    for dag_id in ("each_items", "each_values"):
+        assert list(stack.finished(dag_id, 1).values()) == ["success"], stack.log(dag_id, "*")[-4000:]
+    assert (data / "values").read_text() == "[true, true, true] unset\n"
+    if stack.version == 3:
+        # Airflow would make a new version of the DAG whenever this address changed.
+        assert " at 0x" not in str(stack.query("select data from serialized_dag where dag_id = 'each_values'"))
+    assert (data / "odd").read_text() == "1\nend\n"
+
+
 def load_the_examples_and_run_the_workflows(stack, data):
     installation = stack.installation
     verify = [*DAGSPEC, "verify", SPECS, "--airflow", installation.target, "--python", installation.python]
@@ -103,15 +113,11 @@ def load_the_examples_and_run_the_workflows(stack, data):
     stack.trigger("each_zipped")
     stack.trigger("each_items")
     stack.trigger("each_values")
-    counts = {"each_monthly": 2, "each_reader": 1, "each_chain": 1, "each_zipped": 1, "each_items": 1}
-    for dag_id, runs in (counts | {"each_values": 1, "each_shop": 2}).items():
+    counts = {"each_monthly": 2, "each_reader": 1, "each_chain": 1, "each_zipped": 1, "each_shop": 2}
+    for dag_id, runs in counts.items():
         assert set(stack.finished(dag_id, runs).values()) == {"success"}, stack.log(dag_id, "*")[-4000:]
     assert (data / "c").read_text() == "2026-03\n"
-    assert (data / "values").read_text() == "[true, true, true] unset\n"
-    if stack.version == 3:
-        # Airflow would make a new version of the DAG whenever this address changed.
-        assert " at 0x" not in str(stack.query("select data from serialized_dag where dag_id = 'each_values'"))
-    assert (data / "odd").read_text() == "1\nend\n"
+    check_items_and_values(stack, data)
     assert (data / "shop").read_text() == "2026-03-02\n"
     stack.wait_until(lambda: (data / "notes").exists() and (data / "notes").read_text().count("\n") > 1, "callbacks")
     missed, succeeded = sorted((data / "notes").read_text().splitlines())
@@ -139,20 +145,30 @@ def load_the_examples_and_run_the_workflows(stack, data):
     assert (filled.returncode, next(iter(stack.runs("each_chain").values()))) == (0, "success"), filled.stderr
 
 
-def check_everything(stack, data):
-    is_checked_inside = stack.installation.target in {"3.2", "3"}
-    scenarios = internal_calls.SCENARIOS if is_checked_inside else ()
-    stack.side_by_side(partial(load_the_examples_and_run_the_workflows, data=data), *scenarios)
-
-
-def test_on_the_versions_that_the_deep_tests_use(stack, tmp_path):
-    check_everything(stack, tmp_path)
-
-
 @pytest.mark.parametrize("environment", OTHER_VERSIONS)
 def test_on_the_other_versions(environment, tmp_path):
+    scenarios = internal_calls.SCENARIOS if environment == "3.2" else ()
     with Stack(environment, tmp_path / "home") as stack:
-        check_everything(stack, tmp_path)
+        stack.side_by_side(partial(load_the_examples_and_run_the_workflows, data=tmp_path), *scenarios)
+
+
+@only_on_3
+def test_the_calls_of_airflows_internals(stack):
+    stack.side_by_side(*internal_calls.SCENARIOS)
+
+
+def test_a_zipped_output_runs(stack):
+    stack.deploy(ZIPPED, zipped=True)
+    run = stack.trigger("each_zipped")
+    assert stack.finished("each_zipped", 1) == {run: "success"}
+
+
+def test_items_and_values_reach_their_tasks(stack, tmp_path):
+    files = workflows(tmp_path)
+    stack.deploy({name: files[name] for name in ("each_items", "each_values", "each_jobs.py")})
+    stack.trigger("each_items")
+    stack.trigger("each_values")
+    check_items_and_values(stack, tmp_path)
 
 
 @pytest.mark.parametrize(
