@@ -71,6 +71,8 @@ def _workers(files: SpecFiles, shares: Iterable[list[str]], emit: bool) -> Itera
     from multiprocessing import Pipe
 
     pipes, pids = [], []
+    # Ctrl-C must not fall between a fork and the noting of its pid. The workers never see it: this process ends them.
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         for share in shares:
             ours, theirs = Pipe()
@@ -86,6 +88,7 @@ def _workers(files: SpecFiles, shares: Iterable[list[str]], emit: bool) -> Itera
                     os._exit(0)
             pids.append(pid)
             theirs.close()
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
         yield pipes
     finally:
         for pid in pids:
@@ -93,6 +96,7 @@ def _workers(files: SpecFiles, shares: Iterable[list[str]], emit: bool) -> Itera
             os.waitpid(pid, 0)
         for pipe in pipes:
             pipe.close()
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
 def _work(files: SpecFiles, share: list[str], emit: bool, pipe: Connection) -> None:
