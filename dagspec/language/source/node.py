@@ -82,11 +82,16 @@ class Node:
         """Returns the span of the node's key, or its own if it has no key."""
         return (self.key or self).span
 
-    def span_of(self, fragment: str, first_line: int = 0, after: Span | None = None) -> Span:
+    def span_of(self, fragment: str, first_line: int | None = None, after: Span | None = None) -> Span:
         """Returns where a piece of this scalar is written, or the whole scalar's span if the piece is not found.
 
         The search begins at the scalar's line `first_line`, counted from 0, and not before the start of `after`.
         """
+        # Only in a `|` block or a whole file do the text's lines match the file's. A block begins below its `|`.
+        if first_line is not None and self.source.line(self.start.line + 1).startswith("|", self.start.column):
+            first_line += 1
+        elif first_line is None or self.start.column:
+            first_line = 0
         earliest = max((self.start.line, self.start.column), (after.line - 1, after.column - 1) if after else (0, 0))
         for index in range(max(earliest[0], self.start.line + first_line), self.end.line + 1):
             start = earliest[1] if index == earliest[0] else 0
@@ -154,6 +159,8 @@ class Node:
     @property
     def text(self) -> str:
         """Returns a scalar as it was typed, so that `1.10` stays `1.10` where text is wanted."""
+        if isinstance(self.value, (list, dict)):
+            return "[...]" if isinstance(self.value, list) else "{...}"
         return self.plain or str(self.value)
 
     @property

@@ -9,7 +9,7 @@ from dagspec.diagnostics import Mistake, Note, Report, closest, quoted, suggest
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.spec.arguments import VALUE
 from dagspec.language.spec.model import Model, ParseContext, Reader, key, nested, schema_ref
-from dagspec.language.spec.readers import NAME, PROSE, choice, items_of, items_or_mistake, list_of, mapping_of
+from dagspec.language.spec.readers import PROSE, choice, items_of, items_or_mistake, list_of, mapping_of
 from dagspec.language.spec.task import TASKS, Defaults
 
 _INPUT_TYPES: dict[str, tuple[type, ...]] = {
@@ -49,11 +49,9 @@ class InputSpec(Model):
     noun = "an input"
 
     type: Annotated[str, _TYPE] = key(f"One of {', '.join(f'`{name}`' for name in _INPUT_TYPES)}.", "any")
-    default: Annotated[Node | None, _read_later(VALUE)] = key(
-        "Its value where a `use` gives none.", if_omitted="It is required"
-    )
+    default: Annotated[Node | None, _read_later(VALUE)] = key("Its value unless one is given. Without it, one must be.")
     description: Annotated[Node | None, _read_later(PROSE)] = key("What it is for.")
-    enum: Annotated[Node | None, _read_later(list_of(NAME))] = key("The only values that it may have.")
+    enum: Annotated[Node | None, _read_later(list_of(VALUE))] = key("The only values that it may have.")
 
 
 _INPUT = Reader(InputSpec.read, "input", {"anyOf": [_TYPE.schema, schema_ref("Input")]})
@@ -67,7 +65,7 @@ class TemplateSpec(Model):
 
     description: Annotated[Node | None, _read_later(PROSE)] = key("What it is for.")
     inputs: Annotated[Node | None, _read_later(mapping_of(_INPUT))] = key(
-        "The values that a `use` gives. Each is read as `${{ inputs.NAME }}`."
+        "What a `use` gives. Each is read as `${{ inputs.NAME }}`. `NAME: integer` is short for its `type`."
     )
     defaults: Annotated[Node | None, _read_later(nested(Defaults))] = key("Settings for every task in the template.")
     tasks: Annotated[Node | None, _read_later(TASKS)] = key("The tasks of each group that uses it.")

@@ -32,7 +32,19 @@ def exit_code(script):
         "for x in a b; do broken && work; done; work",
         "if true; then\n  broken && work\n  work\nfi",
         "cat <<EOF\nit's text\nEOF\nbroken && work\nwork",
+        "if true; then\n  broken && work\nelse\n  work\nfi\nwork",
+        "for x in a b; do\n  broken && work\ndone\nwork",
+        "case a in\n  a|b) broken && work;;\n  *) work;;\nesac\nwork",
+        "{ broken && work; }\nwork",
+        "broken && work\nset +e\nwork",
+        "# never set +e\nbroken && work\nwork",
+        "set +e\nwork && work\nset -e\nbroken && work\nwork",
+        "N=$((1 << 2))\nbroken && work\nwork",
         "export DAY=$(broken)\nwork",
+        'export A=1 URL="pg://u:$(broken)@h" || exit 1\nwork',
+        "export N=$(echo x | broken)\nwork",
+        "export N=`broken`\nwork",
+        "f() { local day=$(broken); work; }\nf",
         'export DAY="$(broken now)" && work',
         "f() {\n  local day=$(broken)\n}\nf",
     ],
@@ -56,6 +68,8 @@ def test_a_script_that_would_end_green_after_a_failure_is_refused(script):
         "case a in\n  a) broken && work;;\n  b) work;;\nesac",
         "bash -c 'broken && work'\nwork",
         "DAY=$(broken)\nexport DAY",
+        "broken && work\nexit",
+        "{ broken && work; } | cat\nwork",
     ],
 )
 def test_a_script_that_fails_builds(script):
@@ -80,6 +94,12 @@ def test_a_script_that_fails_builds(script):
         "set +eo pipefail; work && work\nwork",
         "{% if ds %}\nwork && work\n{% else %}\nwork\n{% endif %}",
         "export DAY=$(date +%F)\nwork",
+        'export DIR="$(cd "$(dirname "$0")" && pwd)"\nwork',
+        "hdfs dfs -test -d /out && hdfs dfs -rm -r /out\nwork",
+        "echo start && A=1 && work\nwork",
+        "for n in 1 2; do\n  work && { echo done; exit 0; }\n  sleep 5\ndone",
+        "{# work && work #}\nwork",
+        "export N={{ ds | length }} M=$(date)\nwork",
         "export DAY=$(work || echo none)\nwork",
     ],
 )
@@ -91,6 +111,15 @@ def test_it_is_reported_at_its_line_also_in_a_file(tmp_path):
     flow = """
         tasks:
           a: {bash: {$file: load.sh}}
+          c:
+            bash: |
+              vault login
+              export KEY=$(vault read key)  #= ignored-failure
+              {% for table in ["a", "b"] %}
+              load {% if table %}--all{% endif %} <<SQL && work  #= ignored-failure
+              select 1 && 2;
+              SQL
+              {% endfor %}
           b:
             bash: |  # dagspec: ignore[ignored-failure]
               mount /data && work

@@ -74,6 +74,7 @@ def test_a_condition_may_rule_null_out(tmp_path):
       given:
         if: {expr: params.day}
         then: {t: {bash: x, env: {A: "{{ params.day }}"}}}
+      beside: {bash: x, env: {A: "{{ params.day }}"}} #= null-as-text
     """
     assert_as_marked(tmp_path, spec)
 
@@ -127,6 +128,9 @@ def test_jinja_cannot_choose_a_sql_file(tmp_path):
     ("keys", "is_refused"),
     [
         ("bash: load --day { ds }", True),
+        ("bash: load { macros.ds_add(ds, -1) }", True),
+        ("bash: load { data_interval_start | ds }", True),
+        ("bash: load {% raw %}{ ds }{% endraw %}", False),
         ("bash: load 'a b' out/{ params.name }.csv", True),
         ("sql: select 1 where day = '{ ds }'\n    conn: db", True),
         ('env: {OUT: "out/{ ds_nodash }.csv"}\n    bash: x', True),

@@ -1,79 +1,121 @@
 """Reports the two places in a `bash` script at which bash carries on after a failure, even under `set -e`.
 
-For example:
-
-    extract && load          If `extract` fails, `load` is left out, and the next line runs.
-    export DAY=$(last_day)   If `last_day` fails, `export` still succeeds, and DAY is empty.
+In `extract && load`, a failure of `extract` leaves out `load`, and the next line runs. In `export DAY=$(last_day)`, a
+failure of `last_day` leaves DAY empty, and `export` still succeeds.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import islice
+from typing import NamedTuple
 
+from dagspec.analysis.shell_scripts import Statement, statements_of
 from dagspec.compiler.lower.project import LoweredWorkflow
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.spec.walk import Holds
 
-# The parts of a script in which `&&`, `;` and line ends are not bash's syntax. Each may be left open at the end.
-_OPAQUE = re.compile(
-    r"""(?xs) \{\{.*?(?:\}\}|\Z) | \\. | '[^']*'? | "(?:[^"\\]|\\.)*"? | `[^`]*`? | (?<=\[\[).*?(?:\]\]|\Z)
-    | (?P<comment> (?<![^\s;])\#[^\n]* )
-    | (?<!<)<<-?[ ]*["']?(?P<end>\w+).*?(?:\n[ \t]*(?P=end)(?=\n|\Z)|\Z)"""
-)
-_STATEMENT = re.compile(r"[^\s;](?:(?:&&|\|)\s*|[^\n;])*")
-_OPENING_WORDS = re.compile(r"(?:(?:then|do|else|\{)\s+)*")
-# Commands whose failure is the answer "no", as in `[ -f old ] && rm old`. A variable or Jinja may give one too.
-_ASKS = re.compile(r"(?:.*\|)?\s*(?:[\[(!$_]|(?:test|grep|pgrep|cmp|diff|command|which|type|true|false)\b)", re.DOTALL)
-_IS_A_CONDITION = re.compile(r"(?s)(?:if|elif|while|until)\b|.*(?:\|\||&&\s*(?:(?:exit|return|break|continue)\b|\w+=))")
-# After these, the status of the statement before is still looked at.
-_KEEPS_THE_STATUS = re.compile(r"(?s)(?:fi|else|elif|esac)\b|\}|.*(?:\$\?|PIPESTATUS|\{%)")
-_EXPORT = re.compile(r"""(?:export|local|declare|readonly)\s+(?:-\w+\s+)*(\w+)="?\$\(\s*([\w./-]+)(?![^\n]*\|\|)""")
-_HARDLY_FAILS = frozenset(["date", "pwd", "dirname", "basename", "echo", "printf", "hostname", "whoami", "id", "nproc"])
 _MOST_PER_SCRIPT = 50
-_LENIENT = re.compile(r"\bset\s+\+(?:\w*e|o\s+errexit)")
+_HARDLY_FAILS = frozenset(
+    """awk basename cut date dirname echo export hostname id mktemp nproc printf pwd readlink realpath sed set sleep tr
+    true uname whoami""".split()  # noqa: SIM905
+)
+# These patterns are compiled on first use, which most builds never reach.
+# A command whose failure is the answer "no", as in `[ -f old ] && rm old`. A lone variable may hold `false`.
+_ASKS = (
+    r"(?:[\[!(]|[$_]\S*\s*$|(?:test|p?grep|cmp|diff|command|which|type|false|(?:is|has|should)_\w+|\w+_exists)\b)"
+    r"|(?:hdfs|hadoop) .*-test |gsutil .*stat |kill -0|mountpoint "
+)
+# With one of these at its end, a list is an `if` in other words: `poll && break`.
+_ACTS_ON_THE_ANSWER = r"(?s).*(?:\|\||&$|&&\s*(?:(?:exit|return|break|continue)\b|\w+=|\{$))"
+_READS_THE_STATUS = r"(?s)(?:exit|return)\s*$|.*(?:\$\?|PIPESTATUS)"
+_OPENS_A_BLOCK = r"(?s)(?:if|case|for|while|until|select)\b|(?:.*[\s)])?\{$"
+_COMMAND_IN_A_SUBSTITUTION = r"(?:\$\((?!\()|`|\|)\s*([A-Za-z./][\w./-]*)"
+
+
+class _IgnoredFailure(NamedTuple):
+    # Where the command begins in the script.
+    start: int
+    command: str
+    advice: str
 
 
 def lint(lowered: LoweredWorkflow, report: Report) -> None:
     for _, entry in lowered.workflow.entries(Holds.SHELL):
         script = entry.node.value
-        if isinstance(script, str) and ("&&" in script or "$(" in script) and not _LENIENT.search(script):
-            for start, command, advice in islice(_ignored_failures(script), _MOST_PER_SCRIPT):
-                span = entry.node.span_of(command, first_line=script.count("\n", 0, start))
+        if not (isinstance(script, str) and ("&&" in script or "$(" in script or "`" in script)):
+            continue
+        statements = list(_under_set_e(script))
+        for failures in (_in_exports(statements), _in_lists(statements)):
+            for start, command, advice in islice(failures, _MOST_PER_SCRIPT):
+                span = entry.node.span_of(command, script.count("\n", 0, start))
                 report.add(span, "ignored-failure", f"if {quoted(command)} fails here, bash carries on", advice)
 
 
-def _ignored_failures(script: str) -> Iterator[tuple[int, str, str]]:
-    """Yields where each command begins whose failure bash ignores, its first line, and the advice."""
-    syntax = _only_syntax(script)
-    statements = [match.span() for match in _STATEMENT.finditer(syntax)]
-    for (start, end), following in zip_longest(statements, statements[1:]):
-        start += len(_OPENING_WORDS.findall(syntax[start:end])[0])
-        if (export := _EXPORT.match(script, start, end)) and export[2] not in _HARDLY_FAILS:
-            yield start, export[2], f"set {export[1]}=$(...) on a line of its own, before the line that exports it"
-        is_followed = following and not _KEEPS_THE_STATUS.match(script, *following)
-        # `;;` ends a case, `&` sends the statement to the background, and Jinja may leave out what follows.
-        is_set_apart = (
-            syntax.startswith(";;", end) or syntax[start:end].rstrip()[-1:] == "&" or "{%" in script[start:end]
-        )
-        if not is_followed or is_set_apart or _IS_A_CONDITION.match(syntax, start, end):
+def _under_set_e(script: str) -> Iterator[Statement]:
+    """Yields the statements, but only the keywords of those between a `set +e` and the next `set -e`."""
+    is_strict = True
+    for statement in statements_of(script):
+        if option := re.match(r"set\s+([-+])(?:\w*e|o\s+errexit)", statement.syntax):
+            is_strict = option[1] == "-"
+        is_a_keyword = re.match(rf"{_OPENS_A_BLOCK}|(?:fi|esac|done)\b|\}}", statement.syntax)
+        if is_strict or option or is_a_keyword:
+            yield statement
+
+
+def _in_exports(statements: list[Statement]) -> Iterator[_IgnoredFailure]:
+    for start, text, syntax in statements:
+        if not (export := re.match(r"(?:export|local|declare|readonly)\s[^&|]*", syntax)):
             continue
-        for command in syntax[start:end].split("&&")[:-1]:
-            if not _ASKS.match(command):
-                first_line = script[start : start + len(command)].strip().partition("\n")[0].rstrip(" \\")
-                advice = "put each command on a line of its own; if it may fail, write 'if COMMAND; then ...; fi'"
-                yield start, first_line, advice
-                break
-            start += len(command) + len("&&")
+        arguments = re.sub(
+            r"'[^'\n]*'|\{\{[^{}]*\}\}", lambda quote: " " * len(quote[0]), text[: len(export[0].rstrip())]
+        )
+        has_a_fallback = "||" in arguments
+        if ("$(" in arguments or "`" in arguments) and not has_a_fallback:
+            commands = re.finditer(_COMMAND_IN_A_SUBSTITUTION, arguments)
+            if command := next((command for command in commands if command[1] not in {*_HARDLY_FAILS, "cd"}), None):
+                advice = f"write NAME=$(...) on a line of its own, before the {quoted(syntax.split()[0])}"
+                yield _IgnoredFailure(start + command.start(1), command[1], advice)
 
 
-def _only_syntax(script: str) -> str:
-    """Returns the script at the same length, with blanks for its comments and `_` for what is quoted or in (...)."""
-    masked = _OPAQUE.sub(lambda part: (" " if part["comment"] or part[0] == "\\\n" else "_") * len(part[0]), script)
-    characters, depth = [], 0
-    for character in masked:
-        depth -= character == ")" and depth > 0
-        characters.append("_" if depth else character)
-        depth += character == "("
-    return "".join(characters)
+def _in_lists(statements: list[Statement]) -> Iterator[_IgnoredFailure]:
+    """Yields the left sides of `&&` after which another command runs, and so overwrites the exit status."""
+    # The lists whose status is the latest one. For each open block, those with which its earlier branches end.
+    latest: list[_IgnoredFailure] = []
+    blocks: list[tuple[str, list[_IgnoredFailure]]] = []
+    for statement in statements:
+        syntax = statement.syntax
+        word = re.split(r"\s", syntax, maxsplit=1)[0]
+        if word in {"else", "elif", ";;"} and blocks:
+            blocks[-1][1].extend(latest)
+            latest = []
+        elif word in {"fi", "esac", "}"} and blocks:
+            opening, of_branches = blocks.pop()
+            # A function's status is checked where it is called.
+            is_checked = "|" in syntax or (word == "}" and opening != "{")
+            latest = [] if is_checked else [*of_branches, *latest]
+        elif word not in {"then", "do"}:
+            if not re.match(_READS_THE_STATUS, statement.text):
+                yield from latest
+            latest = []
+            if word == "done":
+                del blocks[-1:]
+            elif re.match(_OPENS_A_BLOCK, syntax):
+                blocks.append((syntax, []))
+            else:
+                latest += islice(_left_sides(statement), 1)
+
+
+def _left_sides(statement: Statement) -> Iterator[_IgnoredFailure]:
+    """Yields the commands before the last `&&` that do work and can fail."""
+    offset = 0
+    for syntax in [] if re.match(_ACTS_ON_THE_ANSWER, statement.syntax) else statement.syntax.split("&&")[:-1]:
+        start = offset + len(syntax) - len(syntax.lstrip())
+        offset += len(syntax) + len("&&")
+        text = statement.text[start : offset - len("&&")]
+        only_assigns = re.fullmatch(r"\s*\w+=\S*\s*", syntax) and "$(" not in text
+        is_harmless = only_assigns or ("|" not in syntax and text.partition(" ")[0] in _HARDLY_FAILS)
+        if text.strip() and not (is_harmless or re.match(_ASKS, syntax.rpartition("|")[2].lstrip())):
+            advice = "put each command on a line of its own; if it is a test, write 'if COMMAND; then ...; fi'"
+            yield _IgnoredFailure(statement.start + start, text.partition("\n")[0].rstrip(" \\"), advice)

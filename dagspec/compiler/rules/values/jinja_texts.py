@@ -63,15 +63,7 @@ class JinjaText(NamedTuple):
 
     def span_of(self, use: Use, fragment: str | None = None) -> Span:
         """Returns where a use is written in the spec. `fragment` is the text to underline, if that is not the name."""
-        node = self.node
-        is_block = node.source.line(node.start.line + 1)[node.start.column :].startswith("|")
-        # Only in a `|` block or a whole file do the text's lines match the file's. A block begins below its `|`.
-        if is_block:
-            line = use.line + 1
-        elif node.start.column == 0:
-            line = use.line
-        else:
-            line = 0
+        node, line = self.node, use.line
         first = node.span_of("{", line) if self.key != "expr" else node.span
         return node.span_of(fragment or use.name, line, after=first)
 

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 from dagspec.analysis.outcomes.ancestry import Ancestry
 from dagspec.analysis.outcomes.possibilities import Possibilities
 from dagspec.analysis.values.jinja_usage import Use, usage_of
 from dagspec.analysis.values.value_types import may_return_none
 from dagspec.compiler.lower.project import LoweredWorkflow
+from dagspec.compiler.resolve.order import events_before
 from dagspec.compiler.rules.values.jinja_texts import JinjaText, jinja_texts
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.source.node import Node
 from dagspec.language.spec.expansion import EXPANDING_KEYS
 from dagspec.language.spec.walk import Holds
 from dagspec.model.graph import FAILS, Dag
-from dagspec.model.project import Step, Workflow
+from dagspec.model.project import Step, StepEvent, Workflow
+from dagspec.support.ordering import reachable
 
 _OF_THE_LAST_SUCCESS = re.compile(r"prev_\w+_success")
 
@@ -61,7 +64,7 @@ def _why_null(use: Use, jinja: JinjaText, workflow: Workflow) -> str:
     """Says when a param, an item or a context value is null, or returns "" if the spec shows no such case."""
     member = use.member or ""
     # A condition such as `if: {expr: params.day}` may keep the task from running without a value.
-    conditions = (entry.node.text for _, entry in workflow.entries(Holds.EXPRESSION))
+    conditions = _conditions_before(None if jinja.is_default else jinja.step, workflow)
     if any(re.search(rf"\b{re.escape(member or use.name)}\b", condition) for condition in conditions):
         return ""
     if use.name == "dag_run.conf.get":
@@ -73,6 +76,16 @@ def _why_null(use: Use, jinja: JinjaText, workflow: Workflow) -> str:
     if None in jinja.listed_values(use, workflow) or (param and "null" in param.types):
         return f"the {'param' if is_param else 'item'} {quoted(member)} can be null"
     return ""
+
+
+def _conditions_before(step: Step | None, workflow: Workflow) -> list[str]:
+    """Returns the `expr` checks of a step and of all that it comes after. For no step, it returns all."""
+    conditions = workflow.entries(Holds.EXPRESSION)
+    if step and conditions:
+        events = reachable([StepEvent(step.id, is_end=True)], partial(events_before, steps=workflow.steps))
+        before = {event.id for event in events}
+        conditions = [(holder, entry) for holder, entry in conditions if holder and holder.id in before]
+    return [entry.node.text for _, entry in conditions]
 
 
 def _advice_for(use: Use) -> str:

@@ -16,8 +16,9 @@ from dagspec.targets.context.names import DATE_NAMES
 
 # The patterns are compiled on first use, which most builds never reach.
 # `ts` is left out, since `{ ts }` picks a common field in jq and in GraphQL.
-_NAME = "|".join([*sorted(DATE_NAMES - {"ts"}), r"(?:params|item|var\.value)\.\w+"])
-_SLIP = rf"(?<![$\\{{])(?P<slip>\{{ (?:{_NAME}) \}})"
+_NAME = "|".join([*sorted(DATE_NAMES - {"ts"}), "run_id", r"(?:params|item|macros|var\.value)\.\w+"])
+_EXPRESSION = rf"(?:{_NAME})(?:\.\w+|\([^(){{}}]*\)| \| \w+)*"
+_SLIP = rf"(?<![$\\{{])(?P<slip>\{{ {_EXPRESSION} \}})"
 # A value that is one word apart from the slip, such as a path, is no program in another language.
 _IN_A_WORD = rf"[^\s{{]*{_SLIP}\S*"
 _IN_SQL_TEXT = rf"'[^\s'{{]*{_SLIP}[^\s']*'"
@@ -44,7 +45,7 @@ def _slips_in(node: Node, marks: tuple[Holds, ...]) -> Iterator[str]:
         # YAML reads an unquoted `{ds}` as a mapping with a null in it.
         if re.fullmatch(rf"\{{ *(?:{_NAME}) *\}}", written := node.span.text):
             yield written
-    elif isinstance(text := node.value, str) and "{ " in text:
+    elif isinstance(text := node.value, str) and "{ " in text and "{% raw" not in text:
         if Holds.SHELL in marks:
             matches = [] if re.search(_NESTING, text) else list(re.finditer(_IN_A_COMMAND, text))
         elif Holds.SQL in marks:
