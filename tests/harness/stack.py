@@ -265,12 +265,20 @@ class Stack:
 
     def redeploy(self, specs, files):
         """Rewrites some files of specs that `deploy` wrote, and waits until Airflow has those DAGs anew."""
-        newest = "select count(distinct dag_id) from serialized_dag where dag_id = any(%s) and last_updated > %s"
+        newest = "select dag_id from serialized_dag where last_updated > %s"
         ((before,),) = self.query("select now()")
         folder = self.installation.dags / specs.name.replace("specs", "team")
         with self._building:
             build(write_files(specs, files), folder, self.installation.target)
-        self.wait_until(lambda: self.query(newest, list(files), before) == [(len(files),)], f"{[*files]} to be parsed")
+
+        def parsed():
+            behind = set(files) - {dag_id for (dag_id,) in self.query(newest, before)}
+            # Airflow overlooks a change that is made while it parses the file, as it does for each callback.
+            for dag_id in behind:
+                (folder / f"{dag_id}.py").touch()
+            return not behind
+
+        self.wait_until(parsed, f"{[*files]} to be parsed", pause=1)
 
     def command(self, *words, url=None, credentials=None, background=False):
         """Runs a dagspec command against this Airflow."""
