@@ -49,6 +49,7 @@ def test_bash_completes_commands_options_and_choices(typed, offered):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", ["tasks: {t: {bsah: x}}", "tasks: {t: {bash: x}}"])
 def test_only_a_terminal_gets_colour_and_the_text_is_the_same(tmp_path, spec):
     words = "explain", write_files(tmp_path, {"flow": spec}), "flow"

@@ -88,6 +88,7 @@ def test_text_in_any_position_arrives_unchanged_or_is_refused(text):
                 assert "/" in name or {text, STRICT + text} & strings_in(content), position
 
 
+@pytest.mark.slow
 @QUICK
 @given(TEXT.filter(lambda text: not {"/", "\0"} & set(text)))
 def test_a_files_name_stays_a_comment(text):

@@ -41,6 +41,7 @@ def test_a_path_outside_the_folder_is_a_wrong_call(path):
         compile_project({path: "tasks: {a: {}}"})
 
 
+@pytest.mark.slow
 def test_no_cache_outlives_its_compilation():
     def schedules_in_memory():
         gc.collect()

@@ -125,6 +125,7 @@ def test_random_edits_give_the_same_with_and_without_a_cache(project, seed):
     assert builds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_workers_give_what_one_process_gives(monkeypatch, seed):
     monkeypatch.setattr(parallel, "LEAST_SPECS_PER_WORKER", 1)

@@ -83,6 +83,7 @@ def test_a_quick_fix_removes_its_diagnostic(editor, task, title, is_sure):
     assert (editor.codes(), action.is_preferred) == ({}, is_sure)
 
 
+@pytest.mark.slow
 def test_the_environment_can_be_chosen(editor):
     in_prod = Editor("--env", "prod", "--stdio")
     in_prod.folder = editor.folder

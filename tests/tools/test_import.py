@@ -59,6 +59,7 @@ def test_no_file_is_overwritten_and_the_other_dags_are_still_imported(tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_a_mutated_file_imports_or_gets_a_located_message(tmp_path, seed):
     rng = random.Random(seed)
