@@ -15,6 +15,8 @@ from dagspec.tools.run.environment import providers_used
 from tests.harness.installation import python_of
 from tests.harness.projects import DAGSPEC, SPECS, dagspec, write_files
 
+# These need no stepper. In groups of their own, they do not keep its worker busy after the others have ended.
+pytestmark = pytest.mark.xdist_group("run")
 JOBS = """
     from pathlib import Path
 

@@ -13,7 +13,11 @@ from tests.scheduler import internal_calls
 
 pytestmark = [pytest.mark.airflow, pytest.mark.scheduler]
 # The other two, 2.11 and 3.3, have the fixture `stack`, and tests of their own for each part of the workflows below.
-OTHER_VERSIONS = ["2.10", "3.0", "3.1", "3.2", "3.4"]
+# xdist starts groups before single tests, so these long ones are not left for the end.
+OTHER_VERSIONS = [
+    *(pytest.param(minor, marks=pytest.mark.xdist_group("older")) for minor in ("2.10", "3.0")),
+    *(pytest.param(minor, marks=pytest.mark.xdist_group("newer")) for minor in ("3.1", "3.2", "3.4")),
+]
 POLL = {"poll": "4s"}
 JOBS = """
     def numbers(): return [1, 2]
