@@ -18,6 +18,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "version" in item.fixturenames:
             item.add_marker(pytest.mark.airflow)
+        if "editor" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
         if "stack" in item.fixturenames:
             item.add_marker(pytest.mark.scheduler)
             # xdist joins this with the version's group, so each stack has a worker, and others compute while it waits.

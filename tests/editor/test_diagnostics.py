@@ -83,7 +83,6 @@ def test_a_quick_fix_removes_its_diagnostic(editor, task, title, is_sure):
     assert (editor.codes(), action.is_preferred) == ({}, is_sure)
 
 
-@pytest.mark.slow
 def test_the_environment_can_be_chosen(editor):
     in_prod = Editor("--env", "prod", "--stdio")
     in_prod.folder = editor.folder
@@ -115,7 +114,7 @@ def can_be_read(name, text):
         return False
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 6))])
+@pytest.mark.parametrize("seed", range(6))
 @pytest.mark.usefixtures("with_caches")
 def test_under_random_edits_it_says_what_lint_says(editor, tmp_path, seed):
     rng, stored = random.Random(seed), read_files(SPECS)
