@@ -35,6 +35,9 @@ def main() -> None:
     from . import jobs, recording
 
     recording.install()
+    # Otherwise each forked child would set up Airflow's database models anew.
+    import_module("airflow.models").import_all_models()
+    import_module("sqlalchemy.orm").configure_mappers()
     answer(json.dumps({"version": version}))
     for request in map(json.loads, sys.stdin):
         if request["job"] == "list":
