@@ -140,8 +140,9 @@ def chain_of_waits(count):
     return {f"flow{number}.yaml": DAILY + f"tasks: {{t: {{{wait}}}}}" for number, wait in enumerate(waits)}
 
 
-def test_workers_leave_nothing_for_the_main_process_to_compile(compiled_ids):
-    files = chain_of_waits(2 * parallel.LEAST_SPECS_PER_WORKER)
+def test_workers_leave_nothing_for_the_main_process_to_compile(compiled_ids, monkeypatch):
+    monkeypatch.setattr(parallel, "LEAST_SPECS_PER_WORKER", 25)
+    files = chain_of_waits(50)
     built = Workspace(files, processes=2).check(emit=True).files
     assert compiled_ids == {"read": set(), "lowered": set()}
     assert built == compile_project(files).files

@@ -14,7 +14,6 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from dagspec.compiler.build.build import Build
-from dagspec.compiler.build.cache import Cache
 from dagspec.compiler.build.spec_files import SpecFiles
 from dagspec.diagnostics import Report
 from dagspec.support.progress import Progress, no_progress
@@ -22,8 +21,9 @@ from dagspec.support.progress import Progress, no_progress
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
-# With fewer specs, a worker saves less time than it takes to start.
-LEAST_SPECS_PER_WORKER = 50
+# With fewer specs, a worker saves less time than it takes to start, and to compile others' specs that its own wait for.
+LEAST_SPECS_PER_WORKER = 200
+_SPECS_PER_MESSAGE = 20
 _MOST_WORKERS = 8
 _STAGES = ("Reading specs", "Planning waits", "Checking specs")
 
@@ -42,9 +42,9 @@ def fill_cache(files: SpecFiles, processes: int, emit: bool, progress: Progress)
     # A worker may fail to start, or be killed for lack of memory.
     with suppress(EOFError, OSError), _workers(files, shares, emit) as pipes:
         for stage in _STAGES:
-            news: dict[str, Any] = {}
-            for done, records in enumerate(_receive(pipes, shares)):
-                progress(stage, done, len(changed))
+            news, done = dict[str, Any](), 0
+            for spec_count, records in _receive(pipes, shares):
+                progress(stage, done := done + spec_count, len(changed))
                 news |= records
             files.cache.offer(news)
             if stage == _STAGES[-1] or not all(map(files.cached_record, changed)):
@@ -53,16 +53,17 @@ def fill_cache(files: SpecFiles, processes: int, emit: bool, progress: Progress)
                 pipe.send(news)
 
 
-def _receive(pipes: Sequence[Connection], shares: Sequence[list[str]]) -> Iterator[dict[str, Any]]:
-    """Yields the messages of one stage as they arrive. A worker sends one for each spec."""
+def _receive(pipes: Sequence[Connection], shares: Sequence[list[str]]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yields the messages of one stage as they arrive: how many more specs are done, and their records."""
     from multiprocessing.connection import wait  # Imported late: most builds need no workers.
 
     awaited = {pipe: len(share) for pipe, share in zip(pipes, shares, strict=True)}
     while busy := [pipe for pipe, count in awaited.items() if count]:
         ready = wait(busy)
         for pipe in (pipe for pipe in busy if pipe in ready):
-            awaited[pipe] -= 1
-            yield pipe.recv()
+            spec_count, records = pipe.recv()
+            awaited[pipe] -= spec_count
+            yield spec_count, records
 
 
 @contextmanager
@@ -101,24 +102,24 @@ def _workers(files: SpecFiles, shares: Iterable[list[str]], emit: bool) -> Itera
 
 def _work(files: SpecFiles, share: list[str], emit: bool, pipe: Connection) -> None:
     """Goes through the `_STAGES`. Each needs what all the workers have found in the one before it."""
-    for file in share:
+
+    def in_batches() -> Iterator[str]:
+        """Yields the files, and sends the new records after each batch of them."""
+        for start in range(0, len(share), _SPECS_PER_MESSAGE):
+            yield from (batch := share[start : start + _SPECS_PER_MESSAGE])
+            pipe.send((len(batch), files.cache.news))
+            files.cache.news = {}
+
+    for file in in_batches():
         files.record(file, Report())
-        _send_news(files.cache, pipe)
     files.cache.offer(pipe.recv())
 
     build = Build(files, Report(), no_progress)
-    for file in share:
+    for file in in_batches():
         for dag_id in build.specs.ids_in(file):
             build.markers_from(dag_id)
-        _send_news(files.cache, pipe)
     files.cache.offer(pipe.recv())
 
-    for file in share:
+    for file in in_batches():
         for dag_id in build.specs.ids_in(file):
             build.check_workflow(dag_id, emit=emit, keep_dag=False)
-        _send_news(files.cache, pipe)
-
-
-def _send_news(cache: Cache, pipe: Connection) -> None:
-    pipe.send(cache.news)
-    cache.news = {}
