@@ -276,3 +276,12 @@ def test_a_wait_on_its_own_dag_finds_the_task_beside_it(tmp_path):
 )
 def test_a_members_value_that_a_comma_cuts_is_refused(tmp_path, members, spec):
     assert codes(tmp_path, {"flow": spec.replace("MEMBERS", members)}) == ["split-at-comma"]
+
+
+@pytest.mark.parametrize(("given", "errors"), [("[a, b]", []), ("[c]", ["invalid-value"])])
+def test_an_inputs_enum_compares_lists_by_their_items(given, errors):
+    files = {
+        "_templates/step.yaml": "inputs: {v: {type: list, enum: [[a], [a, b]]}}\ntasks: {t: {}}",
+        "flow.yaml": f"tasks: {{g: {{use: step, inputs: {{v: {given}}}}}}}",
+    }
+    assert [error.code for error in compile_project(files).errors] == errors

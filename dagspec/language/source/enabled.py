@@ -34,15 +34,15 @@ def is_enabled(node: Node) -> bool:
         if isinstance(side.value, str) and "{{" in side.value:
             message = "the build compares these, and renders no Jinja"
             raise Mistake(side.span, "invalid-value", message, "write ${{ }}; to decide in each run, write 'if'")
-    return _comparable(sides.value[0]) == _comparable(sides.value[1])
+    return comparable(sides.value[0]) == comparable(sides.value[1])
 
 
-def _comparable(node: Node) -> object:
+def comparable(node: Node) -> object:
     """Returns a value with each scalar as its text, so that quotes make no difference."""
     if isinstance(node.value, dict):
-        return {name: _comparable(inner) for name, inner in node.value.items()}
+        return {name: comparable(inner) for name, inner in node.value.items()}
     if isinstance(node.value, list):
-        return [_comparable(item) for item in node.value]
+        return [comparable(item) for item in node.value]
     if node.value is None:
         return None
     return node.text.lower() if node.text.lower() in {"true", "false"} else node.text

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from dagspec.diagnostics import Mistake, Note, Report, closest, quoted, suggest
+from dagspec.language.source.enabled import comparable
 from dagspec.language.source.node import Broken, Node
 from dagspec.language.spec.arguments import VALUE
 from dagspec.language.spec.model import Model, ParseContext, Reader, key, nested, schema_ref
@@ -111,11 +112,18 @@ def _bind(name: str, declaration: Node, given: Node | None, use: Node, report: R
     if type(value.value) not in _INPUT_TYPES[spec.type] and not is_special:
         message = f"input {quoted(name)} must be of type {spec.type}, but is {value.describe()}"
         raise Mistake(value.span, "wrong-type", message, notes=declared_here)
-    choices = [node.text for node in items_of(spec.enum)] if spec.enum else None
-    if choices is not None and value.text not in choices:
+    allowed = items_of(spec.enum) if spec.enum else None
+    if allowed is not None and not any(_is_same(value, choice) for choice in allowed):
+        choices = [choice.text for choice in allowed]
         message = f"input {quoted(name)} cannot be {value.describe()}"
         raise Mistake(value.span, "invalid-value", message, suggest(value.text, choices), declared_here)
     return value
+
+
+def _is_same(value: Node, choice: Node) -> bool:
+    # The `text` of a list or a mapping does not show what is in it.
+    is_collection = isinstance(value.value, (list, dict)) or isinstance(choice.value, (list, dict))
+    return comparable(value) == comparable(choice) if is_collection else value.text == choice.text
 
 
 def _coerced(value: Node, kind: str) -> Node:
