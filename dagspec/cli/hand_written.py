@@ -16,7 +16,7 @@ from dagspec.client.dag_folder.process import AirflowProcess, airflow_process
 from dagspec.client.dag_folder.settings import Setting, SettingsError, describe_settings, find_settings
 from dagspec.client.launcher import LaunchError
 from dagspec.diagnostics import Diagnostic, Report, quoted
-from dagspec.diagnostics.silence import is_silenced
+from dagspec.diagnostics.silence import unsilenced
 from dagspec.support.durations import parse_duration
 
 
@@ -86,4 +86,4 @@ def print_settings(settings: Sequence[Setting], defaults: Mapping[str, str], arg
 
 
 def not_silenced(report: Report, project_wide: tuple[str, ...] = ()) -> list[Diagnostic]:
-    return [diagnostic for diagnostic in report.diagnostics() if not is_silenced(diagnostic, project_wide)]
+    return unsilenced(report.diagnostics(), project_wide)

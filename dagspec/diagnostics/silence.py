@@ -18,10 +18,10 @@ def ignore_comment(*codes: str) -> str:
 
 
 def unsilenced(diagnostics: Iterable[Diagnostic], project_wide: Collection[str]) -> list[Diagnostic]:
-    return [diagnostic for diagnostic in diagnostics if not is_silenced(diagnostic, project_wide)]
+    return [diagnostic for diagnostic in diagnostics if not _is_silenced(diagnostic, project_wide)]
 
 
-def is_silenced(diagnostic: Diagnostic, project_wide: Collection[str]) -> bool:
+def _is_silenced(diagnostic: Diagnostic, project_wide: Collection[str]) -> bool:
     """Tells whether a comment switches this diagnostic off, or for a warning the project's `ignore`."""
     if diagnostic.code in ERRORS or diagnostic.rule:
         return False

@@ -45,6 +45,7 @@ class Folder(ABC):
         self._contents: dict[str, bytes] = {}
         self._sources: dict[str, Source] = {}
         self._inputs: set[Input] = set()
+        self._states: dict[tuple[str, str], str] = {}
 
     @cached_property
     def files(self) -> list[str]:
@@ -70,18 +71,19 @@ class Folder(ABC):
 
     def state_of(self, kind: str, name: str) -> str:
         """Returns a text that changes whenever this input does."""
+        if (kind, name) not in self._states:
+            self._states[kind, name] = self._read_state(kind, name)
+        return self._states[kind, name]
+
+    def _read_state(self, kind: str, name: str) -> str:
         if kind == "path":
             return str(self._is_inside(name) and ("there" if self._exists(name) else "absent"))
         if kind == "listing":
-            return self._state_of_listing
+            return digest(self.files)
         try:
             return sha256(self._content(name)).hexdigest()
         except Mistake:
             return "unreadable"
-
-    @cached_property
-    def _state_of_listing(self) -> str:
-        return digest(self.files)
 
     def read_bytes(self, name: str, named_at: Span | None = None) -> bytes:
         """Returns a file's content. A mistake points at `named_at` if a spec names the file."""

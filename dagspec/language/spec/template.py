@@ -50,7 +50,9 @@ class InputSpec(Model):
     noun = "an input"
 
     type: Annotated[str, _TYPE] = key(f"One of {', '.join(f'`{name}`' for name in _INPUT_TYPES)}.", "any")
-    default: Annotated[Node | None, _read_later(VALUE)] = key("Its value unless one is given. Without it, one must be.")
+    default: Annotated[Node | None, _read_later(VALUE)] = key(
+        "Its value if `use` gives none. Without a default, it is required."
+    )
     description: Annotated[Node | None, _read_later(PROSE)] = key("What it is for.")
     enum: Annotated[Node | None, _read_later(list_of(VALUE))] = key("The only values that it may have.")
 

@@ -71,8 +71,7 @@ def starters_in(lowered: LoweredProject, dag_id: str, task_ids: Iterable[str]) -
     return [
         task
         for task in tasks
-        if "outlets" in task.arguments
-        or (task.role is Role.WORK and (steps[task.step].spec.trigger or steps[task.step].spec.fan_out))
+        if "outlets" in task.arguments or (task.role is Role.WORK and steps[task.step].spec.child_runs)
     ]
 
 

@@ -12,7 +12,7 @@ from collections.abc import Collection
 from dagspec.compiler.lower.project import LoweredWorkflow
 from dagspec.compiler.rules.keys.places import items_of_mapping
 from dagspec.diagnostics import Report, quoted
-from dagspec.language.source.node import BOOLEAN_WORDS, Node
+from dagspec.language.source.node import Node
 from dagspec.language.spec.conditions import Check, Fetch
 from dagspec.language.spec.indents import UNLIKELY_NAMES, where_it_goes
 from dagspec.language.spec.model import keys_of
@@ -148,7 +148,7 @@ def _lint_members(step: Step, workflow: Workflow, report: Report) -> None:
     for name, member in items_of_mapping(step.spec.where.get("for_each")):
         made = workflow.steps.get(f"{step.id}.{name}")
         is_an_action = name in {*ACTIONS, "use"} and made is not None and _does_nothing(made)
-        is_a_flag = name == "serial" and member.text.lower() in BOOLEAN_WORDS
+        is_a_flag = name == "serial" and member.as_boolean is not None
         if name in _NEVER_VALUES or is_an_action or is_a_flag:
             _report(member, "a member of 'for_each'", report, "indent it like 'for_each'")
 

@@ -9,12 +9,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from dagspec.analysis.shell_scripts import Statement, statements_of
 from dagspec.compiler.lower.project import LoweredWorkflow
 from dagspec.diagnostics import Report, quoted
 from dagspec.language.spec.walk import Holds
+
+if TYPE_CHECKING:
+    from dagspec.analysis.shell_scripts import Statement
 
 _MOST_PER_SCRIPT = 50
 _HARDLY_FAILS = frozenset(
@@ -54,7 +56,9 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
 
 
 def _under_set_e(script: str) -> Iterator[Statement]:
-    """Yields the statements, but only the keywords of those between a `set +e` and the next `set -e`."""
+    """Yields the script's statements. From a `set +e` to the next `set -e`, it yields only block keywords."""
+    from dagspec.analysis.shell_scripts import statements_of  # Imported late: most builds have no such script.
+
     is_strict = True
     for statement in statements_of(script):
         if option := re.match(r"set\s+([-+])(?:\w*e|o\s+errexit)", statement.syntax):
