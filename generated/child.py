@@ -20,9 +20,9 @@ from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
 
 sys.path.append(str(Path(__file__).parent))
-from dagspec_runtime_f5b7ae.children import ChildRuns
-from dagspec_runtime_f5b7ae.schedules import CronSchedule, Rule
-from dagspec_runtime_f5b7ae.waits import WaitForRuns
+from dagspec_runtime_85d371.children import ChildRuns
+from dagspec_runtime_85d371.schedules import CronSchedule, Rule
+from dagspec_runtime_85d371.waits import WaitForRuns
 
 sys.path.pop()
 

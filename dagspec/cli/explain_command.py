@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
     waiters = {f"  {plan.workflow.id}, on {plan.task or 'the whole run'}" for plan in waiting}
     _print_section("Waited for by", sorted(waiters))
     outcomes = list(outcome_table(Parts(lowered.workflows[workflow.id]), runs[0] if at and runs else None))
-    if (period := workflow.spec.period) and any(step.spec.requires for step in workflow.steps.values()):
+    if (period := workflow.spec.period) and workflow.can_be_overdue:
         runs_that_fail = f"the last run of each {period.unit}"
         if period.overdue_after is not None:
             runs_that_fail += f", and any run once {show_duration(period.overdue_after)} of the {period.unit} are over"

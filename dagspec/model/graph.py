@@ -73,6 +73,8 @@ class Behaviour(NamedTuple):
     # Set if the author's `operator` skips tasks itself, and if those may be more than its direct children.
     skips_others: bool = False
     skips_all_below: bool = False
+    # Set if no catalog shows whether the author's `operator` skips tasks.
+    is_unknown: bool = False
     # Airflow holds it back until it has succeeded or been skipped in the previous run.
     depends_on_past: bool = False
 

@@ -154,6 +154,23 @@ class Workflow:
         of_steps = [(step, step.spec.deadline) for step in self.steps.values() if step.spec.deadline]
         return [(None, self.spec.deadline), *of_steps] if self.spec.deadline else [*of_steps]
 
+    def is_done_once_a_period(self, step: Step) -> bool:
+        """Tells whether a step is behind a `done_if` in a workflow with a `period`."""
+        levels = (step, *enclosing_steps(step, self.steps))
+        return self.spec.has("period") and any(level.spec.has("done_if") for level in levels)
+
+    @property
+    def can_be_overdue(self) -> bool:
+        """Tells whether it has an input whose absence skips work at first, and fails it later in a `period`."""
+
+        def gives_up_quietly(step: Step) -> bool:
+            return "skip" in (step.spec.if_timed_out, *(wait.if_timed_out for wait in step.spec.waits_for))
+
+        steps = self.steps.values()
+        return any(
+            step.spec.requires or (gives_up_quietly(step) and self.is_done_once_a_period(step)) for step in steps
+        )
+
     @property
     def has_own_jinja_syntax(self) -> bool:
         """Tells whether it may have delimiters or extensions of its own, so that a build cannot parse its Jinja."""

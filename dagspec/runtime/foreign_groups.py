@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
-from functools import partial
 from typing import Any
 
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
-from .compat import EmptyOperator, TaskGroup, get_current_context
+from .compat import EmptyOperator, TaskGroup
 from .gates import FailIfMarked
 from .guards import skip_unless_succeeded
+from .skips import limit_skips
 
 # Ends the id of each task that is added to a group to keep a run red.
 _LEAF = "__outcome"
@@ -101,30 +100,8 @@ def _keep_skips_inside(group: Any) -> None:
     It would skip the group's end too, and so hide how the other tasks have ended.
     """
     own_ids = frozenset(member.task_id for member in group)
-    for member in (member for member in group if hasattr(member, "skip_all_except")):
-        member.skip = partial(_skip, own_ids)
-        member.skip_all_except = partial(_skip_all_except, own_ids)
-
-
-def _skip(own_ids: frozenset[str], *args: Any, **kwargs: Any) -> None:
-    skip = _usual_method("skip")
-    # Airflow's versions differ in the other arguments.
-    call = inspect.signature(skip).bind(*args, **kwargs)
-    below = call.arguments["tasks"]
-    call.arguments["tasks"] = [child for child in below if child.task_id in own_ids]
-    skip(*call.args, **call.kwargs)
-
-
-def _skip_all_except(own_ids: frozenset[str], ti: Any, branch_task_ids: Any) -> None:
-    chosen = [branch_task_ids] if isinstance(branch_task_ids, str) else branch_task_ids
-    outside = get_current_context()["task"].downstream_task_ids - own_ids
-    _usual_method("skip_all_except")(ti, [*(chosen or ()), *sorted(outside)])
-
-
-def _usual_method(name: str) -> Any:
-    """Returns the unpatched method of the running task, a copy of the DAG's task."""
-    task = get_current_context()["task"]
-    return inspect.getattr_static(type(task), name).__get__(task)
+    for member in group:
+        limit_skips(member, own_ids)
 
 
 def _keep_a_marked_run_red(group: Any) -> None:

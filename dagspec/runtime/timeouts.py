@@ -55,8 +55,11 @@ def keeping_time(sensor: Any, context: Context) -> Iterator[None]:
     try:
         yield
     except compat.AirflowSensorTimeout as timeout:
-        if sensor.if_timed_out == "skip":
-            raise compat.AirflowSkipException(
-                f"{timeout} (if_timed_out: skip)"
-            ) from None
-        raise
+        if sensor.if_timed_out != "skip":
+            raise
+        if sensor.fails_if_overdue:
+            periods = context["dag"].user_defined_macros["period"]
+            if reason := periods.why_overdue(context):
+                message = f"{timeout} It does not skip, since {reason}."
+                raise compat.AirflowSensorTimeout(message) from None
+        raise compat.AirflowSkipException(f"{timeout} (if_timed_out: skip)") from None

@@ -86,6 +86,23 @@ def test_a_short_circuit_does_not_hide_a_failure_beside_it(airflow, run):
     assert (result.tasks["last"], result.state) == ("skipped", "failed")
 
 
+@pytest.mark.parametrize("rule", ["all_success", "none_failed"])
+@pytest.mark.parametrize("base", ["ShortCircuitOperator", "BranchPythonOperator"])
+def test_nor_does_an_operator_of_which_the_build_knows_nothing(airflow, base, rule):
+    module = "airflow.operators.python" if airflow.version == 2 else "airflow.providers.standard.operators.python"
+    ops = f"import importlib\nclass Gate(importlib.import_module({module!r}).{base}): ...\ndef no(): ..."
+    tasks = {
+        "gate": {"operator": "ops.Gate", "with": {"python_callable": {"$ref": "ops.no"}}},
+        "beside": {"bash": "{{ params.command }}"},
+        "last": {"needs": ["gate", "beside"], "trigger_rule": rule, **OK},
+    }
+    params = {"command": {"enum": ["true", "false"], "default": "true"}}
+    airflow.deploy({"flow": {"params": params, "tasks": tasks}, "ops.py": ops})
+    for day, command, state in ((1, "true", "success"), (2, "false", "failed")):
+        run = airflow.trigger("flow", f"2026-01-0{day}", conf={"command": command}, last=["beside"])
+        assert (run.tasks["last"], run.state) == ("skipped", state)
+
+
 def test_a_skip_does_not_break_a_depends_on_past_chain(airflow):
     total = {"depends_on_past": True, "bash": "test {{ ds }} != 2026-01-01"}
     tasks = {"pick": {"if": {"expr": "ds != '2026-01-02'"}, "then": {"total": total}}}

@@ -145,6 +145,25 @@ def test_a_sensor_that_gives_up(airflow, task, choice, state):
     assert (run.tasks["t"], run.state) == (state, "success" if state == "skipped" else "failed")
 
 
+def test_a_sensor_that_gives_up_on_the_work_of_a_period_skips_until_that_is_overdue(airflow):
+    keys = {"give_up_after": "1s", "poll": "1s", "if_timed_out": "skip"}
+    daily, undone = {"schedule": "@daily", "start": "2026-01-01"}, {"done_if": {"bash": "false"}}
+    tasks = {
+        "waits": {**undone, "waits_for": {"dag": "up", **keys}},
+        "group": {**undone, "tasks": {"polls": {"wait_until": {"bash": "false"}, **keys}}},
+        "done": {"done_if": {"bash": "true"}, "waits_for": {"dag": "up", **keys}},
+        "optional": {"waits_for": {"dag": "up", **keys}},
+    }
+    airflow.deploy({"up": {**daily, "tasks": {"t": {}}}, "flow": {**daily, "period": "month", "tasks": tasks}})
+    runs = [airflow.run("flow", date) for date in ("2026-01-29", "2026-01-30")]
+    time.sleep(1)
+    earlier, last = map(airflow.resume, runs)
+    names = ("waits", "group.polls", "done", "optional")
+    assert (earlier.state, {earlier.tasks[name] for name in names}) == ("success", {"skipped"})
+    assert (last.state, *map(last.tasks.get, names)) == ("failed", "upstream_failed", "failed", "skipped", "skipped")
+    assert "since this is the last run of 2026-01" in runs[1].log + last.log
+
+
 def deploy_with_deadline(airflow, tmp_path):
     alerts = "def page(context, to): print(context['exception'], file=open(to, 'a'))"
     deadline = {"at": "09:00", "on_miss": {"python": "alerts.page", "args": {"to": f"{tmp_path}/pages"}}}

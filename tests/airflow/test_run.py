@@ -79,10 +79,14 @@ def test_a_deferred_sensor_gives_up_and_a_wait_with_no_run_to_take_decides(versi
     package = "airflow" if version == 2 else "airflow.providers.standard"
     later = {"operator": f"{package}.sensors.date_time.DateTimeSensorAsync", "with": {"target_time": "2199-01-01"}}
     tasks = {"later": later, "early": {"waits_for": {"task": "later", "if_none": "skip"}}}
-    specs = write_files(tmp_path, {"flow": {"schedule": "@daily", "start": "2026-01-01", "tasks": tasks}})
+    tasks["quiet"] = {"wait_until": {"bash": "false"}, "if_timed_out": "skip"}
+    tasks["overdue"] = {"done_if": {"bash": "false"}, **tasks["quiet"]}
+    flow = {"schedule": "@daily", "start": "2026-01-01", "period": "day", "tasks": tasks}
+    specs = write_files(tmp_path, {"flow": flow})
     result = run(specs, "flow", version, "--at", "2026-01-01", "--format", "json")
     ((_, _, state, states),) = runs_of(result)
     assert (state, states["early"], "later: it still says no" in result.err) == ("failed", "skipped", True)
+    assert (states["quiet"], states["overdue"]) == ("skipped", "failed")
 
 
 def test_the_fan_out_example_runs_its_children(version, examples):

@@ -114,6 +114,22 @@ def test_these_fail_and_say_why(tmp_path, flow, test, words):
     assert re.search(words, message, re.DOTALL), message
 
 
+@pytest.mark.parametrize("given", ["make/waits_for: skips", "make.late/wait_until: no"])
+@pytest.mark.parametrize(("day", "state"), [(29, "success"), (30, "failed")])
+def test_a_sensor_that_gives_up_fails_the_last_run_of_a_period(tmp_path, given, day, state):
+    flow = """schedule: "@daily"
+start: 2026-01-01
+period: {unit: month, overdue_after: 30d}
+tasks:
+  make:
+    done_if: {file: /done}
+    waits_for: {dag: up, task: load, if_timed_out: skip}
+    tasks:
+      late: {wait_until: {file: /late}, if_timed_out: skip}
+"""
+    assert played(tmp_path, f"{{at: 2026-01-{day}, given: {{{given}}}, expect: {{run: {state}}}}}", flow) == []
+
+
 def test_a_choice_that_is_not_reached_need_not_be_given(tmp_path):
     assert played(tmp_path, "{given: {first: fails}, expect: {run: failed}}", BRANCH) == []
 

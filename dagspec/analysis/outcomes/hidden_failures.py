@@ -6,6 +6,7 @@ whose lower task can then only become upstream_failed. A task with no such edge 
 
 from __future__ import annotations
 
+from dagspec.analysis.outcomes.ancestry import Ancestry
 from dagspec.analysis.outcomes.teardowns import deciding_tasks, setups_around
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.model.graph import Task, Tasks
@@ -27,6 +28,7 @@ def skippers_above(tasks: Tasks) -> dict[str, frozenset[str]]:
 def tasks_that_lose_failures(tasks: Tasks) -> list[str]:
     """Returns the tasks that can end failed or upstream_failed without that surely reaching a leaf."""
     around, skippers = setups_around(tasks), skippers_above(tasks)
+    unknown = _UnknownOperators(tasks)
     can_skip: set[str] = set()
     can_go_bad: set[str] = set()
     passed_on = set(deciding_tasks(tasks))
@@ -51,6 +53,7 @@ def tasks_that_lose_failures(tasks: Tasks) -> list[str]:
                 for parent in task.upstream
                 if _surely_passes(tasks[parent], task, skippable_parents)
                 and skippers.get(task.id) == skippers.get(parent)
+                and not unknown.may_skip_early(task, parent)
             )
     return [
         task.id
@@ -71,3 +74,20 @@ def _surely_passes(parent: Task, child: Task, skippable_parents: set[str]) -> bo
         and len(skippable_parents) <= len(settled) + 1
         and all(other == parent.id or other in settled for other in skippable_parents)
     )
+
+
+class _UnknownOperators:
+    """Holds the operators that no catalog describes, any of which may be a branch or a short-circuit."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        self._ancestry = Ancestry(tasks)
+        self._all = sum(self._ancestry.set_of(task.id) for task in tasks.values() if task.behaviour.is_unknown)
+
+    def may_skip_early(self, child: Task, parent: str) -> bool:
+        """Tells whether one of them may skip the child while that parent has yet to fail."""
+        if not self._all or len(child.upstream) == 1:
+            return False
+        ancestry = self._ancestry
+        beside = self._all & ancestry.above[child.id] & ~ancestry.above[parent] & ~ancestry.set_of(parent)
+        # Of two arms of a branch, only one runs.
+        return any(not ancestry.ruled_out[operator] & ancestry.required[parent] for operator in ancestry.ids_in(beside))

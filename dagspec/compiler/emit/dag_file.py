@@ -15,7 +15,7 @@ from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Arguments, Call, Code, Output, Symbol, airflow, runtime
 from dagspec.model.graph import Dag, Task, Tasks
 from dagspec.model.group_names import GroupNames
-from dagspec.model.ids import Role
+from dagspec.model.ids import RUN_END, Role
 from dagspec.support.layouts import layout
 from dagspec.targets.versions import Target
 
@@ -26,6 +26,7 @@ _WHY_GUARDS = (
     "These tasks act as under all_success, but a skip cannot hide a later failure: "
     "each waits for all its upstream tasks, and then skips itself if one was skipped."
 )
+_WHY_PROTECTED = "An operator that is in no catalog may be one that skips the tasks below it."
 _WHY_MARKERS = "Each marker leads to a sensor that waits for this run."
 _MARKERS_ARE_FOLLOWED = f"{_WHY_MARKERS} A clear with Downstream and Recursive follows them."
 _MARKERS_ARE_IDLE = (
@@ -90,6 +91,7 @@ class DagFile:
                 ]
             ),
             self._guards(),
+            self._protected_end(),
         ]
         if unnamed:
             markers = [self._unnamed_marker(marker) for marker in unnamed.values()]
@@ -206,6 +208,14 @@ class DagFile:
         guarded = (Code(self._printer.variables[task.id]) for task in self._dag.tasks.values() if task.has_guard)
         calls = [self._printer.statement("", Call(_GUARD, (variable,)), INDENT) for variable in guarded]
         return _comment(_WHY_GUARDS, INDENT) + "\n".join(calls) if calls else ""
+
+    def _protected_end(self) -> str:
+        """Writes the call that keeps an operator of which nothing is known from skipping the run's end task."""
+        tasks = self._dag.tasks
+        if RUN_END not in tasks or not any(task.behaviour.is_unknown for task in tasks.values()):
+            return ""
+        call = Call(runtime("skips", "keep_from_being_skipped"), (Code(self._printer.variables[RUN_END]),))
+        return _comment(_WHY_PROTECTED, INDENT) + self._printer.statement("", call, INDENT)
 
     def _teardowns(self) -> Iterator[str]:
         """Yields the `as_teardown` call of each teardown."""

@@ -22,7 +22,6 @@ from dagspec.support.zones import zone
 
 _IF_NONE = {"fail": "fails", "skip": "skips", "pass": "succeeds"}
 _WORST_FIRST = (FAILED, UPSTREAM_FAILED, SKIPPED, SUCCESS)
-_GATES = (Role.REQUIRES, Role.FETCHABLE)
 
 
 class PlayedRun:
@@ -61,9 +60,9 @@ class PlayedRun:
         choosers = (task for task in self.dag.tasks.values() if task.role in {Role.IF, Role.SWITCH})
         return [task for task in choosers if self.is_reached(task.id)]
 
-    def unmet_requirements(self) -> list[Task]:
-        """Returns the tasks that skip because a requirement is not met, as they would not in an overdue period."""
-        gates = (task for task in self.dag.tasks.values() if task.role in _GATES and self.is_reached(task.id))
+    def missing_inputs(self) -> list[Task]:
+        """Returns the tasks that skip because an input is missing, as they would not in an overdue period."""
+        gates = (task for task in self.dag.tasks.values() if _fails_if_overdue(task) and self.is_reached(task.id))
         return [task for task in gates if SKIPPED in self.outcome.states[task.id]]
 
     def task_id_of(self, name: str) -> str:
@@ -120,7 +119,7 @@ class PlayedRun:
         return self.parts.by_task[self.parts.plans[plan]].results[_IF_NONE[plan.if_none]]
 
     def _decided_by_the_date(self) -> Iterator[tuple[str, Answer | list[Answer]]]:
-        """Yields the answers of waits that have no upstream run, and of unmet requirements in an overdue period."""
+        """Yields the answers of waits that have no upstream run, and of missing inputs in an overdue period."""
         if self.run is None:
             return
         for plan, sensor_id in self.parts.plans.items():
@@ -129,7 +128,7 @@ class PlayedRun:
                 yield sensor_id, self._without_a_run(plan)
         for task_id, given in self.given.items():
             answers = given if isinstance(given, list) else [given]
-            if self.dag.tasks[task_id].role in _GATES and any(answer.skips for answer in answers) and self._overdue:
+            if _fails_if_overdue(self.dag.tasks[task_id]) and any(answer.skips for answer in answers) and self._overdue:
                 self.remarks[task_id] = self._overdue
                 failing = [FAILS if answer.skips else answer for answer in answers]
                 yield task_id, failing if isinstance(given, list) else FAILS
@@ -179,3 +178,11 @@ class PlayedRun:
         reference = source.arguments["source"]
         assert isinstance(reference, Call)
         return self.dag.tasks[str(reference.args[0])]
+
+
+def _fails_if_overdue(task: Task) -> bool:
+    """Tells whether the task skips only for a missing input, and so cannot skip once its period is overdue."""
+    has_other_reasons = any(task.arguments.get(name) == "skip" for name in ("if_failed", "if_skipped", "if_none"))
+    return task.role in {Role.REQUIRES, Role.FETCHABLE} or (
+        "fails_if_overdue" in task.arguments and not has_other_reasons
+    )

@@ -58,7 +58,7 @@ class Reasons:
             return listing(map(self._event, counting), most=4)
         if failed:
             return f"the failure of {listing(task.step for task in failed)} is allowed"
-        if self._played.run and self._played.parts.workflow.timing.period and self._played.unmet_requirements():
+        if self._played.run and self._played.parts.workflow.timing.period and self._played.missing_inputs():
             due = show_moment(self._played.run.due, zone(self._played.parts.workflow.spec.timezone))
             return f"this run is due on {due}, when its period is not overdue"
         return "nothing fails"

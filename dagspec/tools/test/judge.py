@@ -102,7 +102,7 @@ def _missing_facts(test: ResolvedTest, expect: Expectation, played: PlayedRun, p
         advice = "add at: with the logical date of a run"
         if expect.waits:
             yield _Failure(expect.where.at("waits").key_span, "which runs a wait takes depends on the date", advice)
-        if parts.workflow.timing.period and played.unmet_requirements():
+        if parts.workflow.timing.period and played.missing_inputs():
             yield _Failure(span, "an unmet requirement skips or fails by how late in the period it is", advice)
 
 

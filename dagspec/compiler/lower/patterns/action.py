@@ -131,7 +131,7 @@ def _other_operator(context: StepContext) -> tuple[Symbol, dict[str, Value]]:
             "check": check_value(spec.wait_until, context),
             "poke_interval": context.project.target.poke_interval(spec.poll, spec.longest_wait),
             "timeout": spec.longest_wait,
-            **({"if_timed_out": "skip"} if spec.if_timed_out == "skip" else {}),
+            **context.arguments_for_a_timeout(spec.if_timed_out),
         }
     children = spec.child_runs
     return child_runs(children, context) if children else (EMPTY, {})
@@ -140,7 +140,8 @@ def _other_operator(context: StepContext) -> tuple[Symbol, dict[str, Value]]:
 def _behaviour(context: StepContext, operator: Symbol | Call) -> Behaviour:
     """Returns what the spec shows about the ways in which the author's task can end."""
     spec, settings = context.step.spec, context.step.settings
-    skips = context.project.catalog.how_it_skips(spec.operator.name) if spec.operator else ""
+    catalog = context.project.catalog
+    skips = catalog.how_it_skips(spec.operator.name) if spec.operator else ""
     return Behaviour(
         can_fail=operator is not EMPTY,
         answers=(SUCCEEDS, SKIPS) if _is_known_to_skip(spec, settings.get("with_") or {}) else (),
@@ -149,6 +150,7 @@ def _behaviour(context: StepContext, operator: Symbol | Call) -> Behaviour:
         depends_on_past=bool(settings.get("depends_on_past")),
         skips_others=bool(skips),
         skips_all_below=skips == "short-circuit",
+        is_unknown=bool(spec.operator and not skips and not catalog.operator(spec.operator.name)),
     )
 
 

@@ -102,6 +102,13 @@ class StepContext(NamedTuple):
     def scope(self) -> JinjaScope:
         return JinjaScope(self.project, self.workflow, self.step)
 
+    def arguments_for_a_timeout(self, if_timed_out: str) -> Arguments:
+        """Returns what makes the step's sensor skip when it gives up, unless that would leave a period undone."""
+        if if_timed_out != "skip":
+            return {}
+        is_due = self.workflow.is_done_once_a_period(self.step)
+        return {"if_timed_out": "skip", **({"fails_if_overdue": True} if is_due else {})}
+
     def id_of(self, role: Role, name: str = "") -> str:
         """Returns the id of the task that plays this role for the step."""
         return ids.task_id(self.step.task_id, role, name, self.workflow.task_ids)

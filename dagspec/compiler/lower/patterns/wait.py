@@ -13,7 +13,6 @@ from dagspec.model.graph import SUCCEEDS, Answer, AnswerKey, Behaviour, Task
 from dagspec.model.ids import Role
 from dagspec.runtime.schedules import Rule
 from dagspec.support.durations import show_moment
-from dagspec.targets.versions import Target
 
 # The sensor arguments that `with` may not set, because the wait's own keys decide them.
 _DECIDED_BY_THE_WAIT = dict.fromkeys(
@@ -25,7 +24,7 @@ _DECIDED_BY_THE_WAIT = dict.fromkeys(
 def sensor(context: StepContext, plan: PlannedWait, upstream: tuple[str, ...]) -> Task:
     """Makes the sensor for one wait, and reports arguments under `with` that conflict with the wait."""
     wait = plan.wait
-    generated = _arguments(plan, context.project.target)
+    generated = _arguments(plan, context)
     if "soft_fail" in (wait.with_ or ()):
         message, advice = "'soft_fail' would also skip after an error", "write if_timed_out: skip, or if_failed: skip"
         context.report.add(wait.where.at("with", "soft_fail").key_span, "argument-conflict", message, advice)
@@ -67,7 +66,7 @@ def _labels(context: StepContext, plan: PlannedWait) -> tuple[str, ...]:
     )
 
 
-def _arguments(plan: PlannedWait, target: Target) -> dict[str, Value]:
+def _arguments(plan: PlannedWait, context: StepContext) -> dict[str, Value]:
     """Returns the sensor's arguments that follow from the wait itself."""
     wait, pairing = plan.wait, plan.pairing
     return {
@@ -78,7 +77,8 @@ def _arguments(plan: PlannedWait, target: Target) -> dict[str, Value]:
         "upstream": schedule_constant(pairing.upstream.schedule, None if plan.is_self else plan.upstream.id),
         **({"cross_holes": True} if plan.crosses_holes else {}),
         **{f"if_{case}": choice for case, choice in plan.choices.items() if choice != "fail"},
-        "poke_interval": target.poke_interval(wait.poll, plan.give_up_after),
+        **context.arguments_for_a_timeout(wait.if_timed_out),
+        "poke_interval": context.project.target.poke_interval(wait.poll, plan.give_up_after),
         "timeout": plan.give_up_after,
         **({"pool": wait.pool} if wait.pool else {}),
     }

@@ -81,7 +81,7 @@ def _idle_in_workflow(workflow: Workflow) -> Iterator[_IdleKey]:
     # What is idle now may be there for a disabled step.
     if workflow.disabled:
         return
-    if spec.period and not any(step.spec.requires for step in workflow.steps.values()):
+    if spec.period and not workflow.can_be_overdue:
         reason = "it only makes an unmet requirement fail, and no task has 'requires'"
         yield _IdleKey(spec.period.where, "overdue_after", reason, "add the 'requires', or remove it")
     if spec.defaults:

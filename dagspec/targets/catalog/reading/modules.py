@@ -162,7 +162,9 @@ class Sources:
             return PLAIN if is_builtin else self._resolve_global(module, expression.id, bindings, hops + 1)
         head, _, attributes = ast.unparse(expression).partition(".")
         imported = module.bindings.get(head, [None])[0]
-        return self.resolve(f"{imported}.{attributes}", hops + 1) if isinstance(imported, str) else None
+        # What a call such as `factory.make().Base` gives, only running it would show.
+        is_a_name = isinstance(imported, str) and all(map(str.isidentifier, attributes.split(".")))
+        return self.resolve(f"{imported}.{attributes}", hops + 1) if is_a_name else None
 
     def definition(self, module: SourceModule, name: str, hops: int = 0) -> tuple[SourceModule, ast.AST] | None:
         """Returns the function or the value behind a global name, with the module that it is written in."""

@@ -156,8 +156,8 @@ def _settings(task: LoadedTask) -> Json:
     settings = dict(task.facts["settings"])
     if "python_callable" in settings:
         settings["op_args"], settings["op_kwargs"] = bound_arguments(settings, plain(task.facts["signature"]))
-    for name in ("if_none", "if_timed_out"):
-        if settings.get(name) == "fail":
+    for name, default in {"if_none": "fail", "if_timed_out": "fail", "fails_if_overdue": False}.items():
+        if settings.get(name) == default:
             del settings[name]
     if isinstance(seconds := settings.get("timeout"), (int, float)) and "poke_interval" in settings:
         settings["timeout"] = {"$seconds": seconds}

@@ -162,6 +162,10 @@ class _Runner:
         task = self._dags.parsed[key[0]].get_task(name.partition("[")[0])
         is_soft = getattr(task, "soft_fail", False) or getattr(task, "never_fail", False)
         is_soft = is_soft or getattr(task, "if_timed_out", "") == "skip"
+        if getattr(task, "fails_if_overdue", False):
+            with create_session() as session:
+                context = {"dag_run": self._dags.run_of(*key, session)}
+                is_soft = not task.dag.user_defined_macros["period"].why_overdue(context)
         self._set_state(key, name, "skipped" if is_soft else "failed")
         return self._tell_changes(key, name, has_given_up=True)
 

@@ -119,10 +119,16 @@ class WaitUntil(BaseSensorOperator):
     template_fields = ("check",)
 
     def __init__(
-        self, *, check: Check, if_timed_out: str = "fail", **kwargs: Any
+        self,
+        *,
+        check: Check,
+        if_timed_out: str = "fail",
+        fails_if_overdue: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**(kwargs | {"mode": "reschedule"}))
-        self.check, self.if_timed_out = check, if_timed_out
+        self.check = check
+        self.if_timed_out, self.fails_if_overdue = if_timed_out, fails_if_overdue
 
     def execute(self, context: Context) -> Any:
         with keeping_time(self, context):

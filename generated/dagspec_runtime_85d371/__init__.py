@@ -7,7 +7,7 @@ Deadlines  deadlines, deadline_causes
 Children   children, child_launch, child_ids
 Checks     conditions, checks, check_globs, check_redirects
 Tasks      functions, shell, sql; loading imports the project's own Python
-Groups     items, foreign_groups; gates and guards add to Airflow's trigger rules
+Groups     items, foreign_groups; gates, guards and skips add to the trigger rules
 Jinja      macros, calendar_macros, period_macro, values, outputs
 Airflow    compat has its imports, and metadata and metadata_* read its runs and tasks
 

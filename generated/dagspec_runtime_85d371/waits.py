@@ -48,6 +48,7 @@ class WaitForRuns(ExternalTaskSensor):
         if_skipped: str = "fail",
         if_none: str = "fail",
         if_timed_out: str = "fail",
+        fails_if_overdue: bool = False,
         cross_holes: bool = False,
         **kwargs: Any,
     ) -> None:
@@ -60,7 +61,8 @@ class WaitForRuns(ExternalTaskSensor):
         super().__init__(**(kwargs | fixed))
         self.awaited = awaited
         self.choices = {"failed": if_failed, "skipped": if_skipped, "none": if_none}
-        self.if_timed_out, self.cross_holes = if_timed_out, cross_holes
+        self.if_timed_out, self.fails_if_overdue = if_timed_out, fails_if_overdue
+        self.cross_holes = cross_holes
         # A poke may lengthen `poke_interval`, from which Airflow takes the next one.
         self.usual_interval: float = self.poke_interval
 
