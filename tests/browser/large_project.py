@@ -58,7 +58,10 @@ def write_large_project(folder):
         "too_early": daily(2, {"report": {"bash": "x", "waits_for": wait_for("noon", "load")}}),
         "moved": daily(5, {"load": {"bash": "x"}}, was=[{"schedule": "0 3 * * *", "until": "2026-03-05"}]),
         "after_moved": daily(4, {"report": {"bash": "x", "waits_for": wait_for("moved", "load")}}),
-        "hostile": {"description": HOSTILE, "tasks": {"constructor": {"bash": HOSTILE, "produces": '"><b>'}}},
+        "hostile": {
+            "description": HOSTILE,
+            "tasks": {"constructor": {"bash": f"set +e; {HOSTILE}", "produces": '"><b>'}},
+        },
     }
     linked = []
     for number in range(194):

@@ -118,7 +118,7 @@ def test_a_dag_shows_the_assets_that_start_it_and_that_it_updates(visit):
 
 def test_users_text_is_shown_as_text(visit):
     reader = visit("#tasks/hostile/constructor")
-    assert reader.tab.text_content("#details pre") == HOSTILE
+    assert reader.tab.text_content("#details pre") == f"set +e; {HOSTILE}"
     assert (reader.tab.locator("img, main b").count(), reader.search('"><b')[0]) == (0, "1 hit")
 
 

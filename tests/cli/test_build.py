@@ -140,6 +140,18 @@ def test_a_kill_leaves_every_file_whole_and_the_next_build_fixes(tmp_path, watch
     assert read_files(build(tmp_path / "new", out)) == new
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_build_that_is_asked_to_stop_while_it_moves_files_moves_all(tmp_path, number):
+    out = build(write_files(tmp_path / "old", many("old", 1500)), tmp_path / "out")
+    command = [*DAGSPEC, "build", write_files(tmp_path / "new", many("new", 1500)), "--out", out]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None and b"new" not in read_or_nothing(out / "flow0.py"):
+            pass
+        process.send_signal(number)
+    assert [name for name, content in read_files(out).items() if b"new" not in content] == []
+
+
 def read_or_nothing(path):
     try:
         return path.read_bytes()

@@ -82,7 +82,7 @@ def test_a_wrong_call_is_one_line(linked, call):
 
 
 def test_the_page_is_self_contained_and_keeps_users_text_as_data(tmp_path):
-    files = {"flow": {"description": HOSTILE, "tasks": {"t": {"bash": HOSTILE, "produces": '"><b>'}}}}
+    files = {"flow": {"description": HOSTILE, "tasks": {"t": {"bash": f"set +e; {HOSTILE}", "produces": '"><b>'}}}}
     write_files(tmp_path, files | {"next": {"schedule": {"assets": '"><b>'}, "tasks": {"t": {}}}})
     page = dagspec("graph", tmp_path, "--format", "html").out
     assert ["Description", HOSTILE, "", ""] in overview_of(page)["boxes"][0]["details"]

@@ -94,6 +94,9 @@ def _printed(node: nodes.Node | None) -> Iterator[Use]:
             | nodes.Call(args=[], kwargs=[nodes.Keyword(key="task_ids", value=nodes.Const(value=key))])
         ):
             yield Use(_dotted_name(node.node), str(key), node.lineno - 1)
+        case nodes.Call(args=[nodes.Const(value=key), _]) if _dotted_name(node.node) == "params.get":
+            # The default is only for a param that is not there.
+            yield Use("params.get", str(key), node.lineno - 1)
         case nodes.Node() if name := _dotted_name(node):
             root, _, member = name.partition(".")
             yield Use(root, member or None, node.lineno - 1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import os
 import shutil
+import signal
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -30,10 +31,11 @@ def write_output(folder: Path, files: Mapping[str, bytes], report: Report) -> Ch
             _report_foreign(folder, changes, report)
             if changes.foreign:
                 return None
-            try:
-                _apply(folder, files, changes)
-            finally:
-                _remove_temporaries(folder)
+            with _uninterrupted():
+                try:
+                    _apply(folder, files, changes)
+                finally:
+                    _remove_temporaries(folder)
             return changes
     except OSError as error:
         _report_failure(folder, "write", error, report)
@@ -118,6 +120,16 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Holds Ctrl-C and a request to end back until the block is over, so that old and new files are not left mixed."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _report_foreign(folder: Path, changes: Changes, report: Report) -> None:

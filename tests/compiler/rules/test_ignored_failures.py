@@ -12,6 +12,11 @@ from tests.harness.marked import assert_as_marked
 COMMANDS = "broken() { return 3; }; work() { :; }; "
 
 
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def messages(script):
     compilation = compile_project({"flow.yaml": json.dumps({"tasks": {"t": {"bash": script}}})})
     return [found.message for found in compilation.diagnostics if found.code == "ignored-failure"]
@@ -47,11 +52,36 @@ def exit_code(script):
         "f() { local day=$(broken); work; }\nf",
         'export DAY="$(broken now)" && work',
         "f() {\n  local day=$(broken)\n}\nf",
+        "work --day $(broken)",
+        'work "a $(echo "it\'s $(broken)") b"',
+        "DAY=$(broken) work",
+        "NAME=$(broken)-$(date)",
+        "DAY=$(work $(broken))",
+        "DAY=$(broken; echo 1)",
+        "DAY=$(broken && work\necho 1)",
+        "echo $(broken) | cat",
+        "for day in $(broken); do work; done",
+        "while read -r day; do work; done < <(broken)",
+        'if [ "$(broken)" = full ]; then work; fi',
+        "if [[ $(broken) == full ]]; then work; fi",
+        "cat <<SQL | cat\nselect '$(broken)';\nSQL\nwork",
+        "(\n  broken && work\n  work\n)",
+        "broken | grep -v x > out && work\nwork",
+        "broken & sleep 0 &\nwait",
+        "for n in 1 2; do broken & done; wait",
+        'broken & A=$!; true & B=$!; wait "$A" "$B"',
     ],
 )
 def test_a_script_that_would_end_green_after_a_failure_is_refused(script):
     assert exit_code(script) == 0
-    assert messages(script) == ["if 'broken' fails here, bash carries on"]
+    (message,) = messages(script)
+    assert message.startswith("if 'broken")
+
+
+@pytest.mark.parametrize("command", ["sed -i s/a/b/ absent", "awk 1 absent", "echo x > absent/file"])
+def test_a_command_that_hardly_fails_does_so_on_a_file(command):
+    assert exit_code(f"{command} && work\nwork") == 0
+    assert messages(f"{command} && work\nwork") == [f"if '{command}' fails here, bash carries on"]
 
 
 @pytest.mark.parametrize(
@@ -70,6 +100,10 @@ def test_a_script_that_would_end_green_after_a_failure_is_refused(script):
         "DAY=$(broken)\nexport DAY",
         "broken && work\nexit",
         "{ broken && work; } | cat\nwork",
+        "DAY=$(set -e; broken; echo 1)",
+        'DAY="$(date)-$(broken)"',
+        'broken & PID=$!; work; wait "$PID"',
+        "if ! DAY=$(broken); then exit 1; fi",
     ],
 )
 def test_a_script_that_fails_builds(script):
@@ -88,7 +122,16 @@ def test_a_script_that_fails_builds(script):
         "for n in 1 2 3; do work && break; sleep 5; done",
         "work && found=1\nwork",
         "if work && work; then work; fi\nwork",
-        "work && work &\nwait",
+        "proxy &\nwork 2>&1 &> log",
+        "(work; work) || true",
+        "KIND=$(case a in a) echo 1;; esac)\nwork",
+        "work $(work || true) $((1 << n)) $(seq 3) $(echo a | tr a b) '$(work)' \\$HOME",
+        'echo "Loaded $(wc -l < rows) rows"',
+        'if [ -z "$(ls -A out)" ]; then exit 99; fi',
+        'until [ "$(status)" = done ]; do sleep 5; done',
+        "work $(ps | grep work)",
+        "cat <<'EOF'\n$(work) `work`\nEOF",
+        "NAMES=(a\n b)\nwork > >(tee log) && work",
         "cat <<'EOF' > script\nwork && work\nwork\nEOF\nwork",
         "# work && work\nwork",
         "set +eo pipefail; work && work\nwork",
@@ -126,3 +169,10 @@ def test_it_is_reported_at_its_line_also_in_a_file(tmp_path):
               work
     """
     assert_as_marked(tmp_path, {"flow": flow, "load.sh": "cd /data\ncd /data && work  #= ignored-failure\nwork\n"})
+
+
+@pytest.mark.parametrize(
+    "part", ["$(", "$(a ", "(", "\"$('", "a && ", "a | ", "a & wait;", "x $(a) ", "cat <<E\n", "A=1 "]
+)
+def test_a_script_of_any_depth_and_length_gives_no_traceback(part):
+    assert len(messages(part * 5000 + "work $(work)" + ")" * 5000)) <= 50

@@ -29,6 +29,7 @@ def mark(code, is_refused):
         ("{{ params.region }}", True),
         ("out/{{ params['untyped'] }}.csv", True),
         ("{{ 'in ' ~ params.get('choice') }}", True),
+        ("{{ params.get('region', 'eu') }}", True),
         ("{{ params.region | default('eu') | lower }}", True),
         ("{{ params.region and params.region.upper() }}", True),
         ("{{ params.name or params.region }}", True),
@@ -61,6 +62,12 @@ def test_every_env_is_checked_for_null_and_nothing_else(tmp_path):
         tasks:
           a: {bash: x, env: {A: "{{ item.a }}"}} #= null-as-text
           b: {bash: x, env: {A: {$item: a}, B: "{{ item.b }}"}}
+      nested:
+        expand: {row: [{a: null, b: x}]}
+        tasks:
+          a: {bash: x, env: {A: "{{ item.row.a }}"}} #= null-as-text
+          b: {bash: x, env: {A: "{{ item.row.b }}"}}
+      pod: {operator: acme.Pod, with: {env_vars: {A: "{{ params.day }}"}}} #= null-as-text
       typed: {python: os.getenv, args: {key: "{{ params.day }}"}}
       aware: {bash: '[ "$A" = None ] || x', env: {A: "{{ params.day }}"}}
     """

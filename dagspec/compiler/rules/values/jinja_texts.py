@@ -54,8 +54,11 @@ class JinjaText(NamedTuple):
         name = use.member or ""
         if use.name == "item" and self.step and (self.step.per_item or self.step.arms):
             group = workflow.steps[self.step.per_item or self.step.id].spec
-            is_known = name in (group.expanded_arguments() or ())
-            return [node.value for node in written_values(name, group)] if is_known else []
+            name, *keys = name.split(".")
+            nodes = written_values(name, group) if name in (group.expanded_arguments() or ()) else []
+            for key in keys:
+                nodes = [inner for node in nodes if (inner := node.get(key))]
+            return [node.value for node in nodes]
         param = (workflow.spec.params or {}).get(name)
         if param and use.name in {"params", "params.get"} and name not in self.own_params:
             return [*param.schema.get("enum", ()), *([param.schema["default"]] if "default" in param.schema else [])]

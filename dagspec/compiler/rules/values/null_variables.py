@@ -20,6 +20,8 @@ from dagspec.model.graph import FAILS, Dag
 from dagspec.model.project import Step, StepEvent, Workflow
 from dagspec.support.ordering import reachable
 
+# What the operators for bash, SSH, Docker and Kubernetes call their variables.
+_ENVIRONMENTS = ("env", "environment", "env_vars")
 _OF_THE_LAST_SUCCESS = re.compile(r"prev_\w+_success")
 
 
@@ -44,13 +46,13 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
 
 
 def _variables_with_jinja(workflow: Workflow) -> set[Node]:
-    """Returns the texts with Jinja under each `env`, also in the `with` and the lists of a `bash` task."""
+    """Returns the texts with Jinja under each `env`, also in a task's `with` and in its lists."""
     environments = []
     for _, entry in workflow.entries(Holds.JINJA):
         if entry.key == "env":
             environments.append(entry.node)
-        elif entry.key in {"with", *EXPANDING_KEYS} and entry.holder.has("bash"):
-            environments += filter(None, (node.get("env") for node in entry.node.walk()))
+        elif entry.key in {"with", *EXPANDING_KEYS} and any(map(entry.holder.has, ("bash", "operator"))):
+            environments += filter(None, (node.get(name) for node in entry.node.walk() for name in _ENVIRONMENTS))
     return {node for env in environments for node in env.walk() if isinstance(node.value, str) and "{{" in node.value}
 
 
@@ -93,7 +95,7 @@ def _advice_for(use: Use) -> str:
         return f"give it a default, as in dag_run.conf.get({use.member!r}, '')"
     value = name = use.name.removesuffix(".get")
     if use.member:
-        value = f"{name}.{use.member}" if use.member.isidentifier() else f"{name}[{use.member!r}]"
+        value = f"{name}.{use.member}" if re.fullmatch(r"[A-Za-z_][\w.]*", use.member) else f"{name}[{use.member!r}]"
     return f"say what it gets then, as in {{{{ '' if {value} is none else {value} }}}}"
 
 

@@ -22,10 +22,6 @@ _SLIP = rf"(?<![$\\{{])(?P<slip>\{{ {_EXPRESSION} \}})"
 # A value that is one word apart from the slip, such as a path, is no program in another language.
 _IN_A_WORD = rf"[^\s{{]*{_SLIP}\S*"
 _IN_SQL_TEXT = rf"'[^\s'{{]*{_SLIP}[^\s']*'"
-# What a command has in quotes may be a program for awk, jq or Python. These alternatives step over it.
-_IN_A_COMMAND = rf"""\\.|'[^']*'|"(?:[^"\\]|\\[\s\S])*"|(?<!\S)#.*|{_SLIP}"""
-# With one of these, it takes a shell to tell what is in quotes.
-_NESTING = r"<<|\$[(']|`"
 
 
 def lint(lowered: LoweredWorkflow, report: Report) -> None:
@@ -47,9 +43,13 @@ def _slips_in(node: Node, marks: tuple[Holds, ...]) -> Iterator[str]:
             yield written
     elif isinstance(text := node.value, str) and "{ " in text and "{% raw" not in text:
         if Holds.SHELL in marks:
-            matches = [] if re.search(_NESTING, text) else list(re.finditer(_IN_A_COMMAND, text))
+            from dagspec.analysis.shell_scripts import syntax_of  # Imported late: most builds have no such command.
+
+            # What a command has in quotes may be a program for awk, jq or Python.
+            syntax = syntax_of(text)
+            matches = [match for match in re.finditer(_SLIP, text) if syntax[match.start()] == "{"]
         elif Holds.SQL in marks:
             matches = list(re.finditer(_IN_SQL_TEXT, text))
         else:
             matches = [match] if (match := re.fullmatch(_IN_A_WORD, text)) else []
-        yield from (match["slip"] for match in matches if match["slip"])
+        yield from (match["slip"] for match in matches)
