@@ -91,7 +91,7 @@ IGNORABLE_ERRORS = {
     "misspelt-variable": "An environment sets a variable that is nearly, but not quite, one of the project's.",
     "file-not-read": "`sql` or `bash` names a file that the worker will not have.",
     "not-bash": "A script's `#!` line asks for another program or for options, and bash would ignore that.",
-    "ignored-failure": "Bash would carry on after a failure on the left of `&&`, or inside `export X=$(...)`.",
+    "ignored-failure": "Bash would carry on after a failure before `&&`, inside `$(...)`, or before a bare `wait`.",
     "single-braces": "A value has `{ ds }` where Jinja's `{{ ds }}` was meant.",
     "null-as-text": "Jinja under `env` can be null, and the command would then get the text `None`.",
     "jinja-not-rendered": "Jinja stands where Airflow does not render it.",

@@ -38,9 +38,14 @@ FLOW = """
 """
 
 
-@pytest.mark.parametrize(
-    ("minor", "environment"), [*ENVIRONMENTS.items(), ("3.3", "3-providers"), ("2.11", "2-providers")]
-)
+# These share a group with the other tests that import the providers, and leave bytecode behind for them.
+WITH_PROVIDERS = [
+    pytest.param(minor, f"{minor[0]}-providers", marks=[*map(pytest.mark.xdist_group, (minor[0], "providers"))])
+    for minor in ("2.11", "3.3")
+]
+
+
+@pytest.mark.parametrize(("minor", "environment"), [*ENVIRONMENTS.items(), *WITH_PROVIDERS])
 def test_the_shipped_entries_agree_with_the_real_classes(tmp_path, minor, environment):
     pins = set(pins_in(f"airflow-{environment}"))
     files = [SHIPPED / f"airflow-{minor}.json"]

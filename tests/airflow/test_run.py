@@ -201,16 +201,6 @@ def test_no_process_is_left_behind(version, tmp_path, number):
     assert number == signal.SIGKILL or not list(tmp_path.glob("dagspec-run-*"))
 
 
-@pytest.mark.airflow
-@pytest.mark.parametrize("minor", ["2.10", "3.0", "3.1", "3.2", "3.4"])
-def test_the_other_versions_run_a_dag_too(tmp_path, minor):
-    second_time = f"test -e {tmp_path}/poked || ! touch {tmp_path}/poked"
-    tasks = {"a": {"wait_until": {"bash": second_time}}, "b": {"needs": "a", "bash": "test {{ ds }} = 2026-03-01"}}
-    specs = write_files(tmp_path / "specs", {"flow": {"schedule": "@daily", "start": "2026-01-01", "tasks": tasks}})
-    result = run(specs, "flow", minor, "--at", "2026-03-01", "--format", "json")
-    assert runs_of(result) == [("flow", "2026-03-01T00:00:00+00:00", "success", {"a": "success", "b": "success"})]
-
-
 @pytest.mark.parametrize(
     ("call", "words"),
     [

@@ -4,10 +4,13 @@ import json
 import re
 import sys
 
+import pytest
+
 from dagspec.diagnostics.silence import ignore_comment
 from tests.harness.installation import python_of
 from tests.harness.projects import EXAMPLES, dagspec, write_files
 
+pytestmark = pytest.mark.xdist_group("providers")
 MISTAKES = """
     tasks:
       fine: {bash: x}

@@ -71,6 +71,7 @@ def dbt_models(folder):
     }
 
 
+@pytest.mark.xdist_group("providers")
 def test_dbt_models_and_gcs_checks(version, storage, tmp_path, monkeypatch):
     monkeypatch.setenv("DO_NOT_TRACK", "true")
     checks = {f"{state}{number}": uri for state, uris in CHECKS.items() for number, uri in enumerate(uris)}

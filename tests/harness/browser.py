@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import sync_playwright
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+# The first has no window of its own to draw, and so takes half the time.
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium-headless-shell", "chromium", "chromium-browser"])), None)
 # The path of a stock Firefox. Playwright 1.60 drives Firefox 157; 1.66 sends it a command that it does not know.
 FIREFOX = os.environ.get("DAGSPEC_FIREFOX")
 _WITHOUT_NETWORK = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

@@ -64,12 +64,11 @@ def _settings(version, port, execution_port, parallelism, database):
         "CORE__DEFAULT_TASK_RETRY_DELAY": "1",
         "CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL": "0",
         "CORE__MIN_SERIALIZED_DAG_FETCH_INTERVAL": "1",
-        "SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.5",
     }
     on_2 = {
         "API__AUTH_BACKENDS": "airflow.api.auth.backend.basic_auth,airflow.api.auth.backend.session",
         "API__MAXIMUM_PAGE_LIMIT": "7",
-        "SCHEDULER__DAG_DIR_LIST_INTERVAL": "1",
+        "SCHEDULER__DAG_DIR_LIST_INTERVAL": "3",
         "SCHEDULER__MIN_FILE_PROCESS_INTERVAL": "3600",
         # Of two processes that store the same new dataset one fails, and its file would wait an hour to be parsed.
         "SCHEDULER__PARSING_PROCESSES": "1",
@@ -85,7 +84,7 @@ def _settings(version, port, execution_port, parallelism, database):
         "API_AUTH__JWT_SECRET": secrets.token_hex(32),
         "API__BASE_URL": f"http://127.0.0.1:{port}",
         "API__MAXIMUM_PAGE_LIMIT": "7",
-        "DAG_PROCESSOR__REFRESH_INTERVAL": "1",
+        "DAG_PROCESSOR__REFRESH_INTERVAL": "3",
         "DAG_PROCESSOR__BUNDLE_REFRESH_CHECK_INTERVAL": "1",
         "DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
     }

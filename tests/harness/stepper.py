@@ -79,7 +79,17 @@ class Stepper:
         self.folder = build(
             specs, self.installation.dags / f"team{number}" / "generated", self.installation.target, *options
         )
+        self._share_bytecode()
         return self.load(self.folder, store)
+
+    def _share_bytecode(self):
+        """Lets all outputs use one compiled runtime. Python checks bytecode by the time and the size of its source."""
+        for runtime in self.folder.glob("dagspec_runtime_*"):
+            for module in runtime.iterdir():
+                os.utime(module, (0, 0))
+            shared = self.installation.home / "bytecode" / runtime.name
+            shared.mkdir(parents=True, exist_ok=True)
+            (runtime / "__pycache__").symlink_to(shared)
 
     def load(self, folder, store=True):
         loaded = self.ask("load", folder=str(folder), store=store)

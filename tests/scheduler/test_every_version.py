@@ -1,5 +1,6 @@
 """The examples load, and a wait, a monthly workflow and a fan-out run, on each Airflow that dagspec builds for."""
 
+import json
 import subprocess
 from datetime import timedelta
 from functools import partial
@@ -105,10 +106,6 @@ def check_items_and_values(stack, data):
 
 def load_the_examples_and_run_the_workflows(stack, data):
     installation = stack.installation
-    verify = [*DAGSPEC, "verify", SPECS, "--airflow", installation.target, "--python", installation.python]
-    result = subprocess.run(verify, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stderr
-
     specs = stack.deploy(workflows(data))
     stack.deploy(ZIPPED, zipped=True)
     stack.unpause("each_reader", "each_monthly", "each_chain", "each_shop")
@@ -148,12 +145,29 @@ def load_the_examples_and_run_the_workflows(stack, data):
     filled = stack.command("backfill", specs, "each_chain", "--from", "2026-01-01", "--to", "2026-01-01", "--apply")
     assert (filled.returncode, next(iter(stack.runs("each_chain").values()))) == (0, "success"), filled.stderr
 
+    # This writes no bytecode, and so is quicker now that the scheduler has.
+    verify = [*DAGSPEC, "verify", SPECS, "--airflow", installation.target, "--python", installation.python]
+    result = subprocess.run(verify, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+
 
 @pytest.mark.parametrize("environment", OTHER_VERSIONS)
 def test_on_the_other_versions(environment, tmp_path):
     scenarios = internal_calls.SCENARIOS if environment == "3.2" else ()
     with Stack(environment, tmp_path / "home") as stack:
         stack.side_by_side(partial(load_the_examples_and_run_the_workflows, data=tmp_path), *scenarios)
+
+
+@pytest.mark.parametrize("minor", OTHER_VERSIONS)
+def test_run_works_on_the_other_versions(minor, tmp_path):
+    """It comes after the test above, which leaves Airflow's bytecode behind."""
+    second_time = f"test -e {tmp_path}/poked || ! touch {tmp_path}/poked"
+    tasks = {"a": {"wait_until": {"bash": second_time}}, "b": {"needs": "a", "bash": "test {{ ds }} = 2026-03-01"}}
+    specs = write_files(tmp_path / "specs", {"flow": {"schedule": "@daily", "start": "2026-01-01", "tasks": tasks}})
+    target = ["--airflow", minor, "--python", python_of(minor)]
+    (run,) = json.loads(dagspec("run", specs, "flow", *target, "--at", "2026-03-01", "--format", "json").out)["runs"]
+    assert (run["logical_date"], run["state"]) == ("2026-03-01T00:00:00+00:00", "success")
+    assert run["tasks"] == {"a": "success", "b": "success"}
 
 
 @only_on_3

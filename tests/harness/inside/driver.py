@@ -30,6 +30,7 @@ if IS_2:
 # The data is thrown away, so it need not survive a crash.
 event.listen(settings.engine, "connect", lambda connection, _: connection.execute("pragma synchronous = off"))
 
+at_the_start = set(sys.modules)
 loaded = Dags()
 dags, stored = loaded.parsed, loaded.stored
 database = sqlite3.connect(HOME / "airflow.db", timeout=60)
@@ -42,7 +43,9 @@ def reset():
     empty_database.backup(database)
     sys.path[:] = [entry for entry in sys.path if not entry.startswith(f"{HOME}/dags/")]
     for name, module in list(sys.modules.items()):
-        if name.startswith("dagspec_runtime") or "dagspec_code" in str(vars(module).get("__spec__")):
+        if name.startswith("dagspec_runtime") or (
+            name not in at_the_start and "dagspec_code" in str(vars(module).get("__spec__"))
+        ):
             del sys.modules[name]
     dags.clear()
 

@@ -28,8 +28,8 @@ _LONGEST_SHOWN = 60
 _DOCS = ("doc_md", "tooltip")
 # The arguments that only dagspec's own operators have.
 _OF_THE_RUNTIME = {"rule", "own", "upstream", "if_failed", "if_skipped", "cross_holes", "provide_context"}
-# dagspec's guards replace this method.
-_OF_THE_RUNTIME |= {"render_template_fields"}
+# dagspec replaces these methods, to guard a task or to limit what it skips.
+_OF_THE_RUNTIME |= {"render_template_fields", "skip", "skip_all_except"}
 _EQUAL_CLASSES = ({"PythonOperator", "PythonTask"}, {"BashOperator", "BashTask", DECORATED_BASH, FROM_FUNCTION})
 # A generated task has one of these rules if it checks its parents' states itself.
 _RULES_THAT_ONLY_WAIT = {"none_failed_min_one_success", "none_failed", "all_done"}
