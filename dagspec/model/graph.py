@@ -12,6 +12,7 @@ from dagspec.language.source.node import Node
 from dagspec.language.spec.trigger_rules import TriggerRule
 from dagspec.language.values import Arguments, Call, Symbol, Value
 from dagspec.model.ids import Role
+from dagspec.support.ordering import reachable
 
 # In an expanded group, Airflow applies these rules to all items together, or before there are any. So a task there gets
 # a rule that only waits, and applies its true one when it runs.
@@ -73,8 +74,8 @@ class Behaviour(NamedTuple):
     # Set if the author's `operator` skips tasks itself, and if those may be more than its direct children.
     skips_others: bool = False
     skips_all_below: bool = False
-    # Set if no catalog shows whether the author's `operator` skips tasks.
-    is_unknown: bool = False
+    # Set if it may skip tasks in ways that the build does not follow: an `operator` in no catalog, or that of a fetch.
+    may_skip_others: bool = False
     # Airflow holds it back until it has succeeded or been skipped in the previous run.
     depends_on_past: bool = False
 
@@ -186,6 +187,17 @@ class Dag:
     @cached_property
     def downstream(self) -> dict[str, list[str]]:
         return children_of(self.tasks)
+
+    def first_work_behind(self, task: Task) -> Task | None:
+        """Returns a task of the author's, other than a teardown, that follows this one if it is generated."""
+        if task.role is Role.WORK:
+            return None
+
+        def past_generated(task_id: str) -> list[str]:
+            return [] if self.tasks[task_id].role is Role.WORK else self.downstream[task_id]
+
+        behind = (self.tasks[task_id] for task_id in reachable([task.id], past_generated))
+        return next((follower for follower in behind if follower.role is Role.WORK and not follower.setups), None)
 
 
 def children_of(tasks: Tasks) -> dict[str, list[str]]:

@@ -8,24 +8,33 @@ from typing import Any
 
 __package__ = __package__ or __file__.split("/")[-2]  # For a zip; see __init__.py.
 
-from .compat import get_current_context
+from .compat import AirflowFailException, get_current_context
+
+_RUN_END = "dagspec__end"
 
 
-def keep_from_being_skipped(end: Any) -> None:
-    """Keeps every operator above the run's end task from skipping that task."""
-    others = frozenset(end.dag.task_ids) - {end.task_id}
-    for task in end.get_flat_relatives(upstream=True):
-        limit_skips(task, others)
+def watch_skips(dag: Any) -> None:
+    """Keeps operators of which the build knew nothing from making a run go wrong.
+
+    None can skip the end task, which keeps a run red. And a task fails if it skips in a
+    way that the build refuses for a class that it knows.
+    """
+    ids = frozenset(dag.task_ids) - {_RUN_END}
+    for task in dag.tasks:
+        if not type(task).__module__.startswith(f"{__package__}."):
+            limit_skips(task, ids, is_unknown=True)
 
 
-def limit_skips(task: Any, ids: frozenset[str]) -> None:
+def limit_skips(task: Any, ids: frozenset[str], is_unknown: bool = False) -> None:
     """Lets a task skip only these tasks, if it can skip any and has no limit yet."""
     if hasattr(task, "skip_all_except") and "skip_all_except" not in vars(task):
-        task.skip = partial(_skip, ids)
-        task.skip_all_except = partial(_skip_all_except, ids)
+        task.skip = partial(_skip, ids, is_unknown)
+        task.skip_all_except = partial(_skip_all_except, ids, is_unknown)
 
 
-def _skip(ids: frozenset[str], *args: Any, **kwargs: Any) -> None:
+def _skip(ids: frozenset[str], is_unknown: bool, *args: Any, **kwargs: Any) -> None:
+    if is_unknown:
+        _fail_if_skips_go_wrong(chosen=[])
     skip = _usual_method("skip")
     # Airflow's versions differ in the other arguments.
     call = inspect.signature(skip).bind(*args, **kwargs)
@@ -34,10 +43,32 @@ def _skip(ids: frozenset[str], *args: Any, **kwargs: Any) -> None:
     skip(*call.args, **call.kwargs)
 
 
-def _skip_all_except(ids: frozenset[str], ti: Any, branch_task_ids: Any) -> None:
-    chosen = [branch_task_ids] if isinstance(branch_task_ids, str) else branch_task_ids
+def _skip_all_except(
+    ids: frozenset[str], is_unknown: bool, ti: Any, branch_task_ids: Any
+) -> None:
+    is_one = isinstance(branch_task_ids, str)
+    chosen = [branch_task_ids] if is_one else list(branch_task_ids or ())
+    if is_unknown:
+        _fail_if_skips_go_wrong(chosen)
     spared = get_current_context()["task"].downstream_task_ids - ids
-    _usual_method("skip_all_except")(ti, [*(chosen or ()), *sorted(spared)])
+    _usual_method("skip_all_except")(ti, [*chosen, *sorted(spared)])
+
+
+def _fail_if_skips_go_wrong(chosen: list[str]) -> None:
+    task = get_current_context()["task"]
+    advice = "Run `dagspec catalog` and build again: the build then says what to write."
+    if task.get_closest_mapped_task_group():
+        message = "Inside an expanded group, Airflow can lose what this operator skips."
+        raise AirflowFailException(f"{message} {advice}")
+    for child in task.downstream_list:
+        # A generated id has two underscores.
+        if "__" in child.task_id and child.task_id not in chosen:
+            further = child.get_flat_relative_ids() - task.downstream_task_ids
+            if lost := sorted(further.intersection(chosen)):
+                message = (
+                    f"It chose {lost[0]}, but would skip {child.task_id} before it."
+                )
+                raise AirflowFailException(f"{message} {advice}")
 
 
 def _usual_method(name: str) -> Any:

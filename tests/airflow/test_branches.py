@@ -86,13 +86,28 @@ def test_a_short_circuit_does_not_hide_a_failure_beside_it(airflow, run):
     assert (result.tasks["last"], result.state) == ("skipped", "failed")
 
 
-@pytest.mark.parametrize("rule", ["all_success", "none_failed"])
-@pytest.mark.parametrize("base", ["ShortCircuitOperator", "BranchPythonOperator"])
-def test_nor_does_an_operator_of_which_the_build_knows_nothing(airflow, base, rule):
+def unknown_operator(airflow, base, answer=None):
+    """Returns a task whose class the build cannot read, and the module of that class."""
     module = "airflow.operators.python" if airflow.version == 2 else "airflow.providers.standard.operators.python"
-    ops = f"import importlib\nclass Gate(importlib.import_module({module!r}).{base}): ...\ndef no(): ..."
+    ops = f"import importlib\nclass Gate(importlib.import_module({module!r}).{base}): ..."
+    ops += f"\ndef answer(): return {answer!r}"
+    return {"operator": "ops.Gate", "with": {"python_callable": {"$ref": "ops.answer"}}}, ops
+
+
+@pytest.mark.parametrize(
+    ("base", "rule", "is_a_fetch"),
+    [
+        ("ShortCircuitOperator", "all_success", False),
+        ("ShortCircuitOperator", "none_failed", False),
+        ("ShortCircuitOperator", "all_success", True),
+        ("BranchPythonOperator", "all_success", False),
+        ("BranchPythonOperator", "none_failed", False),
+    ],
+)
+def test_nor_does_an_operator_of_which_the_build_knows_nothing(airflow, base, rule, is_a_fetch):
+    gate, ops = unknown_operator(airflow, base)
     tasks = {
-        "gate": {"operator": "ops.Gate", "with": {"python_callable": {"$ref": "ops.no"}}},
+        "gate": {"requires": {"input": {"expr": "false", "fetch": gate}}} if is_a_fetch else gate,
         "beside": {"bash": "{{ params.command }}"},
         "last": {"needs": ["gate", "beside"], "trigger_rule": rule, **OK},
     }
@@ -101,6 +116,23 @@ def test_nor_does_an_operator_of_which_the_build_knows_nothing(airflow, base, ru
     for day, command, state in ((1, "true", "success"), (2, "false", "failed")):
         run = airflow.trigger("flow", f"2026-01-0{day}", conf={"command": command}, last=["beside"])
         assert (run.tasks["last"], run.state) == ("skipped", state)
+
+
+@pytest.mark.parametrize(("choice", "states"), [("checked", ["failed", "upstream_failed"]), ("plain", ["success"] * 2)])
+def test_an_unknown_branch_operator_fails_rather_than_skip_its_own_choice(airflow, run, choice, states):
+    gate, ops = unknown_operator(airflow, "BranchPythonOperator", choice)
+    tasks = {"gate": gate, "plain": {"needs": "gate"}, "checked": {"needs": "gate", "done_if": {"expr": "false"}}}
+    result = run(tasks, **{"ops.py": ops})
+    assert [result.tasks["gate"], result.tasks[choice]] == states
+    assert ("would skip checked__done_if before it" in result.log) == (choice == "checked")
+
+
+@pytest.mark.parametrize(("answer", "state"), [(False, "failed"), (True, "success")])
+def test_an_unknown_operator_cannot_skip_inside_an_expanded_group(airflow, run, answer, state):
+    gate, ops = unknown_operator(airflow, "ShortCircuitOperator", answer)
+    picked = {"needs": "gate", "if": {"expr": "true"}, "then": {"t": OK}}
+    result = run({"each": {"expand": {"n": [1]}, "tasks": {"gate": gate, "picked": picked}}}, **{"ops.py": ops})
+    assert (result.state, "Airflow can lose what this operator skips" in result.log) == (state, not answer)
 
 
 def test_a_skip_does_not_break_a_depends_on_past_chain(airflow):

@@ -153,14 +153,15 @@ def test_a_sensor_that_gives_up_on_the_work_of_a_period_skips_until_that_is_over
         "group": {**undone, "tasks": {"polls": {"wait_until": {"bash": "false"}, **keys}}},
         "done": {"done_if": {"bash": "true"}, "waits_for": {"dag": "up", **keys}},
         "optional": {"waits_for": {"dag": "up", **keys}},
+        "lax": {**undone, "tasks": {"polls": {"wait_until": {"bash": "false"}, "allow_failure": True, **keys}}},
     }
     airflow.deploy({"up": {**daily, "tasks": {"t": {}}}, "flow": {**daily, "period": "month", "tasks": tasks}})
     runs = [airflow.run("flow", date) for date in ("2026-01-29", "2026-01-30")]
     time.sleep(1)
     earlier, last = map(airflow.resume, runs)
-    names = ("waits", "group.polls", "done", "optional")
+    names = ("waits", "group.polls", "done", "optional", "lax.polls")
     assert (earlier.state, {earlier.tasks[name] for name in names}) == ("success", {"skipped"})
-    assert (last.state, *map(last.tasks.get, names)) == ("failed", "upstream_failed", "failed", "skipped", "skipped")
+    assert (last.state, *map(last.tasks.get, names)) == ("failed", "upstream_failed", "failed", *["skipped"] * 3)
     assert "since this is the last run of 2026-01" in runs[1].log + last.log
 
 

@@ -81,7 +81,7 @@ class _UnknownOperators:
 
     def __init__(self, tasks: Tasks) -> None:
         self._ancestry = Ancestry(tasks)
-        self._all = sum(self._ancestry.set_of(task.id) for task in tasks.values() if task.behaviour.is_unknown)
+        self._all = sum(self._ancestry.set_of(task.id) for task in tasks.values() if task.behaviour.may_skip_others)
 
     def may_skip_early(self, child: Task, parent: str) -> bool:
         """Tells whether one of them may skip the child while that parent has yet to fail."""

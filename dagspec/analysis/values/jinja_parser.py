@@ -96,7 +96,7 @@ def _printed(node: nodes.Node | None) -> Iterator[Use]:
             yield Use(_dotted_name(node.node), str(key), node.lineno - 1)
         case nodes.Call(args=[nodes.Const(value=key), _]) if _dotted_name(node.node) == "params.get":
             # The default is only for a param that is not there.
-            yield Use("params.get", str(key), node.lineno - 1)
+            yield Use("params", str(key), node.lineno - 1)
         case nodes.Node() if name := _dotted_name(node):
             root, _, member = name.partition(".")
             yield Use(root, member or None, node.lineno - 1)

@@ -26,7 +26,7 @@ _WHY_GUARDS = (
     "These tasks act as under all_success, but a skip cannot hide a later failure: "
     "each waits for all its upstream tasks, and then skips itself if one was skipped."
 )
-_WHY_PROTECTED = "An operator that is in no catalog may be one that skips the tasks below it."
+_WHY_WATCHED = "An operator that is in no catalog may be one that skips the tasks below it."
 _WHY_MARKERS = "Each marker leads to a sensor that waits for this run."
 _MARKERS_ARE_FOLLOWED = f"{_WHY_MARKERS} A clear with Downstream and Recursive follows them."
 _MARKERS_ARE_IDLE = (
@@ -91,7 +91,7 @@ class DagFile:
                 ]
             ),
             self._guards(),
-            self._protected_end(),
+            self._watch_on_skips(),
         ]
         if unnamed:
             markers = [self._unnamed_marker(marker) for marker in unnamed.values()]
@@ -209,13 +209,16 @@ class DagFile:
         calls = [self._printer.statement("", Call(_GUARD, (variable,)), INDENT) for variable in guarded]
         return _comment(_WHY_GUARDS, INDENT) + "\n".join(calls) if calls else ""
 
-    def _protected_end(self) -> str:
-        """Writes the call that keeps an operator of which nothing is known from skipping the run's end task."""
-        tasks = self._dag.tasks
-        if RUN_END not in tasks or not any(task.behaviour.is_unknown for task in tasks.values()):
+    def _watch_on_skips(self) -> str:
+        """Writes the call that watches the operators of which nothing is known, if one could do harm by skipping."""
+        dag = self._dag
+        unknown = [task for task in dag.tasks.values() if task.behaviour.may_skip_others]
+        below = (dag.tasks[child] for task in unknown for child in dag.downstream[task.id])
+        is_risky = any(task.per_item for task in unknown) or any(map(dag.first_work_behind, below))
+        if not (is_risky or (unknown and RUN_END in dag.tasks)):
             return ""
-        call = Call(runtime("skips", "keep_from_being_skipped"), (Code(self._printer.variables[RUN_END]),))
-        return _comment(_WHY_PROTECTED, INDENT) + self._printer.statement("", call, INDENT)
+        call = Call(runtime("skips", "watch_skips"), (Code("dag"),))
+        return _comment(_WHY_WATCHED, INDENT) + self._printer.statement("", call, INDENT)
 
     def _teardowns(self) -> Iterator[str]:
         """Yields the `as_teardown` call of each teardown."""

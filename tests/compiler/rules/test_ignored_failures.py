@@ -9,7 +9,7 @@ from dagspec import compile_project
 from dagspec.language.spec.shell import strict
 from tests.harness.marked import assert_as_marked
 
-COMMANDS = "broken() { return 3; }; work() { :; }; "
+COMMANDS = "broken() { return 3; }; broken_at_1() { [ $1 != 1 ]; }; work() { :; }; "
 
 
 @pytest.fixture(autouse=True)
@@ -68,6 +68,19 @@ def exit_code(script):
         "(\n  broken && work\n  work\n)",
         "broken | grep -v x > out && work\nwork",
         "broken & sleep 0 &\nwait",
+        "broken & wait || exit 1",
+        "broken & if ! wait; then exit 1; fi",
+        'for n in 1 2; do broken_at_1 $n & PIDS="$PIDS $!"; done; wait $PIDS',
+        "declare -a FILES=($(broken))",
+        "if (( $(broken) + 0 > 0 )); then exit 1; fi",
+        "work $(( $(broken) + 1 ))",
+        "uri() {\n  broken\n  echo gs://out\n}\nURI=$(uri)",
+        'for n in 1 2; do\n  echo "$n,$(broken)"\ndone > counts.csv',
+        'printf -v DAY %s "$(broken)"',
+        'echo "$(broken)"',
+        "clean() { set +e; work; }; trap clean EXIT; broken && work; work",
+        'broken && work; echo "exit code $?"',
+        "DAY=$(set -e; broken; echo 1) || exit 1",
         "for n in 1 2; do broken & done; wait",
         'broken & A=$!; true & B=$!; wait "$A" "$B"',
     ],
@@ -101,6 +114,13 @@ def test_a_command_that_hardly_fails_does_so_on_a_file(command):
         "broken && work\nexit",
         "{ broken && work; } | cat\nwork",
         "DAY=$(set -e; broken; echo 1)",
+        "DAY=$(broken && echo 1) || exit 1",
+        "shopt -s inherit_errexit\nDAY=$(broken; echo 1)",
+        "uri() { broken && echo gs://out; }\nURI=$(uri)",
+        'test "$(broken)" = 0',
+        '[ "$(broken)" = 0 ] || exit 1',
+        'for n in 1 2; do broken_at_1 $n & pids+=($!); done; for pid in "${pids[@]}"; do wait "$pid"; done',
+        "for n in 1 2; do (broken || touch failed) & done; wait; [ ! -f failed ]",
         'DAY="$(date)-$(broken)"',
         'broken & PID=$!; work; wait "$PID"',
         "if ! DAY=$(broken); then exit 1; fi",
@@ -124,6 +144,9 @@ def test_a_script_that_fails_builds(script):
         "if work && work; then work; fi\nwork",
         "proxy &\nwork 2>&1 &> log",
         "(work; work) || true",
+        "work \"$(cat <<'SQL'\nselect (1)\nSQL\n)\"",
+        'now() { date +%F; }; work "gs://b/$(now)" $(jobs -p) $(env TZ=UTC date)',
+        'log() { echo "$1"; }; log "rows: $(wc -l < rows)"',
         "KIND=$(case a in a) echo 1;; esac)\nwork",
         "work $(work || true) $((1 << n)) $(seq 3) $(echo a | tr a b) '$(work)' \\$HOME",
         'echo "Loaded $(wc -l < rows) rows"',
@@ -172,7 +195,8 @@ def test_it_is_reported_at_its_line_also_in_a_file(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "part", ["$(", "$(a ", "(", "\"$('", "a && ", "a | ", "a & wait;", "x $(a) ", "cat <<E\n", "A=1 "]
+    "part",
+    ["$(", "$(a ", "(", "\"$('", "a && ", "a | ", "a & wait;", "x $(a) ", "cat <<E\n", "A=1 ", "f() { echo $(f);"],
 )
 def test_a_script_of_any_depth_and_length_gives_no_traceback(part):
     assert len(messages(part * 5000 + "work $(work)" + ")" * 5000)) <= 50

@@ -131,7 +131,7 @@ def _other_operator(context: StepContext) -> tuple[Symbol, dict[str, Value]]:
             "check": check_value(spec.wait_until, context),
             "poke_interval": context.project.target.poke_interval(spec.poll, spec.longest_wait),
             "timeout": spec.longest_wait,
-            **context.arguments_for_a_timeout(spec.if_timed_out),
+            **context.arguments_for_a_timeout(spec.if_timed_out, bool(context.step.settings.get("allow_failure"))),
         }
     children = spec.child_runs
     return child_runs(children, context) if children else (EMPTY, {})
@@ -150,7 +150,7 @@ def _behaviour(context: StepContext, operator: Symbol | Call) -> Behaviour:
         depends_on_past=bool(settings.get("depends_on_past")),
         skips_others=bool(skips),
         skips_all_below=skips == "short-circuit",
-        is_unknown=bool(spec.operator and not skips and not catalog.operator(spec.operator.name)),
+        may_skip_others=bool(spec.operator and not skips and not catalog.operator(spec.operator.name)),
     )
 
 

@@ -102,11 +102,12 @@ class StepContext(NamedTuple):
     def scope(self) -> JinjaScope:
         return JinjaScope(self.project, self.workflow, self.step)
 
-    def arguments_for_a_timeout(self, if_timed_out: str) -> Arguments:
+    def arguments_for_a_timeout(self, if_timed_out: str, may_fail: bool = False) -> Arguments:
         """Returns what makes the step's sensor skip when it gives up, unless that would leave a period undone."""
         if if_timed_out != "skip":
             return {}
-        is_due = self.workflow.is_done_once_a_period(self.step)
+        # After a failure that is allowed, the work would run without its input.
+        is_due = self.workflow.is_done_once_a_period(self.step) and not may_fail
         return {"if_timed_out": "skip", **({"fails_if_overdue": True} if is_due else {})}
 
     def id_of(self, role: Role, name: str = "") -> str:

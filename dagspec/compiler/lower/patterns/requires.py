@@ -81,13 +81,15 @@ def _fetch(context: StepContext, name: str, fetch: Fetch, upstream: str) -> Task
     generated = action | context.values.settings(settings, settings)
     written = operator_arguments(class_of(fetch, context), fetch.with_ or {}, context)
     arguments = action | overridable | context.with_arguments(generated, written, fetch.where)
+    known = fetch.operator and context.project.catalog.operator(fetch.operator.name)
+    may_skip_others = bool(known.skips if known else fetch.operator)
     return context.task(
         Role.FETCH,
         operator,
         arguments,
         upstream=[upstream],
         origin=fetch.where,
-        behaviour=Behaviour(may_skip=not fetch.bash),
+        behaviour=Behaviour(may_skip=not fetch.bash, may_skip_others=may_skip_others),
         name=name,
         program=program_of(fetch),
         comment=f"Runs only if {name} is absent." + (" No exit code makes it skip." if fetch.bash else ""),

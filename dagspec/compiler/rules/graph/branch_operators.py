@@ -9,8 +9,6 @@ from __future__ import annotations
 from dagspec.compiler.lower.project import LoweredWorkflow
 from dagspec.diagnostics import Note, Report, Span, quoted
 from dagspec.model.graph import Dag, Task
-from dagspec.model.ids import Role
-from dagspec.support.ordering import reachable
 
 _ADVICE = "put a task without an action right below the operator, for it to choose; or write 'if' or 'switch'"
 
@@ -30,22 +28,10 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
 
 def _lint_choices(chooser: Task, operator: Span, dag: Dag, report: Report) -> None:
     for between in (dag.tasks[child] for child in dag.downstream[chooser.id]):
-        if chosen := _first_work_behind(between, dag):
+        if chosen := dag.first_work_behind(between):
             message = (
                 f"{quoted(chosen.step)} is skipped even if {quoted(chooser.step)} chooses it, "
                 f"since the generated task {quoted(between.id)} stands between them"
             )
             note = Note(operator, "this skips every task right below it that it does not choose")
             report.add(between.origin.key_span, "branch-skips-its-choice", message, _ADVICE, (note,))
-
-
-def _first_work_behind(task: Task, dag: Dag) -> Task | None:
-    """Returns a task of the author's that follows this generated one. A teardown runs whatever is chosen."""
-    if task.role is Role.WORK:
-        return None
-
-    def past_generated(task_id: str) -> list[str]:
-        return [] if dag.tasks[task_id].role is Role.WORK else list(dag.downstream[task_id])
-
-    behind = (dag.tasks[task_id] for task_id in reachable([task.id], past_generated))
-    return next((follower for follower in behind if follower.role is Role.WORK and not follower.setups), None)

@@ -18,7 +18,7 @@ def lint(lowered: LoweredWorkflow, report: Report) -> None:
         script = entry.node.value
         if not (isinstance(script, str) and _MAY_IGNORE_ONE.search(script)):
             continue
-        from dagspec.analysis.shell_failures import ignored_failures  # Imported late: most builds have no such script.
+        from dagspec.analysis.shell.failures import ignored_failures  # Imported late: most builds have no such script.
 
         for start, command, advice in islice(ignored_failures(script), _MOST_PER_SCRIPT):
             span = entry.node.span_of(command, script.count("\n", 0, start))

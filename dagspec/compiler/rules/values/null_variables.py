@@ -75,6 +75,8 @@ def _why_null(use: Use, jinja: JinjaText, workflow: Workflow) -> str:
         return f"{quoted(use.name)} is null until a run has succeeded"
     is_param = use.name in {"params", "params.get"} and member not in jinja.own_params
     param = (workflow.spec.params or {}).get(member) if is_param else None
+    if is_param and not param and use.name == "params.get":
+        return f"the workflow has no param {quoted(member)}"
     if None in jinja.listed_values(use, workflow) or (param and "null" in param.types):
         return f"the {'param' if is_param else 'item'} {quoted(member)} can be null"
     return ""
@@ -93,8 +95,10 @@ def _conditions_before(step: Step | None, workflow: Workflow) -> list[str]:
 def _advice_for(use: Use) -> str:
     if use.name == "dag_run.conf.get":
         return f"give it a default, as in dag_run.conf.get({use.member!r}, '')"
-    value = name = use.name.removesuffix(".get")
-    if use.member:
+    value = name = use.name
+    if use.name == "params.get":
+        value = f"params.get({use.member!r})"
+    elif use.member:
         value = f"{name}.{use.member}" if re.fullmatch(r"[A-Za-z_][\w.]*", use.member) else f"{name}[{use.member!r}]"
     return f"say what it gets then, as in {{{{ '' if {value} is none else {value} }}}}"
 

@@ -43,7 +43,7 @@ def _slips_in(node: Node, marks: tuple[Holds, ...]) -> Iterator[str]:
             yield written
     elif isinstance(text := node.value, str) and "{ " in text and "{% raw" not in text:
         if Holds.SHELL in marks:
-            from dagspec.analysis.shell_scripts import syntax_of  # Imported late: most builds have no such command.
+            from dagspec.analysis.shell.scripts import syntax_of  # Imported late: most builds have no such command.
 
             # What a command has in quotes may be a program for awk, jq or Python.
             syntax = syntax_of(text)

@@ -1,10 +1,11 @@
-"""Splits a bash script into its statements, as far as the lint rules need that. The script may hold Jinja."""
+"""Splits a bash script into its statements, and finds the blocks around each and the scripts inside it."""
 
 from __future__ import annotations
 
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 _JINJA_OR_ESCAPE = r"\{\{.*?(?:\}\}|\Z) | \\."
@@ -22,6 +23,7 @@ _IN_CODE = re.compile(
 _IN_TEXT = re.compile(rf"""(?xs) {_JINJA_OR_ESCAPE} | (?P<bracket> \$\( | ["`] | (?<=\s)\]\] )""")
 _CLOSING = {'"': '"', "[[": "]]", "`": "`", "case": "esac", "<<": ""}
 _TEXTS = ('"', "[[", "<<")
+_SCRIPTS = ("(", "$(", "<(", ">(", "`")
 # Jinja's blocks choose and repeat lines as bash's do.
 _KEYWORDS_OF_TAGS = {"if": "if", "elif": "else", "else": "else", "endif": "fi", "for": "for", "endfor": "done"}
 # What may stand before a command on its line: a keyword, the head of a function or of a case, or a case's pattern.
@@ -33,6 +35,12 @@ _OPENING = re.compile(
 _INTO_A_BLOCK = r"(?:&&|\|\|)\s*\{(?!\S)"
 _COMMANDS = re.compile(rf"(?:(?!{_INTO_A_BLOCK})(?:(?:&&|\|&?)\s*|[<>]&|&>|[^\n;&]))*(?:{_INTO_A_BLOCK}|&)?")
 _WORD = re.compile(r"[^\s;]|;;")
+_OPENS_A_BLOCK = re.compile(r"(?s)(?:if|case|for|while|until|select)\b|(?:.*[\s)])?\{$")
+_CLOSES_A_BLOCK = re.compile(r"(?:fi|esac|done)\b|\}")
+# The last is a pattern of `case`.
+_INSIDE_A_BLOCK = re.compile(r"(?:then|do|else|elif)\b|;;|[^(]*\)$")
+_FUNCTION = re.compile(r"(?:function\s+|(?=[\w-]+\s*\(\)))([\w-]+)")
+_DEEPEST = 50
 
 
 class Inner(NamedTuple):
@@ -44,6 +52,25 @@ class Inner(NamedTuple):
     opening: str
 
 
+@dataclass
+class Block:
+    """Describes a loop, an `if`, a `case` or braces."""
+
+    outer: Block | None
+    # These two also hold if they do for a block around it.
+    function: str
+    is_a_loop: bool
+    # The syntax of the statement that closes it, such as `done > file`.
+    end: str = ""
+
+    def outwards(self) -> Iterator[Block]:
+        block: Block | None = self
+        for _ in range(_DEEPEST):
+            if block:
+                yield block
+                block = block.outer
+
+
 class Statement(NamedTuple):
     """Holds commands that are joined by `&&`, `||` or `|`, or else a single keyword such as `then`."""
 
@@ -53,18 +80,58 @@ class Statement(NamedTuple):
     # The text as `syntax_of` gives it.
     syntax: str
     inner_scripts: list[Inner]
+    # The innermost block that it stands in.
+    block: Block | None
+
+    def inner_scripts_in(self, start: int, end: int) -> list[Inner]:
+        return _between(start, end, self.inner_scripts)
+
+    @property
+    def opens_a_block(self) -> bool:
+        return _OPENS_A_BLOCK.match(self.syntax) is not None
+
+    @property
+    def closes_a_block(self) -> bool:
+        return _CLOSES_A_BLOCK.match(self.syntax) is not None
+
+    @property
+    def is_keyword(self) -> bool:
+        """Tells whether it is part of a block's frame, and no command."""
+        return self.opens_a_block or self.closes_a_block or _INSIDE_A_BLOCK.match(self.syntax) is not None
+
+    @property
+    def is_in_a_loop(self) -> bool:
+        return self.block is not None and self.block.is_a_loop
 
 
 def statements_of(script: str) -> Iterator[Statement]:
     scanned, position = _Scanner(script), 0
-    syntax, starts = scanned.syntax, [inner.start for inner in scanned.inner_scripts]
+    syntax = scanned.syntax
+    block: Block | None = None
     while word := _WORD.search(syntax, position):
         start = word.start()
-        statement = _OPENING.match(syntax, start) or _COMMANDS.match(syntax, start)
-        assert statement
-        position = statement.end()
-        inner_scripts = scanned.inner_scripts[bisect_left(starts, start) : bisect_left(starts, position)]
-        yield Statement(start, script[start:position], syntax[start:position].rstrip(), inner_scripts)
+        match = _OPENING.match(syntax, start) or _COMMANDS.match(syntax, start)
+        assert match
+        position = match.end()
+        inner_scripts = _between(start, position, scanned.inner_scripts)
+        statement = Statement(start, script[start:position], match[0].rstrip(), inner_scripts, block)
+        if block and statement.closes_a_block:
+            block.end, block = statement.syntax, block.outer
+            statement = statement._replace(block=block)
+        if statement.opens_a_block:
+            block = _block_of(statement)
+        yield statement
+
+
+def _between(start: int, end: int, scripts: list[Inner]) -> list[Inner]:
+    first, last = (bisect_left(scripts, position, key=lambda inner: inner.start) for position in (start, end))
+    return scripts[first:last]
+
+
+def _block_of(opening: Statement) -> Block:
+    outer, function = opening.block, _FUNCTION.match(opening.syntax)
+    is_a_loop = opening.is_in_a_loop or opening.syntax.startswith(("for", "while", "until"))
+    return Block(outer, function[1] if function else outer.function if outer else "", is_a_loop)
 
 
 def syntax_of(script: str) -> str:
@@ -110,9 +177,8 @@ class _Scanner:
         bracket, innermost = part[0], self._innermost
         if innermost and bracket == _CLOSING.get(innermost, ")"):
             start = self._open.pop()[1]
-            self._scripts_open -= innermost not in _TEXTS
-            is_arithmetic = self._script.startswith("(", start)
-            if innermost in {"(", "$(", "<(", "`"} and not (self._scripts_open or is_arithmetic):
+            self._scripts_open -= innermost in _SCRIPTS
+            if innermost in _SCRIPTS and innermost != ">(" and not self._scripts_open:
                 self.inner_scripts.append(Inner(start, self._script[start : part.start()], innermost))
             if not self._open:
                 self._mask(start, part.start())
@@ -120,8 +186,10 @@ class _Scanner:
             # Only inside brackets could the `)` of one of its patterns be mistaken.
             pass
         elif bracket not in {")", "]]", "esac"} and not (bracket == '"' and innermost in _TEXTS):
+            begins_arithmetic = bracket in {"(", "$("} and self._script.startswith("(", part.end())
+            bracket = "((" if begins_arithmetic or (bracket, innermost) == ("(", "((") else bracket
             self._open.append((bracket, part.end()))
-            self._scripts_open += bracket not in _TEXTS
+            self._scripts_open += bracket in _SCRIPTS
 
     def _pass_here_document(self, start: int) -> int:
         assert self._here_document
