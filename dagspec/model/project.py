@@ -136,6 +136,11 @@ class Workflow:
         return frozenset(step.task_id for step in self.steps.values())
 
     @cached_property
+    def output_sources(self) -> frozenset[str]:
+        """Returns the ids of the steps that an `$output` names."""
+        return frozenset(source for step in self.steps.values() for source in (step.outputs or {}).values())
+
+    @cached_property
     def run_macros(self) -> frozenset[str]:
         """Returns the names that dagspec adds to its Jinja texts and functions."""
         names, times = {"period"} if self.spec.has("period") else set(), self.spec.schedule.times

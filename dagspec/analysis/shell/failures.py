@@ -26,6 +26,8 @@ _COPES_WITH_NO_OUTPUT = re.compile(
 )
 # With one of these at its end, a list is an `if` in other words: `poll && break`.
 _ACTS_ON_THE_ANSWER = re.compile(r"\|\||&$|&&\s*(?:(?:exit|return|break|continue)\b|\w+=|\{$)")
+# Inside `$(...)`, this ends only what is in the brackets.
+_OR_EXITS = re.compile(r"\|\|\s*exit [1-9]")
 _READS_THE_STATUS = re.compile(r"(?s)(?:exit|return)\s*$|(?!echo\b[^>]*$).*(?:\$\?|PIPESTATUS)")
 _SETS_E = re.compile(r"set\s+([-+])(?:\w*e|o\s+errexit)")
 
@@ -57,9 +59,11 @@ class _Place(NamedTuple):
     is_status_lost: bool = False
     # Set if its output is a value, and does not go into the log.
     is_captured: bool = False
+    printing_the_output: Statement | None = None
 
 
-def ignored_failures(script: str) -> Iterator[IgnoredFailure]:
+def ignored_failures(script: str, has_readers: bool) -> Iterator[IgnoredFailure]:
+    """`has_readers` says that other tasks take the last line that the script prints as its output."""
     statements = list(statements_of(script))
     functions: dict[str, list[Statement]] = {}
     for statement in statements:
@@ -67,6 +71,8 @@ def ignored_failures(script: str) -> Iterator[IgnoredFailure]:
             functions.setdefault(statement.block.function, []).append(statement)
     harmless = frozenset(name for name, body in functions.items() if not any(map(_can_fail, body)))
     place = _Place(harmless, inherits_set_e="inherit_errexit" in script)
+    if has_readers and statements:
+        place = place._replace(printing_the_output=statements[-1])
     yield from _in_script(statements, place)
     for name in dict.fromkeys(re.findall(r"\$\(\s*([\w-]+)", script)):
         if name in functions and not (place.inherits_set_e or _SETS_E.match(functions[name][0].syntax)):
@@ -126,12 +132,11 @@ def _inner_scripts(statement: Statement, place: _Place) -> Iterator[tuple[Inner,
 
 
 def _only_logs(statement: Statement, place: _Place) -> bool:
-    """Tells whether the statement only prints a message into the task's log. `echo "$(COMMAND)"` gives an output."""
+    """Tells whether the statement only prints a message into the task's log."""
     (command, *others), block = commands_of(statement), statement.block
     prints = command.program in {"echo", "printf", *place.harmless} and "-v" not in command.words
-    is_a_value = statement.text.startswith(("echo $(", 'echo "$(')) and statement.text.rstrip().endswith((")", ')"'))
     is_kept = place.is_captured or writes_a_file(statement.syntax) or (block and _keeps_output(block))
-    return prints and not (others or is_a_value or is_kept)
+    return prints and not (others or is_kept or statement is place.printing_the_output)
 
 
 def _keeps_output(block: Block) -> bool:
@@ -162,7 +167,7 @@ def _with_overwritten_status(statements: list[Statement], place: _Place) -> Iter
                 del blocks[-1:]
             elif statement.opens_a_block:
                 blocks.append((syntax, []))
-            elif not _ACTS_ON_THE_ANSWER.search(syntax):
+            elif not _ACTS_ON_THE_ANSWER.search(syntax) or (place.is_status_lost and _OR_EXITS.search(syntax)):
                 latest += islice(_without_a_stop(statement, place), 1)
     if place.is_status_lost:
         yield from latest
@@ -183,10 +188,13 @@ def _in_the_background(statements: list[Statement]) -> Iterator[IgnoredFailure]:
     commands = [(statement, command) for statement in statements for command in commands_of(statement)]
     waits = [(statement, command) for statement, command in commands if command.program == "wait"]
     for_one = [statement for statement, wait in waits if len(wait.words) == 2 and not re.search(r"@|\(", wait.text)]
-    if not waits or any(statement.is_in_a_loop for statement in for_one):
+    # A script that kills a process has started a server, such as a proxy, and does not care how that ends.
+    has_a_server = any(command.program == "kill" for _, command in commands)
+    if not waits or has_a_server or any(statement.is_in_a_loop for statement in for_one):
         return
-    for statement in statements:
-        if statement.syntax.endswith("&") and "||" not in statement.text and (statement.is_in_a_loop or not for_one):
+    started = [statement for statement in statements if statement.syntax.endswith("&") and "||" not in statement.text]
+    if len(started) > len(for_one) or any(statement.is_in_a_loop for statement in started):
+        for statement in started:
             working = filter(Command.can_fail, commands_of(statement))
             yield from (_failure_of(command, _WAIT_FOR_EACH) for command in islice(working, 1))
 

@@ -77,7 +77,8 @@ def exit_code(script):
         "uri() {\n  broken\n  echo gs://out\n}\nURI=$(uri)",
         'for n in 1 2; do\n  echo "$n,$(broken)"\ndone > counts.csv',
         'printf -v DAY %s "$(broken)"',
-        'echo "$(broken)"',
+        "work $(broken || exit 1)",
+        "broken & true & wait $!",
         "clean() { set +e; work; }; trap clean EXIT; broken && work; work",
         'broken && work; echo "exit code $?"',
         "DAY=$(set -e; broken; echo 1) || exit 1",
@@ -144,6 +145,7 @@ def test_a_script_that_fails_builds(script):
         "if work && work; then work; fi\nwork",
         "proxy &\nwork 2>&1 &> log",
         "(work; work) || true",
+        "proxy & PID=$!; work; kill $PID; wait || true",
         "work \"$(cat <<'SQL'\nselect (1)\nSQL\n)\"",
         'now() { date +%F; }; work "gs://b/$(now)" $(jobs -p) $(env TZ=UTC date)',
         'log() { echo "$1"; }; log "rows: $(wc -l < rows)"',
@@ -186,6 +188,8 @@ def test_it_is_reported_at_its_line_also_in_a_file(tmp_path):
               select 1 && 2;
               SQL
               {% endfor %}
+          d: {bash: 'echo "rows: $(count)"'}  #= ignored-failure
+          e: {bash: 'echo "rows: $(count)"', env: {ROWS: {$output: d}}}
           b:
             bash: |  # dagspec: ignore[ignored-failure]
               mount /data && work

@@ -14,12 +14,13 @@ _MAY_IGNORE_ONE = re.compile(r"[&`]|[$<]\(")
 
 
 def lint(lowered: LoweredWorkflow, report: Report) -> None:
-    for _, entry in lowered.workflow.entries(Holds.SHELL):
+    for step, entry in lowered.workflow.entries(Holds.SHELL):
         script = entry.node.value
         if not (isinstance(script, str) and _MAY_IGNORE_ONE.search(script)):
             continue
         from dagspec.analysis.shell.failures import ignored_failures  # Imported late: most builds have no such script.
 
-        for start, command, advice in islice(ignored_failures(script), _MOST_PER_SCRIPT):
+        has_readers = step is not None and step.id in lowered.workflow.output_sources
+        for start, command, advice in islice(ignored_failures(script, has_readers), _MOST_PER_SCRIPT):
             span = entry.node.span_of(command, script.count("\n", 0, start))
             report.add(span, "ignored-failure", f"if {quoted(command)} fails here, bash carries on", advice)
