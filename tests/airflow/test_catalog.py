@@ -38,6 +38,7 @@ FLOW = """
 """
 
 
+WITHOUT_PROVIDERS = [(minor, name) for minor, name in ENVIRONMENTS.items() if minor not in ("2.11", "3.3")]
 # These share a group with the other tests that import the providers, and leave bytecode behind for them.
 WITH_PROVIDERS = [
     pytest.param(minor, f"{minor[0]}-providers", marks=[*map(pytest.mark.xdist_group, (minor[0], "providers"))])
@@ -45,7 +46,7 @@ WITH_PROVIDERS = [
 ]
 
 
-@pytest.mark.parametrize(("minor", "environment"), [*ENVIRONMENTS.items(), *WITH_PROVIDERS])
+@pytest.mark.parametrize(("minor", "environment"), [*WITHOUT_PROVIDERS, *WITH_PROVIDERS])
 def test_the_shipped_entries_agree_with_the_real_classes(tmp_path, minor, environment):
     pins = set(pins_in(f"airflow-{environment}"))
     files = [SHIPPED / f"airflow-{minor}.json"]

@@ -22,16 +22,16 @@ def test_airflow_agrees_with_the_interpreter(airflow, tmp_path, seed):
     airflow.deploy(files_of(scenario.workflows))
     airflow.ask("remember")
 
+    # One of the two orders begins with a task that is late.
+    with_a_late_task = (skips_first, failures_first)[seed % 2]
     for order in (skips_first, failures_first):
         runs = RealRuns(airflow, scenario, tmp_path / order.__name__)
+        if order is with_a_late_task:
+            late = scenario.with_one_task_late(random.Random(seed))
+            assert late.disagreements(runs.advance(late, order)) == [], f"while one task is late\n{late}"
         assert scenario.disagreements(runs.advance(scenario, order)) == [], f"{order.__name__}\n{scenario}"
         assert list(runs.wrong_views_from_outside(scenario)) == [], f"{order.__name__}\n{scenario}"
         specs, count = project_with_tests(scenario, runs.latest, tmp_path / "tested", airflow.version)
         played = dagspec("test", specs, "--airflow", airflow.version)
         assert (played.code, played.out.startswith(f"{count} test" if count else "No tests")) == (0, True), played.err
         airflow.ask("rewind")
-
-    runs = RealRuns(airflow, scenario, tmp_path / "late")
-    late = scenario.with_one_task_late(random.Random(seed))
-    assert late.disagreements(runs.advance(late)) == [], f"while one task is late\n{late}"
-    assert scenario.disagreements(runs.advance(scenario)) == [], f"after one task was late\n{late}"

@@ -37,7 +37,7 @@ def differences(kind, entry):
     if lacking := real - arguments - set(entry.get("fixed", ())):
         yield f"also takes {sorted(lacking)}"
     # A constructor may also take an argument out of its `**kwargs`.
-    sources = "".join(inspect.getsource(one.__init__) for one in line if "__init__" in vars(one))
+    sources = "".join(inspect.getsource(one.__init__) for one in line if arguments - real and "__init__" in vars(one))
     if invented := {name for name in arguments - real if f'"{name}"' not in sources}:
         yield f"does not take {sorted(invented)}"
     nearest = {name: is_required for one in reversed(constructors) for name, is_required in one.items()}
