@@ -20,9 +20,9 @@ from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
 
 sys.path.append(str(Path(__file__).parent))
-from dagspec_runtime_91a154.children import ChildRuns
-from dagspec_runtime_91a154.schedules import CronSchedule, Rule
-from dagspec_runtime_91a154.waits import WaitForRuns
+from dagspec_runtime_efce07.children import ChildRuns
+from dagspec_runtime_efce07.schedules import CronSchedule, Rule
+from dagspec_runtime_efce07.waits import WaitForRuns
 
 sys.path.pop()
 

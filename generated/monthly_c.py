@@ -19,10 +19,10 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.timetables.interval import CronDataIntervalTimetable
 
 sys.path.append(str(Path(__file__).parent))
-from dagspec_runtime_91a154.conditions import If, Require
-from dagspec_runtime_91a154.macros import RunAwareDAG
-from dagspec_runtime_91a154.period_macro import Periods
-from dagspec_runtime_91a154.schedules import CronSchedule
+from dagspec_runtime_efce07.conditions import If, Require
+from dagspec_runtime_efce07.macros import RunAwareDAG
+from dagspec_runtime_efce07.period_macro import Periods
+from dagspec_runtime_efce07.schedules import CronSchedule
 
 sys.path.pop()
 

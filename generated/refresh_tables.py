@@ -19,7 +19,7 @@ from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
 
 sys.path.append(str(Path(__file__).parent))
-from dagspec_runtime_91a154.children import FanOut
+from dagspec_runtime_efce07.children import FanOut
 
 sys.path.pop()
 

@@ -24,7 +24,7 @@ from airflow.sdk import DAG, Asset, TaskGroup
 from airflow.timetables.interval import CronDataIntervalTimetable
 
 sys.path.append(str(Path(__file__).parent))
-from dagspec_runtime_91a154.loading import callback
+from dagspec_runtime_efce07.loading import callback
 
 sys.path.pop()
 sys.path.append(str(Path(__file__).with_name("dagspec_code")))

@@ -23,7 +23,7 @@ from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, Asset, AssetAll, TaskGroup
 
 sys.path.append(str(Path(__file__).parent))
-from dagspec_runtime_91a154.loading import callback
+from dagspec_runtime_efce07.loading import callback
 
 sys.path.pop()
 sys.path.append(str(Path(__file__).with_name("dagspec_code")))

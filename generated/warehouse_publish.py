@@ -19,8 +19,8 @@ from airflow.providers.common.sql.operators.sql import SQLExecuteQueryOperator
 from airflow.sdk import DAG, Asset, AssetAny, Param
 
 sys.path.append(str(Path(__file__).parent))
-from dagspec_runtime_91a154.functions import PythonTask
-from dagspec_runtime_91a154.loading import callback
+from dagspec_runtime_efce07.functions import PythonTask
+from dagspec_runtime_efce07.loading import callback
 
 sys.path.pop()
 sys.path.append(str(Path(__file__).with_name("dagspec_code")))

@@ -60,15 +60,25 @@ def _fail_if_skips_go_wrong(chosen: list[str]) -> None:
     if task.get_closest_mapped_task_group():
         message = "Inside an expanded group, Airflow can lose what this operator skips."
         raise AirflowFailException(f"{message} {advice}")
+    further = set(chosen) - task.downstream_task_ids
     for child in task.downstream_list:
+        lost = sorted(further & _past_generated_tasks(child))
+        if lost and child.task_id not in chosen:
+            message = f"It chose {lost[0]}, but would skip {child.task_id} before it."
+            raise AirflowFailException(f"{message} {advice}")
+
+
+def _past_generated_tasks(start: Any) -> set[str]:
+    """Returns the ids that a task leads to through generated tasks alone."""
+    reached, pending = {start.task_id}, [start]
+    while pending:
+        task = pending.pop()
         # A generated id has two underscores.
-        if "__" in child.task_id and child.task_id not in chosen:
-            further = child.get_flat_relative_ids() - task.downstream_task_ids
-            if lost := sorted(further.intersection(chosen)):
-                message = (
-                    f"It chose {lost[0]}, but would skip {child.task_id} before it."
-                )
-                raise AirflowFailException(f"{message} {advice}")
+        for child in task.downstream_list if "__" in task.task_id else ():
+            if child.task_id not in reached:
+                reached.add(child.task_id)
+                pending.append(child)
+    return reached
 
 
 def _usual_method(name: str) -> Any:

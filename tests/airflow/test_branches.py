@@ -118,10 +118,15 @@ def test_nor_does_an_operator_of_which_the_build_knows_nothing(airflow, base, ru
         assert (run.tasks["last"], run.state) == ("skipped", state)
 
 
-@pytest.mark.parametrize(("choice", "states"), [("checked", ["failed", "upstream_failed"]), ("plain", ["success"] * 2)])
+@pytest.mark.parametrize(
+    ("choice", "states"),
+    [("checked", ["failed", "upstream_failed"]), ("plain", ["success"] * 2), ("join", ["success"] * 2)],
+)
 def test_an_unknown_branch_operator_fails_rather_than_skip_its_own_choice(airflow, run, choice, states):
     gate, ops = unknown_operator(airflow, "BranchPythonOperator", choice)
     tasks = {"gate": gate, "plain": {"needs": "gate"}, "checked": {"needs": "gate", "done_if": {"expr": "false"}}}
+    tasks["after"] = {"needs": "checked"}
+    tasks["join"] = {"needs": ["plain", "after"], "trigger_rule": "none_failed"}
     result = run(tasks, **{"ops.py": ops})
     assert [result.tasks["gate"], result.tasks[choice]] == states
     assert ("would skip checked__done_if before it" in result.log) == (choice == "checked")

@@ -16,7 +16,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from dagspec.analysis.shell.commands import Command, commands_of, pipelines_of, writes_a_file
-from dagspec.analysis.shell.scripts import Block, Inner, Statement, statements_of
+from dagspec.analysis.shell.scripts import Inner, ShellBlock, Statement, statements_of
 
 _DEEPEST = 10
 # A poll; a question about whether a command prints anything; or an assertion, which fails on an empty text too.
@@ -45,7 +45,7 @@ class IgnoredFailure(NamedTuple):
     advice: str
 
 
-class _Place(NamedTuple):
+class _Surroundings(NamedTuple):
     """Says what bash does about a failure in a script, which depends on the brackets around it."""
 
     # The names of the script's functions that do nothing that can fail.
@@ -59,6 +59,7 @@ class _Place(NamedTuple):
     is_status_lost: bool = False
     # Set if its output is a value, and does not go into the log.
     is_captured: bool = False
+    # The last statement, if another task reads what that prints.
     printing_the_output: Statement | None = None
 
 
@@ -70,7 +71,7 @@ def ignored_failures(script: str, has_readers: bool) -> Iterator[IgnoredFailure]
         if statement.block and statement.block.function:
             functions.setdefault(statement.block.function, []).append(statement)
     harmless = frozenset(name for name, body in functions.items() if not any(map(_can_fail, body)))
-    place = _Place(harmless, inherits_set_e="inherit_errexit" in script)
+    place = _Surroundings(harmless, inherits_set_e="inherit_errexit" in script)
     if has_readers and statements:
         place = place._replace(printing_the_output=statements[-1])
     yield from _in_script(statements, place)
@@ -83,7 +84,7 @@ def _can_fail(statement: Statement) -> bool:
     return not statement.is_keyword and any(command.can_fail() for command in commands_of(statement))
 
 
-def _in_script(statements: list[Statement], place: _Place) -> Iterator[IgnoredFailure]:
+def _in_script(statements: list[Statement], place: _Surroundings) -> Iterator[IgnoredFailure]:
     statements = list(_under_set_e(statements))
     yield from _with_overwritten_status(statements, place)
     yield from _in_the_background(statements)
@@ -106,7 +107,7 @@ def _under_set_e(statements: list[Statement]) -> Iterator[Statement]:
             yield statement._replace(inner_scripts=[])
 
 
-def _inner_scripts(statement: Statement, place: _Place) -> Iterator[tuple[Inner, _Place]]:
+def _inner_scripts(statement: Statement, place: _Surroundings) -> Iterator[tuple[Inner, _Surroundings]]:
     """Yields the scripts in a statement's brackets, unless it shows that their failure is expected or harmless."""
     if not statement.inner_scripts or re.search(r"\|\|\s*(?:true|:)$", statement.syntax):
         return
@@ -131,7 +132,7 @@ def _inner_scripts(statement: Statement, place: _Place) -> Iterator[tuple[Inner,
                 yield inner, inside._replace(advice=advice, is_status_lost=True, is_captured=True)
 
 
-def _only_logs(statement: Statement, place: _Place) -> bool:
+def _only_logs(statement: Statement, place: _Surroundings) -> bool:
     """Tells whether the statement only prints a message into the task's log."""
     (command, *others), block = commands_of(statement), statement.block
     prints = command.program in {"echo", "printf", *place.harmless} and "-v" not in command.words
@@ -139,11 +140,11 @@ def _only_logs(statement: Statement, place: _Place) -> bool:
     return prints and not (others or is_kept or statement is place.printing_the_output)
 
 
-def _keeps_output(block: Block) -> bool:
+def _keeps_output(block: ShellBlock) -> bool:
     return any(re.search(r"(?<!\|)\|(?!\|)", around.end) or writes_a_file(around.end) for around in block.outwards())
 
 
-def _with_overwritten_status(statements: list[Statement], place: _Place) -> Iterator[IgnoredFailure]:
+def _with_overwritten_status(statements: list[Statement], place: _Surroundings) -> Iterator[IgnoredFailure]:
     """Yields the failures at which bash does not stop, and after which another command sets the exit status."""
     # Those whose status is the latest one. For each open block, those with which its earlier branches end.
     latest: list[IgnoredFailure] = []
@@ -173,7 +174,7 @@ def _with_overwritten_status(statements: list[Statement], place: _Place) -> Iter
         yield from latest
 
 
-def _without_a_stop(statement: Statement, place: _Place) -> Iterator[IgnoredFailure]:
+def _without_a_stop(statement: Statement, place: _Surroundings) -> Iterator[IgnoredFailure]:
     """Yields the statement's commands that do work and can fail, and at which bash would not stop."""
     pipelines = pipelines_of(statement)
     for pipeline in pipelines if place.advice else pipelines[:-1]:

@@ -53,18 +53,18 @@ class Inner(NamedTuple):
 
 
 @dataclass
-class Block:
+class ShellBlock:
     """Describes a loop, an `if`, a `case` or braces."""
 
-    outer: Block | None
+    outer: ShellBlock | None
     # These two also hold if they do for a block around it.
     function: str
     is_a_loop: bool
     # The syntax of the statement that closes it, such as `done > file`.
     end: str = ""
 
-    def outwards(self) -> Iterator[Block]:
-        block: Block | None = self
+    def outwards(self) -> Iterator[ShellBlock]:
+        block: ShellBlock | None = self
         for _ in range(_DEEPEST):
             if block:
                 yield block
@@ -81,7 +81,7 @@ class Statement(NamedTuple):
     syntax: str
     inner_scripts: list[Inner]
     # The innermost block that it stands in.
-    block: Block | None
+    block: ShellBlock | None
 
     def inner_scripts_in(self, start: int, end: int) -> list[Inner]:
         return _between(start, end, self.inner_scripts)
@@ -107,7 +107,7 @@ class Statement(NamedTuple):
 def statements_of(script: str) -> Iterator[Statement]:
     scanned, position = _Scanner(script), 0
     syntax = scanned.syntax
-    block: Block | None = None
+    block: ShellBlock | None = None
     while word := _WORD.search(syntax, position):
         start = word.start()
         match = _OPENING.match(syntax, start) or _COMMANDS.match(syntax, start)
@@ -128,10 +128,10 @@ def _between(start: int, end: int, scripts: list[Inner]) -> list[Inner]:
     return scripts[first:last]
 
 
-def _block_of(opening: Statement) -> Block:
+def _block_of(opening: Statement) -> ShellBlock:
     outer, function = opening.block, _FUNCTION.match(opening.syntax)
     is_a_loop = opening.is_in_a_loop or opening.syntax.startswith(("for", "while", "until"))
-    return Block(outer, function[1] if function else outer.function if outer else "", is_a_loop)
+    return ShellBlock(outer, function[1] if function else outer.function if outer else "", is_a_loop)
 
 
 def syntax_of(script: str) -> str:
