@@ -159,10 +159,13 @@ class Workflow:
         of_steps = [(step, step.spec.deadline) for step in self.steps.values() if step.spec.deadline]
         return [(None, self.spec.deadline), *of_steps] if self.spec.deadline else [*of_steps]
 
+    def steps_with_done_if(self, step: Step) -> set[str]:
+        """Returns the ids of the step and of the groups around it, as far as they have a `done_if`."""
+        return {level.id for level in (step, *enclosing_steps(step, self.steps)) if level.spec.has("done_if")}
+
     def is_done_once_a_period(self, step: Step) -> bool:
         """Tells whether a step is behind a `done_if` in a workflow with a `period`."""
-        levels = (step, *enclosing_steps(step, self.steps))
-        return self.spec.has("period") and any(level.spec.has("done_if") for level in levels)
+        return self.spec.has("period") and bool(self.steps_with_done_if(step))
 
     @property
     def can_be_overdue(self) -> bool:

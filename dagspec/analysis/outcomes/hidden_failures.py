@@ -28,7 +28,7 @@ def skippers_above(tasks: Tasks) -> dict[str, frozenset[str]]:
 def tasks_that_lose_failures(tasks: Tasks) -> list[str]:
     """Returns the tasks that can end failed or upstream_failed without that surely reaching a leaf."""
     around, skippers = setups_around(tasks), skippers_above(tasks)
-    unknown = _UnknownOperators(tasks)
+    unknown = _UnknownOperators(tasks) if any(task.behaviour.may_skip_others for task in tasks.values()) else None
     can_skip: set[str] = set()
     can_go_bad: set[str] = set()
     passed_on = set(deciding_tasks(tasks))
@@ -53,7 +53,7 @@ def tasks_that_lose_failures(tasks: Tasks) -> list[str]:
                 for parent in task.upstream
                 if _surely_passes(tasks[parent], task, skippable_parents)
                 and skippers.get(task.id) == skippers.get(parent)
-                and not unknown.may_skip_early(task, parent)
+                and not (unknown and unknown.may_skip_early(task, parent))
             )
     return [
         task.id
@@ -85,7 +85,7 @@ class _UnknownOperators:
 
     def may_skip_early(self, child: Task, parent: str) -> bool:
         """Tells whether one of them may skip the child while that parent has yet to fail."""
-        if not self._all or len(child.upstream) == 1:
+        if len(child.upstream) == 1:
             return False
         ancestry = self._ancestry
         beside = self._all & ancestry.above[child.id] & ~ancestry.above[parent] & ~ancestry.set_of(parent)
